@@ -1,0 +1,1 @@
+"""Nebula Review: what a deploy does to the work each process holds."""
