@@ -1,0 +1,1 @@
+"""People: their accounts, sign-in and API tokens."""

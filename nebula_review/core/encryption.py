@@ -1,0 +1,28 @@
+"""Encryption at rest. The first key encrypts; any of them decrypts, which is what lets a key be rotated."""
+
+from cryptography.fernet import Fernet, MultiFernet
+from django.conf import settings
+from django.db import models
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+
+def encrypt(plain: bytes) -> bytes:
+    return _cipher().encrypt(plain)
+
+
+def decrypt(token: bytes) -> bytes:
+    return _cipher().decrypt(token)
+
+
+def _cipher() -> MultiFernet:
+    return MultiFernet([Fernet(key) for key in settings.ENCRYPTION_KEYS])
+
+
+class EncryptedBytesField(models.BinaryField[bytes, bytes]):
+    """Bytes in Python, a Fernet token in the database. Key rotation finds every field of this class."""
+
+    def get_prep_value(self, value: object) -> object:
+        return encrypt(bytes(value)) if isinstance(value, bytes | bytearray | memoryview) else value
+
+    def from_db_value(self, value: bytes | None, expression: object, connection: BaseDatabaseWrapper) -> bytes | None:
+        return None if value is None else decrypt(bytes(value))
