@@ -1,0 +1,88 @@
+"""What really runs in one container: its image, and the tree from PID 1 down to the programs."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from nebula_review.engine.deployment import Argv, Restart, Variables
+from nebula_review.engine.facts import Fact, Location
+from nebula_review.engine.findings import Advice
+from nebula_review.engine.programs import App, Limit, Program
+
+
+class Probe(NamedTuple):
+    """An image's HEALTHCHECK."""
+
+    command: Argv
+    needs_server: bool  # it passes only if the container listens
+    port: int | None = None
+
+
+class Image(NamedTuple):
+    base: Fact[str | None]  # the public image that it is, or is built on
+    entrypoint: Fact[Argv | None]
+    command: Fact[Argv | None]
+    stop_signal: Fact[str]
+    shell: Fact[Literal["dash", "bash", "ash"] | None]  # what /bin/sh is
+    pcntl: Fact[bool | None]
+    probe: Fact[Probe] | None = None
+    variables: Variables = {}
+    app: str | None = None  # the folder of the tree that holds its code; None for a third party's image
+    workdir: str = "/"
+    copies: Mapping[str, str] = {}  # paths in the image, and the files or folders of the tree that they come from
+
+
+class Child(NamedTuple):
+    node: "Link | Program"
+    name: str = ""  # under a supervisor
+    reached: bool = True  # False for a background job, which nobody signals or waits for
+    signal: Fact[str] | None = None  # None passes on the signal as it came
+    deadline: Limit | None = None  # then SIGKILL
+    turn: int = 0  # lower turns stop first; equal turns stop together
+    copies: Fact[int] | None = None
+    restart: Fact[Restart] | None = None
+    restart_advice: Advice | None = None  # how to have it restarted after any exit
+
+
+class Link(NamedTuple):
+    """Something between the platform and a program. A signal in none of its sets has no handler."""
+
+    name: str
+    basis: Fact[str]  # one clause on what it does with the signal, with the citation and how sure we are
+    where: Location
+    children: tuple[Child, ...]
+    passes: frozenset[str] = frozenset()  # it stops its children, waits for them, and exits
+    abandons: frozenset[str] = frozenset()  # it exits at once
+    ignores: frozenset[str] = frozenset()
+    exit_code: int | None = None  # None is its child's
+    supervises: bool = False  # it is meant to stay, and its children are sub-rows of the verdict
+    # What takes it out of the way: a command for the config, else advice for the app's files.
+    cure: Argv | Advice | None = None
+
+
+class Container(NamedTuple):
+    image: Image
+    variables: Variables  # the image's, under the service's
+    signal: Fact[str]
+    root: Link | Program
+    start_up: tuple[Program, ...] = ()  # one-off programs that run to their end at every start
+    app: App | None = None
+    opaque: bool = False  # it runs something that we cannot see into, which may start anything
+
+
+class Placed(NamedTuple):
+    """A program and the way down to it."""
+
+    program: Program
+    path: tuple[tuple[Link, Child], ...]
+
+    @property
+    def name(self) -> str:
+        return next((child.name for _, child in reversed(self.path) if child.name), self.program.name)
+
+
+def programs_in(node: Link | Program, path: tuple[tuple[Link, Child], ...] = ()) -> Iterator[Placed]:
+    if isinstance(node, Program):
+        yield Placed(node, path)
+    else:
+        for child in node.children:
+            yield from programs_in(child.node, (*path, (node, child)))

@@ -1,0 +1,112 @@
+"""What a config declares, in terms that no platform owns: Environment > Service > Process."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from nebula_review.engine.facts import Claim, Fact, Location
+
+# Stands in text for a part that depends on a value which we cannot see.
+UNSEEN = "\N{HORIZONTAL ELLIPSIS}?"
+
+Argv = tuple[str, ...]
+Restart = Literal["always", "on-failure", "never"]
+
+
+class Strategy(StrEnum):
+    ROLLING = "rolling"
+    STOP_FIRST = "stop-first"
+    UNKNOWN = "unknown"
+    NONE = "n/a"  # a deploy replaces no running container
+
+
+class Kind(StrEnum):
+    RESIDENT = "resident"
+    PRE_DEPLOY = "pre-deploy"  # runs once, to its end, before any container is replaced
+    POST_DEPLOY = "post-deploy"
+    ONE_SHOT = "one-shot"  # starts with the other containers and runs to its end
+    CRON = "cron"  # the platform starts one container a tick
+
+
+class Variable(NamedTuple):
+    # References are resolved and credentials masked; None where it is set but cannot be seen. A reference to a managed
+    # database reads as a URL whose host is that service.
+    value: Fact[str | None]
+    # Equal in two environments only if both get the same value; None where each has its own or we cannot tell.
+    identity: str | None = None
+    credential: bool = False
+
+
+Variables = Mapping[str, Variable]
+
+
+class Build(NamedTuple):
+    context: str  # folder of the tree
+    dockerfile: str | None = "Dockerfile"  # relative to the context; None where a buildpack builds
+    target: str | None = None
+    args: Mapping[str, str] = {}
+    inline: str | None = None  # the Dockerfile's text, where the config holds it
+
+
+class Mount(NamedTuple):
+    name: str  # equal names are one volume
+    target: str
+    where: Location
+    source: str | None = None  # the path in the tree, for a bind mount
+    content: str | None = None  # masked text, for a file that the config holds
+
+
+class HealthCheck(NamedTuple):
+    # `image` is the image's own HEALTHCHECK, if it has one.
+    kind: Fact[Literal["http", "tcp", "command", "image", "none"]]
+    port: int | None = None
+    command: Argv = ()
+    enforced: bool = False  # the platform fails the deploy or replaces the container over it
+    start_period: float = 0  # the check sleeps this long before its first poll
+    settles: float = 0  # from the first good poll, or for `none` from the start, until it counts as healthy
+    deadline: float | None = None
+
+
+class Process(NamedTuple):
+    name: str
+    where: Location
+    command: Fact[Argv] | None  # replaces the image's CMD
+    strategy: Fact[Strategy]  # what the platform does now; its note says why, as a clause: "it is a singleton"
+    grace: Fact[float]
+    replicas: Fact[int]  # the most that can run, autoscaling included
+    restart: Fact[Restart]
+    health: HealthCheck
+    kind: Kind = Kind.RESIDENT
+    port: Fact[int] | None = None
+    entrypoint: Fact[Argv] | None = None  # replaces the image's ENTRYPOINT and drops its CMD
+    stop_signal: Fact[str] | None = None  # replaces the image's; spelt `SIGTERM`
+    init: Fact[bool] | None = None
+    hosts: tuple[str, ...] = ()  # names that reach it inside its environment, the preferred one first
+    waits_for: frozenset[str] = frozenset()  # services that are healthy or done before it starts
+    cron: str | None = None
+    has_volumes: bool = True  # hooks and tasks get none on some platforms
+    signal_delay: float = 0  # from losing traffic until the stop signal
+
+
+class Service(NamedTuple):
+    name: str
+    where: Location
+    processes: tuple[Process, ...]  # in deploy order
+    variables: Variables
+    image: Fact[str] | None = None
+    build: Build | None = None
+    mounts: tuple[Mount, ...] = ()
+    # Equal for services that run the same code: the image without its tag, the repository, or the build context.
+    code: str = ""
+    # False where a file of variables is missing, so that an absent name proves nothing.
+    sees_all_variables: bool = True
+    managed: bool = False  # a database that the platform runs; `image` names its engine
+    not_reviewed: Claim | None = None  # why it has no verdict
+
+
+class Environment(NamedTuple):
+    name: str
+    is_production: bool
+    services: tuple[Service, ...]
+    # Every host name that means this environment's own service, and that service's name.
+    hosts: Mapping[str, str]

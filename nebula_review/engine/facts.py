@@ -1,0 +1,86 @@
+"""A value together with where it came from."""
+
+from enum import StrEnum
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+QuestionKind = Literal["seconds", "choice", "version", "program"]
+
+
+class Origin(StrEnum):
+    """From the firmest to the weakest."""
+
+    READ = "read"
+    DEFAULT = "default"
+    ANSWERED = "answered"
+    ASSUMED = "assumed"
+    UNKNOWN = "unknown"
+
+
+class Location(NamedTuple):
+    file: str
+    line: int = 1
+    column: int = 1
+
+
+class Question(NamedTuple):
+    """What a person can tell us that the files do not.
+
+    The id names a topic (`laravel-version`), so that one answer serves every service that has the same gap. A
+    question about one process puts that process in its id (`longest-work:shop/worker`).
+    """
+
+    id: str
+    text: str
+    why: str
+    kind: QuestionKind
+    choices: tuple[str, ...] = ()
+    settled_by: str = ""  # the app file that would make the question unnecessary
+
+
+class Fact(NamedTuple, Generic[T_co]):
+    """A fact that can be unknown is a `Fact[X | None]`."""
+
+    value: T_co
+    origin: Origin
+    label: str  # what the reader calls it: `--timeout`
+    where: Location | None = None
+    source: str | None = None  # citation id
+    note: str = ""  # of an assumption: one sentence that a person can confirm
+    by: str | None = None
+    question: Question | None = None
+
+    @property
+    def certain(self) -> bool:
+        return self.origin not in (Origin.ASSUMED, Origin.UNKNOWN)
+
+    def to(self, value: T, label: str | None = None) -> "Fact[T]":
+        """Another value that stands on the same evidence."""
+        return Fact(value, self.origin, label or self.label, *self[3:])
+
+
+def read_at(value: T, label: str, where: Location, source: str | None = None) -> Fact[T]:
+    return Fact(value, Origin.READ, label, where, source)
+
+
+def default(value: T, label: str, source: str, where: Location | None = None) -> Fact[T]:
+    """A documented default. `where` is the place where the reader would write another value."""
+    return Fact(value, Origin.DEFAULT, label, where, source)
+
+
+def assumed(value: T, label: str, note: str, source: str | None = None, where: Location | None = None) -> Fact[T]:
+    return Fact(value, Origin.ASSUMED, label, where, source, note)
+
+
+def unknown(label: str, where: Location | None = None, source: str | None = None) -> Fact[None]:
+    return Fact(None, Origin.UNKNOWN, label, where, source)
+
+
+class Claim(NamedTuple):
+    """A sentence of the rationale and what it stands on. Backticks mark code."""
+
+    text: str
+    citations: tuple[str, ...] = ()
+    facts: tuple[Fact[object], ...] = ()

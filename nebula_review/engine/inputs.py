@@ -1,0 +1,68 @@
+"""Everything that a review is made from."""
+
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
+from typing import Literal, NamedTuple, Protocol
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+MAX_CONFIG_BYTES = 256 * 1024
+MAX_CONFIGS = 32
+MAX_APP_FILE_BYTES = 1024 * 1024
+MAX_APP_FILES = 5000
+MAX_APP_BYTES = 32 * 1024 * 1024
+
+# No reader looks inside these, so uploads leave them out and folder listings do not enter them.
+SKIPPED_FOLDERS = frozenset({".git", ".venv", "__pycache__", "node_modules", "site-packages", "vendor", "venv"})
+
+
+class ConfigFile(NamedTuple):
+    name: str  # its path in the tree; files that it refers to are looked for beside it
+    data: bytes
+    environment: str | None = None  # for formats that hold one environment a file; None is production
+
+
+class Tree(Protocol):
+    """The files around the configs. Paths are relative, use `/`, and never hold `..`."""
+
+    def paths(self) -> Collection[str]:
+        """Every file outside `SKIPPED_FOLDERS`."""
+
+    def read(self, path: str) -> bytes | None:
+        """At most `MAX_APP_FILE_BYTES` + 1 bytes of the file, or None if there is none."""
+
+
+class MemoryTree(NamedTuple):
+    files: Mapping[str, bytes] = MappingProxyType({})
+
+    def paths(self) -> Collection[str]:
+        return self.files.keys()
+
+    def read(self, path: str) -> bytes | None:
+        return self.files.get(path)
+
+
+class Answer(NamedTuple):
+    question: str
+    value: int | str
+    by: str
+    service: str | None = None  # None answers for every service
+
+
+class Policy(NamedTuple):
+    severities: Mapping[str, Severity] = {}  # by rule id
+    grace_margin: int = 15
+    redelivery_margin: int = 30
+
+
+class Inputs(NamedTuple):
+    configs: Sequence[ConfigFile]
+    tree: Tree = MemoryTree()
+    # The folder of the tree that holds each service's app, None standing for all other services. A service with no
+    # entry takes its build context, else the first config's folder.
+    apps: Mapping[str | None, str] = MappingProxyType({})
+    # False where single files were picked, so that the absence of a file proves nothing.
+    whole_apps: bool = True
+    answers: Sequence[Answer] = ()
+    policy: Policy = Policy()

@@ -1,0 +1,74 @@
+"""What every platform package provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple, Protocol
+
+from nebula_review.engine.deployment import Environment
+from nebula_review.engine.facts import Claim
+from nebula_review.engine.findings import Need
+
+Value = int | bool | str | list["Value"] | dict[str, "Value"]
+
+
+class Edit(NamedTuple):
+    file: str
+    keys: tuple[str, ...]  # a list item goes by its name
+    old: Value | None  # as written at these keys; None where nothing is
+    new: Value | None  # None removes the key
+    # It only keeps the present value for something that would inherit the new one; a real need beats it.
+    pins: bool = False
+
+
+class Splice(NamedTuple):
+    """Character offsets into the text, BOM included."""
+
+    start: int
+    end: int
+    text: str
+
+
+class Editor(Protocol):
+    """One parse of a file's text, which can then be asked for any number of edits."""
+
+    def splices(self, edits: Sequence[Edit]) -> list[Splice]:
+        """Splices that make these edits and keep every other byte. They do not overlap; equal starts keep order."""
+
+
+class Rollout(NamedTuple):
+    """How a platform deploys, as far as rules, rationale and timeline need to know."""
+
+    title: str
+    grace_key: str  # as the reader writes it
+    grace_source: str  # citation: the signal, the grace, then SIGKILL
+    overlap_source: str  # citation: which processes overlap
+    max_grace: int | None = None
+    signal_per_service: bool = False  # one stop signal reaches all of a service's processes
+    # A service's processes start one at a time, each once the last is healthy, and old ones retire together at the
+    # end. Otherwise every service of the environment is replaced on its own, at the same time.
+    in_turn: bool = False
+    retire_delay: float = 0
+    # Set where a rolling process is stopped with the settings that it was started with.
+    retires_with_old_settings: Claim | None = None
+    failure_kills_new: bool = False  # a failed health check removes new containers without grace
+    on_failure: Claim | None = None
+    stop_first: Claim | None = None  # how to make a process stop first, or that there is no way
+    cron: Claim | None = None  # how the platform can run a command every minute
+
+
+class Platform(ABC):
+    """A config as one platform read it. It is part of the model, so it can be pickled and holds no secret.
+
+    Its package also has `recognises(text) -> bool`, `read(workspace) -> Platform` and `editor(text) -> Editor`.
+    """
+
+    id: ClassVar[str]  # the package's name
+    rollout: Rollout
+    environments: tuple[Environment, ...]
+
+    @abstractmethod
+    def edits(self, need: Need, environments: frozenset[str]) -> list[Edit] | None:
+        """Edits that meet the need in exactly these environments and alter nothing else, or None if there are none.
+
+        The list is empty where the need is met already.
+        """

@@ -1,0 +1,23 @@
+"""Faults in a file itself, as opposed to findings about the deployment that it describes."""
+
+from typing import NamedTuple
+
+from nebula_review.engine.facts import Location
+from nebula_review.engine.inputs import Severity
+
+
+class Problem(NamedTuple):
+    code: str
+    severity: Severity
+    message: str  # masked, like all text in the model
+    where: Location
+    path: str | None = None
+    environment: str | None = None
+
+
+class UnreadableError(Exception):
+    """A fault that stops the whole review."""
+
+    def __init__(self, code: str, message: str, where: Location) -> None:
+        super().__init__(code, message, where)
+        self.problem = Problem(code, "error", message, where)

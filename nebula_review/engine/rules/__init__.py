@@ -1,0 +1,100 @@
+"""One file per rule. Its docstring is the rule's page: a title line, then `## ` sections of plain paragraphs."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import Generic, NamedTuple, TypeVar
+
+from nebula_review.engine.deployment import Environment
+from nebula_review.engine.discovery import modules_of
+from nebula_review.engine.findings import Finding
+from nebula_review.engine.inputs import Policy
+from nebula_review.engine.model import Workload
+from nebula_review.engine.platforms.base import Rollout
+from nebula_review.engine.stopping import Stop
+
+
+class OneProcess(NamedTuple):
+    workload: Workload
+    stop: Stop  # the worst case
+    siblings: Sequence[Workload]  # the service's processes, this one included
+    rollout: Rollout
+    policy: Policy
+
+
+class OneEnvironment(NamedTuple):
+    environment: Environment
+    workloads: Sequence[Workload]
+    production: Sequence[Workload]  # production's workloads, to compare with
+    rollout: Rollout
+    policy: Policy
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: tuple[tuple[str, str], ...]  # "text" or "code", and its content
+
+
+class Rule(NamedTuple):
+    id: str
+    doc: str
+    cites: tuple[str, ...]
+    covers: tuple[str, ...]  # rules that stay silent about a process where this one speaks
+    symptoms: tuple[str, ...]  # of SYMPTOMS
+
+    @property
+    def title(self) -> str:
+        return self.doc.partition("\n")[0]
+
+    @property
+    def sections(self) -> list[Section]:
+        parts = (part.partition("\n") for part in self.doc.split("\n## ")[1:])
+        return [Section(title, tuple(_blocks(body))) for title, _, body in parts]
+
+
+SYMPTOMS = ("ran twice", "vanished", "never ran", "stopped taking jobs")
+
+Subject = TypeVar("Subject")
+Check = Callable[[Subject], Iterable[Finding]]
+
+_rules: dict[str, Rule] = {}
+
+
+class Scope(Generic[Subject]):
+    """The rules that look at one kind of subject. Calling it registers one."""
+
+    def __init__(self) -> None:
+        self._checks: dict[str, Check[Subject]] = {}
+
+    def __call__(
+        self, rule_id: str, *, cites: Sequence[str], covers: Sequence[str] = (), symptoms: Sequence[str] = ()
+    ) -> Callable[[Check[Subject]], Check[Subject]]:
+        def register(check: Check[Subject]) -> Check[Subject]:
+            doc = sys.modules[check.__module__].__doc__ or ""
+            _rules[rule_id] = Rule(rule_id, doc, tuple(cites), tuple(covers), tuple(symptoms))
+            self._checks[rule_id] = check
+            return check
+
+        return register
+
+    def run(self, subject: Subject) -> list[tuple[str, Finding]]:
+        all_rules()
+        return [(rule_id, finding) for rule_id, check in self._checks.items() for finding in check(subject)]
+
+
+process_rule = Scope[OneProcess]()
+environment_rule = Scope[OneEnvironment]()
+
+
+@cache
+def all_rules() -> dict[str, Rule]:
+    modules_of(__name__, __path__)
+    return dict(sorted(_rules.items()))
+
+
+def _blocks(body: str) -> Iterator[tuple[str, str]]:
+    for block in body.strip("\n").split("\n\n"):
+        if block.startswith("    "):
+            yield "code", "\n".join(line.removeprefix("    ") for line in block.splitlines())
+        else:
+            yield "text", " ".join(block.split())

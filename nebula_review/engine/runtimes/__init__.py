@@ -1,0 +1,97 @@
+"""One file per program family: it recognises an argv and says how that program stops and overlaps."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from nebula_review.engine.container import Image
+from nebula_review.engine.deployment import UNSEEN, Argv, Environment, Process, Service, Variables
+from nebula_review.engine.discovery import modules_of
+from nebula_review.engine.facts import Fact, Location, read_at, unknown
+from nebula_review.engine.programs import App, Program
+from nebula_review.engine.workspace import Workspace
+
+
+class Site(NamedTuple):
+    """One service in one environment."""
+
+    workspace: Workspace
+    environment: Environment
+    service: Service
+    image: Image
+    variables: Variables
+
+
+class Launch(NamedTuple):
+    """An argv that is about to run, past every wrapper and launcher (`env`, `python -m`, `bundle exec`)."""
+
+    argv: Argv  # masked; a word that depends on a value we cannot see holds UNSEEN
+    where: Location
+    site: Site  # its variables include any that a wrapper added
+    process: Process
+    app: App | None = None
+
+    def option(self, *names: str) -> Fact[str | None] | None:
+        """The last value given as `--name=value`, `--name value` or `-nvalue`; None if the option is absent."""
+        found: tuple[str, str] | None = None
+        for word, following in zip(self.argv, (*self.argv[1:], ""), strict=True):
+            for name in names:
+                if word == name:
+                    found = name, following
+                elif word.startswith(f"{name}="):
+                    found = name, word[len(name) + 1 :]
+                elif len(name) == 2 and word.startswith(name):
+                    found = name, word[2:]
+        if found is None:
+            return None
+        fact = read_at(found[1], f"`{found[0]}`", self.where)
+        return fact if UNSEEN not in fact.value else unknown(fact.label, self.where)
+
+    def flag(self, *names: str) -> bool:
+        return any(word.partition("=")[0] in names for word in self.argv)
+
+
+Recogniser = Callable[[Launch], Program | None]
+Describer = Callable[[Site], App | None]
+
+_recognisers: defaultdict[str, list[Recogniser]] = defaultdict(list)
+_describers: list[Describer] = []
+
+
+def runtime(*executables: str) -> Callable[[Recogniser], Recogniser]:
+    """Registers a recogniser for these base names. A version suffix is dropped first: `php8.4` is `php`."""
+
+    def register(recogniser: Recogniser) -> Recogniser:
+        for executable in executables:
+            _recognisers[executable].append(recogniser)
+        return recogniser
+
+    return register
+
+
+def framework(describer: Describer) -> Describer:
+    """Registers a function that describes a service's app, if it is built on that framework."""
+    _describers.append(describer)
+    return describer
+
+
+def executable_of(argv: Argv) -> str:
+    return posixpath.basename(argv[0]).rstrip("0123456789.") if argv else ""
+
+
+def recognise(launch: Launch) -> Program | None:
+    _load()
+    found = (recogniser(launch) for recogniser in _recognisers.get(executable_of(launch.argv), ()))
+    return next((program for program in found if program), None)
+
+
+def describe_app(site: Site) -> App | None:
+    _load()
+    return next((app for describer in _describers if (app := describer(site))), None)
+
+
+@cache
+def _load() -> None:
+    modules_of(__name__, __path__)

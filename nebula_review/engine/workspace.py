@@ -1,0 +1,108 @@
+"""What readers work with: the files, the secrets met so far, and the team's answers."""
+
+import posixpath
+from bisect import bisect_left
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property
+from typing import TypeVar, cast
+
+from nebula_review.engine.answers import is_valid_answer
+from nebula_review.engine.facts import Fact, Location, Origin, Question
+from nebula_review.engine.inputs import MAX_APP_BYTES, MAX_APP_FILE_BYTES, MAX_APP_FILES, Answer, Inputs
+from nebula_review.engine.problems import Problem, UnreadableError
+from nebula_review.engine.secrets import Vault
+from nebula_review.engine.text import decode
+
+T = TypeVar("T")
+
+
+def tree_path(*parts: str) -> str | None:
+    """The parts joined, or None if they lead out of the tree."""
+    path = posixpath.normpath(posixpath.join(*parts))
+    if path.startswith(("/", "../")) or path == "..":
+        return None
+    return "" if path == "." else path
+
+
+class Workspace:
+    """Text from here is raw: whatever goes into the model passes through `vault` first."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.vault = Vault()
+        self.problems: list[Problem] = []
+        self.challenges: dict[Answer, str] = {}
+        self.texts: dict[str, str] = {}  # the configs, and every app file that was asked for
+        self.skipped: set[str] = set()  # there, but too large or not text: their facts are unknown, not defaults
+        self._kept_bytes = 0
+        self._memo: dict[Hashable, object] = {}
+        self._answers = {(answer.question, answer.service): answer for answer in inputs.answers}
+
+    def text(self, path: str | None, containing: Iterable[bytes] = ()) -> str | None:
+        """A file of the tree, which is then kept with the review. With `containing`, only if it holds one of them."""
+        if path is None or path in self.skipped:
+            return None
+        if path in self.texts:
+            return self.texts[path]
+        data = self.inputs.tree.read(path)
+        if data is None or (containing and not any(needle in data for needle in containing)):
+            return None
+        try:
+            self._admit(path, data)
+            self.texts[path] = decode(path, data)
+        except UnreadableError as error:
+            self.skip(path, error.problem.message)
+            return None
+        return self.texts[path]
+
+    def skip(self, path: str, reason: str) -> None:
+        self.skipped.add(path)
+        message = f"{reason} It was not read, so what it would settle stays unknown."
+        self.problems.append(Problem("file_skipped", "note", message, Location(path)))
+
+    def under(self, folder: str) -> Iterator[str]:
+        """The paths of all files below a folder, sorted. Listing keeps nothing."""
+        prefix = f"{folder}/" if folder else ""
+        for index in range(bisect_left(self._paths, prefix), len(self._paths)):
+            if not self._paths[index].startswith(prefix):
+                return
+            yield self._paths[index]
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Many services share an app or an image; this reads it once a review."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return cast(T, self._memo[key])
+
+    def answer(self, question_id: str, service: str | None = None) -> Answer | None:
+        return self._answers.get((question_id, service)) or self._answers.get((question_id, None))
+
+    def settle(self, fact: Fact[T], question: Question, service: str, convert: Callable[[int | str], T]) -> Fact[T]:
+        """A firm fact stands, and challenges an answer that differs. A weak one takes the answer, or asks."""
+        answer = self.answer(question.id, service)
+        if answer and not is_valid_answer(question.kind, question.choices, answer.value):
+            self.challenges[answer] = "This is not one of the answers that the question takes."
+            answer = None
+        if answer is None:
+            return fact if fact.certain else fact._replace(question=question)
+        value = convert(answer.value)
+        if not fact.certain:
+            return fact._replace(value=value, origin=Origin.ANSWERED, by=answer.by, note="", question=question)
+        if value != fact.value and fact.where:
+            where = f"{fact.where.file}:{fact.where.line}"
+            self.challenges[answer] = f"For `{service}`, {where} says otherwise about {fact.label}. The file counts."
+        return fact
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return sorted(self.inputs.tree.paths())
+
+    def _admit(self, path: str, data: bytes) -> None:
+        if len(data) > MAX_APP_FILE_BYTES:
+            reason = f"The file is over the limit of {MAX_APP_FILE_BYTES >> 20} MiB for one app file."
+        elif len(self.texts) >= MAX_APP_FILES or self._kept_bytes + len(data) > MAX_APP_BYTES:
+            reason = f"The app is over the limit of {MAX_APP_FILES:,} files or {MAX_APP_BYTES >> 20} MiB in all."
+        else:
+            self._kept_bytes += len(data)
+            return
+        raise UnreadableError("file_too_large", reason, Location(path))
