@@ -1,0 +1,25 @@
+"""Writing to the audit log. Call these in the transaction of the change that they tell of."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from nebula_review.accounts.models import User
+from nebula_review.projects.models import AuditEvent, Project
+from nebula_review.projects.models.audit import VIEWED
+
+ONE_VISIT = timedelta(hours=1)
+
+
+def record(project: Project, actor: User | None, action: str, text: str, *, url: str = "", **details: object) -> None:
+    """`record(project, user, "change.approved", "approved a change in revision 3", url=..., digest=...)`."""
+    AuditEvent.objects.create(
+        project=project, actor=actor.email if actor else "", action=action, text=text, url=url, details=details
+    )
+
+
+def record_view(project: Project, actor: User, what: str, *, url: str) -> None:
+    """Who saw what. Reloading and polling within the hour are one visit, and the activity feed leaves visits out."""
+    recent = project.events.filter(action=VIEWED, actor=actor.email, at__gt=timezone.now() - ONE_VISIT)
+    if not recent.filter(url=url).exists():
+        record(project, actor, VIEWED, f"viewed {what}", url=url)

@@ -1,0 +1,15 @@
+from nebula_review.projects.models.audit import AuditEvent
+from nebula_review.projects.models.project import Invitation, Membership, Project, Role
+from nebula_review.projects.models.revision import Answer, Revision, RevisionFile, StoredFile
+
+__all__ = [
+    "Answer",
+    "AuditEvent",
+    "Invitation",
+    "Membership",
+    "Project",
+    "Revision",
+    "RevisionFile",
+    "Role",
+    "StoredFile",
+]

@@ -1,0 +1,95 @@
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.db import models
+from django.urls import reverse
+
+from nebula_review.accounts.models import User
+from nebula_review.engine.inputs import Policy
+
+MAX_SLUG_LENGTH = 60
+validate_slug = RegexValidator(
+    r"\A[a-z0-9][a-z0-9_-]*\Z", "Use lower-case letters, digits, hyphens and underscores, such as shop-api."
+)
+
+
+class Project(models.Model):
+    class OwnApproval(models.TextChoices):
+        ALONE = "alone", "Only while the project has one member"
+        ALWAYS = "always", "Always"
+        NEVER = "never", "Never"
+
+    slug = models.CharField(max_length=MAX_SLUG_LENGTH, unique=True, validators=[validate_slug])
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    approvals_needed = models.PositiveSmallIntegerField(
+        default=1, validators=[MinValueValidator(1), MaxValueValidator(10)]
+    )
+    own_approval = models.CharField(max_length=6, choices=OwnApproval, default=OwnApproval.ALONE)
+    severities = models.JSONField(default=dict, blank=True, help_text="By rule id, where it is not the rule's own.")
+    grace_margin = models.PositiveSmallIntegerField(default=Policy().grace_margin, validators=[MaxValueValidator(3600)])
+    redelivery_margin = models.PositiveSmallIntegerField(
+        default=Policy().redelivery_margin, validators=[MinValueValidator(1), MaxValueValidator(3600)]
+    )
+
+    def __str__(self) -> str:
+        return self.slug
+
+    def get_absolute_url(self) -> str:
+        return reverse("projects:project", args=[self.slug])
+
+    def own_approval_counts(self) -> bool:
+        """Whether a revision's author may approve it. Viewers cannot approve, so they are no second member."""
+        if self.own_approval == self.OwnApproval.ALONE:
+            return self.memberships.exclude(role=Role.VIEWER).count() == 1
+        return self.own_approval == self.OwnApproval.ALWAYS
+
+    def lock(self) -> None:
+        """Waits for, then holds off, other changes to this project until the transaction ends."""
+        self.refresh_from_db(from_queryset=Project.objects.select_for_update(no_key=True))
+
+
+class Role(models.TextChoices):
+    """Each role may do all that the ones before it may."""
+
+    VIEWER = "viewer"
+    MEMBER = "member"
+    ADMIN = "admin"
+
+
+class Membership(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=6, choices=Role)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_membership_each")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.project}"
+
+    def has_role(self, role: Role) -> bool:
+        return Role.values.index(self.role) >= Role.values.index(role)
+
+    @property
+    def can_edit(self) -> bool:
+        return self.has_role(Role.MEMBER)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.has_role(Role.ADMIN)
+
+
+class Invitation(models.Model):
+    """Open until it is accepted, revoked or expired. Its link is signed, so the row holds no secret."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")
+    email = models.EmailField()
+    role = models.CharField(max_length=6, choices=Role)
+    invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "email"], name="one_invitation_each")]
+
+    def __str__(self) -> str:
+        return f"{self.email} to {self.project}"

@@ -1,0 +1,125 @@
+"""A review, and what the pipeline keeps while making it. Large values have tables of their own, out of lists' way."""
+
+import json
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+
+from nebula_review.core.encryption import EncryptedBytesField
+from nebula_review.engine.report import PolicyRow, Report
+from nebula_review.projects.models import Project, Revision
+
+
+class JudgedBy(PolicyRow):
+    """The project's policy when the review began."""
+
+    approvals_needed: int
+    own_approval: str
+
+
+class Review(models.Model):
+    """One revision, judged by one version of the rules under one policy."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        COMPLETE = "complete"
+        INCOMPLETE = "incomplete"  # it has a report, but a part failed
+        FAILED = "failed"  # it has no report
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="reviews", db_index=False)
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="reviews")
+    is_current = models.BooleanField(default=False, help_text="The newest review of the project's newest revision.")
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    rules_version = models.CharField(max_length=50)
+    policy = models.JSONField(help_text="A JudgedBy.")
+    created_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+
+    processes = models.PositiveIntegerField(default=0, help_text="Known once the files are read.")
+    analysed = models.PositiveIntegerField(default=0)
+    failure = models.TextField(blank=True, help_text="Why it failed or is incomplete.")
+    summary = models.JSONField(null=True, help_text="The report's Summary.")
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "id"], name="reviews_of_a_project")]
+        constraints = [
+            models.UniqueConstraint(fields=["project"], condition=models.Q(is_current=True), name="one_current_review")
+        ]
+
+    def __str__(self) -> str:
+        return f"review {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("reviews:detail", args=[self.pk])
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state in (self.State.QUEUED, self.State.RUNNING)
+
+    @property
+    def has_report(self) -> bool:
+        return self.state in (self.State.COMPLETE, self.State.INCOMPLETE)
+
+    @cached_property
+    def report(self) -> Report:
+        """The whole report, which can be megabytes. Only for a review that `has_report`."""
+        report: Report = json.loads(self.stored_report.json)
+        return report
+
+
+class StoredReport(models.Model):
+    review = models.OneToOneField(Review, models.CASCADE, primary_key=True, related_name="stored_report")
+    json = models.TextField()  # as text, since jsonb would reorder its keys
+
+    def __str__(self) -> str:
+        return f"report of review {self.pk}"
+
+
+class Step(models.Model):
+    """Work that a review still needs. The row is the job and holds its lease; finishing the work deletes it."""
+
+    class Kind(models.TextChoices):
+        READ = "read"
+        ANALYSE = "analyse"
+        CONCLUDE = "conclude"
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="steps")
+    kind = models.CharField(max_length=8, choices=Kind)
+    start = models.PositiveIntegerField(default=0, help_text="The first process of a batch.")
+    attempts = models.PositiveSmallIntegerField(default=0)
+    claimed = models.BooleanField(default=False)
+    due_at = models.DateTimeField(db_index=True, help_text="When the sweeper dispatches it again.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{self.kind} step of review {self.review_id}"
+
+
+class StoredModel(models.Model):
+    """The engine's model, from reading until the conclusion. Encrypting it proves that the pickle is ours."""
+
+    review = models.OneToOneField(Review, models.CASCADE, related_name="+")
+    pickled = EncryptedBytesField()
+
+    def __str__(self) -> str:
+        return f"model of review {self.review_id}"
+
+
+class ProcessResult(models.Model):
+    """One process's analysis, or its failure. Once there is a report, only the failures stay."""
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="results", db_index=False)
+    index = models.PositiveIntegerField()
+    name = models.TextField(help_text="environment / service / process")
+    preview = models.JSONField(null=True, help_text="Its Verdict, as far as that is known before the conclusion.")
+    analysis = EncryptedBytesField(null=True)
+    failure = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["index"]
+        constraints = [models.UniqueConstraint(fields=["review", "index"], name="one_result_a_process")]
+
+    def __str__(self) -> str:
+        return self.name
