@@ -1,0 +1,62 @@
+"""Dotenv files. Nothing is expanded here, so no value can come from this machine's environment."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nebula_review.engine.facts import Location, read_at
+from nebula_review.engine.problems import Problem
+from nebula_review.engine.workspace import Workspace
+
+
+class Assignment(NamedTuple):
+    name: str
+    value: str | None  # raw, with `${OTHER}` as written; None for a bare name
+    where: Location
+    literal: bool = False  # in single quotes, so that `$` means nothing
+
+
+def read_dotenv(workspace: Workspace, path: str | None) -> list[Assignment] | None:
+    """The file's assignments in order, or None if it cannot be had. Its credentials are told to the vault."""
+    text = workspace.text(path)
+    if path is None or text is None:
+        return None
+    return workspace.once(("dotenv", path), lambda: list(_assignments(workspace, path, text)))
+
+
+def _assignments(workspace: Workspace, path: str, text: str) -> Iterator[Assignment]:
+    from dotenv.parser import parse_stream
+
+    end, line = int(text.startswith("\ufeff")), 1
+    for binding in parse_stream(io.StringIO(text, newline="")):
+        # A binding starts at the blank lines before it.
+        whole = binding.original.string
+        written = whole.lstrip()
+        end += len(whole)
+        start = end - len(written)
+        where = Location(path, line + whole.count("\n") - written.count("\n"))
+        line += whole.count("\n")
+        if binding.error and re.match(r"[\w.-]+:\s", written):
+            # Compose also takes `NAME: value`.
+            written = written.replace(":", "=", 1)
+            binding = next(parse_stream(io.StringIO(written, newline="")))
+        if binding.error:
+            workspace.vault.hide(path, start, start + len(written.rstrip()))
+            message = "This line is not `NAME=value`, or a quote in it is never closed. It was not read."
+            workspace.problems.append(Problem("invalid_dotenv", "warning", message, where))
+        elif binding.key is not None:
+            quote = written.partition("=")[2].lstrip()[:1]
+            assignment = Assignment(binding.key, binding.value, where, literal=quote == "'")
+            if _is_credential(workspace, assignment):
+                # Escapes and line breaks make the text differ from the value that the vault knows.
+                workspace.vault.hide(path, start + written.index("=") + 1, start + len(written.rstrip()))
+            yield assignment
+
+
+def _is_credential(workspace: Workspace, assignment: Assignment) -> bool:
+    """Whether all of the value is a secret. A URL keeps its host, and a reference gives nothing away."""
+    name, value, where, literal = assignment
+    if not value or (not literal and re.fullmatch(r"\$\{\w+\}", value)):
+        return False
+    return workspace.vault.variable(name, read_at(value, name, where)).credential and "://" not in value
