@@ -1,13 +1,77 @@
-import os
+"""The Celery app, and the hooks that hold its worker to our start and stop contract."""
 
-from celery import Celery
+import os
+import signal
+import sys
+from typing import Any
+
+from celery import Celery, Task, signals
+from django.db import close_old_connections
+
+from nebula_review.core import logs, startup
+from nebula_review.core.lifecycle import drain, logger
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nebula_review.settings")
 
 app = Celery("nebula_review")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-# Celery's Django fix-up reads this under its full name. Without it, every task reconnects to the database.
-app.conf.update(CELERY_DB_REUSE_MAX=1000)
+# Stops Celery from reconnecting to the database for every task. `before_task` applies Django's own rules instead.
+app.add_defaults(lambda: {"CELERY_DB_REUSE_MAX": sys.maxsize})
 app.autodiscover_tasks()
 # The current app is thread-local, and requests are served by threads.
 app.set_default()
+
+
+@app.task
+def wake() -> None:
+    """Makes an idle worker look up."""
+
+
+@signals.setup_logging.connect
+def keep_django_logging(**_: object) -> None:
+    """Having a receiver is what stops Celery from replacing the root logger's handlers."""
+
+
+@signals.task_prerun.connect
+def before_task(task_id: str, task: "Task[Any, Any]", **_: object) -> None:
+    if not task.request.is_eager:
+        logs.task_id.set(task_id)
+        close_old_connections()
+
+
+@signals.task_postrun.connect
+def after_task(**_: object) -> None:
+    logs.task_id.set(None)
+
+
+@signals.task_failure.connect
+def spoil_drain(**_: object) -> None:
+    if drain.begun.is_set():
+        drain.fail("a task failed while draining")
+
+
+@signals.celeryd_init.connect
+def become_worker_process(**_: object) -> None:
+    """Runs under `celery worker`, and not for the worker thread of `serve`."""
+    startup.start_separate_process()
+    signals.worker_ready.connect(become_ready)
+    signals.worker_shutting_down.connect(begin_drain)
+    signals.worker_shutdown.connect(finish_drain)
+
+
+def become_ready(**_: object) -> None:
+    # By itself, Celery exits 1 after SIGINT, and takes a second one as an order to drop its task.
+    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGTERM))
+    logger.info("The worker is running")
+
+
+def begin_drain(how: str, **_: object) -> None:
+    drain.begun.set()
+    if how != "Warm":
+        drain.fail("the stop was forced")
+
+
+def finish_drain(sender: Any, **_: object) -> None:
+    if sender.exitcode or not drain.begun.is_set():
+        drain.fail("the worker failed")
+    sender.exitcode = drain.finish()

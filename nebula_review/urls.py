@@ -1,5 +1,12 @@
 from django.urls import include, path
 
+from nebula_review.core import errors
+
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler500 = errors.server_error
+
 urlpatterns = [
     path("account/", include("nebula_review.accounts.urls")),
     path("api/v1/", include("nebula_review.api.urls")),

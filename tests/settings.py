@@ -9,11 +9,11 @@ from unittest import mock
 
 _folder = tempfile.mkdtemp(prefix="nebula-review-tests-")
 atexit.register(shutil.rmtree, _folder, ignore_errors=True)
-_environment = {"NEBULA_REVIEW_DATA": _folder, "DATABASE_URL": os.environ.get("DATABASE_URL", "")}
+_environment = {"REVIEW_DATA": _folder, "DATABASE_URL": os.environ.get("DATABASE_URL", "")}
 
 with mock.patch.dict(os.environ, _environment, clear=True):
     from nebula_review.settings import *  # noqa: F403
-    from nebula_review.settings import DATABASES
+    from nebula_review.settings import DATABASES, LOGGING
 
 _database = DATABASES["default"]
 if _environment["DATABASE_URL"]:
@@ -26,3 +26,5 @@ else:
 CELERY_TASK_ALWAYS_EAGER = True
 CELERY_TASK_EAGER_PROPAGATES = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# pytest shows the log of a failed test; this handler would show it a second time.
+LOGGING["root"]["handlers"] = []

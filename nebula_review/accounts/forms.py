@@ -1,11 +1,22 @@
 from django import forms
-from django.contrib.auth.forms import BaseUserCreationForm
+from django.contrib.auth import forms as auth_forms
 from django.http import QueryDict
 
 from nebula_review.accounts.models import User
 
 
-class NewAccountForm(BaseUserCreationForm[User]):
+class SignInForm(auth_forms.AuthenticationForm):
+    username = forms.EmailField(widget=forms.EmailInput({"autofocus": True, "autocomplete": "username"}))
+    error_messages = auth_forms.AuthenticationForm.error_messages | {
+        "invalid_login": "That email address and password do not match an account."
+    }
+
+    def clean_username(self) -> str:
+        # Failures are counted by this value, so a change of case must not start a new count.
+        return str(self.cleaned_data["username"]).lower()
+
+
+class NewAccountForm(auth_forms.BaseUserCreationForm[User]):
     """For the first account, and for one made from an invitation, which fixes the address."""
 
     class Meta:
@@ -15,12 +26,25 @@ class NewAccountForm(BaseUserCreationForm[User]):
     def __init__(self, data: QueryDict | None = None, *, email: str = "") -> None:
         super().__init__(data, initial={"email": email})
         self.fields["email"].disabled = bool(email)
-        self.fields["password1"].help_text = "At least 12 characters."
-        self.fields["password2"].help_text = ""
 
     def clean_email(self) -> str:
         return str(self.cleaned_data["email"]).lower()
 
 
+class ForgotPasswordForm(forms.Form):
+    email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autofocus": True, "autocomplete": "email"}))
+
+
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="Where it will be used, such as “CI for billing”.")
+
+    def __init__(self, user: User, data: QueryDict | None = None) -> None:
+        super().__init__(data)
+        self.user = user
+
+    def clean_name(self) -> str:
+        # Also what keeps a reloaded page from making a second token.
+        name = str(self.cleaned_data["name"])
+        if self.user.tokens.filter(name=name).exists():
+            raise forms.ValidationError("You already have a token of that name.")
+        return name

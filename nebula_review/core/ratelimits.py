@@ -32,3 +32,7 @@ def spend(action: str, subject: object) -> None:
             raise RateLimited(action, limit, math.ceil((window.ends_at - now).total_seconds()))
         window.count += 1
         window.save()
+
+
+def forget_past_windows() -> None:
+    RateWindow.objects.filter(ends_at__lt=timezone.now()).delete()

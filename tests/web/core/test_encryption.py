@@ -2,7 +2,7 @@ import pytest
 from cryptography.fernet import InvalidToken
 from django.db import connection
 
-from nebula_review.core.keys import new_key
+from nebula_review.core.datafolder import new_key
 from nebula_review.core.models import Installation
 
 pytestmark = pytest.mark.django_db

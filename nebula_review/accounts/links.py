@@ -1,0 +1,27 @@
+"""One-time links that let someone in without a password."""
+
+from django.conf import settings
+from django.contrib.auth.tokens import default_token_generator
+from django.urls import reverse
+from django.utils.crypto import salted_hmac
+from django.utils.http import urlsafe_base64_encode
+
+from nebula_review.accounts.models import User
+
+
+def first_account_token() -> str | None:
+    """Valid until anyone has an account."""
+    if User.objects.exists():
+        return None
+    return salted_hmac("first account", "", algorithm="sha256").hexdigest()[:32]
+
+
+def first_account_link() -> str | None:
+    token = first_account_token()
+    return token and settings.PUBLIC_URL + reverse("accounts:first_account", args=[token])
+
+
+def password_link(user: User) -> str:
+    """Valid for three days, and until its owner sets a password or signs in."""
+    arguments = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
+    return settings.PUBLIC_URL + reverse("accounts:set_password", args=arguments)

@@ -1,0 +1,52 @@
+import logging
+import time
+import uuid
+from collections.abc import Callable
+from http import HTTPStatus
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+
+from nebula_review.core import logs
+from nebula_review.core.errors import refuse
+from nebula_review.core.ratelimits import RateLimited
+
+logger = logging.getLogger(__name__)
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+
+def log_requests(get_response: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        started = time.monotonic()
+        request_id = uuid.uuid4().hex[:16]
+        previous = logs.request_id.set(request_id)
+        try:
+            response = get_response(request)
+            response["X-Request-ID"] = request_id
+            details = {"status": response.status_code, "ms": round((time.monotonic() - started) * 1000)}
+            logger.info("%s %s", request.method, logs.route_of(request), extra=details)
+            return response
+        finally:
+            logs.request_id.reset(previous)
+
+    return middleware
+
+
+class LimitsMiddleware:
+    """Refuses a request that is too large before reading it, and words the refusal of one that came too often."""
+
+    def __init__(self, get_response: Handler) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        length = request.headers.get("Content-Length", "")
+        if length.isdecimal() and int(length) > settings.MAX_REQUEST_BYTES:
+            reason = f"The limit is {settings.MAX_REQUEST_BYTES // 1_000_000} MB for a request, and 250 MB for a zip."
+            return refuse(request, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
+        return self.get_response(request)
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if isinstance(exception, RateLimited):
+            return refuse(request, HTTPStatus.TOO_MANY_REQUESTS, str(exception), retry_after=exception.retry_after)
+        return None

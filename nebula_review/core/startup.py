@@ -1,0 +1,69 @@
+"""What every process checks before it takes work."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+from cryptography.fernet import InvalidToken
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, call_command
+from django.db import OperationalError, connection, connections
+from django.db.migrations.executor import MigrationExecutor
+
+WRONG_KEY = (
+    "The data was encrypted with another key. Put that key in REVIEW_KEYS, or in the data folder's `keys` "
+    "file. If it is lost for good, run `nebula-review admin reset-key`."
+)
+
+
+@contextmanager
+def refusing_plainly() -> Iterator[None]:
+    """End the process with one sentence, not a traceback, when what is wrong is the operator's to mend."""
+    try:
+        yield
+    except (ImproperlyConfigured, CommandError, OSError) as error:
+        sys.exit(f"nebula-review: {error}")
+    except OperationalError as error:
+        source = "DATABASE_URL" if settings.POSTGRESQL else settings.DATA_DIR
+        sys.exit(f"nebula-review: cannot use the database ({source}): {error}")
+    except InvalidToken:
+        sys.exit(f"nebula-review: {WRONG_KEY}")
+
+
+def load_django() -> None:
+    # Assigned, not defaulted: the user's shell may name the settings of their own Django app.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "nebula_review.settings"
+    # The database and its journals hold reports and password hashes.
+    os.umask(0o077)
+    django.setup()
+
+
+def needs_migrating() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def migrate(database: str = "default") -> None:
+    call_command("migrate", database=database, verbosity=0, skip_checks=True)
+
+
+def verify() -> None:
+    """Refuse a database that is behind this release, or that these keys cannot decrypt."""
+    from nebula_review.core.digests import digest_key
+
+    if needs_migrating():
+        raise ImproperlyConfigured("The database is not up to date. Run `nebula-review admin migrate`.")
+    digest_key()
+
+
+def start_separate_process() -> None:
+    """For gunicorn, a Celery worker or the sweeper, which reach one another only through PostgreSQL and Redis."""
+    with refusing_plainly():
+        load_django()
+        if not settings.REDIS_URL:
+            raise ImproperlyConfigured("REDIS_URL: is not set. To run without Redis, use `nebula-review serve`.")
+        verify()
+        connections.close_all()

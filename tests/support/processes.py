@@ -1,0 +1,68 @@
+"""Real processes for tests: each has a log, and is only ever signalled by its own id."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, what: str, seconds: float = 60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+class Process:
+    def __init__(self, command, log_path: Path, **options):
+        self.command, self.log_path, self.options = [str(part) for part in command], log_path, options
+        self.start()
+
+    def start(self) -> None:
+        """Start, or start again, with a fresh log."""
+        with self.log_path.open("w") as log:
+            self.popen = subprocess.Popen(
+                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, **self.options
+            )
+
+    @property
+    def log(self) -> str:
+        return self.log_path.read_text()
+
+    @property
+    def running(self) -> bool:
+        return self.popen.poll() is None
+
+    def wait_for(self, text: str) -> None:
+        wait_until(lambda: text in self.log or not self.running, f"{text!r} in {self.log_path}")
+        assert text in self.log, self.log
+
+    def send(self, number: int) -> None:
+        self.popen.send_signal(number)
+
+    def send_to_group(self, number: int) -> None:
+        """As Ctrl+C does, or the end of a container."""
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.popen.pid, number)
+
+    def wait(self) -> int:
+        return self.popen.wait(timeout=60)
+
+    def stop(self, number: int = signal.SIGTERM) -> int:
+        self.send(number)
+        return self.wait()
+
+    def kill(self) -> None:
+        if self.running:
+            self.send_to_group(signal.SIGKILL)
+            self.wait()
