@@ -1,0 +1,146 @@
+"""Builds the tree from libyaml's events, within limits on depth and on what aliases expand to."""
+
+from copy import copy
+from typing import TYPE_CHECKING, Any
+
+from nebula_review.engine.platforms.yamltree import faults
+from nebula_review.engine.platforms.yamltree.nodes import Document, Locate, Mapping, Node, Pair, Scalar, Sequence
+from nebula_review.engine.problems import Problem, UnreadableError
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+MAX_DEPTH = 64
+MAX_NODES = 200_000
+
+
+def parse(file: str, text: str, locate: Locate | None = None) -> Document:
+    """Raises UnreadableError. Faults that leave the rest readable are in the document's `problems`."""
+    import yaml
+
+    document = Document(file, text, locate)
+    try:
+        _Builder(document).build()
+    except yaml.YAMLError as error:
+        raise faults.explained(document, error) from None
+    return document
+
+
+class _Builder:
+    def __init__(self, document: Document) -> None:
+        import yaml
+
+        self.document = document
+        self.shift = int(document.text.startswith("\ufeff"))
+        self.next_event: Callable[[], Any] = yaml.CSafeLoader(document.text[self.shift :]).get_event
+        self.count = 0  # of nodes, with aliases expanded
+        self.deepest = 0
+        self.extents: dict[Node, tuple[int, int]] = {}  # the nodes in an anchored one, and their levels
+
+    def build(self) -> None:
+        while event := self.next_event():
+            if type(event).__name__ == "DocumentStartEvent":
+                root = self._node(self.next_event(), 0)
+                if root and not (isinstance(root, Scalar) and root.is_null):
+                    self.document.roots.append(root)
+
+    def _node(self, event: Any, depth: int) -> Node | None:
+        """The node that starts with this event, or None where a collection ends."""
+        kind = type(event).__name__
+        if kind in ("MappingEndEvent", "SequenceEndEvent"):
+            self.closed_at: int = event.end_mark.index + self.shift
+            return None
+        start, end = event.start_mark.index + self.shift, event.end_mark.index + self.shift
+        if kind == "AliasEvent":
+            return self._alias(event.anchor, start, end, depth)
+        before, outer_deepest = self.count, self.deepest
+        self.count += 1
+        self.deepest = depth
+        node: Node
+        if kind == "ScalarEvent":
+            node = Scalar(self.document, start, end, event.anchor, event.tag)
+            node.value, node.style = event.value, event.style
+            if node.style:
+                self._finish_styled(node)
+        else:
+            self._check_limits(start)
+            node = (Mapping if kind == "MappingStartEvent" else Sequence)(
+                self.document, start, end, event.anchor, event.tag
+            )
+            self._fill(node, event.flow_style, depth + 1)
+        if event.anchor:
+            self.document.anchors.setdefault(event.anchor, []).append(node)
+            self.extents[node] = (self.count - before, self.deepest - depth)
+        if outer_deepest > self.deepest:
+            self.deepest = outer_deepest
+        return node
+
+    def _finish_styled(self, node: Scalar) -> None:
+        if node.style in "|>":
+            # libyaml counts the line breaks after a block scalar into it.
+            node.end = node.start + len(self.document.text[node.start : node.end].rstrip(" \t\r\n"))
+        elif "\0" in node.value:
+            raise UnreadableError("invalid_yaml", "This text holds a NUL character. Remove the escape.", node.where)
+
+    def _fill(self, node: Mapping | Sequence, flow: bool, depth: int) -> None:
+        children = []
+        while child := self._node(self.next_event(), depth):
+            children.append(child)
+        node.flow = bool(flow)
+        node.end = max(self.closed_at, node.end) if flow else children[-1].end
+        if isinstance(node, Sequence):
+            node.items = children
+            return
+        node.written, node.merges, node.pairs = [], [], {}
+        for key, value in zip(children[::2], children[1::2], strict=True):
+            if not isinstance(key, Scalar):
+                raise UnreadableError("invalid_yaml", faults.COLLECTION_AS_KEY, key.where)
+            self._add(node, Pair(key, value))
+        if node.merges:
+            inherited: dict[str, Pair] = {}
+            for merged in reversed(node.merges):
+                inherited |= merged.pairs
+            node.pairs = inherited | node.pairs
+
+    def _add(self, node: Mapping, pair: Pair) -> None:
+        key, value = pair
+        node.written.append(pair)
+        if key.value == "<<" and not key.style:
+            if node.merges:
+                self._report("duplicate_key", "`<<` is given twice. Write one, with a list: `<<: [*a, *b]`.", key)
+            for merged in value.items if isinstance(value, Sequence) else [value]:
+                if not isinstance(merged, Mapping):
+                    raise UnreadableError("invalid_yaml", "`<<` can merge only mappings, and no list.", key.where)
+                node.merges.append(merged)
+            return
+        if key.value in node.pairs:
+            first = node.pairs[key.value].key.where.line
+            self._report("duplicate_key", f"This key is already set on line {first}. Keep one of the two.", key)
+        if not key.value.isascii() and (message := faults.lookalike(key.value, "key")):
+            self._report("lookalike_character", message, key)
+        node.pairs[key.value] = pair
+
+    def _alias(self, name: str, start: int, end: int, depth: int) -> Node:
+        if name not in self.document.anchors:
+            raise UnreadableError("invalid_yaml", faults.UNKNOWN_ALIAS, self.document.location(start))
+        original = self.document.anchors[name][-1]
+        original.shared = True
+        count, levels = self.extents[original]
+        self.count += count
+        self.deepest = max(self.deepest, depth + levels)
+        self._check_limits(start)
+        alias = copy(original)
+        alias.start, alias.end, alias.original = start, end, original
+        return alias
+
+    def _check_limits(self, offset: int) -> None:
+        if self.deepest > MAX_DEPTH:
+            message = f"The YAML is nested deeper than the limit of {MAX_DEPTH} levels."
+        elif self.count > MAX_NODES:
+            message = f"With its aliases expanded, the YAML is over the limit of {MAX_NODES:,} nodes."
+        else:
+            return
+        raise UnreadableError("limit_exceeded", message, self.document.location(offset))
+
+    def _report(self, code: str, message: str, node: Node) -> None:
+        self.document.problems.append(Problem(code, "error", message, self.document.location(node.start)))
