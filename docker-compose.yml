@@ -1,5 +1,4 @@
 # Nebula Review in production. docs/production.md says what to put in .env.
-name: nebula-review
 
 x-app: &app
   build: .
@@ -17,6 +16,11 @@ x-app: &app
   depends_on:
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
+
+x-pulse: &pulse
+  test: [CMD-SHELL, "find ~/.nebula-review/pulse -mmin -2 | grep -q ."]
+  interval: 15s
+  start_period: 30s
 
 services:
   postgres:
@@ -64,6 +68,7 @@ services:
     <<: *app
     command: [celery, --app=nebula_review.celery, --quiet, worker, --without-heartbeat]
     stop_grace_period: 75s
+    healthcheck: *pulse
     deploy:
       replicas: 2
 
@@ -71,6 +76,7 @@ services:
     <<: *app
     command: [nebula-review, admin, sweep]
     stop_grace_period: 30s
+    healthcheck: *pulse
     # A fixed name makes Compose refuse a second one.
     container_name: nebula-review-sweeper
 

@@ -5,13 +5,16 @@ import signal
 import sys
 from typing import Any
 
-from celery import Celery, Task, signals
+from celery import Celery, Task, bootsteps, signals
 from django.db import close_old_connections
 
 from nebula_review.core import logs, startup
-from nebula_review.core.lifecycle import drain, logger
+from nebula_review.core.lifecycle import drain, logger, pulse
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nebula_review.settings")
+# Celery lets these outrank its settings, and a developer's shell may hold their own app's.
+for variable in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
+    os.environ.pop(f"CELERY_{variable}", None)
 
 app = Celery("nebula_review")
 app.config_from_object("django.conf:settings", namespace="CELERY")
@@ -50,10 +53,21 @@ def spoil_drain(**_: object) -> None:
         drain.fail("a task failed while draining")
 
 
+class Pulse(bootsteps.StartStopStep):
+    """Beats while the worker is connected to Redis and not stuck in a task."""
+
+    def start(self, consumer: Any) -> None:
+        self.timer = consumer.timer.call_repeatedly(5, pulse)
+
+    def stop(self, consumer: Any) -> None:
+        self.timer.cancel()
+
+
 @signals.celeryd_init.connect
 def become_worker_process(**_: object) -> None:
     """Runs under `celery worker`, and not for the worker thread of `serve`."""
     startup.start_separate_process()
+    app.steps["consumer"].add(Pulse)
     signals.worker_ready.connect(become_ready)
     signals.worker_shutting_down.connect(begin_drain)
     signals.worker_shutdown.connect(finish_drain)

@@ -152,6 +152,7 @@ if REDIS_URL.startswith("rediss://"):
     # Left to itself, kombu does not verify the server's certificate.
     CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CHANNEL_ERROR_RETRY = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_IGNORE_RESULT = True
 # Not Celery's default name, so that another app on the same Redis never takes our tasks, nor we theirs.

@@ -4,6 +4,7 @@ import logging
 import signal
 import threading
 
+from django.conf import settings
 from django.db import connections
 
 logger = logging.getLogger(__name__)
@@ -12,6 +13,11 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 SUCCESS_LINE = "Nebula Review stopped after draining requests and reviews"
 # How long accepted requests get. Supervisors must allow longer.
 REQUEST_DRAIN_SECONDS = 25
+
+
+def pulse() -> None:
+    """A process with no port shows that it is well by the age of this file."""
+    (settings.DATA_DIR / "pulse").touch()
 
 
 class Drain:

@@ -47,6 +47,10 @@ def needs_migrating() -> bool:
 
 
 def migrate(database: str = "default") -> None:
+    tables = set(connections[database].introspection.table_names())
+    # A developer's shell may hold the DATABASE_URL of their own app. Accounts are the first thing that we migrate.
+    if tables - {"django_migrations"} and "accounts_apitoken" not in tables:
+        raise ImproperlyConfigured("DATABASE_URL: holds another app's tables. Name an empty database, or unset it.")
     call_command("migrate", database=database, verbosity=0, skip_checks=True)
 
 

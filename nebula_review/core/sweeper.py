@@ -8,7 +8,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import close_old_connections
 
 from nebula_review.core import ratelimits, startup
-from nebula_review.core.lifecycle import drain
+from nebula_review.core.lifecycle import drain, pulse
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ def run() -> None:
     next_tidy = time.monotonic()
     while not drain.begun.is_set():
         _attempt(sweep)
+        _attempt(pulse)
         if time.monotonic() >= next_tidy:
             next_tidy += TIDY_SECONDS
             _attempt(SessionStore.clear_expired)
