@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from nebula_review.core import errors
+from nebula_review.core import errors, metrics
 
 handler400 = errors.bad_request
 handler403 = errors.forbidden
@@ -8,6 +8,7 @@ handler404 = errors.not_found
 handler500 = errors.server_error
 
 urlpatterns = [
+    path("metrics", metrics.metrics, name="metrics"),
     path("account/", include("nebula_review.accounts.urls")),
     path("api/v1/", include("nebula_review.api.urls")),
     path("", include("nebula_review.projects.urls")),

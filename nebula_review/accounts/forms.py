@@ -31,6 +31,17 @@ class NewAccountForm(auth_forms.BaseUserCreationForm[User]):
         return str(self.cleaned_data["email"]).lower()
 
 
+class PersonForm(forms.Form):
+    email = forms.EmailField(max_length=254)
+    is_admin = forms.BooleanField(required=False)
+
+    def clean_email(self) -> str:
+        email = str(self.cleaned_data["email"]).lower()
+        if User.objects.filter(email=email).exists():
+            raise forms.ValidationError(f"{email} already has an account.")
+        return email
+
+
 class ForgotPasswordForm(forms.Form):
     email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autofocus": True, "autocomplete": "email"}))
 

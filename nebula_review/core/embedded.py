@@ -15,10 +15,14 @@ from nebula_review.accounts.links import first_account_link
 from nebula_review.celery import app, wake
 from nebula_review.core import datafolder, sweeper
 from nebula_review.core.lifecycle import REQUEST_DRAIN_SECONDS, drain, logger
+from nebula_review.reviews.models import Step
+from nebula_review.reviews.pipeline import sweep
 
 
 def serve(host: str, port: int) -> int:
     drain.begin_on_signal()
+    # With the in-memory broker, no message or lease outlives the process that held it.
+    sweep(restarted=not settings.REDIS_URL)
     server = _listen(host, port)
     web = _start("the web server", server.serve)
     worker = _start("the worker", _work)
@@ -26,13 +30,15 @@ def serve(host: str, port: int) -> int:
     _announce()
 
     drain.wait()
-    logger.info("Stopping: finishing accepted requests and the running analysis")
+    logger.info("Stopping: finishing accepted requests and reviews")
     started = time.monotonic()
     server.stop()
     if time.monotonic() - started >= REQUEST_DRAIN_SECONDS:
         drain.fail(f"a request was still open after {REQUEST_DRAIN_SECONDS} s")
     web.join()
     timer.join()
+    if not settings.REDIS_URL:
+        _wait_for_reviews(deadline=started + REQUEST_DRAIN_SECONDS)
     _stop_worker(worker)
     return drain.finish()
 
@@ -79,6 +85,12 @@ def _work() -> None:
     worker.start()
     if worker.exitcode:
         drain.fail("the worker failed")
+
+
+def _wait_for_reviews(deadline: float) -> None:
+    """No other worker will take them over. Any that are left at the deadline go on at the next start."""
+    while not drain.faults and time.monotonic() < deadline and Step.objects.exists():
+        time.sleep(0.05)
 
 
 def _stop_worker(worker: threading.Thread) -> None:

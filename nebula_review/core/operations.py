@@ -4,25 +4,21 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
 from django.core.management import CommandError
-from django.core.validators import validate_email
 from django.db import connection
 
-from nebula_review.accounts import links, tokens
+from nebula_review.accounts import links, people, tokens
+from nebula_review.accounts.forms import PersonForm
 from nebula_review.accounts.models import User
 from nebula_review.core import backups, datafolder, rotation, startup
 
 
 def create_user(email: str, admin: bool) -> str:
-    try:
-        validate_email(email)
-    except ValidationError:
-        raise CommandError(f"{email!r} is not an email address.") from None
     _prepare()
-    if User.objects.filter(email=email.lower()).exists():
-        raise CommandError(f"{email} already has an account. `nebula-review admin reset-password` makes a new link.")
-    return links.password_link(User.objects.create_user(email, is_admin=admin))
+    form = PersonForm({"email": email, "is_admin": admin})
+    if not form.is_valid():
+        raise CommandError(form.errors["email"][0])
+    return links.password_link(User.objects.create_user(**form.cleaned_data))
 
 
 def create_token(email: str) -> str:
@@ -35,17 +31,13 @@ def reset_password(email: str) -> str:
 
 def disable_user(email: str) -> str:
     user = _user(email)
-    user.is_active = False
-    user.set_unusable_password()
-    user.save()
-    user.tokens.all().delete()
+    people.disable(user)
     return f"{user.email} is signed out and has no tokens. Their history is kept."
 
 
 def enable_user(email: str) -> str:
     user = _user(email)
-    user.is_active = True
-    user.save()
+    people.enable(user)
     return links.password_link(user)
 
 

@@ -9,6 +9,7 @@ from django.db import close_old_connections
 
 from nebula_review.core import ratelimits, startup
 from nebula_review.core.lifecycle import drain, pulse
+from nebula_review.reviews.pipeline import sweep
 
 logger = logging.getLogger(__name__)
 
@@ -25,8 +26,6 @@ def run_as_process() -> int:
 
 
 def run() -> None:
-    from nebula_review.reviews.pipeline import sweep
-
     next_tidy = time.monotonic()
     while not drain.begun.is_set():
         _attempt(sweep)

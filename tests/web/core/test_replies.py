@@ -6,7 +6,7 @@ import pytest
 from django.db import OperationalError
 from django.test import Client
 
-from nebula_review.accounts import views
+from nebula_review.accounts import links
 from nebula_review.core.logs import AddContext
 
 pytestmark = pytest.mark.django_db
@@ -59,7 +59,7 @@ def test_a_failure_gets_a_page_with_its_request_id_and_a_log_without_the_link(
     def fail():
         raise error
 
-    monkeypatch.setattr(views.links, "first_account_token", fail)
+    monkeypatch.setattr(links, "first_account_token", fail)
     caplog.handler.addFilter(AddContext())
     with caplog.at_level(logging.INFO):
         reply = Client(raise_request_exception=False).get("/account/first/marked-secret/")

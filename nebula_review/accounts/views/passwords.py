@@ -1,0 +1,44 @@
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import views as auth_views
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
+from django.contrib.messages.views import SuccessMessageMixin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
+from django.views.decorators.http import require_http_methods
+
+from nebula_review.accounts import forms, passwords, sessions
+from nebula_review.accounts.models import User
+
+
+@login_not_required
+@require_http_methods(["GET", "POST"])
+def forgot_password(request: HttpRequest) -> HttpResponse:
+    form = forms.ForgotPasswordForm(request.POST or None)
+    if settings.EMAIL_ENABLED and form.is_valid():
+        passwords.email_password_link(form.cleaned_data["email"])
+        messages.info(request, "If that address has an account, a link for setting its password is on its way.")
+        return redirect("accounts:sign_in")
+    return render(request, "accounts/forgot_password.html", {"form": form, "can_email": settings.EMAIL_ENABLED})
+
+
+class SetPassword(auth_views.PasswordResetConfirmView):
+    template_name = "accounts/set_password.html"
+    success_url = settings.LOGIN_REDIRECT_URL
+
+    def get_user(self, uidb64: str) -> User | None:
+        user = super().get_user(uidb64)
+        return user if user and user.is_active else None
+
+    def form_valid(self, form: "SetPasswordForm[User]") -> HttpResponse:
+        response = super().form_valid(form)
+        sessions.sign_in(self.request, form.user)
+        return response
+
+
+class ChangePassword(SuccessMessageMixin[PasswordChangeForm], auth_views.PasswordChangeView):
+    template_name = "accounts/change_password.html"
+    success_url = reverse_lazy("accounts:account")
+    success_message = "Your password is changed, and your other browsers are signed out."
