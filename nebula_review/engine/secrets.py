@@ -58,3 +58,8 @@ class Vault:
         for start, end in sorted(set(self._spans[file]), reverse=True):
             text = text[:start] + MASK + "\n" * text.count("\n", start, end) + text[end:]
         return self.mask(text)
+
+
+def mask_text(text: str) -> str:
+    """For a line of a log, or any other text that belongs to no reading."""
+    return Vault().mask(text)

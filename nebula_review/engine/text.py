@@ -1,7 +1,32 @@
-"""Bytes to text."""
+"""Bytes to text, and the characters that word processors and web pages slip into it."""
+
+import re
+from collections.abc import Iterable
 
 from nebula_review.engine.facts import Location
-from nebula_review.engine.problems import UnreadableError
+from nebula_review.engine.problems import Problem, UnreadableError
+
+BOM = "\ufeff"
+
+_DASHES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212"
+_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e"
+_SPACES = "\u00a0\u2007\u2009\u202f\u3000"
+_INVISIBLE = "\u00ad\u200b\u2060\ufeff"
+_LOOKALIKES = {
+    character: description.format(character=character, code=f"U+{ord(character):04X}")
+    for characters, description in (
+        (_DASHES, "a typographic dash ({character}, {code}) where plain hyphens belong"),
+        (_QUOTES, "a smart quote ({character}, {code}) where a straight one belongs"),
+        (_SPACES, "a no-break or typographic space ({code}) where a plain one belongs"),
+        (_INVISIBLE, "an invisible character ({code}) that should be deleted"),
+    )
+    for character in characters
+}
+# A dash that opens an option or joins its words, or a quote that opens a word. In prose they do no harm.
+_MISTYPED = (
+    rf"(?:^|\s)-?[{_DASHES}](?=-?\w)|(?:^|\s)--\w+[{_DASHES}]|(?:^|[\s=\[,])[{_QUOTES}]"
+    rf"|[{_SPACES}](?=[-\w/])|[{_INVISIBLE}]"
+)
 
 
 def decode(name: str, data: bytes) -> str:
@@ -16,3 +41,21 @@ def decode(name: str, data: bytes) -> str:
         message = "This line holds a NUL byte, as UTF-16 and binary files do. Save the file as UTF-8."
         raise UnreadableError("invalid_encoding", message, where)
     return text
+
+
+def misleading_character(text: str) -> str | None:
+    """Names the first character that looks like syntax and is not, and what to type in its place."""
+    return next((_LOOKALIKES[character] for character in text if character in _LOOKALIKES), None)
+
+
+def typography_problem(argv: Iterable[str], where: Location, path: str | None = None) -> Problem | None:
+    """A word processor's dash, quote or space in a command. The program does not see the option that a person sees."""
+    for word in argv:
+        found = None if word.isascii() else re.search(_MISTYPED, word)
+        if found:
+            message = (
+                f"This command holds {_LOOKALIKES[found[0][-1]]}. The program gets the character as it is, "
+                "so it will not read the option or argument that was meant."
+            )
+            return Problem("typographic_character", "warning", message, where, path)
+    return None

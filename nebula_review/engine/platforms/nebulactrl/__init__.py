@@ -1,0 +1,36 @@
+"""NebulaCtrl's project file: `nebula.toml`, which many teams call `services.toml`."""
+
+import re
+from typing import TYPE_CHECKING
+
+from nebula_review.engine.platforms.base import Editor, Platform
+
+if TYPE_CHECKING:
+    from nebula_review.engine.workspace import Workspace
+
+# A stack holds YAML, and a Compose file can hold TOML, so the first sign of either decides.
+_FIRST_SIGN = re.compile(
+    r"""^\ufeff?(?:
+        (?P<toml>[ \t\xa0]*+(?:\[[ \t\[]*+["']?(?:services|environments)["']?[ \t]*[.\]]
+                           |["']?(?:schema|services|environments)["']?[ \t\xa0]*(?:=|\.[^\n=:]*+=)))
+        |["']?(?:services|workers|jobs|include|version|name|x-[\w.-]*)["']?[ \t]*:
+    )""",
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+def recognises(text: str) -> bool:
+    found = _FIRST_SIGN.search(text.replace("\r", "\n"))
+    return found is not None and found["toml"] is not None
+
+
+def read(workspace: "Workspace") -> Platform:
+    from nebula_review.engine.platforms.nebulactrl import reader
+
+    return reader.read(workspace)
+
+
+def editor(text: str) -> Editor:
+    from nebula_review.engine.platforms.nebulactrl.editing import TomlEditor
+
+    return TomlEditor(text)

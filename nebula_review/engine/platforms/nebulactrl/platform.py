@@ -1,0 +1,191 @@
+"""The file as it was read, and the edits that meet a need in it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from nebula_review.engine.deployment import UNSEEN, Environment, Kind, Process, Service, Strategy
+from nebula_review.engine.facts import Fact, Origin
+from nebula_review.engine.findings import Need, Setting
+from nebula_review.engine.platforms.base import Edit, Platform, Value
+from nebula_review.engine.platforms.nebulactrl import schema
+from nebula_review.engine.platforms.nebulactrl.rollout import ROLLOUT
+from nebula_review.engine.platforms.nebulactrl.scopes import RefusedError, Scopes, Written
+from nebula_review.engine.platforms.nebulactrl.spans import Keys
+from nebula_review.engine.platforms.nebulactrl.validation import REFUSED_LITERAL, is_reserved
+from nebula_review.engine.secrets import MASK
+
+# By environment.
+Services = dict[str, Service]
+Processes = dict[str, Process]
+
+_HOOKS = {Kind.PRE_DEPLOY: "pre_deploy", Kind.POST_DEPLOY: "post_deploy"}
+
+
+class NebulaCtrl(Platform):
+    id = "nebulactrl"
+    rollout = ROLLOUT
+
+    def __init__(self, file: str, environments: tuple[Environment, ...], production: Fact[str], written: Written):
+        self.environments = environments
+        self.facts = (production,)
+        self._file = file
+        self._written = written
+
+    def edits(self, need: Need, environments: frozenset[str]) -> list[Edit] | None:
+        everywhere = self._services.get(need.service, {})
+        services = {name: service for name, service in everywhere.items() if name in environments}
+        if len(services) != len(environments) or ("." in need.service):  # a stack's component is Compose's to edit
+            return None
+        try:
+            return _ServiceEdits(Scopes(self._file, self._written, need.service, everywhere), services).meeting(need)
+        except RefusedError:
+            return None
+
+    @cached_property
+    def _services(self) -> dict[str, Services]:
+        services: dict[str, Services] = {}
+        for environment in self.environments:
+            for service in environment.services:
+                services.setdefault(service.name, {})[environment.name] = service
+        return services
+
+
+class _ServiceEdits:
+    def __init__(self, scopes: Scopes, services: Services) -> None:
+        self._scopes = scopes
+        self._services = services
+
+    def meeting(self, need: Need) -> list[Edit]:
+        _require(not any(service.not_reviewed for service in self._services.values()))
+        if need.setting not in (Setting.GRACE, Setting.STOP_SIGNAL, Setting.VARIABLE, Setting.STOP_FIRST):
+            _require(not any(service.managed for service in self._services.values()))
+        match need.setting, need.value:
+            case Setting.STOP_SIGNAL, str(signal) if signal in schema.STOP_SIGNALS:
+                _require(need.process is None or all(one.has_volumes for one in self._processes(need).values()))
+                return self._scopes.assign(("docker", "stop_signal"), signal, self._services)
+            case Setting.RESTART, "always":
+                return self._always_restart()
+            case Setting.VARIABLE, str(value):
+                return self._variable(need.name, value)
+            case Setting.PRE_DEPLOY, tuple(argv):
+                return self._pre_deploy(argv)
+        owners: defaultdict[Keys, Processes] = defaultdict(dict)
+        for environment, process in self._processes(need).items():
+            owners[self._owner(self._services[environment], process)][environment] = process
+        return [edit for owner, processes in owners.items() for edit in self._for_process(need, owner, processes)]
+
+    def _processes(self, need: Need) -> Processes:
+        found = {name: one for name, at in self._services.items() for one in at.processes if one.name == need.process}
+        _require(len(found) == len(self._services))
+        return found
+
+    @staticmethod
+    def _owner(service: Service, process: Process) -> Keys:
+        """The table, within the service, that holds a process's keys."""
+        if process.hosts:
+            return () if process.hosts == (service.name,) else ("processes", process.name)
+        return (_HOOKS[process.kind],) if process.kind in _HOOKS else ("tasks", process.name.removeprefix("tasks."))
+
+    def _for_process(self, need: Need, owner: Keys, processes: Processes) -> list[Edit]:
+        resident = all(process.kind is Kind.RESIDENT for process in processes.values())
+        match need.setting, need.value:
+            case Setting.COMMAND, tuple(argv) if argv:
+                return self._scopes.assign((*owner, "command"), _words(argv), processes)
+            case Setting.GRACE, int(seconds) if 1 <= seconds <= schema.MAX_GRACE and owner[:1] in ((), ("processes",)):
+                return self._grace(owner, seconds, processes)
+            case Setting.STOP_FIRST, True if resident:
+                return self._stop_first(owner, processes)
+            case Setting.REPLICAS, int(replicas) if resident and replicas >= 1:
+                _require(all(process.replicas.value >= replicas for process in processes.values()))
+                return self._scale(
+                    owner, replicas, [at for at, one in processes.items() if one.replicas.value > replicas]
+                )
+            case Setting.HEALTH_CHECK, tuple(argv) if resident:
+                return self._health_check((*owner, "health_check"), argv, processes)
+        raise RefusedError
+
+    def _grace(self, owner: Keys, seconds: int, processes: Processes) -> list[Edit]:
+        wanting = [
+            environment
+            for environment, process in processes.items()
+            if process.grace.value != seconds or process.grace.origin is not Origin.READ
+        ]
+        edits = self._scopes.assign((*owner, "stop_grace_seconds"), seconds, wanting)
+        # Named processes inherit the service's grace, so they are pinned to the one that they have now.
+        heirs: defaultdict[tuple[Keys, int], list[str]] = defaultdict(list)
+        for environment in wanting if not owner else ():
+            service = self._services[environment]
+            for sibling in service.processes:
+                keys = (*self._owner(service, sibling), "stop_grace_seconds")
+                inherits = keys[0] == "processes" and self._scopes.value(keys, environment) is None
+                if inherits and sibling.grace.value != seconds:
+                    heirs[keys, int(sibling.grace.value)].append(environment)
+        for (keys, present), environments in heirs.items():
+            edits += [edit._replace(pins=True) for edit in self._scopes.assign(keys, present, environments)]
+        return edits
+
+    def _stop_first(self, owner: Keys, processes: Processes) -> list[Edit]:
+        rolling = [name for name, process in processes.items() if process.strategy.value is not Strategy.STOP_FIRST]
+        # Without named processes NebulaCtrl accepts the key, and rolls all the same.
+        _require(all(self._scopes.value(("processes",), environment) is not None for environment in rolling))
+        edits = self._scopes.assign((*owner, "singleton"), True, rolling)
+        in_base = any(edit.keys[0] == "services" for edit in edits)
+        return edits + self._scale(owner, 1, rolling, base_too=in_base)
+
+    def _scale(self, owner: Keys, replicas: int, environments: Iterable[str], *, base_too: bool = False) -> list[Edit]:
+        """`base_too` keeps the base valid alone, even where every environment overrides its scale."""
+        scopes, layers = self._scopes, [*environments, *([None] if base_too else [])]
+        count, automatic = (*owner, "scale", "replicas"), (*owner, "scale", "autoscaling", "enabled")
+        counted = [layer for layer in layers if (scopes.value(count, layer) or 1) != replicas]
+        scaling = [layer for layer in layers if scopes.value(automatic, layer)]
+        return scopes.assign(count, replicas, counted) + scopes.assign(automatic, False, scaling)
+
+    def _health_check(self, table: Keys, argv: tuple[str, ...], processes: Processes) -> list[Edit]:
+        if argv:
+            edits = self._scopes.assign((*table, "type"), "exec", processes)
+            return edits + self._scopes.assign((*table, "command"), _words(("CMD", *argv)), processes)
+        checked = [environment for environment, process in processes.items() if process.health.kind.value != "none"]
+        return self._scopes.assign((*table, "type"), "none", checked) + self._scopes.remove(
+            (*table, "command"), checked
+        )
+
+    def _always_restart(self) -> list[Edit]:
+        self._require_resident()
+        wanting = [at for at in self._services if self._scopes.value(("restart_policy",), at) not in (None, "always")]
+        edits = self._scopes.assign(("restart_policy",), "always", wanting)
+        return edits + self._scopes.remove(("restart_max_retries",), wanting)
+
+    def _variable(self, name: str, value: str) -> list[Edit]:
+        _require(bool(re.fullmatch(schema.VARIABLE_NAME.pattern, name)) and not is_reserved(name))
+        _require(not re.search(REFUSED_LITERAL, name) and MASK not in value and UNSEEN not in value)
+        present = {at: service.variables.get(name) for at, service in self._services.items()}
+        _require(not any(variable and variable.credential for variable in present.values()))
+        wanting = [at for at, variable in present.items() if variable is None or variable.value.value != value]
+        _require(all(self._scopes.value(("variables", name, "scope"), at) != "build" for at in wanting))
+        return self._scopes.assign_variable(name, value.replace("${{", "$${{"), wanting)
+
+    def _pre_deploy(self, argv: tuple[str, ...]) -> list[Edit]:
+        self._require_resident()
+        words = _words(argv)
+        for environment, service in self._services.items():
+            # The hook gets no volume, where the data may be, and a service has only one hook.
+            _require(not service.mounts and self._scopes.value(("pre_deploy", "command"), environment) in (None, words))
+        _require(bool(argv))
+        return self._scopes.assign(("pre_deploy", "command"), words, self._services)
+
+    def _require_resident(self) -> None:
+        services = self._services.values()
+        _require(all(any(process.kind is Kind.RESIDENT for process in service.processes) for service in services))
+
+
+def _words(argv: tuple[str, ...]) -> Value:
+    _require(len(argv) <= schema.MAX_WORDS)
+    _require(not any(MASK in word or UNSEEN in word or len(word.encode()) > schema.MAX_WORD_BYTES for word in argv))
+    return list(argv)
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise RefusedError

@@ -1,0 +1,191 @@
+"""The containers that one service runs, in the order in which a deploy reaches them."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from nebula_review.engine.deployment import Argv, HealthCheck, Kind, Process, Restart, Strategy
+from nebula_review.engine.facts import Fact, Location, Origin, T, default, read_at
+from nebula_review.engine.platforms.nebulactrl import schema
+from nebula_review.engine.platforms.nebulactrl.combinations import runs_once
+from nebula_review.engine.platforms.nebulactrl.databases import engine_of
+from nebula_review.engine.platforms.nebulactrl.document import Node
+from nebula_review.engine.secrets import Vault
+
+DEFAULT_GRACE = 30
+_GRACE_AFTER_TIMEOUT = 10
+_UNCHECKED_UPTIME = 10
+_GRACE = "`stop_grace_seconds`"
+
+_HealthKind = Literal["http", "tcp", "command", "image", "none"]
+_HEALTH_KINDS: dict[str, _HealthKind] = {
+    "http": "http",
+    "tcp": "tcp",
+    "exec": "command",
+    "docker": "image",
+    "none": "none",
+}
+_RESTARTS: dict[str, Restart] = {"always": "always", "on-failure": "on-failure", "never": "never"}
+_OWN_PROCESS_KEYS = ("port", "command", "process_name", "singleton", "health_check", "scale", "one_shot", "cron")
+
+
+class Processes:
+    def __init__(self, slug: str, service: Node, vault: Vault) -> None:
+        self._slug = slug
+        self._service = service
+        self._vault = vault
+        self._is_database = schema.kind_of(service.children) == "database"
+        self._named = {} if self._is_database or runs_once(service) else service.tables("processes")
+
+    def in_deploy_order(self) -> tuple[Process, ...]:
+        residents = [self._process(name, self._named[name], f"{name}.{self._slug}") for name in sorted(self._named)]
+        # A pasted fragment that holds only named processes says nothing of the service's own.
+        if any(key in self._service.children for key in (*schema.SOURCES, *_OWN_PROCESS_KEYS)):
+            residents.insert(0, self._process(self._own_name(), self._service, self._slug))
+        residents.sort(key=lambda process: process.port is None)
+        before, after = self._hook("pre_deploy", Kind.PRE_DEPLOY), self._hook("post_deploy", Kind.POST_DEPLOY)
+        processes = [*before, *residents, *after]
+        return (*processes, *self._tasks({process.name for process in processes}))
+
+    def _own_name(self) -> str:
+        if self._is_database:
+            return self._vault.mask(self._service.text("database", "engine") or "database")
+        name = self._vault.mask(self._service.text("process_name") or "web")
+        return f"{name} (the service's own)" if name in self._named else name
+
+    def _process(self, name: str, owner: Node, host: str) -> Process:
+        service, port = self._service, self._port(owner)
+        kind = Kind.CRON if service.at("cron") else Kind.ONE_SHOT if runs_once(service) else Kind.RESIDENT
+        signal, init = service.text("docker", "stop_signal"), service.flag("docker", "init")
+        return Process(
+            name=name,
+            where=owner.where,
+            command=None if self._is_database else self._argv(owner, "command"),
+            strategy=self._strategy(owner, kind),
+            grace=self._grace(owner),
+            replicas=self._replicas(owner),
+            restart=self._restart(),
+            health=self._health(owner, port) if kind is Kind.RESIDENT else _unchecked(owner.where),
+            kind=kind,
+            port=port,
+            entrypoint=self._argv(service, "docker", "entrypoint"),
+            stop_signal=self._docker(signal, "stop_signal") if signal and signal in schema.STOP_SIGNALS else None,
+            init=None if init is None else self._docker(init, "init"),
+            hosts=(host,),
+            cron=self._schedule(service.at("cron")),
+        )
+
+    def _docker(self, value: T, key: str) -> Fact[T]:
+        return read_at(value, f"`docker.{key}`", self._service.place("docker", key), "nebula.docker_options")
+
+    def _argv(self, owner: Node, *keys: str) -> Fact[Argv] | None:
+        words = owner.words(*keys)
+        return read_at(self._vault.mask_argv(words), f"`{'.'.join(keys)}`", owner.place(*keys)) if words else None
+
+    def _schedule(self, task: Node | None) -> str | None:
+        return self._vault.mask(task.text("schedule") or "") if task else None
+
+    def _port(self, owner: Node) -> Fact[int] | None:
+        if self._is_database:
+            engine = engine_of(owner)
+            return default(engine.port, "Port", "nebula.databases", owner.place("database")) if engine else None
+        port = owner.number("port")
+        return read_at(port, "`port`", owner.place("port")) if port else None
+
+    def _strategy(self, owner: Node, kind: Kind) -> Fact[Strategy]:
+        service, strategy, where, source = self._service, Strategy.STOP_FIRST, owner.where, "nebula.strategy"
+        if kind is Kind.CRON:
+            strategy, why = Strategy.NONE, "a deploy only fetches the image of a cron service"
+        elif kind is Kind.ONE_SHOT:
+            strategy, why = Strategy.NONE, "it runs to its end in each deploy"
+        elif self._is_database:
+            why, source = "it is a managed database", "nebula.databases"
+        elif service.table("volumes"):
+            why, where = "its service has a volume", service.place("volumes")
+        elif self._named and owner.flag("singleton"):
+            why, where = "it is a singleton", owner.place("singleton")
+        elif self._named:
+            strategy, why = Strategy.ROLLING, "it is not a singleton"
+        elif not owner.number("port"):
+            why = "its service has no port and no named processes"
+        elif owner.flag("singleton"):
+            strategy, where, source = Strategy.ROLLING, owner.place("singleton"), "nebula.singleton_single_process"
+            why = "`singleton` has no effect on a service with a port and no named processes"
+        else:
+            strategy, why, where = Strategy.ROLLING, "it has a port and no volume", owner.place("port")
+        return Fact(strategy, Origin.READ, "Strategy", where, source, why)
+
+    def _grace(self, owner: Node) -> Fact[float]:
+        for node in (owner, self._service):
+            if seconds := node.number("stop_grace_seconds"):
+                return read_at(seconds, _GRACE, node.place("stop_grace_seconds"), "nebula.grace")
+        return default(DEFAULT_GRACE, _GRACE, "nebula.grace", owner.where)
+
+    def _replicas(self, owner: Node) -> Fact[int]:
+        service = self._service
+        stateful = self._is_database or runs_once(service) or service.table("volumes") or service.table("files")
+        if not (stateful or owner.flag("singleton")) and (self._named or owner.number("port")):
+            replicas = owner.number("scale", "replicas")
+            most = owner.number("scale", "autoscaling", "max") or 3
+            if owner.flag("scale", "autoscaling", "enabled") and most > (replicas or 1):
+                return read_at(most, "`autoscaling.max`", owner.place("scale", "autoscaling", "max"))
+            if replicas:
+                return read_at(replicas, "`scale.replicas`", owner.place("scale", "replicas"))
+        return default(1, "`scale.replicas`", "nebula.replicas", owner.where)
+
+    def _restart(self) -> Fact[Restart]:
+        service = self._service
+        if policy := _RESTARTS.get(service.text("restart_policy") or ""):
+            return read_at(policy, "`restart_policy`", service.place("restart_policy"), "nebula.restart")
+        return default("never" if runs_once(service) else "always", "`restart_policy`", "nebula.restart", service.where)
+
+    def _health(self, owner: Node, port: Fact[int] | None) -> HealthCheck:
+        check = owner.at("health_check") or Node(None, (), owner.where)
+        if written := _HEALTH_KINDS.get(check.text("type") or ""):
+            kind = read_at(written, "`health_check.type`", check.place("type"), "nebula.health")
+        else:
+            implied: _HealthKind = "tcp" if self._is_database else "http" if port else "none"
+            kind = default(implied, "`health_check.type`", "nebula.health", check.where)
+        form, *command = check.words("command") or ("CMD",)
+        start = check.number("start_period_seconds") or 0
+        polling = ((check.number("success_threshold") or 2) - 1) * (check.number("interval_seconds") or 2)
+        return HealthCheck(
+            kind=kind,
+            port=(check.number("port") or (port.value if port else None)) if kind.value in ("http", "tcp") else None,
+            command=self._vault.mask_argv(("/bin/sh", "-c", " ".join(command)) if form == "CMD-SHELL" else command),
+            enforced=True,
+            start_period=start,
+            settles=max(_UNCHECKED_UPTIME, start) if kind.value == "none" else polling,
+            deadline=check.number("deadline_seconds") or 120,
+        )
+
+    def _hook(self, key: str, kind: Kind) -> Iterator[Process]:
+        hook = self._service.at(key)
+        if hook and hook.words("command"):
+            yield self._run(key, hook, kind, "nebula.hooks", "it runs once in each deploy")
+
+    def _tasks(self, taken: set[str]) -> Iterator[Process]:
+        for name, task in self._service.tables("tasks").items():
+            if task.words("command") and task.flag("enabled") is not False and task.text("action") != "restart":
+                why = "a deploy neither stops a running task nor waits for it"
+                yield self._run(f"tasks.{name}" if name in taken else name, task, Kind.CRON, "nebula.tasks", why)
+
+    def _run(self, name: str, node: Node, kind: Kind, source: str, why: str) -> Process:
+        """Hooks and tasks get neither the image's entrypoint, nor volumes, nor the `docker` options."""
+        return Process(
+            name=name,
+            where=node.where,
+            command=self._argv(node, "command"),
+            strategy=Fact(Strategy.NONE, Origin.READ, "Strategy", node.where, source, why),
+            grace=default(_GRACE_AFTER_TIMEOUT, "Grace after its timeout", source, node.where),
+            replicas=default(1, "Containers a run", source, node.where),
+            restart=default("never", "Restart", source, node.where),
+            health=_unchecked(node.where),
+            kind=kind,
+            entrypoint=default((), "Entrypoint", source, node.where),
+            cron=self._schedule(node) if kind is Kind.CRON else None,
+            has_volumes=False,
+        )
+
+
+def _unchecked(where: Location) -> HealthCheck:
+    return HealthCheck(default("none", "Health check", "nebula.health", where))

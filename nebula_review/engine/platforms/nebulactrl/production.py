@@ -1,0 +1,38 @@
+"""Which environments there are. No key says which of them is production."""
+
+import re
+
+from nebula_review.engine.facts import Fact, Origin, Question
+from nebula_review.engine.platforms.nebulactrl.document import Node
+from nebula_review.engine.workspace import Workspace
+
+_USUAL_NAMES = ("production", "prod", "live")
+_PLAINLY_NOT = r"stag|stg|dev|test|qa|uat|preview|demo|sandbox|local|pre-?prod|canary|beta|pr-\d"
+
+
+def environment_names(root: Node) -> list[str]:
+    """Each block, and a name from `only_in` where a service would else be in no environment."""
+    names = list(root.tables("environments"))
+    for service in root.tables("services").values():
+        only_in = service.words("only_in") or ()
+        if not {"production", *names}.intersection(only_in):
+            names += only_in[:1]
+    return names
+
+
+def production_of(workspace: Workspace, root: Node, names: list[str]) -> Fact[str]:
+    usual = [name for name in _USUAL_NAMES if name in names]
+    name = usual[0] if usual else "production"
+    question = Question(
+        "production-environment",
+        "Which environment is production?",
+        "The file does not say, and the other environments are checked against it.",
+        "choice",
+        tuple(dict.fromkeys((name, "production", *names))),
+    )
+    fact = Fact(name, Origin.DEFAULT, "Production", root.place("environments", name), "nebula.environments")
+    doubtful = len(usual) > 1 or (not usual and not all(re.search(_PLAINLY_NOT, name) for name in names))
+    if not (doubtful or workspace.answer(question.id)):
+        return fact
+    note = f"`{name}` is production." if usual else "Production is the base, with no block of its own."
+    return workspace.settle(fact._replace(origin=Origin.ASSUMED, note=note), question, "", str)

@@ -1,0 +1,130 @@
+"""Reads the file: each environment's services, and the problems on the way."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from nebula_review.engine.deployment import Environment, Service
+from nebula_review.engine.facts import Location
+from nebula_review.engine.platforms.nebulactrl.document import Node, parse
+from nebula_review.engine.platforms.nebulactrl.layers import View, base_view, environment_view
+from nebula_review.engine.platforms.nebulactrl.platform import NebulaCtrl
+from nebula_review.engine.platforms.nebulactrl.production import environment_names, production_of
+from nebula_review.engine.platforms.nebulactrl.references import Budget, Resolved, Resolver
+from nebula_review.engine.platforms.nebulactrl.scopes import written_settings
+from nebula_review.engine.platforms.nebulactrl.services import service_of
+from nebula_review.engine.platforms.nebulactrl.shapes import Fault, nearest
+from nebula_review.engine.platforms.nebulactrl.spans import dotted
+from nebula_review.engine.platforms.nebulactrl.validation import Validator
+from nebula_review.engine.platforms.nebulactrl.variables import VariableMasker
+from nebula_review.engine.problems import Problem, UnreadableError
+from nebula_review.engine.text import BOM, typography_problem
+from nebula_review.engine.workspace import Workspace
+
+MAX_ENVIRONMENTS = 32
+MAX_PROCESSES = 64 * 10 * (MAX_ENVIRONMENTS + 1)
+MAX_PROBLEMS = 200
+
+
+def read(workspace: Workspace) -> NebulaCtrl:
+    file = _only_config(workspace)
+    document = parse(file, workspace.texts[file])
+    root = document.root
+    names = environment_names(root)
+    if len(names) > 2 * MAX_ENVIRONMENTS:
+        message = f"The file has {len(names)} environments; NebulaCtrl's limit is {MAX_ENVIRONMENTS}."
+        raise UnreadableError("limit_exceeded", message, root.place("environments"))
+    production = production_of(workspace, root, names)
+    views = [base_view(root), *(environment_view(root, name) for name in dict.fromkeys((production.value, *names)))]
+    _check_size(root, views[1:])
+
+    budget = Budget()
+    resolvers = {view.name: Resolver(root, view, budget) for view in views}
+    values = {view.name: _resolve(root, view, resolvers[view.name]) for view in views}
+    masker = VariableMasker(document, workspace.vault, (pair for pairs in values.values() for pair in pairs))
+
+    environments = []
+    for view in views[1:]:
+        resolver, name = resolvers[view.name], str(view.name)
+        services = []
+        for slug, node in view.services.items():
+            resolved = {key: resolver.entry(entry, slug) for key, entry in node.table("variables").items()}
+            services.append(service_of(workspace, slug, node, masker.variables(node, resolved)))
+        environments.append(Environment(name, name == production.value, tuple(services), _hosts(root, name, services)))
+
+    validator = Validator(root)
+    faults = {view.name: [*validator.faults(view), *resolvers[view.name].faults] for view in views}
+    workspace.problems += _problems(workspace, file, faults, environments)
+    return NebulaCtrl(file, tuple(environments), production, written_settings(root, masker, workspace.vault))
+
+
+def _only_config(workspace: Workspace) -> str:
+    first, *others = workspace.inputs.configs
+    if others or first.environment:
+        message = "A NebulaCtrl file holds all of its environments. Review one file at a time, with no other config."
+        raise UnreadableError("too_many_configs", message, Location((others or [first])[0].name))
+    return first.name
+
+
+def _check_size(root: Node, views: Sequence[View]) -> None:
+    """A file a little over NebulaCtrl's limits is reviewed. One that multiplies past any valid file is not."""
+    services = [service for view in views for service in view.services.values()]
+    if not services:
+        strays = (f" `{key[:80]}` is no key of the format.{nearest(key, ['services'])}" for key in root.children)
+        hint = next((stray for stray in strays if stray.endswith("?")), "") if "services" not in root.children else ""
+        message = f"The file declares no service, so there is nothing to review.{hint}"
+        raise UnreadableError("no_services", message, root.where)
+    if sum(1 + len(service.table("processes")) for service in services) > MAX_PROCESSES:
+        message = f"Over all environments the file has more than {MAX_PROCESSES:,} processes, which is the limit."
+        raise UnreadableError("limit_exceeded", message, root.place("services"))
+
+
+def _resolve(root: Node, view: View, resolver: Resolver) -> list[tuple[Node, Resolved]]:
+    shared = view.block or (root if view.name is None else None)
+    layers: list[tuple[str | None, Node]] = [(None, shared)] if shared else []
+    return [
+        (entry, resolver.entry(entry, slug))
+        for slug, layer in (*layers, *view.services.items())
+        for entry in layer.table("variables").values()
+    ]
+
+
+def _hosts(root: Node, environment: str, services: Iterable[Service]) -> dict[str, str]:
+    project = root.text("project")
+    hosts: dict[str, str] = {}
+    for service in services:
+        names = [service.name, *(host for process in service.processes for host in process.hosts)]
+        names += [f"{service.name}.{environment}.{project}"] if project else []
+        hosts |= dict.fromkeys(names, service.name)
+    return hosts
+
+
+def _problems(
+    workspace: Workspace, file: str, faults: Mapping[str | None, list[Fault]], environments: Sequence[Environment]
+) -> list[Problem]:
+    """Each once. It names an environment where only one has it."""
+    mask = workspace.vault.mask
+    seen: dict[tuple[str, Location, str], Problem] = {}
+    for name, found in faults.items():
+        for code, node, message, severity in found:
+            key = (code, node.where, message)
+            if key not in seen:
+                seen[key] = Problem(code, severity, message, node.where, dotted(node.keys), name)
+            elif seen[key].environment != name:
+                seen[key] = seen[key]._replace(environment=None)
+    problems = [*seen.values(), *dict.fromkeys(_typography(environments))]
+    if workspace.texts[file].startswith(BOM):
+        message = "The file starts with a byte order mark, which NebulaCtrl refuses. Save it as UTF-8 without one."
+        problems.append(Problem("invalid_encoding", "warning", message, Location(file)))
+    problems.sort(key=lambda problem: (problem.severity != "error", problem.where))
+    if left_out := problems[MAX_PROBLEMS:]:
+        message = f"{len(left_out):,} more problems are not shown; the limit is {MAX_PROBLEMS}."
+        problems[MAX_PROBLEMS:] = [Problem("limit_exceeded", left_out[0].severity, message, left_out[0].where)]
+    problems.sort(key=lambda problem: (problem.where, problem.code))
+    return [one._replace(message=mask(one.message), path=one.path and mask(one.path)) for one in problems]
+
+
+def _typography(environments: Sequence[Environment]) -> Iterator[Problem]:
+    services = (service for environment in environments for service in environment.services)
+    commands = {fact for one in services for process in one.processes for fact in (process.command, process.entrypoint)}
+    for fact in commands:
+        if fact and fact.where and (problem := typography_problem(fact.value, fact.where)):
+            yield problem

@@ -1,0 +1,104 @@
+"""Turns resolved values into the model's variables, which hold no secret."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from nebula_review.engine.deployment import UNSEEN, Variable
+from nebula_review.engine.facts import read_at
+from nebula_review.engine.platforms.nebulactrl.document import Document, Node
+from nebula_review.engine.platforms.nebulactrl.references import Resolved, written_text
+from nebula_review.engine.platforms.nebulactrl.spans import Keys
+from nebula_review.engine.secrets import MASK, Vault, is_credential_name
+
+
+def declared_variables(root: Node) -> Iterator[Node]:
+    """Every entry in the file, also one that each environment overrides."""
+    for layer in (root, *root.tables("environments").values()):
+        for owner in (layer, *layer.tables("services").values()):
+            yield from owner.table("variables").values()
+
+
+class VariableMasker:
+    """A literal is a secret also when it only becomes one elsewhere, so every value is learnt before any is shown."""
+
+    def __init__(self, document: Document, vault: Vault, resolved: Iterable[tuple[Node, Resolved]]) -> None:
+        self._document = document
+        self._vault = vault
+        self._made: dict[tuple[Keys, Resolved], Variable] = {}
+        self._hidden: set[Keys] = set()
+        self._public: set[Keys] = set()
+        self._literals: dict[Keys, str] = {}
+        entries = {entry.keys: entry for entry in declared_variables(document.root)}
+        for keys, entry in entries.items():
+            if (written := written_text(entry)) and "${{" not in str(written.value).replace("$${{", ""):
+                self._literals[keys] = str(written.value).replace("$${{", "${{")
+                self._learn(entry, self.literal(entry))
+        for keys, value in dict.fromkeys((entry.keys, value) for entry, value in resolved):
+            if keys not in self._literals:
+                self._learn(entries[keys], value)
+        for keys in self._hidden | self._public:
+            self._mark(entries[keys], secret=keys in self._hidden)
+
+    def literal(self, entry: Node) -> Resolved:
+        text = self._literals[entry.keys]
+        return Resolved(text, text, literals=frozenset([entry.keys]))
+
+    def variables(self, service: Node, values: Mapping[str, Resolved]) -> dict[str, Variable]:
+        """All of a service's, whatever their scope."""
+        where = service.place("secrets", "keys")
+        variables = {
+            name: Variable(read_at(None, f"`{name}`", where), credential=True)
+            for name in map(self._vault.mask, service.words("secrets", "keys") or ())
+        }
+        return variables | {
+            name: self._variable(entry, values[name]) for name, entry in service.table("variables").items()
+        }
+
+    def is_plain(self, entry: Node) -> bool:
+        """Whether the entry can be shown as it is written."""
+        written = written_text(entry)
+        text = str(written.value) if written else ""
+        if entry.keys in self._literals:
+            return entry.keys not in self._hidden and self._vault.mask(text) == text
+        return not is_credential_name(entry.keys[-1]) and self._vault.mask(text) == text
+
+    def _learn(self, entry: Node, value: Resolved) -> None:
+        shown = self._shown(entry, value)
+        if entry.flag("public"):
+            self._public.add(entry.keys)
+        if shown.credential and UNSEEN not in value.text:
+            self._hidden.update(
+                keys
+                for keys in value.literals
+                if shown.value.value == MASK or (keys != entry.keys and self._is_lost(keys, shown.value.value or ""))
+            )
+
+    def _is_lost(self, literal: Keys, shown: str) -> bool:
+        return self._vault.mask(self._literals[literal]) not in shown
+
+    def _variable(self, entry: Node, value: Resolved) -> Variable:
+        if (entry.keys, value) not in self._made:
+            hidden = sorted((self._literals[keys] for keys in value.literals & self._hidden), key=len, reverse=True)
+            text = value.text
+            for secret in hidden:
+                text = text.replace(secret, MASK) if secret in text else MASK
+            shown = self._shown(entry, value._replace(text=text))
+            self._made[entry.keys, value] = Variable(
+                shown.value,
+                None if value.sameness is None else self._vault.identity(value.sameness),
+                shown.credential or value.secret or bool(hidden),
+            )
+        return self._made[entry.keys, value]
+
+    def _shown(self, entry: Node, value: Resolved) -> Variable:
+        name = "" if entry.flag("public") else entry.keys[-1]
+        fact = read_at(value.text, f"`{self._vault.mask(entry.keys[-1])}`", entry.where)
+        if value.text == UNSEEN:
+            return Variable(fact.to(None), credential=is_credential_name(name))
+        return self._vault.variable(name, fact)
+
+    def _mark(self, entry: Node, *, secret: bool) -> None:
+        written = written_text(entry)
+        if written and secret:
+            span, text = self._document.spans.entries[written.keys], self._document.spans.text
+            quotes = 3 if text.startswith(('"""', "'''"), span.value_start) else 1
+            self._vault.hide(entry.where.file, span.value_start + quotes, span.end - quotes)
