@@ -1,6 +1,7 @@
 """What really runs in one container: its image, and the tree from PID 1 down to the programs."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from nebula_review.engine.deployment import Argv, Restart, Variables
@@ -28,7 +29,6 @@ class Image(NamedTuple):
     variables: Variables = {}
     app: str | None = None  # the folder of the tree that holds its code; None for a third party's image
     workdir: str = "/"
-    copies: Mapping[str, str] = {}  # paths in the image, and the files or folders of the tree that they come from
 
 
 class Child(NamedTuple):
@@ -55,6 +55,7 @@ class Link(NamedTuple):
     ignores: frozenset[str] = frozenset()
     exit_code: int | None = None  # None is its child's
     supervises: bool = False  # it is meant to stay, and its children are sub-rows of the verdict
+    replaced: bool = False  # it has exec'd its reached child, which has its PID and gets every signal
     # What takes it out of the way: a command for the config, else advice for the app's files.
     cure: Argv | Advice | None = None
 
@@ -78,6 +79,10 @@ class Placed(NamedTuple):
     @property
     def name(self) -> str:
         return next((child.name for _, child in reversed(self.path) if child.name), self.program.name)
+
+    @property
+    def copies(self) -> int:
+        return math.prod(child.copies.value for _, child in self.path if child.copies)
 
 
 def programs_in(node: Link | Program, path: tuple[tuple[Link, Child], ...] = ()) -> Iterator[Placed]:

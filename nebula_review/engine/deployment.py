@@ -96,6 +96,7 @@ class Service(NamedTuple):
     image: Fact[str] | None = None
     build: Build | None = None
     mounts: tuple[Mount, ...] = ()
+    workdir: str | None = None  # replaces the image's
     # Equal for services that run the same code: the image without its tag, the repository, or the build context.
     code: str = ""
     # False where a file of variables is missing, so that an absent name proves nothing.

@@ -1,6 +1,6 @@
 """Everything that a review is made from."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal, NamedTuple, Protocol
 
@@ -15,6 +15,10 @@ MAX_APP_BYTES = 32 * 1024 * 1024
 
 # No reader looks inside these, so uploads leave them out and folder listings do not enter them.
 SKIPPED_FOLDERS = frozenset({".git", ".venv", "__pycache__", "node_modules", "site-packages", "vendor", "venv"})
+
+
+def worst(severities: Iterable[Severity]) -> Severity | None:
+    return min(severities, key=SEVERITIES.index, default=None)
 
 
 class ConfigFile(NamedTuple):

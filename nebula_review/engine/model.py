@@ -1,5 +1,6 @@
 """The result of reading: all that analysis needs, and no secret. It can be pickled."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from nebula_review.engine.deployment import Environment, Process, Service
 from nebula_review.engine.inputs import Answer, Policy
 from nebula_review.engine.platforms.base import Platform
 from nebula_review.engine.problems import Problem
+from nebula_review.engine.programs import Backend
 
 
 class Workload(NamedTuple):
@@ -18,6 +20,8 @@ class Workload(NamedTuple):
     process: Process
     container: Container
     programs: tuple[Placed, ...]
+    backends: tuple[Backend, ...]
+    siblings: range  # the indexes of its service's workloads, its own included
 
 
 class Model(NamedTuple):
@@ -29,3 +33,12 @@ class Model(NamedTuple):
     policy: Policy
     answers: tuple[Answer, ...]
     challenges: Mapping[Answer, str]  # answers that a file contradicts, and how
+
+    def by_environment(self) -> defaultdict[str, list[Workload]]:
+        grouped: defaultdict[str, list[Workload]] = defaultdict(list)
+        for workload in self.workloads:
+            grouped[workload.environment.name].append(workload)
+        return grouped
+
+    def production(self) -> list[Workload]:
+        return [workload for workload in self.workloads if workload.environment.is_production]

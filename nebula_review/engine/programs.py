@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from nebula_review.engine.facts import Claim, Fact, Location
+from nebula_review.engine.findings import Advice
 
 FOREVER = math.inf
 
@@ -102,6 +103,7 @@ class Task(NamedTuple):
     frequency: str
     one_server: bool | None  # None where it cannot be told
     overlap_lock: Fact[float | None] | None = None  # its expiry in minutes
+    how_to_lock: Advice | None = None
 
 
 class Schedule(NamedTuple):
@@ -115,6 +117,10 @@ class Schedule(NamedTuple):
     complete: bool = False  # `tasks` holds them all
     lock_store: Backend | None = None
     lock_advice: str = ""  # how to lock one, as a line of code to add: `->onOneServer()`
+
+    @property
+    def is_locked(self) -> bool:
+        return bool(self.locked.value) and self.locked.certain
 
 
 class Migration(NamedTuple):
@@ -151,13 +157,20 @@ class Program(NamedTuple):
     schedule: Schedule | None = None
     exits_by_design: Fact[str] | None = None  # the option that makes it exit 0
     migration: Migration | None = None
+    runs: Fact[bool] | None = None  # of a start-up step under a condition that we cannot decide
     erases: Backend | None = None  # it empties this whole database
     store: Store | None = None
     # Why it cannot stop gracefully at all, where a rule about its framework reports that.
     crippled: bool = False
+    health_command: tuple[str, ...] = ()  # a check that suits it and that its image ships
     costs: tuple[Claim, ...] = ()
     alternatives: tuple[Claim, ...] = ()
     details: object = None  # for the rules about its own framework
+
+    @property
+    def work_at_stake(self) -> Work | None:
+        """Its work, unless cutting that harms nobody."""
+        return None if self.work is None or self.work.expendable else self.work
 
 
 class App(NamedTuple):

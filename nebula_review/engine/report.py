@@ -12,6 +12,7 @@ from nebula_review.engine.platforms.base import Value
 SCHEMA = 1
 
 Status = Literal["unreadable", "incomplete", "unsafe", "attention", "safe"]
+DiffKind = Literal["context", "removed", "added"]
 
 
 class Summary(TypedDict):
@@ -81,6 +82,7 @@ class StopRow(TypedDict):
     idle_seconds: float | None  # until it exits with nothing to do, were the grace endless; None is never
     busy_seconds: float | None  # the same in the worst case; None is never, or unknown where it drains
     work: str | None  # what it holds (job, request); None if nothing that matters
+    cut_inside: bool  # that work is cut however long the grace
     fate: str  # of that work: finished, requeued, rerun later, failed, lost, unknown
 
 
@@ -161,7 +163,7 @@ class WaiverRow(TypedDict):
 
 
 class DiffLine(TypedDict):
-    kind: Literal["context", "removed", "added"]
+    kind: DiffKind
     old: int | None  # line numbers
     new: int | None
     text: str
@@ -284,13 +286,13 @@ class LaneChange(TypedDict, total=False):
 
 
 class RolloutRow(TypedDict):
-    """What `timeline` needs to lay out the deploy of one service."""
+    """What `timeline` needs to lay out one deploy: of a service, or of the services that run the same code."""
 
     environments: list[str]
     service: str
     in_turn: bool
     retire_delay: float
-    retires_with_old_settings: bool
+    stop_first_uses_new_grace: bool
     failure_kills_new: bool
     lanes: list[LaneRow]
 

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from nebula_review.engine.container import Child, Link, Placed, programs_in
-from nebula_review.engine.programs import FOREVER, Fate, Limit, Program, Reaction, Response
+from nebula_review.engine.programs import FOREVER, Fate, Limit, Program, Reaction, Response, Role
 
 SIGNAL_NUMBERS = {
     "SIGHUP": 1,
@@ -46,8 +46,7 @@ class Outcome(NamedTuple):
 
     @property
     def harmed(self) -> bool:
-        work = self.program.work
-        return work is not None and not work.expendable and self.fate not in (Fate.FINISHED, Fate.REQUEUED, None)
+        return self.program.work_at_stake is not None and self.fate not in (Fate.FINISHED, Fate.REQUEUED, None)
 
 
 class Stop(NamedTuple):
@@ -79,7 +78,7 @@ class _Walk(NamedTuple):
     def stop(self, node: Link | Program, signal: str, at: float, path: Path) -> Stop:
         if isinstance(node, Program):
             return self._program(Placed(node, path), signal, at)
-        if signal in node.passes and signal != "SIGKILL":
+        if node.replaced or (signal in node.passes and signal != "SIGKILL"):
             return self._children(node, signal, at, path)
         untouched = Stop(tuple(self._unreached(node, node, path)), FOREVER, KILLED)
         if signal in node.abandons:
@@ -113,7 +112,7 @@ class _Walk(NamedTuple):
         reaction = program.signals.value.get(signal) or Reaction(
             Response.DIES if _is_fatal(signal, placed.path) else Response.IGNORES, reraises=True
         )
-        exit_code = _death_by(signal) if reaction.reraises and placed.path else reaction.exit_code
+        exit_code = _death_by(signal) if reaction.reraises and not _is_pid_1(placed.path) else reaction.exit_code
         if reaction.response is Response.DRAINS:
             return self._drain(placed, signal, at, exit_code)
         running_on = Outcome(placed, reaction.response, signal, at, self._unhurried(program), Fate.FINISHED)
@@ -129,7 +128,7 @@ class _Walk(NamedTuple):
         if work is None:
             done: float | None = at
         elif self.remaining is None:
-            done = None if work.longest.value is None else at + lag + work.longest.value
+            done = None if work.longest.value is None else at + (lag if lag < FOREVER else 0) + work.longest.value
         else:
             done = max(at, self.remaining) if self.remaining else at + lag
         fate = None if done is None else Fate.FINISHED
@@ -138,7 +137,9 @@ class _Walk(NamedTuple):
         settled = at if self.remaining == 0 else ends
         stop = Stop((Outcome(placed, Response.DRAINS, signal, at, settled, fate),), ends, exit_code)
         limit = drain.limit.seconds.value if drain.limit else None
-        if limit is None or ends <= at + limit or (self.patient and ends < FOREVER and drain.at_limit is None):
+        # A web server's limit, and one that hands work back, are ways to stop rather than faults.
+        liftable = placed.program.role is not Role.WEB and drain.at_limit is not Fate.REQUEUED
+        if limit is None or ends <= at + limit or (self.patient and liftable and ends < FOREVER):
             return stop
         if done is None and limit:
             # Work of unknown length is taken to fit the time that its program was told to wait.
@@ -172,7 +173,11 @@ def _cut(stop: Stop, at: float, exit_code: int, by: Limit | None = None, fate: F
 
 def _is_fatal(signal: str, path: Path) -> bool:
     """The kernel drops a signal that PID 1 has no handler for, and nobody dies of SIGWINCH."""
-    return signal == "SIGKILL" or (bool(path) and signal != "SIGWINCH")
+    return signal == "SIGKILL" or (signal != "SIGWINCH" and not _is_pid_1(path))
+
+
+def _is_pid_1(path: Path) -> bool:
+    return all(link.replaced for link, _ in path)
 
 
 def _death_by(signal: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import ClassVar, NamedTuple, Protocol
 
 from nebula_review.engine.deployment import Environment
-from nebula_review.engine.facts import Claim
+from nebula_review.engine.facts import Claim, Fact
 from nebula_review.engine.findings import Need
 
 Value = int | bool | str | list["Value"] | dict[str, "Value"]
@@ -42,14 +42,16 @@ class Rollout(NamedTuple):
     grace_key: str  # as the reader writes it
     grace_source: str  # citation: the signal, the grace, then SIGKILL
     overlap_source: str  # citation: which processes overlap
+    variables_source: str = "nebula.variables"  # citation: how a process gets its variables
     max_grace: int | None = None
     signal_per_service: bool = False  # one stop signal reaches all of a service's processes
     # A service's processes start one at a time, each once the last is healthy, and old ones retire together at the
     # end. Otherwise every service of the environment is replaced on its own, at the same time.
     in_turn: bool = False
     retire_delay: float = 0
-    # Set where a rolling process is stopped with the settings that it was started with.
+    # Set where an old container is stopped with the settings that it was started with.
     retires_with_old_settings: Claim | None = None
+    stop_first_uses_new_grace: bool = False
     failure_kills_new: bool = False  # a failed health check removes new containers without grace
     on_failure: Claim | None = None
     stop_first: Claim | None = None  # how to make a process stop first, or that there is no way
@@ -65,6 +67,7 @@ class Platform(ABC):
     id: ClassVar[str]  # the package's name
     rollout: Rollout
     environments: tuple[Environment, ...]
+    facts: tuple[Fact[object], ...] = ()  # about the config as a whole, such as which block is production
 
     @abstractmethod
     def edits(self, need: Need, environments: frozenset[str]) -> list[Edit] | None:

@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from nebula_review.engine.deployment import Environment
 from nebula_review.engine.discovery import modules_of
+from nebula_review.engine.facts import Fact, Origin
 from nebula_review.engine.findings import Finding
 from nebula_review.engine.inputs import Policy
 from nebula_review.engine.model import Workload
@@ -39,7 +40,7 @@ class Rule(NamedTuple):
     id: str
     doc: str
     cites: tuple[str, ...]
-    covers: tuple[str, ...]  # rules that stay silent about a process where this one speaks
+    covers: tuple[str, ...]  # rules that stay silent about a process where this one raises an alarm
     symptoms: tuple[str, ...]  # of SYMPTOMS
 
     @property
@@ -79,7 +80,8 @@ class Scope(Generic[Subject]):
 
     def run(self, subject: Subject) -> list[tuple[str, Finding]]:
         all_rules()
-        return [(rule_id, finding) for rule_id, check in self._checks.items() for finding in check(subject)]
+        found = ((rule_id, finding) for rule_id, check in self._checks.items() for finding in check(subject))
+        return [(rule_id, finding) for rule_id, finding in found if not any(map(_is_placeholder, finding.facts))]
 
 
 process_rule = Scope[OneProcess]()
@@ -90,6 +92,30 @@ environment_rule = Scope[OneEnvironment]()
 def all_rules() -> dict[str, Rule]:
     modules_of(__name__, __path__)
     return dict(sorted(_rules.items()))
+
+
+def uncovered(found: Sequence[tuple[str, Finding]]) -> list[tuple[str, Finding]]:
+    """One cause, one finding: within an environment, the more specific rule speaks."""
+    silenced = {
+        (covered, finding.service, finding.process)
+        for rule_id, finding in found
+        if finding.severity != "note"
+        for covered in _rules[rule_id].covers
+    }
+    return [
+        (rule_id, one)
+        for rule_id, one in found
+        if (rule_id, one.service, one.process) not in silenced and (rule_id, one.service, None) not in silenced
+    ]
+
+
+def with_policy(rule_id: str, finding: Finding, policy: Policy) -> Finding:
+    return finding._replace(severity=policy.severities[rule_id]) if rule_id in policy.severities else finding
+
+
+def _is_placeholder(fact: Fact[object]) -> bool:
+    """A setting such as `${GRACE}` needs some value in the model, but no finding may rest on it."""
+    return fact.origin is Origin.UNKNOWN and fact.value is not None
 
 
 def _blocks(body: str) -> Iterator[tuple[str, str]]:

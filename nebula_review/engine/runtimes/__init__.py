@@ -60,12 +60,15 @@ _recognisers: defaultdict[str, list[Recogniser]] = defaultdict(list)
 _describers: list[Describer] = []
 
 
-def runtime(*executables: str) -> Callable[[Recogniser], Recogniser]:
-    """Registers a recogniser for these base names. A version suffix is dropped first: `php8.4` is `php`."""
+def runtime(*executables: str, first: bool = False) -> Callable[[Recogniser], Recogniser]:
+    """Registers a recogniser for these base names. A version suffix is dropped first: `php8.4` is `php`.
+
+    `first` is for a special case of a program that another runtime would take.
+    """
 
     def register(recogniser: Recogniser) -> Recogniser:
         for executable in executables:
-            _recognisers[executable].append(recogniser)
+            _recognisers[executable].insert(0 if first else len(_recognisers[executable]), recogniser)
         return recogniser
 
     return register

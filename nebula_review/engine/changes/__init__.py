@@ -1,0 +1,1 @@
+"""From what rules require to edits that keep every other byte."""

@@ -1,0 +1,44 @@
+"""Applies any subset of a report's changes to the files as they were uploaded."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from nebula_review.engine import platforms
+from nebula_review.engine.platforms.base import Edit, Splice
+from nebula_review.engine.report import ChangeRow
+from nebula_review.engine.text import decode
+
+
+def apply_changes(
+    platform_id: str | None, files: Mapping[str, bytes], changes: Sequence[ChangeRow]
+) -> dict[str, bytes]:
+    """The new content of each file that the changes alter."""
+    if platform_id is None:
+        return {}
+    edits = (Edit(row["file"], tuple(row["keys"]), row["old"], row["new"]) for one in changes for row in one["edits"])
+    editor = platforms.package(platform_id).editor
+    patched = {}
+    for name, some in by_file(edits).items():
+        text = decode(name, files[name])
+        patched[name] = spliced(text, editor(text).splices(some)).encode()
+    return patched
+
+
+def by_file(edits: Iterable[Edit]) -> dict[str, list[Edit]]:
+    grouped: defaultdict[str, list[Edit]] = defaultdict(list)
+    for edit in edits:
+        grouped[edit.file].append(edit)
+    return grouped
+
+
+def in_order(splices: Iterable[Splice]) -> list[Splice]:
+    return sorted(splices, key=lambda splice: (splice.start, splice.end))
+
+
+def spliced(text: str, splices: Iterable[Splice], start: int = 0, end: int | None = None) -> str:
+    """`text[start:end]` with the splices, which all lie inside it."""
+    pieces: list[str] = []
+    for splice in in_order(splices):
+        pieces += (text[start : splice.start], splice.text)
+        start = splice.end
+    return "".join((*pieces, text[start:end]))

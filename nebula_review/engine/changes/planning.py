@@ -1,0 +1,106 @@
+"""Merges remedies into changes, so that no two touch one key and edits that only work together travel together."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from nebula_review.engine.findings import Need, Remedy
+from nebula_review.engine.platforms.base import Edit, Platform
+
+Key = tuple[str, tuple[str, ...]]
+
+
+class Wish(NamedTuple):
+    remedy: Remedy
+    environments: frozenset[str]
+
+
+class Planned(NamedTuple):
+    wishes: list[int]  # indexes, in their given order
+    edits: list[Edit]
+
+
+def plan(platform: Platform, wishes: Sequence[Wish]) -> list[Planned]:
+    """A wish that the platform cannot grant whole is left out."""
+    edits_for = cache(platform.edits)
+    possible = {
+        index: wish
+        for index, wish in enumerate(wishes)
+        if all(edits_for(need, wish.environments) is not None for need in wish.remedy.needs)
+    }
+    agreed = _agree(list(possible.values()))
+    edits: dict[int, list[Edit]] = {}
+    for index, wish in possible.items():
+        asks = dict.fromkeys(
+            agreed[_setting(need), environment]
+            for need in wish.remedy.needs
+            for environment in sorted(wish.environments)
+        )
+        granted = [edits_for(*ask) for ask in asks]
+        if any(granted) and None not in granted:
+            edits[index] = [edit for some in granted for edit in some or ()]
+    _unpin_from_conditions(edits, wishes)
+    return [Planned(group, _merged([edit for index in group for edit in edits[index]])) for group in _groups(edits)]
+
+
+def _setting(need: Need) -> Need:
+    return need._replace(value=0)
+
+
+def _agree(wishes: Sequence[Wish]) -> dict[tuple[Need, str], tuple[Need, frozenset[str]]]:
+    """For each setting in each environment: the need that wins, and every environment where that same need wins."""
+    winners: dict[tuple[Need, str], Need] = {}
+    for wish in wishes:
+        for need in wish.remedy.needs:
+            for environment in wish.environments:
+                held = winners.setdefault((_setting(need), environment), need)
+                if _size(need.value) > _size(held.value):
+                    winners[_setting(need), environment] = need
+    environments: defaultdict[Need, set[str]] = defaultdict(set)
+    for (_, environment), need in winners.items():
+        environments[need].add(environment)
+    return {key: (need, frozenset(environments[need])) for key, need in winners.items()}
+
+
+def _size(value: object) -> int:
+    return int(value) if isinstance(value, int) or (isinstance(value, str) and value.isdecimal()) else 0
+
+
+def _key(edit: Edit) -> Key:
+    return edit.file, edit.keys
+
+
+def _unpin_from_conditions(edits: dict[int, list[Edit]], wishes: Sequence[Wish]) -> None:
+    """Sharing a key joins two changes, and a mere pin must not make a safe one wait for another's condition."""
+    conditional = {
+        _key(edit) for index, some in edits.items() if wishes[index].remedy.condition for edit in some if not edit.pins
+    }
+    for index, some in edits.items():
+        edits[index] = [edit for edit in some if not (edit.pins and _key(edit) in conditional)]
+
+
+def _groups(edits: dict[int, list[Edit]]) -> list[list[int]]:
+    """Wishes joined by the keys that they share, directly or through others."""
+    leaders = {index: index for index in edits}
+
+    def leader(index: int) -> int:
+        while leaders[index] != index:
+            leaders[index] = index = leaders[leaders[index]]
+        return index
+
+    first_to_touch: dict[Key, int] = {}
+    for index, some in edits.items():
+        for edit in some:
+            leaders[leader(index)] = leader(first_to_touch.setdefault(_key(edit), index))
+    groups: defaultdict[int, list[int]] = defaultdict(list)
+    for index in edits:
+        groups[leader(index)].append(index)
+    return list(groups.values())
+
+
+def _merged(edits: Sequence[Edit]) -> list[Edit]:
+    by_key: defaultdict[Key, list[Edit]] = defaultdict(list)
+    for edit in edits:
+        by_key[_key(edit)].append(edit)
+    return [max(rivals, key=lambda edit: (not edit.pins, _size(edit.new))) for rivals in by_key.values()]

@@ -1,0 +1,58 @@
+"""The one-line answer."""
+
+from collections import Counter
+
+from nebula_review.engine.report import FindingRow, Report, Status, Summary
+from nebula_review.engine.wording import counted
+
+
+def summarise(report: Report, failed: int = 0) -> Summary:
+    """Waived findings do not count. `failed` is the number of processes whose analysis failed."""
+    findings = [finding for finding in report["findings"] if "waiver" not in finding]
+    counts = Counter([*(one["severity"] for one in findings), *(one["severity"] for one in report["problems"])])
+    status, headline, detail = _answer(report, findings, failed)
+    return {
+        "status": status,
+        "headline": headline,
+        "detail": detail,
+        "errors": counts["error"],
+        "warnings": counts["warning"],
+        "notes": counts["note"],
+    }
+
+
+def _answer(report: Report, findings: list[FindingRow], failed: int) -> tuple[Status, str, str]:
+    problems = report["problems"]
+    if report["platform"] is None:
+        return "unreadable", "The file could not be read", f"Line {problems[0]['line']}: {problems[0]['message']}"
+    if failed:
+        processes = "1 process" if failed == 1 else f"{failed} processes"
+        return (
+            "incomplete",
+            f"Incomplete: {processes} could not be analysed",
+            "What is shown holds, but more may be wrong.",
+        )
+    verdicts: tuple[tuple[str, Status, str], ...] = (
+        ("error", "unsafe", "Not safe to deploy"),
+        ("warning", "attention", "Needs a look"),
+    )
+    for severity, status, opening in verdicts:
+        if finding := next((one for one in findings if one["severity"] == severity), None):
+            return status, f"{opening}: {finding['headline']}", finding["message"]
+        if problem := next((one for one in problems if one["severity"] == severity), None):
+            return status, f"{opening}: the file has a fault on line {problem['line']}", problem["message"]
+    return _without_alarm(report)
+
+
+def _without_alarm(report: Report) -> tuple[Status, str, str]:
+    """Finding nothing is only as good as what could be seen."""
+    if not report["verdicts"]:
+        return "attention", "Nothing to review: the file starts no process", "It declares no service that we can judge."
+    strangers = {(one["service"], one["process"]) for one in report["verdicts"] if one["recommended"] == "unknown"}
+    strangers |= {(one["service"], "") for one in report["not_reviewed"]}
+    questions = sum(not question["answered"] for question in report["questions"])
+    doubt = f"{counted(questions, 'open question')} could change this." if questions else "Nothing is left to ask."
+    if strangers:
+        some = "1 process" if len(strangers) == 1 else f"{len(strangers)} processes"
+        return "safe", f"No fault found, but {some} could not be judged", doubt
+    return "safe", "No fault found in what we could see" if questions else "Safe to deploy", doubt

@@ -1,0 +1,101 @@
+"""The first step: files to a model."""
+
+from collections.abc import Iterator, Sequence
+
+from nebula_review.engine import launching, platforms
+from nebula_review.engine.backends import conventional_backends
+from nebula_review.engine.container import Placed, programs_in
+from nebula_review.engine.deployment import Environment, Service
+from nebula_review.engine.facts import Location
+from nebula_review.engine.inputs import MAX_CONFIG_BYTES, MAX_CONFIGS, ConfigFile, Inputs
+from nebula_review.engine.model import Model, Workload
+from nebula_review.engine.platforms.base import Platform
+from nebula_review.engine.problems import UnreadableError
+from nebula_review.engine.programs import App, Backend
+from nebula_review.engine.report import ProblemRow
+from nebula_review.engine.rows import problem_row
+from nebula_review.engine.runtimes import Site, describe_app
+from nebula_review.engine.text import decode
+from nebula_review.engine.workspace import Workspace
+
+
+def read(inputs: Inputs) -> Model:
+    """Bad input is no exception here: it gives a model that has a problem and no platform."""
+    workspace = Workspace(inputs)
+    platform: Platform | None = None
+    workloads: list[Workload] = []
+    try:
+        platform = _read_configs(workspace)
+        for environment in platform.environments:
+            for service in environment.services:
+                workloads += _workloads(workspace, environment, service, len(workloads))
+    except UnreadableError as error:
+        platform, workloads, workspace.problems = None, [], [error.problem]
+    mask = workspace.vault.mask
+    return Model(
+        platform=platform,
+        workloads=tuple(workloads),
+        problems=tuple(dict.fromkeys(one._replace(message=mask(one.message)) for one in workspace.problems)),
+        configs=tuple(dict.fromkeys(config.name for config in inputs.configs)),
+        sources={path: workspace.vault.mask_file(path, text) for path, text in workspace.texts.items()},
+        policy=inputs.policy,
+        answers=tuple(inputs.answers),
+        challenges=workspace.challenges,
+    )
+
+
+def precheck(configs: Sequence[ConfigFile]) -> ProblemRow | None:
+    """The fault that would stop a review of these configs. It uses no parser that can crash, so a form may call it."""
+    workspace = Workspace(Inputs(configs))
+    try:
+        _read_configs(workspace)
+    except UnreadableError as error:
+        return problem_row(error.problem._replace(message=workspace.vault.mask(error.problem.message)))
+    return None
+
+
+def _read_configs(workspace: Workspace) -> Platform:
+    configs = workspace.inputs.configs
+    if len(configs) > MAX_CONFIGS:
+        message = f"There are {len(configs)} config files. The limit is {MAX_CONFIGS}."
+        raise UnreadableError("limit_exceeded", message, Location(configs[MAX_CONFIGS].name))
+    for config in configs:
+        if len(config.data) > MAX_CONFIG_BYTES:
+            message = f"The file is over the limit of {MAX_CONFIG_BYTES >> 10} KiB for a config."
+            raise UnreadableError("file_too_large", message, Location(config.name))
+        workspace.texts[config.name] = decode(config.name, config.data)
+    first = configs[0].name
+    if not workspace.texts[first].strip("\ufeff \t\r\n"):
+        raise UnreadableError("empty_file", "The file is empty.", Location(first))
+    platform_id = next(platforms.recognising(workspace.texts[first]), None)
+    if platform_id is None:
+        message = "This is not a NebulaCtrl file, a Compose file or an App Platform spec: it declares no services."
+        raise UnreadableError("unknown_format", message, Location(first))
+    return platforms.package(platform_id).read(workspace)
+
+
+def _workloads(workspace: Workspace, environment: Environment, service: Service, first: int) -> Iterator[Workload]:
+    if service.not_reviewed or not service.processes:
+        return
+    site = launching.site_of(workspace, environment, service)
+    app = describe_app(site)
+    shared = _service_backends(site, app)
+    siblings = range(first, first + len(service.processes))
+    for process in service.processes:
+        container = launching.container_for(site, process, app)
+        programs = tuple(programs_in(container.root))
+        yield Workload(environment, service, process, container, programs, _with_queues(shared, programs), siblings)
+
+
+def _service_backends(site: Site, app: App | None) -> tuple[Backend, ...]:
+    """A framework knows what its own variables mean; convention covers the others."""
+    known = app.backends if app else ()
+    names = {backend.variable for backend in known}
+    hosts = {backend.host for backend in known} - {None}
+    others = conventional_backends(site.variables)
+    return (*known, *(one for one in others if one.variable not in names and one.host not in hosts))
+
+
+def _with_queues(shared: tuple[Backend, ...], programs: Sequence[Placed]) -> tuple[Backend, ...]:
+    queues = [queue.backend for placed in programs for queue in placed.program.queues if queue.backend not in shared]
+    return (*queues, *shared) if queues else shared

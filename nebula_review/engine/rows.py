@@ -1,0 +1,69 @@
+"""Engine values as the plain rows of a report."""
+
+from collections.abc import Iterable, Mapping
+
+from nebula_review.engine.facts import Claim, Fact, Origin
+from nebula_review.engine.problems import Problem
+from nebula_review.engine.report import ClaimRow, FactRow, ProblemRow
+from nebula_review.engine.wording import listed, seconds
+
+
+def problem_row(problem: Problem) -> ProblemRow:
+    return {
+        "code": problem.code,
+        "severity": problem.severity,
+        "message": problem.message,
+        "file": problem.where.file,
+        "line": problem.where.line,
+        "column": problem.where.column,
+        "path": problem.path,
+        "environment": problem.environment,
+    }
+
+
+def fact_row(fact: Fact[object]) -> FactRow:
+    row: FactRow = {"label": fact.label, "value": shown(fact), "origin": fact.origin.value}
+    if fact.where and fact.origin is Origin.READ:
+        row["file"], row["line"] = fact.where.file, fact.where.line
+    if fact.source:
+        row["citation"] = fact.source
+    if fact.by:
+        row["by"] = fact.by
+    if fact.question:
+        row["question"] = fact.question.id
+    return row
+
+
+def claim_row(claim: Claim) -> ClaimRow:
+    return {
+        "text": claim.text,
+        "citations": cited(claim.citations, claim.facts),
+        "facts": [fact_row(fact) for fact in claim.facts],
+    }
+
+
+def cited(citations: Iterable[str], facts: Iterable[Fact[object]]) -> list[str]:
+    return list(dict.fromkeys((*citations, *(fact.source for fact in facts if fact.source))))
+
+
+def shown(fact: Fact[object]) -> str:
+    """A float is a number of seconds; a count is an int."""
+    if fact.origin is Origin.UNKNOWN:
+        return "unknown"
+    match fact.value:
+        case None:
+            return "not set"
+        case bool():
+            return "yes" if fact.value else "no"
+        case float():
+            return seconds(fact.value)
+        case tuple():
+            return " ".join(map(str, fact.value))
+        case Mapping():
+            return listed(fact.value) or "none"
+        case _:
+            return str(fact.value)
+
+
+def in_seconds(fact: Fact[float | None]) -> Fact[float | None]:
+    return fact.to(float(fact.value)) if type(fact.value) is int else fact

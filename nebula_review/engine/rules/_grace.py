@@ -1,0 +1,92 @@
+"""How much time a container needs for a harmless stop, and how to ask for more."""
+
+import math
+from typing import NamedTuple
+
+from nebula_review.engine.container import Link
+from nebula_review.engine.facts import Fact, Origin
+from nebula_review.engine.findings import Advice, Need, Remedy, Setting
+from nebula_review.engine.inputs import Policy
+from nebula_review.engine.programs import FOREVER, Limit, Program, Response, Role, Work
+from nebula_review.engine.rules import OneProcess
+from nebula_review.engine.stopping import Outcome, predict
+
+THIN_MARGIN = 5
+
+
+class Demand(NamedTuple):
+    """The time that one draining program needs."""
+
+    outcome: Outcome
+    work: Work
+    bound: Fact[float | None]  # its longest work, or its own drain time where that ends first
+    seconds: float  # that bound
+    lag: float
+    margin: int
+
+    @property
+    def program(self) -> Program:
+        return self.outcome.program
+
+    @property
+    def ends(self) -> float:
+        """After the platform's signal, counting programs that are stopped before it."""
+        return self.outcome.signalled_at + self.seconds
+
+    @property
+    def thin_below(self) -> float:
+        return self.ends + max(min(THIN_MARGIN, self.margin), self.lag)
+
+    @property
+    def safe(self) -> int:
+        return math.ceil(self.ends + self.lag + self.margin)
+
+    @property
+    def is_web_default(self) -> bool:
+        """Nobody said that requests run this long, and few do."""
+        return self.program.role is Role.WEB and self.bound.origin not in (Origin.READ, Origin.ANSWERED)
+
+
+def matters(program: Program) -> Work | None:
+    """The work that general rules judge: a program that cannot stop at all has a finding of its own."""
+    return None if program.crippled else program.work_at_stake
+
+
+def demands(root: Link | Program, signal: str, policy: Policy) -> list[Demand]:
+    found = []
+    for outcome in predict(root, signal, None, patient=True).outcomes:
+        program, work = outcome.program, matters(outcome.program)
+        if work is None or outcome.response is not Response.DRAINS or outcome.signalled_at == FOREVER:
+            continue
+        bound, margin = work.longest, THIN_MARGIN if program.role is Role.WEB else policy.grace_margin
+        own = program.drain.limit
+        if own and own.seconds.value is not None and (bound.value is None or outcome.cut_by == own):
+            bound, margin = own.seconds, THIN_MARGIN
+        lag = (program.drain.lag.seconds.value or 0) if program.drain.lag else 0
+        if bound.value and bound.value < FOREVER:
+            found.append(Demand(outcome, work, bound, bound.value, lag if lag < FOREVER else 0, margin))
+    return found
+
+
+def grace_need(subject: OneProcess, root: Link | Program, signal: str) -> Need | None:
+    """The grace that this container needs once this signal reaches it, if it has less."""
+    workload = subject.workload
+    short = [one for one in demands(root, signal, subject.policy) if workload.process.grace.value < one.thin_below]
+    if not short:
+        return None
+    seconds = min(max(one.safe for one in short), subject.rollout.max_grace or FOREVER)
+    if any(seconds < one.thin_below for one in short):
+        return None
+    return Need(Setting.GRACE, int(seconds), workload.service.name, workload.process.name)
+
+
+def raise_limit(limit: Limit, value: int, service: str, title: str, reason: str) -> Remedy | Advice:
+    """A change where a variable sets the limit, and advice where a file of the app does."""
+    if limit.variable:
+        return Remedy(title, reason, (Need(Setting.VARIABLE, str(value), service, name=limit.variable),))
+    fact = limit.seconds
+    line = limit.template.replace("{}", str(value))
+    text = f"Set `{line}`. {reason}" if line else f"Set {fact.label} to {value}. {reason}"
+    if fact.origin is Origin.READ and fact.value is not None:
+        return Advice(title, text, fact.where, f"{fact.value:.0f}", str(value))
+    return Advice(title, text, fact.where, snippet=line)

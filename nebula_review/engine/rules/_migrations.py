@@ -1,0 +1,128 @@
+"""Who migrates each database during a deploy, and who gets there first."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from nebula_review.engine.deployment import Kind
+from nebula_review.engine.facts import Fact
+from nebula_review.engine.findings import Need, Remedy, Setting
+from nebula_review.engine.model import Workload
+from nebula_review.engine.programs import Migration, Program, Role
+from nebula_review.engine.rules import OneEnvironment
+from nebula_review.engine.rules._apps import app_of
+from nebula_review.engine.wording import listed
+
+
+class Migrator(NamedTuple):
+    workload: Workload
+    program: Program
+    migration: Migration
+
+    @property
+    def at_start(self) -> bool:
+        """It migrates on the way to something else, rather than being the job that migrates."""
+        is_resident = self.workload.process.kind is Kind.RESIDENT
+        return is_resident and any(placed.program.role is not Role.ONE_OFF for placed in self.workload.programs)
+
+    @property
+    def doubts(self) -> tuple[Fact[bool], ...]:
+        return (self.program.runs,) if self.program.runs else ()
+
+    @property
+    def has_working_lock(self) -> bool:
+        store = self.migration.lock_store
+        return self.migration.lock != "none" and not (store and store.per_container and store.driver.certain)
+
+
+class Migrating(NamedTuple):
+    """All that migrate one database."""
+
+    migrators: list[Migrator]
+    first: list[Migrator]  # nothing that migrates is sure to be done before these start
+
+    @property
+    def together(self) -> int:
+        return sum(one.workload.process.replicas.value for one in self.first)
+
+    @property
+    def races(self) -> bool:
+        return self.together > 1 and not all(one.has_working_lock for one in self.first)
+
+    @property
+    def who(self) -> str:
+        processes = (one.workload.process for one in self.first)
+        return listed(
+            f"{p.replicas.value} replicas of `{p.name}`" if p.replicas.value > 1 else f"`{p.name}`" for p in processes
+        )
+
+
+def migrations_in(workload: Workload) -> Iterator[tuple[Program, Migration]]:
+    for program in (*workload.container.start_up, *(placed.program for placed in workload.programs)):
+        if program.migration:
+            yield program, program.migration
+
+
+def databases_migrated(subject: OneEnvironment) -> Iterator[Migrating]:
+    by_app: defaultdict[object, list[Migrator]] = defaultdict(list)
+    for workload in subject.workloads:
+        found = next(migrations_in(workload), None)
+        if found and workload.process.kind not in (Kind.CRON, Kind.POST_DEPLOY) and not _has_own_database(workload):
+            by_app[app_of(workload)].append(Migrator(workload, *found))
+    waits = {workload.service.name: workload.process.waits_for for workload in subject.workloads}
+    for migrators in by_app.values():
+        yield Migrating(migrators, _first(migrators, waits, subject.rollout.in_turn))
+
+
+def migrate_before_deploy(group: Migrating, subject: OneEnvironment) -> Remedy | None:
+    """Only where a variable turns the start-up migration off, and a hook would see the same data."""
+    starters = [one for one in group.migrators if one.at_start]
+    switches = {one.workload.service.name: one.migration.off_switch for one in starters}
+    if not starters or None in switches.values() or any(_data_on_volume(one.workload) for one in starters):
+        return None
+    needs = [Need(Setting.VARIABLE, switch[1], name, name=switch[0]) for name, switch in switches.items() if switch]
+    service = starters[0].workload.service
+    if not any(one.workload.process.kind is Kind.PRE_DEPLOY for one in group.migrators):
+        if any(process.kind is Kind.PRE_DEPLOY for process in service.processes):
+            return None
+        needs.append(Need(Setting.PRE_DEPLOY, starters[0].migration.command, service.name))
+    skips = " from the image's entrypoint scripts, which a hook skips" if subject.rollout.in_turn else " from start-up"
+    return Remedy(
+        "Migrate once, before the deploy",
+        "A failed migration then stops the deploy before any container is replaced.",
+        tuple(needs),
+        f"Our migrations need nothing{skips}.",
+    )
+
+
+def _has_own_database(workload: Workload) -> bool:
+    databases = [one for one in workload.backends if one.purpose == "database" and one.driver.value != "redis"]
+    return bool(databases) and all(one.per_container and one.driver.certain for one in databases)
+
+
+def _data_on_volume(workload: Workload) -> bool:
+    is_remote = any(one.purpose == "database" and one.host and one.driver.value != "redis" for one in workload.backends)
+    return bool(workload.service.mounts) and not is_remote
+
+
+def _first(migrators: Sequence[Migrator], waits: dict[str, frozenset[str]], in_turn: bool) -> list[Migrator]:
+    if hooks := [one for one in migrators if one.workload.process.kind is Kind.PRE_DEPLOY]:
+        return hooks[:1]
+    services = {one.workload.service.name for one in migrators}
+    first: dict[object, Migrator] = {}
+    for index, one in enumerate(migrators):
+        name = one.workload.service.name
+        if not _waits_for_any(name, services, waits):
+            first.setdefault(name if in_turn else index, one)
+    return list(first.values())
+
+
+def _waits_for_any(service: str, others: set[str], waits: dict[str, frozenset[str]]) -> bool:
+    seen, pending = {service}, [service]
+    while pending:
+        for name in waits.get(pending.pop(), frozenset()) - seen:
+            if name in others:
+                return True
+            seen.add(name)
+            pending.append(name)
+    return False

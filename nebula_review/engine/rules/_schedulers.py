@@ -1,0 +1,57 @@
+"""What the rules about schedulers share."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from nebula_review.engine.container import Placed
+from nebula_review.engine.deployment import Kind
+from nebula_review.engine.findings import Advice
+from nebula_review.engine.model import Workload
+from nebula_review.engine.programs import Role, Schedule
+from nebula_review.engine.wording import named
+
+
+class Scheduler(NamedTuple):
+    workload: Workload
+    placed: Placed
+    schedule: Schedule
+
+    @property
+    def instances(self) -> int:
+        return self.workload.process.replicas.value * self.placed.copies
+
+    @property
+    def stands_alone(self) -> bool:
+        """Nothing else in its container would suffer from one replica, or from stopping first."""
+        return all(placed.program.role is Role.SCHEDULER for placed in self.workload.programs)
+
+
+def unguarded_schedulers(workloads: Iterable[Workload]) -> Iterator[Scheduler]:
+    """Those that may fire a task twice. Where every task asks for a lock, only the lock's store can be at fault."""
+    for workload in workloads:
+        if workload.process.kind in (Kind.RESIDENT, Kind.CRON):
+            for placed in workload.programs:
+                schedule = placed.program.schedule
+                if schedule and not schedule.is_locked and not _asks_for_locks(schedule):
+                    yield Scheduler(workload, placed, schedule)
+
+
+def _asks_for_locks(schedule: Schedule) -> bool:
+    return schedule.complete and all(task.one_server for task in schedule.tasks)
+
+
+def unlocked(schedule: Schedule) -> str:
+    """The tasks at risk, as the subject of a sentence."""
+    if names := [task.name for task in schedule.tasks if task.one_server is False]:
+        return named(names)
+    return "every task" if schedule.locked.certain else "any task that has no lock"
+
+
+def lock_advice(schedule: Schedule) -> tuple[Advice, ...]:
+    if not schedule.lock_advice:
+        return ()
+    text = (
+        f"With `{schedule.lock_advice}` on a store that all containers share, it runs once however many schedulers do."
+    )
+    tasks = (task for task in schedule.tasks if task.one_server is False)
+    return tuple(task.how_to_lock or Advice(f"Lock `{task.name}`", text, task.where) for task in tasks)

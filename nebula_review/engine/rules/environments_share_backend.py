@@ -1,0 +1,75 @@
+"""Another environment reaches production's database, queue or locks.
+
+## What it checks
+
+It resolves each environment's variables and compares where they lead. `redis://cache` names each environment's own
+service, so the same text is no fault; a host outside the project is the same host everywhere. A different database
+name, number or key prefix keeps two users of one server apart. A shared log sink is a note.
+
+## Why it matters
+
+Staging's workers take production's jobs and run them with staging's code. Its scheduler sends real customers a second
+reminder, and its migrations change the live schema. In a shared log it all looks like one instance misbehaving.
+
+## What to change
+
+Give the environment a backend of its own.
+
+## What it cannot see
+
+Values that are set in a dashboard or a secret store, and two host names for one server.
+
+## Example
+
+    [services.shop.variables]
+    DB_URL = "${{db.DATABASE_URL}}"
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from nebula_review.engine.backends import address_of
+from nebula_review.engine.findings import Finding
+from nebula_review.engine.rules import OneEnvironment, environment_rule
+from nebula_review.engine.sharing import BackendUse, backend_uses
+from nebula_review.engine.wording import listed, named
+
+_NOUNS = {"database": "database", "queue": "queue", "locks": "lock store", "logs": "log sink"}
+_HARM = {
+    "database": "Whatever it writes or migrates, it does to production's data.",
+    "queue": "Each takes the other's jobs.",
+    "locks": "A task that one runs is skipped by the other.",
+    "logs": "Its lines pass for production's, which hides a stray instance.",
+}
+
+
+@environment_rule(
+    "environments-share-backend",
+    cites=["nebula.variables", "laravel.redis.prefix"],
+    symptoms=["ran twice", "vanished", "never ran"],
+)
+def environments_share_backend(subject: OneEnvironment) -> Iterator[Finding]:
+    if subject.environment.is_production:
+        return
+    by_server: defaultdict[object, list[BackendUse]] = defaultdict(list)
+    for use in backend_uses(subject.workloads, subject.production):
+        if use.shared and use.backend.purpose in _NOUNS:
+            by_server[address_of(use.backend)].append(use)
+    places = {workload.service.name: workload for workload in subject.workloads}
+    for uses in by_server.values():
+        purposes = [purpose for purpose in _NOUNS if any(use.backend.purpose == purpose for use in uses)]
+        what = listed(_NOUNS[purpose] for purpose in purposes)
+        service, backend, environment = uses[0].service, uses[0].backend, subject.environment.name
+        variable = places[service].container.variables.get(backend.variable or "")
+        through = f" through `{backend.variable}`" if variable else ""
+        yield Finding(
+            "note" if purposes == ["logs"] else "error",
+            f"`{environment}` uses production's {what}",
+            f"In `{environment}`, {named(use.service for use in uses)} can reach the same {what} as production"
+            f"{through}. {_HARM[purposes[0]]} Give `{environment}` its own.",
+            service,
+            None,
+            (variable.value if variable else backend.driver).where or places[service].service.where,
+            (subject.rollout.variables_source,),
+            subject=f"{environment} {backend.variable or purposes[0]}",
+        )

@@ -1,0 +1,63 @@
+"""Another environment holds one of production's credentials.
+
+## What it checks
+
+Every credential that a process receives, known by its name or shape, against production's. References are followed
+first: a generator or a database export is each environment's own, while a project-wide secret or an equal vault path
+is the same everywhere. Values are compared, and never shown.
+
+## Why it matters
+
+With the live payment or mail key, a test in staging charges or writes to real customers. Staging is also the easier
+place to leak it from.
+
+## What to change
+
+Give the environment a key of its own.
+
+## What it cannot see
+
+Secrets that are stored for each environment, which may or may not be equal, and whether a key is only a test key.
+
+## Example
+
+    [environments.staging.services.shop.variables]
+    PAYMENTS_API_KEY = "${{vault:main/payments/sandbox#key}}"
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from nebula_review.engine.findings import Finding
+from nebula_review.engine.rules import OneEnvironment, environment_rule
+from nebula_review.engine.sharing import CredentialUse, backend_uses, credential_uses
+from nebula_review.engine.wording import named
+
+
+@environment_rule("environments-share-credential", cites=["nebula.variables"], symptoms=["ran twice"])
+def environments_share_credential(subject: OneEnvironment) -> Iterator[Finding]:
+    if subject.environment.is_production:
+        return
+    # The password inside a shared database's URL is part of that finding.
+    addresses = {use.backend.variable for use in backend_uses(subject.workloads, subject.production) if use.shared}
+    first_uses: dict[str | None, CredentialUse] = {}
+    for use in credential_uses(subject.workloads, subject.production):
+        if use.shared and use.name not in addresses:
+            first_uses.setdefault(use.variable.identity, use)
+    by_service: defaultdict[str, list[CredentialUse]] = defaultdict(list)
+    for use in first_uses.values():
+        by_service[use.service].append(use)
+    places = {workload.service.name: workload.service.where for workload in subject.workloads}
+    environment = subject.environment.name
+    for service, uses in by_service.items():
+        yield Finding(
+            "warning",
+            f"`{environment}` holds production's credentials",
+            f"In `{environment}`, `{service}` gets the same {named(use.name for use in uses)} as production, so it "
+            f"can act as production wherever that is accepted. Give `{environment}` its own.",
+            service,
+            None,
+            uses[0].variable.value.where or places[service],
+            (subject.rollout.variables_source,),
+            subject=" ".join((environment, *sorted(use.name for use in uses))),
+        )

@@ -1,0 +1,116 @@
+"""A deploy can kill work that is still within its time limit.
+
+## What it checks
+
+The platform sends a stop signal, waits for the grace, and then sends SIGKILL. The grace must cover the longest piece
+of work that the program may hold, or the time for which the program itself waits. Where a supervisor stops programs
+one after another, their times add up.
+
+Less than that is an error, and less than 5 s to spare is a warning. A web server on its default drain time gets a
+note, since few requests run that long.
+
+## Why it matters
+
+A killed job gets no chance to clean up. Depending on the queue it is lost, marked failed, or run again from the
+start, which repeats whatever it had already done.
+
+## What to change
+
+Raise the grace to the longest job plus 15 s, or to the program's own drain time plus 5 s. An idle worker still exits
+at once, so only a deploy that meets a running job takes longer.
+
+## What it cannot see
+
+A timeout that is set where a job is dispatched, and a grace that is set in the platform's dashboard.
+
+## Example
+
+    [services.shop.processes.worker]
+    command = ["php", "artisan", "queue:work", "--timeout=60"]
+    stop_grace_seconds = 75
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.findings import Advice, Finding, Remedy, harm
+from nebula_review.engine.inputs import SEVERITIES, Severity
+from nebula_review.engine.rules import OneProcess, process_rule
+from nebula_review.engine.rules._grace import Demand, demands, grace_need
+from nebula_review.engine.wording import seconds
+
+
+@process_rule("grace-too-short", cites=["docker.timeout", "laravel.worker.signals"], symptoms=["ran twice", "vanished"])
+def grace_too_short(subject: OneProcess) -> Iterator[Finding]:
+    if not subject.stop.outcomes:
+        return
+    process, container = subject.workload.process, subject.workload.container
+    grace = process.grace
+    short = [d for d in demands(container.root, container.signal.value, subject.policy) if grace.value < d.thin_below]
+    if not short:
+        return
+    demand = min(short, key=lambda one: (SEVERITIES.index(_severity(one, subject)), -one.safe))
+    noun, safe = demand.work.noun, max(one.safe for one in short)
+    need = grace_need(subject, container.root, container.signal.value)
+    if need:
+        next_step = f"Set `{subject.rollout.grace_key}` to {need.value} s."
+    else:
+        next_step = f"It needs {safe} s, and {subject.rollout.title} allows at most {subject.rollout.max_grace} s."
+    cut = grace.value < demand.ends
+    yield Finding(
+        _severity(demand, subject),
+        f"`{process.name}` can be killed in the middle of a {noun}"
+        if cut
+        else f"`{process.name}` has hardly any time to spare when it stops",
+        f"{_shortfall(demand, grace.value)} {demand.work.consequence.text} {next_step}",
+        subject.workload.service.name,
+        process.name,
+        grace.where or process.where,
+        (
+            subject.rollout.grace_source,
+            *demand.work.consequence.citations,
+            *filter(None, [demand.program.signals.source]),
+        ),
+        (demand.bound.to(float(demand.seconds)), grace.to(float(grace.value))),
+        remedy=need and Remedy(f"Give `{process.name}` time to finish its {noun}", _arithmetic(demand), (need,)),
+        advice=() if need else (_shorten(demand, subject),),
+    )
+
+
+def _severity(demand: Demand, subject: OneProcess) -> Severity:
+    grace = subject.workload.process.grace
+    if demand.is_web_default:
+        return "note"
+    return harm(demand.bound, grace) if grace.value < demand.ends else "warning"
+
+
+def _shortfall(demand: Demand, grace: float) -> str:
+    noun, took = demand.work.noun, f"{seconds(demand.seconds)} ({demand.bound.label})"
+    if demand.bound is demand.work.longest:
+        needs = f"A {noun} may run {took}"
+    else:
+        needs = f"`{demand.program.name}` waits up to {took} for its {noun}s"
+    if waited := demand.outcome.signalled_at:
+        needs += f" once the programs before it have taken up to {seconds(waited)} to stop"
+    if grace < demand.ends:
+        return f"{needs}, but SIGKILL comes after {seconds(grace)}."
+    return f"{needs}, and SIGKILL comes after {seconds(grace)}: any delay in stopping cuts it off."
+
+
+def _arithmetic(demand: Demand) -> str:
+    parts = (
+        (demand.outcome.signalled_at, "for the programs before it"),
+        (demand.lag, "waiting for work"),
+        (demand.seconds, f"for the {demand.work.noun}"),
+        (demand.margin, "margin"),
+    )
+    return " + ".join(f"{seconds(value)} {what}" for value, what in parts if value) + "."
+
+
+def _shorten(demand: Demand, subject: OneProcess) -> Advice:
+    most = (subject.rollout.max_grace or 0) - (demand.safe - demand.seconds)
+    return Advice(
+        f"Make the {demand.work.noun}s shorter",
+        f"Use the largest grace, and split the work so that {demand.bound.label} can be {seconds(most)} or less. "
+        "Otherwise make it safe to run twice.",
+        demand.bound.where,
+    )

@@ -1,0 +1,89 @@
+"""The program ignores the stop signal, so every stop takes the whole grace.
+
+## What it checks
+
+The kernel drops a signal that PID 1 has no handler for. A program that no signal would drain, such as `schedule:work`
+before Laravel 13.18 or a bare SSR bundle, runs on until SIGKILL. So does s6, which does nothing on the SIGQUIT that
+serversideup's web images send it.
+
+## Why it matters
+
+Every deploy waits for nothing. For a worker it is worse, and a warning: it takes jobs until the moment it is killed.
+
+## What to change
+
+Give a scheduler 10 s and a renderer 5 s. Leave an s6 web image alone: it serves its last requests during that wait,
+and its maintainers advise against SIGTERM. Give a worker a program that handles the signal.
+
+## What it cannot see
+
+Without `composer.lock`, the Laravel version. From 13.18 the scheduler drains, and a short grace would kill its tasks,
+so the change then asks you to confirm the version.
+
+## Example
+
+    [services.shop.processes.ssr]
+    command = ["bun", "bootstrap/ssr/ssr.js"]
+    stop_grace_seconds = 5
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.facts import Origin
+from nebula_review.engine.findings import Finding, Need, Remedy, Setting
+from nebula_review.engine.programs import Role
+from nebula_review.engine.rules import OneProcess, process_rule
+from nebula_review.engine.rules._signals import draining_signals, sits_out
+from nebula_review.engine.stopping import predict
+from nebula_review.engine.wording import seconds
+
+ENOUGH = {Role.SCHEDULER: 10, Role.RENDERER: 5}
+
+
+@process_rule("grace-wasted", cites=["docker.pid1", "laravel.schedule.signals_old", "s6.sigquit"])
+def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
+    if not subject.stop.killed:
+        return
+    service, process, container = subject.workload.service, subject.workload.process, subject.workload.container
+    signal, grace = container.signal.value, process.grace.to(float(process.grace.value))
+    wait = f"so every stop takes the whole grace of {seconds(grace.value)}"
+    finding = Finding(
+        "note",
+        f"every stop of `{process.name}` takes the whole grace",
+        "",
+        service.name,
+        process.name,
+        grace.where or process.where,
+        (subject.rollout.grace_source,),
+    )
+    if link := sits_out(subject.workload):
+        message = f"`{link.name}` does nothing on {signal}, {wait}. It serves its last requests meanwhile: keep it so."
+        yield finding._replace(message=message, facts=(link.basis, container.signal, grace))
+        return
+    programs = [outcome.program for outcome in subject.stop.outcomes]
+    if any(draining_signals(one) or one.crippled or one.signals.origin is Origin.UNKNOWN for one in programs):
+        return
+    if predict(container.root, signal, None, remaining=0).seconds <= grace.value:
+        return
+    program = next((one for one in programs if one.role not in ENOUGH), programs[0])
+    ignores = f"`{program.name}` ignores {signal}, {wait}."
+    finding = finding._replace(citations=(*finding.citations, "docker.pid1"), facts=(program.signals, grace))
+    if program.role is Role.WORKER and program.work and program.signals.certain:
+        yield finding._replace(
+            severity="warning",
+            headline=f"`{process.name}` takes {program.work.noun}s until it is killed",
+            message=f"{ignores} It takes {program.work.noun}s all that time, and is killed with one in hand. "
+            f"{program.work.consequence.text} No setting helps: run a worker that handles the signal.",
+        )
+    elif program.role not in ENOUGH:
+        yield finding._replace(message=f"{ignores} Have it handle the signal, finish its work and exit.")
+    elif (enough := max(ENOUGH[one.role] for one in programs)) < grace.value:
+        yield finding._replace(
+            message=f"{ignores} Waiting saves no work. Set `{subject.rollout.grace_key}` to {enough} s.",
+            remedy=Remedy(
+                f"Stop waiting {seconds(grace.value)} for `{process.name}`",
+                f"It is killed either way, {seconds(grace.value - enough)} sooner with this.",
+                (Need(Setting.GRACE, enough, service.name, process.name),),
+                None if program.signals.certain else program.signals.note,
+            ),
+        )

@@ -1,0 +1,91 @@
+"""A process is probed on a port that it never opens.
+
+## What it checks
+
+The health check of each process against what its programs listen on. The usual case is a worker that inherits the
+`HEALTHCHECK` of a web image. It is an error where the platform acts on the check, and a warning where the container
+is only labelled unhealthy.
+
+## Why it matters
+
+Where the check is enforced, every deploy fails, and the new worker may be removed in the middle of a job. Elsewhere a
+check that is always red hides a real failure.
+
+## What to change
+
+Give the process a check of its own, or none.
+
+## What it cannot see
+
+The ports of a program that we do not recognise, and what a check script does.
+
+## Example
+
+    worker:
+      command: php artisan queue:work
+      healthcheck:
+        test: ["CMD", "healthcheck-queue"]
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.facts import Fact, Origin
+from nebula_review.engine.findings import Finding, Need, Remedy, Setting
+from nebula_review.engine.model import Workload
+from nebula_review.engine.programs import Role
+from nebula_review.engine.rules import OneProcess, process_rule
+
+_HTTP_CLIENTS = ("curl ", "wget ")
+_OWN_HOSTS = ("localhost", "127.0.0.1")
+
+
+@process_rule("health-check-mismatch", cites=["ssu.healthcheck", "nebula.health", "nebula.failure"])
+def health_check_mismatch(subject: OneProcess) -> Iterator[Finding]:
+    workload, rollout = subject.workload, subject.rollout
+    process, programs = workload.process, [outcome.program for outcome in subject.stop.outcomes]
+    if not programs or workload.container.opaque or any(one.role in (Role.UNKNOWN, Role.ONE_OFF) for one in programs):
+        return
+    check, probed = _probe_of_a_port(workload), process.health.port
+    if check is None or not check.certain:
+        return
+    servers = [program for program in programs if program.listens]
+    opened = [one.port.value for one in servers if one.port and one.port.origin is Origin.READ]
+    remedy = None
+    if not servers:
+        own = programs[0].health_command if len(programs) == 1 else ()
+        inherited = "the image's own check" if process.health.kind.value == "image" else "its health check"
+        fault = f"`{process.name}` opens no port, but {inherited} expects a server."
+        next_step = f"Check it with `{' '.join(own)}`." if own else "Give it a check of its own, or none."
+        remedy = Remedy(
+            f"Check `{process.name}` itself" if own else f"Stop probing `{process.name}` for a server",
+            "The image ships this check for it." if own else "It then counts as healthy while it keeps running.",
+            (Need(Setting.HEALTH_CHECK, own, workload.service.name, process.name),),
+        )
+    elif process.health.kind.value in ("http", "tcp") and len(opened) == len(servers) and probed not in (None, *opened):
+        fault = f"`{process.name}` listens on port {opened[0]}, but is probed on {probed}."
+        next_step = "Make the two agree."
+    else:
+        return
+    enforced = process.health.enforced
+    yield Finding(
+        "error" if enforced else "warning",
+        f"`{process.name}` can never pass its health check",
+        f"{fault} {'Every deploy fails on it.' if enforced else 'It is always reported unhealthy.'} {next_step}",
+        workload.service.name,
+        process.name,
+        process.health.kind.where or process.where,
+        rollout.on_failure.citations if rollout.on_failure and rollout.on_failure.citations else ("ssu.healthcheck",),
+        (check,),
+        remedy,
+    )
+
+
+def _probe_of_a_port(workload: Workload) -> Fact[object] | None:
+    health, probe = workload.process.health, workload.container.image.probe
+    if health.kind.value == "image":
+        return probe.to(probe.value.command) if probe and probe.value.needs_server else None
+    if health.kind.value == "command":
+        line = " ".join(health.command)
+        asks_itself = any(client in line for client in _HTTP_CLIENTS) and any(host in line for host in _OWN_HOSTS)
+        return health.kind if asks_itself and "||" not in line.replace("|| exit", "") else None
+    return health.kind if health.kind.value in ("http", "tcp") else None

@@ -1,0 +1,114 @@
+"""Something inside the container cuts work before the platform would.
+
+## What it checks
+
+A supervisor, or a program's own master process, has a deadline of its own: supervisord's `stopwaitsecs`, Horizon's
+`timeout` and `fast_termination`, php-fpm's `process_control_timeout`. Each must outlast the work beneath it.
+
+## Why it matters
+
+More grace gains nothing while an inner deadline ends first. The container usually exits 0 afterwards, so the stop
+looks clean.
+
+## What to change
+
+Raise that deadline above the longest piece of work, and keep the platform's grace above both.
+
+## What it cannot see
+
+Supervisor files that a script writes when the container starts.
+
+## Example
+
+    [program:queue]
+    command=php artisan queue:work --timeout=60
+    stopwaitsecs=75
+"""
+
+import math
+from collections.abc import Iterator
+
+from nebula_review.engine.facts import Fact, Origin
+from nebula_review.engine.findings import Advice, Finding, Remedy, harm
+from nebula_review.engine.inputs import Severity
+from nebula_review.engine.programs import FOREVER, Fate, Limit, Response, Role, Work
+from nebula_review.engine.rules import OneProcess, process_rule
+from nebula_review.engine.rules._grace import THIN_MARGIN, demands, matters, raise_limit
+from nebula_review.engine.stopping import Outcome
+from nebula_review.engine.wording import seconds
+
+# Enough for ordinary requests, and what serversideup's images give php-fpm.
+USUAL_REQUEST_SECONDS = 10
+
+
+@process_rule(
+    "inner-deadline-too-short",
+    cites=["supervisord.defaults", "laravel.horizon.wait", "fpm.stop"],
+    symptoms=["ran twice", "vanished"],
+)
+def inner_deadline_too_short(subject: OneProcess) -> Iterator[Finding]:
+    for outcome in subject.stop.outcomes:
+        work = matters(outcome.program)
+        if work and outcome.response is Response.DRAINS:
+            yield from _own_deadline(subject, outcome, work)
+            for _, child in outcome.placed.path:
+                if child.deadline:
+                    yield from _supervisors_deadline(subject, outcome, work, child.deadline)
+
+
+def _own_deadline(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator[Finding]:
+    drain, longest = outcome.program.drain, work.longest.value
+    if drain.limit is None or drain.at_limit is Fate.REQUEUED or not drain.limit.seconds.certain:
+        return
+    allowed = drain.limit.seconds.value
+    if allowed == 0 or (allowed is not None and longest is not None and allowed < longest < FOREVER):
+        yield _finding(subject, outcome, work, drain.limit, work.longest)
+
+
+def _supervisors_deadline(subject: OneProcess, outcome: Outcome, work: Work, limit: Limit) -> Iterator[Finding]:
+    container, grace, allowed = subject.workload.container, subject.workload.process.grace, limit.seconds.value
+    if allowed is None:
+        return
+    needs = demands(container.root, container.signal.value, subject.policy)
+    if demand := next((one for one in needs if one.outcome.placed == outcome.placed), None):
+        if allowed < demand.seconds:
+            yield _finding(subject, outcome, work, limit, demand.bound)
+    elif work.longest.value is None and outcome.program.role is Role.WORKER:
+        undoes_a_choice = limit.seconds.origin is Origin.DEFAULT and grace.origin is Origin.READ
+        if undoes_a_choice and allowed < grace.value:
+            yield _finding(subject, outcome, work, limit, work.longest)
+
+
+def _finding(subject: OneProcess, outcome: Outcome, work: Work, limit: Limit, needs: Fact[float | None]) -> Finding:
+    workload, name, allowed = subject.workload, outcome.placed.name, limit.seconds.value or 0
+    is_web = outcome.program.role is Role.WEB
+    if needs.value is not None and needs.value < FOREVER:
+        value = math.ceil(needs.value + (THIN_MARGIN if is_web else subject.policy.grace_margin))
+        length = f"A {work.noun} of `{name}` may need {seconds(needs.value)} ({needs.label})"
+    else:
+        most = max(math.floor(workload.process.grace.value) - THIN_MARGIN, THIN_MARGIN)
+        value = min(USUAL_REQUEST_SECONDS, most) if is_web else most
+        length = f"`{name}` would finish the {work.noun} that it holds"
+    when = f"after {seconds(allowed)}" if allowed else "at once"
+    title = f"Let `{name}` finish its {work.noun}"
+    repair = raise_limit(limit, value, workload.service.name, title, "The platform's grace must be longer still.")
+    next_step = f"Raise it to {value} s."
+    return Finding(
+        _severity(is_web, allowed, limit, needs),
+        f"`{name}` has its {work.noun}s cut from inside the container",
+        f"{length}, but {limit.seconds.label} ends it {when}, whatever the grace. {work.consequence.text} {next_step}",
+        workload.service.name,
+        workload.process.name,
+        limit.seconds.where or outcome.program.where,
+        (subject.rollout.grace_source, *work.consequence.citations),
+        (needs if needs.value is None else needs.to(float(needs.value)), limit.seconds.to(float(allowed))),
+        remedy=repair if isinstance(repair, Remedy) else None,
+        advice=(repair,) if isinstance(repair, Advice) else (),
+        subject=f"{name} {limit.seconds.label}",
+    )
+
+
+def _severity(is_web: bool, allowed: float, limit: Limit, needs: Fact[float | None]) -> Severity:
+    if not is_web:
+        return harm(limit.seconds, needs) if allowed else harm(limit.seconds)
+    return "warning" if allowed == 0 or needs.origin in (Origin.READ, Origin.ANSWERED) else "note"

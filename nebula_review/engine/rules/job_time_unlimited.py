@@ -1,0 +1,56 @@
+"""The job timeout is switched off, so no grace can be shown to be enough.
+
+## What it checks
+
+A worker whose timeout is 0, on its command line or on a job that it can take.
+
+## Why it matters
+
+A job that hangs holds its worker for ever. Any deploy may kill a job, and any `retry_after` may hand a running job to
+a second worker.
+
+## What to change
+
+Set a timeout above the slowest real job. The review then works out the grace and `retry_after` that go with it.
+
+## What it cannot see
+
+How long the jobs really take, which is why it offers no number.
+
+## Example
+
+    command = ["php", "artisan", "queue:work", "--timeout=900"]
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.findings import Finding
+from nebula_review.engine.programs import FOREVER, Role
+from nebula_review.engine.rules import OneProcess, process_rule
+from nebula_review.engine.rules._grace import matters
+from nebula_review.engine.wording import seconds
+
+
+@process_rule(
+    "job-time-unlimited",
+    cites=["laravel.worker.timeout"],
+    symptoms=["ran twice", "vanished", "stopped taking jobs"],
+)
+def job_time_unlimited(subject: OneProcess) -> Iterator[Finding]:
+    process = subject.workload.process
+    for outcome in subject.stop.outcomes:
+        name, work = outcome.placed.name, matters(outcome.program)
+        if work and outcome.program.role is Role.WORKER and work.longest.value == FOREVER and work.longest.certain:
+            yield Finding(
+                "warning",
+                f"a {work.noun} of `{process.name}` may run for ever",
+                f"Because of {work.longest.label}, a {work.noun} of `{name}` has no time limit. One that outlasts the "
+                f"grace of {seconds(process.grace.value)} is killed, and one that hangs stops the worker for good. "
+                f"Set a timeout above the slowest {work.noun}.",
+                subject.workload.service.name,
+                process.name,
+                work.longest.where or outcome.program.where,
+                (subject.rollout.grace_source,),
+                (work.longest,),
+                subject=name,
+            )

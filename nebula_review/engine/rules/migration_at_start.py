@@ -1,0 +1,76 @@
+"""Containers migrate as they start.
+
+## What it checks
+
+A migration in an entrypoint, in an image's autorun or before the main command, where the containers do not race. That
+is a note. It is a warning where several boot together behind a lock whose losers do not wait for the winner.
+
+## Why it matters
+
+The migration runs at every restart and under the health check's deadline. A container that loses Laravel's lock
+starts on a half-migrated schema, and one that loses Rails' lock crashes. A killed `--isolated` migration leaves its
+lock for an hour, during which deploys skip their migrations and say nothing.
+
+## What to change
+
+Migrate in the platform's pre-deploy step, and turn the start-up migration off. We do not offer that where the data is
+on a volume, which such a step does not get.
+
+## What it cannot see
+
+Whether a migration needs something that the entrypoint sets up, so the change asks you to confirm that.
+
+## Example
+
+    [services.shop.variables]
+    AUTORUN_LARAVEL_MIGRATION = "false"
+
+    [services.shop.pre_deploy]
+    command = ["php", "artisan", "migrate", "--force"]
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.findings import Finding
+from nebula_review.engine.rules import OneEnvironment, environment_rule
+from nebula_review.engine.rules._migrations import Migrating, Migrator, databases_migrated, migrate_before_deploy
+
+_LOSERS = {
+    "skips": "the others do not wait for it and start on a half-migrated schema",
+    "fails": "the others fail to start",
+}
+
+
+@environment_rule("migration-at-start", cites=["ssu.autorun.when", "laravel.migrate.isolated", "rails.migrate"])
+def migration_at_start(subject: OneEnvironment) -> Iterator[Finding]:
+    for group in databases_migrated(subject):
+        starter = next((one for one in (*group.first, *group.migrators) if one.at_start), None)
+        if starter is None or group.races:
+            continue
+        # A demo that rebuilds its database at every start means to.
+        if not starter.migration.wipes or subject.environment.is_production:
+            yield _finding(group, starter)._replace(remedy=migrate_before_deploy(group, subject))
+
+
+def _finding(group: Migrating, starter: Migrator) -> Finding:
+    service, migration = starter.workload.service, starter.migration
+    finding = Finding(
+        "note",
+        f"`{service.name}` migrates as its containers start",
+        f"`{starter.program.name}` runs whenever a container of `{service.name}` starts. The containers do not race, "
+        "but a slow or failed migration then shows only as a failed health check. Migrate once, before the deploy.",
+        service.name,
+        None,
+        starter.program.where,
+        migration.citations,
+        (*starter.doubts, *([migration.lock_store.driver] if migration.lock_store else [])),
+    )
+    if group.together < 2 or migration.lock not in _LOSERS:
+        return finding
+    return finding._replace(
+        severity="warning",
+        headline="containers start while another is still migrating",
+        message=f"{group.who} start together. One takes the lock and migrates; {_LOSERS[migration.lock]}. "
+        "Migrate once, before the deploy.",
+        facts=(*finding.facts, starter.workload.process.replicas),
+    )

@@ -1,0 +1,58 @@
+"""Containers that boot together each migrate the same database.
+
+## What it checks
+
+It finds every container that migrates as it starts: through the image's autorun, an entrypoint script or its command.
+It fires when two or more can be the first to do so and no working lock is between them. Replicas boot together, and
+so do Compose services that do not wait for each other. Containers that start only after another has migrated find
+nothing to do, and are not counted.
+
+## Why it matters
+
+Both apply the same migration. A schema change fails in one of them and takes its container down; a data migration
+is applied twice.
+
+## What to change
+
+Migrate once, before the deploy, and not at start.
+
+## What it cannot see
+
+A lock that a script takes by its own means.
+
+## Example
+
+    [services.shop.pre_deploy]
+    command = ["php", "artisan", "migrate", "--force"]
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.findings import Finding, harm
+from nebula_review.engine.rules import OneEnvironment, environment_rule
+from nebula_review.engine.rules._migrations import databases_migrated, migrate_before_deploy
+
+
+@environment_rule("migration-race", cites=["django.migrate", "ssu.autorun.when", "nebula.replicas_boot_together"])
+def migration_race(subject: OneEnvironment) -> Iterator[Finding]:
+    for group in databases_migrated(subject):
+        if not group.races:
+            continue
+        first = max(group.first, key=lambda one: one.workload.process.replicas.value)
+        replicas = first.workload.process.replicas
+        doubts = [doubt for one in group.first for doubt in one.doubts]
+        # Where each service is deployed by itself, two of them meet only if their deploys happen to coincide.
+        by_chance = subject.rollout.in_turn and replicas.value == 1
+        yield Finding(
+            "warning" if by_chance else harm(replicas, *doubts),
+            "several containers migrate the database at once",
+            f"{group.who} {'can start' if by_chance else 'start'} together, and each runs `{first.program.name}` with "
+            "no lock that the others see. They can apply one migration twice, or fail halfway through it. Migrate "
+            "once, before the deploy.",
+            first.workload.service.name,
+            None,
+            first.program.where,
+            (*first.migration.citations, subject.rollout.overlap_source),
+            (replicas, *doubts),
+            migrate_before_deploy(group, subject),
+        )

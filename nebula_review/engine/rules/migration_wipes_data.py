@@ -1,0 +1,60 @@
+"""Production drops its tables when it starts or deploys.
+
+## What it checks
+
+`migrate:fresh`, `migrate:refresh`, `db:reset` and their like in anything that production runs, and an autorun mode
+that amounts to one. Other environments may do as they like.
+
+## Why it matters
+
+Every deploy, and every restart after a crash, deletes all data. It usually comes from a setting that was meant for a
+demo and sits where production inherits it.
+
+## What to change
+
+Run a plain migration in production.
+
+## What it cannot see
+
+A command of the app's own that drops tables. A Compose file counts as production, whatever it is for.
+
+## Example
+
+    [environments.demo.services.shop.variables]
+    AUTORUN_LARAVEL_MIGRATION_MODE = "fresh"
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.findings import Finding, Need, Remedy, Setting, harm
+from nebula_review.engine.rules import OneEnvironment, environment_rule
+from nebula_review.engine.rules._migrations import migrations_in
+
+
+@environment_rule("migration-wipes-data", cites=["ssu.autorun.mode"], symptoms=["vanished"])
+def migration_wipes_data(subject: OneEnvironment) -> Iterator[Finding]:
+    if not subject.environment.is_production:
+        return
+    for workload in subject.workloads:
+        service = workload.service.name
+        for program, migration in migrations_in(workload):
+            if migration.wipes is None:
+                continue
+            facts = (migration.wipes, program.runs) if program.runs else (migration.wipes,)
+            remedy = None
+            if migration.safe_mode:
+                name, value = migration.safe_mode
+                need = Need(Setting.VARIABLE, value, service, name=name)
+                remedy = Remedy("Keep production's data", "Only pending migrations then run.", (need,))
+            yield Finding(
+                harm(*facts),
+                f"`{service}` deletes production's data",
+                f"Because of {migration.wipes.label} (`{migration.wipes.value}`), `{service}` drops every table each "
+                "time it migrates. Run a plain migration in production.",
+                service,
+                None,
+                migration.wipes.where or program.where,
+                migration.citations,
+                facts,
+                remedy,
+            )

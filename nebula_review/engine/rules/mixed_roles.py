@@ -1,0 +1,51 @@
+"""One container serves requests and also runs workers or a scheduler.
+
+## What it checks
+
+A web server beside a worker or a scheduler, usually under a supervisor. It is a note: a small install can be right
+this way.
+
+## Why it matters
+
+They share one replica count, one strategy and one grace. Scaling web multiplies the scheduler, a long job delays the
+web deploy, and a dead worker hides behind a healthy web server.
+
+## What to change
+
+Run each role as a process of its own, from the same image.
+
+## What it cannot see
+
+Threads or children that the app starts by itself.
+
+## Example
+
+    [services.shop.processes.worker]
+    command = ["celery", "-A", "shop", "worker", "--time-limit=60"]
+    stop_grace_seconds = 75
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.findings import Finding
+from nebula_review.engine.programs import Role
+from nebula_review.engine.rules import OneProcess, process_rule
+from nebula_review.engine.wording import named
+
+
+@process_rule("mixed-roles", cites=["supervisord.order"], symptoms=["stopped taking jobs"])
+def mixed_roles(subject: OneProcess) -> Iterator[Finding]:
+    process, programs = subject.workload.process, subject.workload.programs
+    web = [placed.name for placed in programs if placed.program.role is Role.WEB]
+    others = [placed.name for placed in programs if placed.program.role in (Role.WORKER, Role.SCHEDULER)]
+    if web and others:
+        yield Finding(
+            "note",
+            f"`{process.name}` runs several roles in one container",
+            f"`{process.name}` runs {named(others)} beside {named(web)}. They can only scale and deploy together, and "
+            "a health check on the web server says nothing of the rest. Give each a process of its own.",
+            subject.workload.service.name,
+            process.name,
+            process.where,
+            (subject.rollout.grace_source,),
+        )

@@ -1,0 +1,95 @@
+"""Queued jobs live in a Redis that may throw them away.
+
+## What it checks
+
+Two things. A Redis in this config that holds a queue and has an `allkeys` eviction policy. And a command that runs at
+start or at deploy and clears a cache in the same Redis database as a queue.
+
+## Why it matters
+
+The jobs vanish before any worker sees them, and nothing records it. An eviction policy covers the whole server, so
+another database number is no protection. Clearing a cache empties the whole database, so a key prefix is none either.
+
+## What to change
+
+Keep the queue on a Redis with `noeviction`, and the cache on another server or, against clearing, in another database.
+
+## What it cannot see
+
+The policy of a Redis that runs outside this config.
+
+## Example
+
+    queue:
+      image: redis:7
+      command: redis-server --maxmemory-policy noeviction
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.backends import address_of
+from nebula_review.engine.deployment import Kind
+from nebula_review.engine.findings import Finding, harm
+from nebula_review.engine.model import Workload
+from nebula_review.engine.programs import Backend
+from nebula_review.engine.rules import OneEnvironment, environment_rule
+from nebula_review.engine.wording import named
+
+
+@environment_rule(
+    "queue-can-be-erased", cites=["redis.eviction", "laravel.cache.clear"], symptoms=["vanished", "never ran"]
+)
+def queue_can_be_erased(subject: OneEnvironment) -> Iterator[Finding]:
+    queues = [
+        (workload, backend)
+        for workload in subject.workloads
+        for backend in workload.backends
+        if backend.purpose == "queue" and backend.driver.value == "redis" and backend.driver.certain
+    ]
+    yield from _evictions(subject, queues)
+    yield from _clearings(subject, queues)
+
+
+def _evictions(subject: OneEnvironment, queues: list[tuple[Workload, Backend]]) -> Iterator[Finding]:
+    users: dict[str | None, list[str]] = {}
+    for workload, backend in queues:
+        users.setdefault(subject.environment.hosts.get(backend.host or ""), []).append(workload.service.name)
+    for workload in subject.workloads:
+        name = workload.service.name
+        for placed in workload.programs:
+            policy = placed.program.store and placed.program.store.evicts_any_key
+            if policy and name in users:
+                yield Finding(
+                    harm(policy),
+                    f"`{name}` may evict queued jobs",
+                    f"`{name}` holds the queue of {named(users[name])}, and with `{policy.value}` it evicts any key "
+                    "when memory is short, waiting jobs included. The policy covers every database number. Use "
+                    "`noeviction` here, and move the cache to a Redis of its own.",
+                    name,
+                    workload.process.name,
+                    policy.where or workload.process.where,
+                    ("redis.eviction",),
+                    (policy,),
+                )
+
+
+def _clearings(subject: OneEnvironment, queues: list[tuple[Workload, Backend]]) -> Iterator[Finding]:
+    addresses = {address_of(backend) for _, backend in queues} - {None}
+    for workload in subject.workloads:
+        when = "at every start" if workload.process.kind is Kind.RESIDENT else "each time it runs"
+        for program in (*workload.container.start_up, *(placed.program for placed in workload.programs)):
+            erased = program.erases
+            if erased and erased.driver.certain and address_of(erased) in addresses:
+                facts = (erased.driver, program.runs) if program.runs else (erased.driver,)
+                yield Finding(
+                    harm(*facts),
+                    f"`{workload.service.name}` erases its own queue",
+                    f"`{program.name}` empties the cache's Redis database {when}, and the queue is in that same "
+                    "database. Every waiting job is deleted. Give the cache a database of its own.",
+                    workload.service.name,
+                    None,
+                    program.where,
+                    ("laravel.cache.clear",),
+                    facts,
+                    subject=program.name,
+                )

@@ -1,0 +1,72 @@
+"""The queue hands a job out again while it is still running.
+
+## What it checks
+
+A queue cannot tell a slow worker from a dead one, so it offers a job again after a fixed time: Laravel's
+`retry_after`, or with Celery's late acks the broker's visibility or consumer timeout. That time must be above the
+longest job that the worker can take.
+
+## Why it matters
+
+With tries left, a second worker runs the job beside the first. With one try, the job is marked failed while it is
+still running. One worker is enough for this, since a rolling deploy brings a second.
+
+## What to change
+
+Raise the time to the longest job plus 30 s. Where the app's config holds a literal, the variable does nothing, and
+the change belongs in that file.
+
+## What it cannot see
+
+The visibility timeout of an SQS queue. Without `config/queue.php`, a `retry_after` that no variable sets is a
+question.
+
+## Example
+
+    [services.shop.variables]
+    REDIS_QUEUE_RETRY_AFTER = "330"
+"""
+
+import math
+from collections.abc import Iterator
+
+from nebula_review.engine.findings import Advice, Finding, Remedy, harm
+from nebula_review.engine.programs import FOREVER
+from nebula_review.engine.rules import OneProcess, process_rule
+from nebula_review.engine.rules._grace import matters, raise_limit
+from nebula_review.engine.wording import seconds
+
+
+@process_rule(
+    "redelivery-too-early", cites=["laravel.queue.retry_after", "celery.visibility.rule"], symptoms=["ran twice"]
+)
+def redelivery_too_early(subject: OneProcess) -> Iterator[Finding]:
+    service, process, margin = subject.workload.service, subject.workload.process, subject.policy.redelivery_margin
+    for placed in subject.workload.programs:
+        work = matters(placed.program)
+        for queue in placed.program.queues:
+            limit, longest = queue.redelivery, queue.longest.value
+            if work is None or limit is None or limit.seconds.value is None or not limit.seconds.certain:
+                continue
+            if longest is None or not limit.seconds.value <= longest < FOREVER:
+                continue
+            value, then = math.ceil(longest + max(margin, 1)), queue.if_redelivered
+            title = f"Let a {work.noun} finish before it is offered again"
+            reason = f"{seconds(longest)} for the {work.noun} + {margin} s margin."
+            repair = raise_limit(limit, value, service.name, title, reason)
+            next_step = f"Set `{limit.variable}` to {value}." if limit.variable else f"Raise it to {value} s."
+            yield Finding(
+                harm(queue.longest),
+                f"a {work.noun} of `{process.name}` can be handed out again while it runs",
+                f"A {work.noun} may run {seconds(longest)} ({queue.longest.label}), but the queue offers it again "
+                f"after {seconds(limit.seconds.value)} ({limit.seconds.label}). {then.text + ' ' if then else ''}"
+                f"{next_step}",
+                service.name,
+                process.name,
+                limit.seconds.where or placed.program.where,
+                then.citations if then else (),
+                (queue.longest.to(float(longest)), limit.seconds.to(float(limit.seconds.value))),
+                remedy=repair if isinstance(repair, Remedy) else None,
+                advice=(repair,) if isinstance(repair, Advice) else (),
+                subject=f"{placed.name} {','.join(queue.names)}",
+            )

@@ -1,0 +1,86 @@
+"""Several schedulers run all the time, and each fires every task.
+
+## What it checks
+
+It counts the schedulers of each app: replicas, the ceiling of autoscaling, a supervisor's `numprocs`, `celery -B` in
+every worker, a second service, a cron task beside a resident one. More than one is a fault unless every task is known
+to be locked. Services that use different databases count as different apps.
+
+## Why it matters
+
+Every unlocked task runs once for each instance, every time it is due.
+
+## What to change
+
+Run one instance that stops first, or lock every task. We lower the replicas only where the container holds nothing
+but the scheduler.
+
+## What it cannot see
+
+Instances outside this config, such as a forgotten staging copy. Count them from a log sample in the deploy history.
+
+## Example
+
+    Schedule::command('reminders:send')->weekly()->onOneServer();
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from nebula_review.engine.deployment import Kind, Strategy
+from nebula_review.engine.findings import Finding, Need, Remedy, Setting, harm
+from nebula_review.engine.rules import OneEnvironment, environment_rule
+from nebula_review.engine.rules._apps import app_of
+from nebula_review.engine.rules._schedulers import Scheduler, lock_advice, unguarded_schedulers, unlocked
+from nebula_review.engine.wording import listed
+
+
+@environment_rule(
+    "scheduler-duplicated",
+    cites=["laravel.schedule.no_catchup", "laravel.schedule.one_server", "celery.beat.single"],
+    covers=["scheduler-overlap"],
+    symptoms=["ran twice"],
+)
+def scheduler_duplicated(subject: OneEnvironment) -> Iterator[Finding]:
+    by_app: defaultdict[object, list[Scheduler]] = defaultdict(list)
+    for scheduler in unguarded_schedulers(subject.workloads):
+        if scheduler.instances:
+            by_app[app_of(scheduler.workload), scheduler.schedule.name].append(scheduler)
+    for schedulers in by_app.values():
+        if (total := sum(one.instances for one in schedulers)) > 1:
+            yield _finding(subject, schedulers, total)
+
+
+def _finding(subject: OneEnvironment, schedulers: list[Scheduler], total: int) -> Finding:
+    # The surplus one: the most numerous, else a resident one beside a cron task, else the last.
+    surplus = max(reversed(schedulers), key=lambda one: (one.instances, one.workload.process.kind is Kind.RESIDENT))
+    service, process, schedule = surplus.workload.service, surplus.workload.process, surplus.schedule
+    remedy = None
+    if len(schedulers) == 1 and surplus.stands_alone and surplus.placed.copies == 1:
+        needs = [Need(Setting.REPLICAS, 1, service.name, process.name)]
+        if process.strategy.value is Strategy.ROLLING:
+            needs.append(Need(Setting.STOP_FIRST, True, service.name, process.name))
+        remedy = Remedy(f"Run one `{process.name}`", "One instance, which stops before the next starts.", tuple(needs))
+    next_step = "Keep one" if surplus.stands_alone else "Move the scheduler to a process of its own with one instance"
+    return Finding(
+        harm(process.replicas, schedule.locked),
+        f"scheduled tasks run {'twice' if total == 2 else f'{total} times'}",
+        f"Up to {total} schedulers run at all times ({listed(map(_described, schedulers))}), and each of them fires "
+        f"{unlocked(schedule)}. {next_step}, or lock every task.",
+        service.name,
+        process.name,
+        process.replicas.where
+        if process.replicas.value > 1 and process.replicas.where
+        else surplus.placed.program.where,
+        (subject.rollout.overlap_source, *schedule.citations),
+        (process.replicas, schedule.locked),
+        remedy,
+        lock_advice(schedule),
+        schedule.name,
+    )
+
+
+def _described(scheduler: Scheduler) -> str:
+    service, process = scheduler.workload.service.name, scheduler.workload.process.name
+    name = process if process == service else f"{service}/{process}"
+    return f"{scheduler.instances} in `{name}`"

@@ -1,0 +1,71 @@
+"""During a deploy the old and the new scheduler both fire every task.
+
+## What it checks
+
+A process that runs a scheduler and deploys rolling, unless every task is known to be locked. In Laravel that takes
+`onOneServer()` on a cache that all containers share. `withoutOverlapping()` does not count: it lets the second
+scheduler repeat a run that has already finished.
+
+It is an error where an unlocked task was read, and a warning where the tasks or the overlap are assumed.
+
+## Why it matters
+
+A deploy that spans the start of a minute sends that minute's reminders twice, or charges its fees twice.
+
+## What to change
+
+Have the process stop first. A minute that begins in the gap is then skipped; a cron task has neither fault. A process
+that also serves requests or works jobs must keep rolling, so move the scheduler out of it, or lock every task.
+
+## What it cannot see
+
+Tasks that a package schedules, and whether a task is harmless to repeat.
+
+## Example
+
+    [services.shop.processes.scheduler]
+    command = ["php", "artisan", "schedule:work"]
+    singleton = true
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.deployment import Kind, Strategy
+from nebula_review.engine.findings import Finding, Need, Remedy, Setting, harm
+from nebula_review.engine.rules import OneProcess, process_rule
+from nebula_review.engine.rules._schedulers import lock_advice, unguarded_schedulers, unlocked
+
+
+@process_rule(
+    "scheduler-overlap",
+    cites=["laravel.schedule.no_catchup", "laravel.schedule.one_server", "celery.beat.single"],
+    symptoms=["ran twice"],
+)
+def scheduler_overlap(subject: OneProcess) -> Iterator[Finding]:
+    service, process, rollout = subject.workload.service, subject.workload.process, subject.rollout
+    if process.kind is not Kind.RESIDENT or process.strategy.value is not Strategy.ROLLING:
+        return
+    for scheduler in unguarded_schedulers([subject.workload]):
+        schedule, remedy = scheduler.schedule, None
+        next_step = "Move the scheduler to a process of its own that stops first, or lock every task."
+        if scheduler.stands_alone:
+            next_step = rollout.stop_first.text if rollout.stop_first else "Have it stop first, or lock every task."
+            remedy = Remedy(
+                f"Stop the old `{process.name}` before the new one starts",
+                "No task then runs twice. A minute that begins in the gap is skipped.",
+                (Need(Setting.STOP_FIRST, True, service.name, process.name),),
+            )
+        yield Finding(
+            harm(process.strategy, schedule.locked),
+            "scheduled tasks can run twice during a deploy",
+            f"`{process.name}` deploys rolling, so the old and the new `{scheduler.placed.program.name}` run side by "
+            f"side, and {unlocked(schedule)} can run twice. {next_step}",
+            service.name,
+            process.name,
+            process.where,
+            (rollout.overlap_source, *schedule.citations),
+            (process.strategy, schedule.locked),
+            remedy,
+            lock_advice(schedule),
+            schedule.name,
+        )

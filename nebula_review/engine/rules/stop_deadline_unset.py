@@ -1,0 +1,62 @@
+"""A program waits for its work without limit, and nobody chose how long the platform waits for it.
+
+## What it checks
+
+A worker, or a store that flushes when it stops, drains for as long as its work takes. This rule fires when nothing
+bounds that work and the grace is the platform's default. With a chosen grace we only ask how long the work takes.
+Stock PostgreSQL, MySQL and Redis are left alone.
+
+## Why it matters
+
+The default is 10 s on Compose and 30 s on NebulaCtrl. Any work that takes longer is killed by every deploy that meets
+it.
+
+## What to change
+
+Give the work a time limit, or answer the question about its length, and we work out the grace. We offer no number
+before that, since it would be a guess.
+
+## What it cannot see
+
+How long the work really takes.
+
+## Example
+
+    worker:
+      command: celery -A shop worker --time-limit=120
+      stop_grace_period: 135s
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.facts import Origin
+from nebula_review.engine.findings import Finding
+from nebula_review.engine.programs import Response, Role
+from nebula_review.engine.rules import OneProcess, process_rule
+from nebula_review.engine.rules._grace import matters
+from nebula_review.engine.wording import seconds
+
+
+@process_rule("stop-deadline-unset", cites=["celery.worker.signals", "qilbee.stop"], symptoms=["ran twice", "vanished"])
+def stop_deadline_unset(subject: OneProcess) -> Iterator[Finding]:
+    process, rollout = subject.workload.process, subject.rollout
+    if process.grace.origin is not Origin.DEFAULT:
+        return
+    for outcome in subject.stop.outcomes:
+        program, work = outcome.program, matters(outcome.program)
+        if work is None or program.role not in (Role.WORKER, Role.STORE) or outcome.response is not Response.DRAINS:
+            continue
+        if work.longest.value is None and program.drain.limit is None and program.signals.certain:
+            yield Finding(
+                "warning",
+                f"nobody chose how long `{process.name}` gets to finish a {work.noun}",
+                f"`{program.name}` waits for its {work.noun}s without limit, and nothing says how long one takes. "
+                f"{rollout.title} kills it after its default of {seconds(process.grace.value)}. "
+                f"{work.consequence.text} Set `{rollout.grace_key}` above the longest {work.noun}.",
+                subject.workload.service.name,
+                process.name,
+                process.where,
+                (rollout.grace_source, *work.consequence.citations),
+                (work.longest, process.grace.to(float(process.grace.value)), program.signals),
+            )
+            return

@@ -1,0 +1,152 @@
+"""A program that would finish its work on one signal is sent another.
+
+## What it checks
+
+The stop signal comes from the config, else from the image's `STOPSIGNAL`, and every command that runs from an image
+inherits it. This rule follows that signal to each program that holds work, and fires where the program ignores it or
+takes it as an order to abort. It also fires for a worker that waits inside Redis for ever (`block_for` of 0), where
+no signal can reach it.
+
+## Why it matters
+
+Horizon on an fpm image gets SIGQUIT, ignores it, and takes jobs until it is killed. Celery takes SIGQUIT as a cold
+stop: it drops its tasks and exits 0. No grace is long enough for either.
+
+## What to change
+
+Send a signal that suits every process it would reach. Where one signal serves a whole service and none suits them
+all, move the program to a service of its own.
+
+## What it cannot see
+
+The `STOPSIGNAL` of an image whose Dockerfile was not supplied. We then take SIGTERM, and ask.
+
+## Example
+
+    [services.horizon.docker]
+    stop_signal = "SIGTERM"
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.facts import Origin
+from nebula_review.engine.findings import Advice, Finding, Need, Remedy, Setting
+from nebula_review.engine.model import Workload
+from nebula_review.engine.programs import FOREVER, Limit, Response, Role, Work
+from nebula_review.engine.rules import OneProcess, process_rule
+from nebula_review.engine.rules._grace import grace_need, matters, raise_limit
+from nebula_review.engine.rules._signals import draining_signals, sits_out
+from nebula_review.engine.stopping import Outcome, predict
+from nebula_review.engine.wording import named
+
+BRIEF_WAIT = 5
+
+_WHAT_HAPPENS = {
+    Response.IGNORES: "ignores {signal} and takes {noun}s until it is killed",
+    Response.ABORTS: "takes {signal} as an order to drop its {noun}s",
+    Response.DIES: "has no handler for {signal} and dies with its {noun} in hand",
+}
+
+
+@process_rule(
+    "stop-signal-mismatch",
+    cites=["docker.signal", "laravel.horizon.signals", "celery.worker.signals", "laravel.worker.block_for"],
+    symptoms=["ran twice", "vanished"],
+)
+def stop_signal_mismatch(subject: OneProcess) -> Iterator[Finding]:
+    for outcome in subject.stop.outcomes:
+        program, work = outcome.program, matters(outcome.program)
+        if work is None:
+            continue
+        lag = program.drain.lag
+        if outcome.response is Response.DRAINS and lag and lag.seconds.value == FOREVER:
+            yield _deaf(subject, outcome, work, lag)
+        elif outcome.response in _WHAT_HAPPENS and program.signals.certain:
+            yield from _wrong_signal(subject, outcome, work)
+
+
+def _deaf(subject: OneProcess, outcome: Outcome, work: Work, lag: Limit) -> Finding:
+    workload, name = subject.workload, outcome.placed.name
+    written = lag._replace(seconds=lag.seconds.to(0.0))
+    title, reason = f"Let `{name}` hear the stop signal", f"It then looks up every {BRIEF_WAIT} s."
+    repair = raise_limit(written, BRIEF_WAIT, workload.service.name, title, reason)
+    return Finding(
+        "warning",
+        f"an idle `{name}` does not hear the stop signal",
+        f"With {lag.seconds.label} at 0, an idle `{name}` hears no signal until a {work.noun} arrives. Each stop takes "
+        f"the whole grace, and a {work.noun} that arrives late in it is killed. Set it between 1 and {BRIEF_WAIT}.",
+        workload.service.name,
+        workload.process.name,
+        lag.seconds.where or outcome.program.where,
+        (subject.rollout.grace_source,),
+        (written.seconds,),
+        remedy=repair if isinstance(repair, Remedy) else None,
+        advice=(repair,) if isinstance(repair, Advice) else (),
+        subject=f"{name} {lag.seconds.label}",
+    )
+
+
+def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator[Finding]:
+    workload, program, name = subject.workload, outcome.program, outcome.placed.name
+    supervisors = next((child.signal for _, child in reversed(outcome.placed.path) if child.signal), None)
+    signal = supervisors or workload.container.signal
+    better = draining_signals(program)
+    dies_at_work = program.role is Role.WORKER and outcome.response is not Response.IGNORES
+    if not (signal.certain if better else dies_at_work):
+        return
+    remedy, advice = None, None
+    if not better:
+        next_step = "It drains on no signal: run a worker that handles one."
+    elif supervisors:
+        next_step = f"Have its supervisor send {better[0]}."
+        short = better[0].removeprefix("SIG")
+        find = signal.value.removeprefix("SIG") if signal.origin is Origin.READ else ""
+        snippet = short if find else f"stopsignal={short}"
+        advice = Advice(f"Stop `{name}` with {better[0]}", next_step, signal.where, find, snippet)
+    elif remedy := _new_signal(subject, better, work):
+        next_step = f"Stop it with {remedy.needs[0].value}."
+    else:
+        next_step = f"It needs {better[0]}, which does not suit all else that this signal reaches."
+        text = f"Give it a service of its own, from the same image, with the stop signal {better[0]}."
+        advice = Advice(f"Run `{name}` apart", text, workload.process.where)
+    happens = _WHAT_HAPPENS[outcome.response].format(signal=signal.value, noun=work.noun)
+    yield Finding(
+        "warning" if program.role is Role.WEB else "error",
+        f"`{name}` is sent a stop signal that does not let it finish its {work.noun}s",
+        f"`{program.name}` {happens}, however long the grace. {work.consequence.text} {next_step}",
+        workload.service.name,
+        workload.process.name,
+        signal.where if supervisors and signal.where else workload.process.where,
+        ("docker.signal", *work.consequence.citations),
+        (signal, program.signals),
+        remedy,
+        (advice,) if advice else (),
+        name,
+    )
+
+
+def _new_signal(subject: OneProcess, candidates: list[str], work: Work) -> Remedy | None:
+    workload, whole_service = subject.workload, subject.rollout.signal_per_service
+    reached = subject.siblings if whole_service else [workload]
+    signal = next((one for one in candidates if all(_suits(other, one) for other in reached)), None)
+    if signal is None:
+        return None
+    strangers = [w.process.name for w in reached if any(not placed.program.signals.certain for placed in w.programs)]
+    need = Need(Setting.STOP_SIGNAL, signal, workload.service.name, None if whole_service else workload.process.name)
+    grace = grace_need(subject, workload.container.root, signal)
+    return Remedy(
+        f"Stop `{workload.process.name}` with {signal}",
+        f"On that signal it finishes its {work.noun} and exits.",
+        (need, grace) if grace else (need,),
+        f"{signal} is also right for {named(strangers)}." if strangers else None,
+    )
+
+
+def _suits(workload: Workload, signal: str) -> bool:
+    """Whatever drains now still does."""
+    if sits_out(workload):
+        return False
+    container = workload.container
+    now, then = (predict(container.root, one, None).outcomes for one in (container.signal.value, signal))
+    draining = [outcome.placed for outcome in then if outcome.response is Response.DRAINS]
+    return all(outcome.placed in draining for outcome in now if outcome.response is Response.DRAINS)

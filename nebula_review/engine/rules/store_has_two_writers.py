@@ -1,0 +1,79 @@
+"""A store that needs its files to itself can run twice on one volume.
+
+## What it checks
+
+For a single-writer store whose data is on a volume: more than one replica, a rolling deploy, or a second store on the
+same volume.
+
+## Why it matters
+
+At best the second instance finds the files locked and never starts. At worst both write, and the data is corrupt.
+
+## What to change
+
+Run one instance, and stop it before the next starts.
+
+## What it cannot see
+
+Containers outside this config that mount the volume. On a Swarm, replicas on different nodes have separate volumes,
+and so separate data.
+
+## Example
+
+    graph:
+      image: qilbeedb/qilbeedb@sha256:...
+      deploy:
+        replicas: 1
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.deployment import Kind, Mount, Strategy
+from nebula_review.engine.findings import Finding, Need, Remedy, Setting, harm
+from nebula_review.engine.model import Workload
+from nebula_review.engine.rules import OneEnvironment, environment_rule
+
+
+@environment_rule("store-has-two-writers", cites=["qilbee.volume"])
+def store_has_two_writers(subject: OneEnvironment) -> Iterator[Finding]:
+    writers: dict[str, Workload] = {}
+    for workload in subject.workloads:
+        service, process, volume = workload.service, workload.process, _data_volume(workload)
+        if volume is None or process.kind is not Kind.RESIDENT or not process.replicas.value:
+            continue
+        # Where a service owns its volumes, equal names in two services are two volumes.
+        other = writers.setdefault(
+            f"{service.name}/{volume.name}" if subject.rollout.in_turn else volume.name, workload
+        )
+        needs, is_scaled = [], process.replicas.value > 1
+        if is_scaled:
+            needs.append(Need(Setting.REPLICAS, 1, service.name, process.name))
+        if process.strategy.value is Strategy.ROLLING:
+            needs.append(Need(Setting.STOP_FIRST, True, service.name, process.name))
+        if other is not workload:
+            cause, needs = f"`{other.service.name}` writes to it too", []
+        elif is_scaled:
+            cause = f"{process.replicas.value} replicas mount it"
+        elif needs:
+            cause = "a rolling deploy starts the new container while the old one still has it"
+        else:
+            continue
+        yield Finding(
+            harm(process.replicas if is_scaled else process.strategy),
+            f"two instances of `{service.name}` can write to one volume",
+            f"`{service.name}` needs the files in `{volume.name}` to itself, but {cause}. The second finds them "
+            "locked, or corrupts them. Run one instance, and stop it before the next starts.",
+            service.name,
+            process.name,
+            process.replicas.where if is_scaled and process.replicas.where else volume.where,
+            (subject.rollout.overlap_source, *workload.programs[0].program.overlap.citations),
+            (process.replicas, process.strategy),
+            Remedy(f"Run one `{service.name}`", "It then has its files to itself.", tuple(needs)) if needs else None,
+        )
+
+
+def _data_volume(workload: Workload) -> Mount | None:
+    stores = (placed.program.store for placed in workload.programs)
+    paths = [f"{store.data_path.rstrip('/')}/" for store in stores if store and store.data_path]
+    mounts = (mount for mount in workload.service.mounts if mount.name)
+    return next((one for one in mounts for path in paths if path.startswith(f"{one.target.rstrip('/')}/")), None)

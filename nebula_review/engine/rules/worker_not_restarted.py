@@ -1,0 +1,62 @@
+"""A worker exits by design, and nothing starts it again.
+
+## What it checks
+
+`--max-time`, `--max-jobs` and their like make a worker exit 0. The nearest thing above it must restart it after any
+exit. Docker's `on-failure` and supervisord's default, `autorestart=unexpected`, take exit 0 as done.
+
+## Why it matters
+
+The worker runs well for an hour after each deploy, and then jobs pile up. Under supervisord the container stays up
+and healthy all the while.
+
+## What to change
+
+Restart it always.
+
+## What it cannot see
+
+Anything outside the config that restarts containers.
+
+## Example
+
+    worker:
+      command: php artisan queue:work --max-time=3600
+      restart: unless-stopped
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.findings import Finding, Need, Remedy, Setting, harm
+from nebula_review.engine.rules import OneProcess, process_rule
+
+
+@process_rule(
+    "worker-not-restarted",
+    cites=["laravel.worker.recycle", "supervisord.defaults"],
+    symptoms=["never ran", "stopped taking jobs"],
+)
+def worker_not_restarted(subject: OneProcess) -> Iterator[Finding]:
+    service, process = subject.workload.service, subject.workload.process
+    for outcome in subject.stop.outcomes:
+        exits, name = outcome.program.exits_by_design, outcome.placed.name
+        child = next((child for _, child in reversed(outcome.placed.path) if child.restart), None)
+        restart = child.restart if child and child.restart else process.restart
+        if exits is None or restart.value == "always" or not restart.certain:
+            continue
+        need = Need(Setting.RESTART, "always", service.name, process.name)
+        does = "only after a failure" if restart.value == "on-failure" else "never"
+        yield Finding(
+            harm(exits),
+            f"`{process.name}` stops taking jobs and is not started again",
+            f"`{name}` exits 0 by design ({exits.label}), and {'its supervisor' if child else subject.rollout.title} "
+            f"restarts it {does}. From then on jobs pile up until the next deploy. Have it restarted after any exit.",
+            service.name,
+            process.name,
+            restart.where or process.where,
+            ("laravel.worker.recycle",) if exits.source is None else (),
+            (exits, restart),
+            remedy=None if child else Remedy(f"Always restart `{process.name}`", "Exit 0 then counts too.", (need,)),
+            advice=(child.restart_advice,) if child and child.restart_advice else (),
+            subject=name,
+        )

@@ -1,0 +1,61 @@
+"""A program that no runtime recognises: an honest unknown, and one question."""
+
+import posixpath
+
+from nebula_review.engine.deployment import Kind
+from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, unknown
+from nebula_review.engine.programs import DRAINS, Fate, Program, Role, Schedule, Store, Work
+from nebula_review.engine.runtimes import Launch
+from nebula_review.engine.stopping import SIGNAL_NUMBERS
+
+RUNTIME = "unknown"
+
+_ROLES = (Role.WORKER, Role.SCHEDULER, Role.WEB, Role.STORE, Role.ONE_OFF)
+_NOUNS = {Role.WORKER: "job", Role.SCHEDULER: "task", Role.WEB: "request", Role.STORE: "write"}
+_ANY_SIGNAL = dict.fromkeys(("SIGTERM", *SIGNAL_NUMBERS.keys() - {"SIGKILL"}), DRAINS)
+
+
+def unrecognised(launch: Launch) -> Program:
+    name = posixpath.basename(launch.argv[0]) if launch.argv else "the image's own command"
+    signals = Fact(_ANY_SIGNAL, Origin.UNKNOWN, "Signals that it handles")
+    program = Program(RUNTIME, name, Role.UNKNOWN, launch.where, signals, Claim(""))
+    if launch.process.kind is not Kind.RESIDENT:
+        return program._replace(role=Role.ONE_OFF, overlap=Claim("It runs to its end."))
+    said = _ask(launch)
+    if said.value is not None:
+        role, _, longest = said.value.partition(" ")
+        return _as_answered(program, Role(role), said.to(float(longest), "Longest piece of work"))
+    if port := launch.process.port:
+        overlap = Claim("It has a port, so we take it for a web server that keeps no state of its own.", (), (port,))
+        return program._replace(role=Role.WEB, overlap=overlap, listens=True)
+    overlap = Claim("We do not recognise this program, so we cannot say whether two may run at once.", (), (said,))
+    return program._replace(overlap=overlap)
+
+
+def _ask(launch: Launch) -> Fact[str | None]:
+    service, process = launch.site.service.name, launch.process.name
+    whose = f"`{service}`" if process == service else f"`{process}` in `{service}`"
+    question = Question(
+        f"program:{service}/{process}",
+        f"What does {whose} do, and how long is its longest piece of work?",
+        "We do not recognise its program. With its role and that time, the general rules apply to it.",
+        "program",
+        tuple(role.value for role in _ROLES),
+    )
+    nothing: Fact[str | None] = unknown("Role", launch.where)
+    return launch.site.workspace.settle(nothing, question, service, str)
+
+
+def _as_answered(program: Program, role: Role, longest: Fact[float]) -> Program:
+    may = "must not" if role in (Role.SCHEDULER, Role.STORE) else "may"
+    overlap = Claim(f"Its role is {role}, so two {may} run at once.", (), (longest.to(role.value, "Role"),))
+    program = program._replace(role=role, overlap=overlap, listens=role in (Role.WEB, Role.STORE))
+    if role is Role.ONE_OFF:
+        return program
+    noun = _NOUNS[role]
+    return program._replace(
+        signals=assumed(_ANY_SIGNAL, program.signals.label, f"It finishes its {noun} when it is signalled."),
+        work=Work(noun, longest, Fate.LOST, Claim(f"We cannot tell whether a killed {noun} is tried again.")),
+        schedule=Schedule(program.name, unknown("Every task is locked"), ()) if role is Role.SCHEDULER else None,
+        store=Store(program.name, needs_chosen_grace=True) if role is Role.STORE else None,
+    )

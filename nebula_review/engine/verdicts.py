@@ -1,0 +1,197 @@
+"""The verdict on one process: what is safe for it, how its stop ends, and why in one sentence."""
+
+from collections.abc import Sequence
+
+from nebula_review.engine.container import Link, Placed
+from nebula_review.engine.deployment import Kind, Process, Strategy
+from nebula_review.engine.facts import Origin
+from nebula_review.engine.model import Workload
+from nebula_review.engine.programs import FOREVER, Fate, Limit, Program, Response, Role
+from nebula_review.engine.report import StopRow, Verdict
+from nebula_review.engine.rows import in_seconds
+from nebula_review.engine.stopping import Outcome, Stop, predict
+from nebula_review.engine.wording import seconds, sentence
+
+# In a container of several programs, the one that says most about it.
+_ROLES_BY_WEIGHT = (Role.STORE, Role.WORKER, Role.WEB, Role.SCHEDULER, Role.RENDERER, Role.UNKNOWN, Role.ONE_OFF)
+
+_WHEN_IT_RUNS = {
+    Kind.PRE_DEPLOY: "Runs once, before any container is replaced; if it fails, the deploy stops.",
+    Kind.POST_DEPLOY: "Runs once, after the new containers have taken over.",
+    Kind.ONE_SHOT: "Runs to its end in each deploy.",
+    Kind.CRON: "The platform starts it once a tick, so a deploy has no running copy to replace.",
+}
+
+
+def grace_of(process: Process) -> Limit:
+    return Limit(in_seconds(process.grace))
+
+
+def worst_stop(workload: Workload) -> Stop:
+    """A deploy stops only resident processes."""
+    if workload.process.kind is not Kind.RESIDENT:
+        return Stop((), 0, 0)
+    return predict(workload.container.root, workload.container.signal.value, grace_of(workload.process))
+
+
+def leading(programs: Sequence[Placed]) -> Program | None:
+    return min((one.program for one in programs), key=lambda one: _ROLES_BY_WEIGHT.index(one.role), default=None)
+
+
+def worst_outcome(stop: Stop) -> Outcome | None:
+    def gravity(outcome: Outcome) -> tuple[bool, bool, int]:
+        return not outcome.harmed, outcome.response is Response.DRAINS, _ROLES_BY_WEIGHT.index(outcome.program.role)
+
+    return min(stop.outcomes, key=gravity, default=None)
+
+
+def recommended(workload: Workload) -> Strategy:
+    if workload.process.kind is not Kind.RESIDENT:
+        return Strategy.NONE
+    answers = {_safe_for(placed.program) for placed in workload.programs} or {Strategy.UNKNOWN}
+    return next(
+        one for one in (Strategy.STOP_FIRST, Strategy.UNKNOWN, Strategy.ROLLING, Strategy.NONE) if one in answers
+    )
+
+
+def verdict(workload: Workload, stop: Stop | None) -> Verdict:
+    """The row before findings and changes are numbered. Without a stop, its analysis has failed."""
+    process, container, lead = workload.process, workload.container, leading(workload.programs)
+    supervisor = next((link for one in workload.programs for link, _ in one.path if link.supervises), None)
+    listed = workload.programs if len(workload.programs) > 1 or supervisor else ()
+    outcomes = {id(outcome.program): outcome for outcome in stop.outcomes} if stop else {}
+    return {
+        "environment": workload.environment.name,
+        "service": workload.service.name,
+        "process": process.name,
+        "kind": process.kind.value,
+        "runtime": lead.runtime if lead else "unknown",
+        "role": (lead.role if lead else Role.UNKNOWN).value,
+        "current": (process.strategy.value if process.kind is Kind.RESIDENT else Strategy.NONE).value,
+        "recommended": (recommended(workload) if stop else Strategy.UNKNOWN).value,
+        "why": _why(workload, stop) if stop else "The analysis of this process failed, so nothing is known about it.",
+        "severity": None,
+        "findings": [],
+        "changes": [],
+        "settings": [],
+        "rationale": "",
+        "file": process.where.file,
+        "line": process.where.line,
+        "programs": [
+            {
+                "name": placed.name,
+                "runtime": placed.program.runtime,
+                "role": placed.program.role.value,
+                "copies": placed.copies,
+                "why": _program_why(placed.program, outcomes.get(id(placed.program)), process),
+            }
+            for placed in listed
+        ],
+        "declared": {
+            "command": list(process.command.value) if process.command else None,
+            "grace": process.grace.value,
+            "replicas": process.replicas.value,
+            "port": process.port.value if process.port else None,
+            "stop_signal": process.stop_signal.value if process.stop_signal else None,
+        },
+        "stop": stop_row(container.root, container.signal.value, stop, process) if stop and stop.outcomes else None,
+    }
+
+
+def stop_row(root: Link | Program, signal: str, stop: Stop, process: Process) -> StopRow:
+    endless, idle = predict(root, signal, None), predict(root, signal, None, remaining=0)
+    worst = worst_outcome(stop)
+    known = worst if worst and worst.program.signals.origin is not Origin.UNKNOWN else None
+    work = known and known.program.work_at_stake
+    return {
+        "signal": signal,
+        "grace": process.grace.value,
+        "response": known.response.value if known else "unknown",
+        "idle_seconds": idle.seconds if idle.seconds < FOREVER else None,
+        "busy_seconds": endless.seconds if known and endless.seconds < FOREVER else None,
+        "work": work.noun if work else None,
+        "cut_inside": any(outcome.harmed for outcome in endless.outcomes),
+        "fate": known.fate.value if known and known.fate else "unknown",
+    }
+
+
+def _safe_for(program: Program) -> Strategy:
+    if program.role is Role.STORE or (program.schedule and not program.schedule.is_locked):
+        return Strategy.STOP_FIRST
+    return {Role.UNKNOWN: Strategy.UNKNOWN, Role.ONE_OFF: Strategy.NONE}.get(program.role, Strategy.ROLLING)
+
+
+def _why(workload: Workload, stop: Stop) -> str:
+    process, safe = workload.process, recommended(workload)
+    if process.kind is not Kind.RESIDENT:
+        return _WHEN_IT_RUNS[process.kind]
+    deciding = leading([placed for placed in workload.programs if _safe_for(placed.program) is safe])
+    if deciding is None:
+        return "We found no program in it, so we cannot say what is safe."
+    return _program_why(deciding, worst_outcome(stop), process)
+
+
+def _program_why(program: Program, outcome: Outcome | None, process: Process) -> str:
+    clauses = (overlap_clause(program), outcome and stop_clause(outcome, process, named=outcome.program is not program))
+    return sentence("; ".join(filter(None, clauses)))
+
+
+def overlap_clause(program: Program) -> str:
+    if program.schedule and program.role is not Role.STORE:
+        if program.schedule.is_locked:
+            return "every task is locked, so overlap is safe"
+        return "two at once would run unlocked tasks twice"
+    match program.role:
+        case Role.WORKER:
+            return f"overlap is safe, as each {program.work.noun if program.work else 'job'} goes to one worker"
+        case Role.WEB if program.signals.origin is Origin.UNKNOWN:
+            return "it has a port, so we take it for a stateless server that may overlap"
+        case Role.WEB:
+            return "it holds only requests, so overlap is safe"
+        case Role.RENDERER:
+            return "a failed render falls back to the browser, so overlap is safe"
+        case Role.STORE:
+            return "it holds data, so only one may run"
+        case Role.ONE_OFF:
+            return "it runs to its end"
+        case Role.SCHEDULER:
+            return "overlap is safe"
+        case Role.UNKNOWN:
+            return "we do not recognise this program, so we cannot say whether it may overlap"
+
+
+def stop_clause(outcome: Outcome, process: Process, named: bool = False) -> str:
+    program, signal, grace = outcome.program, outcome.signal, seconds(process.grace.value)
+    if program.signals.origin is Origin.UNKNOWN:
+        return ""
+    it, work = f"`{outcome.placed.name}`" if named else "it", program.work_at_stake
+    its_work = f" with its {work.noun} in hand" if work and program.role is Role.WORKER else ""
+    match outcome.response:
+        case Response.UNREACHED if outcome.kept_by and outcome.kept_by.supervises:
+            return f"`{outcome.kept_by.name}` ignores the stop signal, so each stop takes the whole {grace}"
+        case Response.UNREACHED:
+            keeper = f"`{outcome.kept_by.name}`" if outcome.kept_by else "its parent"
+            doubt = "keeps" if outcome.kept_by and outcome.kept_by.basis.certain else "may keep"
+            return f"{keeper} {doubt} the stop signal from {it}, so it is killed{its_work}"
+        case Response.IGNORES:
+            return (
+                f"{it} ignores {signal} and is killed after {seconds(outcome.settled_at) if work else grace}{its_work}"
+            )
+        case Response.ABORTS | Response.DIES:
+            return f"{it} exits at once on {signal}" + (f" and cuts the {work.noun} in hand" if work else "")
+    if work is None or outcome.fate is Fate.REQUEUED:
+        return f"{it} hands back unfinished {work.noun}s and exits" if work else f"{it} exits on {signal}"
+    if outcome.fate is None:
+        return f"{it} finishes its {work.noun} if that takes under {seconds(outcome.settled_at)}"
+    if outcome.fate is Fate.FINISHED:
+        return f"{it} is done within {seconds(outcome.settled_at)} of its {grace}"
+    limit = program.drain.limit.seconds.value if program.drain.limit else None
+    longest = work.longest.value
+    if longest is None:
+        needs = f"{it} waits up to {seconds(limit)} for its {work.noun}s" if limit else f"{it} holds {work.noun}s"
+    else:
+        needs = f"a {work.noun} may run {'for ever' if longest == FOREVER else seconds(longest)}"
+    by_platform = outcome.cut_by is None or outcome.cut_by.seconds.label == process.grace.label
+    cutter = "SIGKILL comes" if by_platform or outcome.cut_by is None else f"{outcome.cut_by.seconds.label} ends it"
+    after = process.grace.value if by_platform else outcome.settled_at - outcome.signalled_at
+    return f"{needs}, but {cutter} {f'after {seconds(after)}' if after else 'at once'}"
