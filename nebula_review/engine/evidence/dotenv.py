@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from nebula_review.engine.facts import Location, read_at
 from nebula_review.engine.problems import Problem
+from nebula_review.engine.text import BOM
 from nebula_review.engine.workspace import Workspace
 
 
@@ -28,7 +29,7 @@ def read_dotenv(workspace: Workspace, path: str | None) -> list[Assignment] | No
 def _assignments(workspace: Workspace, path: str, text: str) -> Iterator[Assignment]:
     from dotenv.parser import parse_stream
 
-    end, line = int(text.startswith("\ufeff")), 1
+    end, line = int(text.startswith(BOM)), 1
     for binding in parse_stream(io.StringIO(text, newline="")):
         # A binding starts at the blank lines before it.
         whole = binding.original.string

@@ -20,7 +20,7 @@ class YamlEditor:
     def __init__(self, text: str, named_lists: abc.Mapping[str, str]) -> None:
         """`named_lists` has the keys that hold a list of mappings, each with the field that names an item."""
         self.document = parse("", text)
-        self.text = text
+        self.text = self.document.text
         self.named_lists = named_lists
         self.newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
         self.step = self._indentation_step()

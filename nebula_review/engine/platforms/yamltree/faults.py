@@ -1,21 +1,14 @@
 """Messages that name the cause of a fault in YAML. They quote nothing from the file, which may hold secrets."""
 
 import re
-import unicodedata
 
 from nebula_review.engine.platforms.yamltree.nodes import Document
 from nebula_review.engine.problems import UnreadableError
+from nebula_review.engine.text import BOM, misleading_character
 
 COLLECTION_AS_KEY = "A key must be text. If this is a `{{ placeholder }}`, render the template first, or quote it."
 UNKNOWN_ALIAS = "No finished `&anchor` of this name comes before this `*alias`. Quote the text if it is no alias."
 
-_LOOKALIKES = {
-    "\u2018\u2019\u201a": "a straight quote",
-    "\u201c\u201d\u201e": "a straight double quote",
-    "\u00a0\u2007\u202f\u3000": "a plain space",
-    "\u2010\u2011\u2012\u2013\u2014\u2212": "plain hyphens",
-    "\u200b\ufeff": "nothing",
-}
 _CAUSES = (
     (r"^\s*```", "This line is a Markdown code fence. Remove it."),
     (r"^(<{7}|={7}|>{7})", "This line is a merge conflict marker. Resolve the conflict."),
@@ -24,21 +17,11 @@ _CAUSES = (
 )
 
 
-def lookalike(text: str, noun: str) -> str | None:
-    """What to say of a character that a word processor puts in place of plain punctuation."""
-    for characters, plain in _LOOKALIKES.items():
-        for character in characters:
-            if character in text:
-                name = unicodedata.name(character).lower()
-                return f"This {noun} holds U+{ord(character):04X}, {name}. Replace it with {plain}."
-    return None
-
-
 def explained(document: Document, error: Exception) -> UnreadableError:
     import yaml
 
     text = document.text
-    shift = int(text.startswith("\ufeff"))
+    shift = int(text.startswith(BOM))
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         # The reader counts bytes.
         offset = shift + len(text[shift:].encode()[: getattr(error, "position", 0)].decode(errors="ignore"))
@@ -68,4 +51,5 @@ def explained(document: Document, error: Exception) -> UnreadableError:
 
 def _cause(line: str) -> str | None:
     known = (message for pattern, message in _CAUSES if re.match(pattern, line))
-    return next(known, None) or lookalike(line.partition("#")[0], "line")
+    character = misleading_character(line.partition("#")[0])
+    return next(known, character and f"This line holds {character}.")

@@ -1,5 +1,6 @@
 """The nodes of a YAML file. Scalars stay text: `on` is no boolean here, and `22:22` no number."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable
 from itertools import accumulate
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from nebula_review.engine.facts import Location
 from nebula_review.engine.problems import Problem
+from nebula_review.engine.text import BOM
 
 # From a line and column of the YAML text to the file that it is embedded in.
 Locate = Callable[[int, int], Location]
@@ -15,12 +17,12 @@ Locate = Callable[[int, int], Location]
 class Document:
     def __init__(self, file: str, text: str, locate: Locate | None = None) -> None:
         self.file = file
-        self.text = text
+        self.text = text = re.sub("\r(?!\n)", "\n", text)  # YAML takes a lone CR as a line break
         self.locate = locate
         self.roots: list[Node] = []  # one for each `---` section that is not empty
         self.anchors: dict[str, list[Node]] = {}  # a name may be given again
         self.problems: list[Problem] = []
-        self._line_starts = [int(text.startswith("\ufeff")), *accumulate(len(line) + 1 for line in text.split("\n"))]
+        self._line_starts = [int(text.startswith(BOM)), *accumulate(len(line) + 1 for line in text.split("\n"))]
         self._line_starts.pop()
 
     @property
@@ -54,6 +56,11 @@ class Node:
     def where(self) -> Location:
         """Where its content is written."""
         return self.document.location((self.original or self).start)
+
+    @property
+    def content_start(self) -> int:
+        properties = re.compile(r"(?:[&!]\S*+(?:\s|#.*)*+)*").match(self.document.text, self.start, self.end)
+        return properties.end() if properties else self.start
 
     def get(self, key: str) -> "Node | None":
         """The value of a key, if this is a mapping that has it."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from nebula_review.engine.platforms.yamltree import faults
 from nebula_review.engine.platforms.yamltree.nodes import Document, Locate, Mapping, Node, Pair, Scalar, Sequence
 from nebula_review.engine.problems import Problem, UnreadableError
+from nebula_review.engine.text import BOM, misleading_character
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -31,7 +32,7 @@ class _Builder:
         import yaml
 
         self.document = document
-        self.shift = int(document.text.startswith("\ufeff"))
+        self.shift = int(document.text.startswith(BOM))
         self.next_event: Callable[[], Any] = yaml.CSafeLoader(document.text[self.shift :]).get_event
         self.count = 0  # of nodes, with aliases expanded
         self.deepest = 0
@@ -116,8 +117,8 @@ class _Builder:
         if key.value in node.pairs:
             first = node.pairs[key.value].key.where.line
             self._report("duplicate_key", f"This key is already set on line {first}. Keep one of the two.", key)
-        if not key.value.isascii() and (message := faults.lookalike(key.value, "key")):
-            self._report("lookalike_character", message, key)
+        if not key.value.isascii() and (character := misleading_character(key.value)):
+            self._report("typographic_character", f"This key holds {character}, so it is another key.", key)
         node.pairs[key.value] = pair
 
     def _alias(self, name: str, start: int, end: int, depth: int) -> Node:

@@ -48,14 +48,15 @@ class Outliner:
         elif node.tag == "!reset":
             pass
         elif shape is None:
-            outline.value = self._value(node, key)
+            outline.value = self.value(node, key)
         elif isinstance(node, Mapping):
             outline.bases = tuple(self.outline(merged, shape) for merged in node.merges)
-            for name, value in node.written:
-                if name.value in shape or ("*" in shape and name.value != "<<"):
-                    outline.own[name.value] = self.outline(value, shape.get(name.value, shape.get("*")), name.value)
+            for pair in node.written:
+                if (name := pair.key.value) in shape or ("*" in shape and name != "<<"):
+                    outline.own[name] = self.outline(pair.value, shape.get(name, shape.get("*")), name)
         elif isinstance(node, Sequence) and "*" in shape:
-            outline.own = {name: self._item(item, name, shape["*"]) for item in node.items if (name := item_name(item))}
+            named = {item_name(item): item for item in node.items}
+            outline.own = {name: self._item(item, name, shape["*"]) for name, item in named.items() if name}
         return outline
 
     def _item(self, item: Node, name: str, shape: Shape | None) -> Outline:
@@ -63,11 +64,11 @@ class Outliner:
             return Outline(self._masked(item, name, item.value.partition("=")[2]))
         return self.outline(item, shape, name)
 
-    def _value(self, node: Node, key: str) -> Value | None:
+    def value(self, node: Node, key: str) -> Value | None:
         if isinstance(node, Mapping):
-            return {name: _or_empty(self._value(value, name)) for name, value in node.values.items()}
+            return {name: _or_empty(self.value(value, name)) for name, value in node.values.items()}
         if isinstance(node, Sequence):
-            return [_or_empty(self._value(item, key)) for item in node.items]
+            return [_or_empty(self.value(item, key)) for item in node.items]
         assert isinstance(node, Scalar)
         text = self._masked(node, key, node.value)
         if node.style:
@@ -165,6 +166,11 @@ class Scopes:
                     for spot in seen:
                         readers[spot].add(user)
         return {user for spot in spots for user in self._readers[path].get(spot, ())}
+
+
+def joined(*parts: list[Edit] | None) -> list[Edit] | None:
+    """Edits that only work together."""
+    return None if None in parts else [edit for part in parts for edit in part or ()]
 
 
 def _edit(layer: Layer, path: Keys, value: Value | None) -> Edit:

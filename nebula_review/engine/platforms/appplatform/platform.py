@@ -1,0 +1,107 @@
+"""How App Platform deploys, and the edits that meet a need in a spec."""
+
+import shlex
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from nebula_review.engine.deployment import UNSEEN, Argv, Environment, Kind
+from nebula_review.engine.facts import Claim
+from nebula_review.engine.findings import Need, Setting
+from nebula_review.engine.platforms.appplatform.process import DEFAULT_GRACE, GRACE, MAX_GRACE, SHELL
+from nebula_review.engine.platforms.appplatform.spec import REPOSITORIES
+from nebula_review.engine.platforms.base import Edit, Rollout, Value
+from nebula_review.engine.platforms.yamltree.needs import YamlPlatform
+from nebula_review.engine.platforms.yamltree.scopes import Keys, Scopes, Shape, User, joined
+from nebula_review.engine.secrets import MASK
+
+APP_WIDE: Shape = {"envs": {"*": {"scope": None, "value": None}}}
+EDITABLE: Shape = {
+    **APP_WIDE,
+    "autoscaling": None,
+    "instance_count": None,
+    "liveness_health_check": None,
+    "run_command": None,
+    "termination": {"grace_period_seconds": None},
+}
+# What a job needs to run a component's code.
+JOB_COPIES = (*REPOSITORIES, "image", "source_dir", "dockerfile_path", "environment_slug", "build_command", "envs")
+
+
+class JobTemplate(NamedTuple):
+    file: str
+    prefix: Keys
+    source: dict[str, Value]
+
+
+class AppPlatform(YamlPlatform):
+    id = "appplatform"
+    rollout = Rollout(
+        title="DigitalOcean App Platform",
+        grace_key="termination.grace_period_seconds",
+        grace_source="do.grace",
+        overlap_source="do.overlap",
+        max_grace=MAX_GRACE,
+        stop_first=Claim("App Platform has no setting that stops a component first.", ("do.overlap",)),
+        on_failure=Claim("A service that never passes its health check fails the deploy.", ("do.health",)),
+    )
+
+    def __init__(
+        self,
+        environments: tuple[Environment, ...],
+        scopes: Scopes,
+        variable_scopes: Scopes,
+        templates: Mapping[User, JobTemplate],
+    ) -> None:
+        super().__init__(environments)
+        self._scopes = scopes
+        self._variable_scopes = variable_scopes
+        self._templates = templates
+
+    def edits_for(self, need: Need, users: list[User]) -> list[Edit] | None:
+        match need.setting, need.value:
+            case Setting.GRACE, int(seconds) if seconds <= MAX_GRACE:
+                return self._scopes.edits(dict.fromkeys(users, max(seconds, 1)), GRACE, DEFAULT_GRACE)
+            case Setting.REPLICAS, int(replicas):
+                counted = self._scopes.edits(dict.fromkeys(users, replicas), ("instance_count",), None)
+                return joined(self._remove(users, "autoscaling"), counted)
+            case Setting.VARIABLE, str(text):
+                return self._variable(users, need.name, text)
+            case Setting.COMMAND, tuple(argv) if command := _run_command(argv):
+                return self._scopes.edits(dict.fromkeys(users, command), ("run_command",), None)
+            case Setting.PRE_DEPLOY, tuple(argv):
+                return joined(*(self._job(user, argv) for user in users))
+            case Setting.HEALTH_CHECK, () if not any(self.services[user].processes[0].port for user in users):
+                return self._remove(users, "liveness_health_check")
+        return None
+
+    def _remove(self, users: list[User], key: str) -> list[Edit] | None:
+        having = [user for user in users if self._scopes.written(user, (key,)) is not None]
+        return self._scopes.edits(dict.fromkeys(having), (key,), None)
+
+    def _variable(self, users: list[User], name: str, text: str) -> list[Edit] | None:
+        """A secret, a binding and a build-time value each mean more than their text, and are left alone."""
+        for user in users:
+            written = str(self._variable_scopes.written(user, ("envs", name, "value")))
+            scope = self._variable_scopes.written(user, ("envs", name, "scope"))
+            if MASK in written or "${" in written or scope == "BUILD_TIME":
+                return None
+        return self._variable_scopes.edits(dict.fromkeys(users, text), ("envs", name, "value"), None)
+
+    def _job(self, user: User, argv: Argv) -> list[Edit] | None:
+        file, prefix, source = self._templates[user]
+        code, command = self.services[user].code, _run_command(argv)
+        neighbours = [service for (environment, _), service in self.services.items() if environment == user[0]]
+        jobs = [job for one in neighbours if one.code == code for job in one.processes if job.kind is Kind.PRE_DEPLOY]
+        if any(job.command and job.command.value == argv for job in jobs):
+            return []
+        taken = {service.name for service in neighbours}
+        name = next((name for name in ("migrate", f"{user[1][:24]}-migrate") if name not in taken), None)
+        if name is None or command is None or MASK in str(source):
+            return None
+        job: dict[str, Value] = {"name": name, "kind": "PRE_DEPLOY", **source, "run_command": command}
+        return [Edit(file, (*prefix, "jobs", name), None, job)]
+
+
+def _run_command(argv: Argv) -> str | None:
+    text = argv[2] if argv[:2] == SHELL and len(argv) == 3 else shlex.join(argv)
+    return None if MASK in text or UNSEEN in text else text

@@ -1,0 +1,123 @@
+"""The one process of a service, worker or job."""
+
+import re
+import shlex
+from typing import Literal
+
+from nebula_review.engine.deployment import Argv, HealthCheck, Kind, Process, Restart, Strategy
+from nebula_review.engine.facts import Fact, Origin, assumed, default, read_at
+from nebula_review.engine.platforms.appplatform.spec import Component
+from nebula_review.engine.platforms.appplatform.variables import port_of
+from nebula_review.engine.platforms.yamltree.nodes import Scalar
+from nebula_review.engine.text import typography_problem
+
+MAX_GRACE = 600
+DEFAULT_GRACE = 120
+GRACE = ("termination", "grace_period_seconds")
+SHELL = ("/bin/sh", "-c")
+
+_JOB_KINDS = {
+    "UNSPECIFIED": Kind.POST_DEPLOY,
+    "PRE_DEPLOY": Kind.PRE_DEPLOY,
+    "POST_DEPLOY": Kind.POST_DEPLOY,
+    "FAILED_DEPLOY": Kind.POST_DEPLOY,
+    "SCHEDULED": Kind.CRON,
+}
+
+
+def process_of(component: Component) -> Process:
+    serves, kind = component.section == "services", _kind(component)
+    command = _command(component)
+    grace = component.number(GRACE, DEFAULT_GRACE, "do.grace", MAX_GRACE)
+    restart: Restart = "always" if kind is Kind.RESIDENT else "never"
+    return Process(
+        name=component.name,
+        where=component.node.where,
+        command=command,
+        entrypoint=command and read_at((), command.label, command.where or component.node.where, "do.entrypoint"),
+        strategy=_strategy(component),
+        grace=grace.to(grace.value),
+        replicas=_replicas(component),
+        restart=default(restart, "Restart", "do.components", component.node.where),
+        health=_health(component),
+        kind=kind,
+        port=port_of(component) if serves else None,
+        hosts=(component.name,) if serves else (),
+        cron=component.word("schedule", "cron") or None,
+        has_volumes=False,
+        signal_delay=component.number(("termination", "drain_seconds"), 15, "do.grace", 110).value if serves else 0,
+    )
+
+
+def _kind(component: Component) -> Kind:
+    if component.section != "jobs":
+        return Kind.RESIDENT
+    word = component.word("kind").upper() or "UNSPECIFIED"
+    if word not in _JOB_KINDS:
+        component.report("invalid_value", f"A job's `kind` is one of {', '.join(list(_JOB_KINDS)[1:])}.", "kind")
+    return _JOB_KINDS.get(word, Kind.POST_DEPLOY)
+
+
+def _strategy(component: Component) -> Fact[Strategy]:
+    where = component.node.where
+    if component.section == "jobs":
+        return Fact(Strategy.NONE, Origin.DEFAULT, "Strategy", where, "do.jobs", "it is a job, which runs to its end")
+    origin = Origin.DEFAULT if component.section == "services" else Origin.ASSUMED
+    note = "App Platform starts new instances before it stops the old ones"
+    return Fact(Strategy.ROLLING, origin, "Strategy", where, "do.overlap", note)
+
+
+def _command(component: Component) -> Fact[Argv] | None:
+    node, text = component.node.get("run_command"), component.word("run_command").strip()
+    if node and not isinstance(node, Scalar):
+        component.report("wrong_type", "`run_command` must be one string.", "run_command")
+    if node is None or not text:
+        return None
+    vault, label = component.checker.workspace.vault, "`run_command`"
+    if problem := typography_problem(text.split(" "), node.where):
+        component.checker.report(problem.code, problem.message, node, f"{component.path}.run_command", problem.severity)
+    unquoted = re.sub(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*+\"""", "_", text.replace("\\\n", " "))
+    if re.search(r"""["'\\]""", unquoted):
+        component.report("invalid_value", "A quote in this command is never closed.", "run_command")
+    elif not re.search(r"[;&|<>()`#\n]|^\w+=|^exec ", unquoted):
+        words = shlex.split(text.replace("\\\n", " "))
+        if "$" not in unquoted:
+            return read_at(vault.mask_argv(words), label, node.where, "do.command")
+        # Nothing says that a shell would stay behind just to expand a variable.
+        return read_at((*SHELL, vault.mask(f"exec {text}")), label, node.where, "do.command")
+    note = "App Platform hands a `run_command` that needs a shell to `/bin/sh -c`."
+    return assumed((*SHELL, vault.mask(text)), label, note, "do.command", node.where)
+
+
+def _replicas(component: Component) -> Fact[int]:
+    count = component.number(("instance_count",), 1, "do.instances")
+    if not component.word("autoscaling", "max_instance_count"):
+        return count
+    if count.origin is Origin.READ:
+        component.report("invalid_value", "`instance_count` must not be set beside `autoscaling`.", "instance_count")
+    return component.number(("autoscaling", "max_instance_count"), 1, "do.instances")
+
+
+def _health(component: Component) -> HealthCheck:
+    """An image's own HEALTHCHECK plays no part here."""
+    serves = component.section == "services"
+    key = "health_check" if serves else "liveness_health_check"
+    node = component.node.get(key)
+    if not serves and not component.word(key, "port"):
+        return HealthCheck(default("none", "Health check", "do.health", component.node.where))
+
+    def number(name: str, usual: int) -> int:
+        return component.number((key, name), usual, "do.health").value
+
+    kind: Literal["http", "tcp"] = "http" if component.word(key, "http_path") or component.word(key, "path") else "tcp"
+    delay, period = number("initial_delay_seconds", 0 if serves else 5), number("period_seconds", 10)
+    return HealthCheck(
+        Fact(
+            kind, Origin.READ if node else Origin.DEFAULT, "Health check", (node or component.node).where, "do.health"
+        ),
+        port=number("port", port_of(component).value),
+        enforced=True,
+        start_period=delay,
+        settles=period * (number("success_threshold", 1) - 1),
+        deadline=delay + period * number("failure_threshold", 9 if serves else 18),
+    )

@@ -1,0 +1,136 @@
+"""From app specs to environments."""
+
+import posixpath
+from collections import Counter
+
+from nebula_review.engine.deployment import UNSEEN, Build, Environment, Service, Variables
+from nebula_review.engine.facts import Claim, Fact, Location, read_at
+from nebula_review.engine.platforms.appplatform import platform
+from nebula_review.engine.platforms.appplatform.process import process_of
+from nebula_review.engine.platforms.appplatform.spec import REPOSITORIES, Component, Spec
+from nebula_review.engine.platforms.appplatform.variables import Entry, VariableReader, entries, host_of
+from nebula_review.engine.platforms.yamltree.checking import Checker
+from nebula_review.engine.platforms.yamltree.environments import files_by_environment, production_among
+from nebula_review.engine.platforms.yamltree.nodes import Scalar, dig
+from nebula_review.engine.platforms.yamltree.scopes import Layer, Outliner, Scopes
+from nebula_review.engine.problems import UnreadableError
+from nebula_review.engine.secrets import MASK, is_credential_name
+from nebula_review.engine.workspace import Workspace, tree_path
+
+_REGISTRIES = {"DOCR": "registry.digitalocean.com", "GHCR": "ghcr.io"}
+_ENGINES = {"PG": "postgres", "MONGODB": "mongo"}
+
+
+def read_specs(workspace: Workspace) -> platform.AppPlatform:
+    checker, specs = Checker(workspace), {}
+    for name, (file, *more) in files_by_environment(workspace.inputs.configs).items():
+        if more:
+            message = f"App specs do not merge, and `{name}` has one already. Give this one an environment of its own."
+            raise UnreadableError("invalid_value", message, Location(more[0]))
+        specs[name] = Spec(checker, file)
+    envs = {name: _all_entries(spec) for name, spec in specs.items()}
+    ciphertexts = Counter(text for some in envs.values() for text in {one.text for one in some if one.encrypted})
+    copied = {text for text, count in ciphertexts.items() if text and count > 1}
+    readers = {name: VariableReader(spec, copied) for name, spec in specs.items()}
+    # Every secret is known to the vault before any other text is masked.
+    variables = {
+        (name, component.name): readers[name].of(component)
+        for name, spec in specs.items()
+        for component in (*spec.components, *spec.others)
+    }
+    environments = []
+    for name, spec in specs.items():
+        services = (
+            *(_service(spec, one, variables[name, one.name], readers[name]) for one in spec.components),
+            *(_not_reviewed(one) for one in (*spec.databases, *spec.others)),
+        )
+        own = [one.name for one in (*spec.components, *spec.databases) if not one.word("cluster_name")]
+        environments.append(Environment(name, name == production_among(specs), services, {host: host for host in own}))
+    secret = {one.node for some in envs.values() for one in some if _is_secret(one)}
+
+    def masked(node: Scalar, key: str, text: str) -> str:
+        hidden = node in secret or (key != "key" and is_credential_name(key))
+        return MASK if hidden else workspace.vault.mask(text)
+
+    return _platform(tuple(environments), specs, Outliner(masked))
+
+
+def _platform(
+    environments: tuple[Environment, ...], specs: dict[str, Spec], outliner: Outliner
+) -> platform.AppPlatform:
+    own, with_app, templates = {}, {}, {}
+    for name, spec in specs.items():
+        app = Layer(spec.file, spec.prefix, outliner.outline(spec.root, platform.APP_WIDE), writable=True)
+        for component in (*spec.components, *spec.others):
+            keys = (*spec.prefix, component.section, component.name)
+            layer = Layer(spec.file, keys, outliner.outline(component.node, platform.EDITABLE), writable=True)
+            own[name, component.name], with_app[name, component.name] = [layer], [layer, app]
+            copied = {key: node for key in platform.JOB_COPIES if (node := component.node.get(key))}
+            source = {key: value for key, node in copied.items() if (value := outliner.value(node, key)) is not None}
+            templates[name, component.name] = platform.JobTemplate(spec.file, spec.prefix, source)
+    return platform.AppPlatform(environments, Scopes(own), Scopes(with_app), templates)
+
+
+def _all_entries(spec: Spec) -> list[Entry]:
+    return [entry for holder in (None, *spec.components, *spec.others) for entry in entries(spec, holder)]
+
+
+def _is_secret(entry: Entry) -> bool:
+    is_binding = (entry.text or "").startswith("${") and (entry.text or "").find("}") == len(entry.text or "") - 1
+    return (entry.secret or entry.encrypted or is_credential_name(entry.name)) and not is_binding
+
+
+def _service(spec: Spec, component: Component, variables: Variables, reader: VariableReader) -> Service:
+    vault = spec.checker.workspace.vault
+    image = _image(component)
+    repositories = (component.word(kind, key) for kind in REPOSITORIES for key in ("repo", "repo_clone_url"))
+    source = component.word("image", "repository") or next(filter(None, repositories), "")
+    return Service(
+        name=component.name,
+        where=component.node.where,
+        processes=(process_of(component),),
+        variables=variables,
+        image=image and image.to(vault.mask(image.value)),
+        build=None if image else _build(spec, component, reader),
+        code=vault.mask(f"{source.removesuffix('.git')}/{component.word('source_dir').strip('./')}"),
+    )
+
+
+def _image(component: Component) -> Fact[str] | None:
+    node = component.node.get("image")
+    if node is None:
+        return None
+    if isinstance(credentials := dig(node, "registry_credentials"), Scalar):
+        component.checker.hide(credentials)
+    host = _REGISTRIES.get(component.word("image", "registry_type").upper())
+    owner, repository = component.word("image", "registry"), component.word("image", "repository")
+    name = "/".join(filter(None, (host, "" if owner in ("library", host) else owner, repository)))
+    digest, tag = component.word("image", "digest"), component.word("image", "tag") or "latest"
+    return read_at(f"{name}@{digest}" if digest else f"{name}:{tag}", "`image`", node.where)
+
+
+def _build(spec: Spec, component: Component, reader: VariableReader) -> Build:
+    """Both paths are written from the root of the repository, where the spec or its `.do` folder is."""
+    folder = posixpath.dirname(spec.file)
+    root = posixpath.dirname(folder) if posixpath.basename(folder) == ".do" else folder
+    context = tree_path(root, component.word("source_dir").lstrip("/"))
+    if context is None:
+        return Build(UNSEEN)
+    if written := component.word("dockerfile_path").lstrip("/"):
+        dockerfile = posixpath.relpath(posixpath.join("/", root, written), f"/{context}")
+    elif component.word("environment_slug") or not spec.checker.workspace.text(tree_path(context, "Dockerfile")):
+        return Build(context, dockerfile=None)
+    else:
+        dockerfile = "Dockerfile"
+    args = {name: one.value.value or UNSEEN for name, one in reader.of(component, building=True).items()}
+    return Build(context, dockerfile, args=args)
+
+
+def _not_reviewed(component: Component) -> Service:
+    where = component.node.where
+    if component.section != "databases":
+        return Service(component.name, where, (), {}, not_reviewed=Claim("No container of the app runs it."))
+    engine = component.word("engine").upper() or "PG"
+    image = f"{_ENGINES.get(engine, engine.lower())}:{component.word('version') or 'latest'}"
+    reason = Claim(f"DigitalOcean runs `{host_of(component)}`, and a deploy of the app does not stop it.")
+    return Service(component.name, where, (), {}, read_at(image, "`engine`", where), managed=True, not_reviewed=reason)

@@ -1,0 +1,44 @@
+"""Docker Compose files, run by `docker compose up` or by Swarm."""
+
+from collections.abc import Mapping
+
+from nebula_review.engine.platforms.base import Editor, Platform
+from nebula_review.engine.platforms.compose.reading import Reader
+from nebula_review.engine.platforms.yamltree.nodes import Locate
+from nebula_review.engine.platforms.yamltree.sniffing import has_top_key
+from nebula_review.engine.workspace import Workspace
+
+
+def recognises(text: str) -> bool:
+    # A list of services is an app spec's or a CI pipeline's.
+    if has_top_key(text, "services|include", then=r"(?![-\[])") or has_top_key(text, "include"):
+        return True
+    # An override file may hold no service.
+    return has_top_key(text, "volumes|networks|configs|secrets", then=r"(?![-\[])")
+
+
+def read(workspace: Workspace) -> Platform:
+    return Reader(workspace).configs()
+
+
+def read_stack(
+    workspace: Workspace,
+    file: str,
+    text: str,
+    *,
+    variables: Mapping[str, str | None],
+    environment: str,
+    locate: Locate | None = None,
+) -> Platform:
+    """Compose text that another platform runs with `up`, as a project of one environment.
+
+    `variables` are raw, with None for one that is set but cannot be seen. `locate` is for text that is only a part
+    of `file`.
+    """
+    return Reader(workspace).stack(file, text, variables, environment, locate)
+
+
+def editor(text: str) -> Editor:
+    from nebula_review.engine.platforms.yamltree.editor import YamlEditor
+
+    return YamlEditor(text, named_lists={})

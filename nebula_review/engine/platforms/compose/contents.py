@@ -1,0 +1,91 @@
+"""What is in a service's containers: the image or build, and the mounts."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from nebula_review.engine.deployment import UNSEEN, Build, Mount
+from nebula_review.engine.platforms.compose.definition import Definition, Written
+from nebula_review.engine.platforms.compose.loading import Project
+from nebula_review.engine.platforms.compose.variables import assigned
+from nebula_review.engine.platforms.yamltree.nodes import Mapping, text_of
+from nebula_review.engine.secrets import MASK, Vault, is_credential_name
+
+
+def build_of(definition: Definition, vault: Vault) -> Build | None:
+    builds = definition.all("build")
+    if not builds:
+        return None
+    # `build: folder` is short for `build: {context: folder}`.
+    contexts = [build.get("context") if isinstance(build.node, Mapping) else build for build in builds]
+    written = next(filter(None, reversed(contexts)), None)
+    path = written.word() if written else "."
+    folder = None if re.match(r"[\w+]+://|git@", path) else (written or builds[0]).file(path)
+    args = {
+        name: MASK if is_credential_name(name) else vault.mask(text.shown)
+        for listed in definition.all("build", "args")
+        for name, text, _ in assigned(listed)
+        # One that is not passed leaves the Dockerfile's default.
+        if text and text.raw != UNSEEN
+    }
+    return Build(
+        context=UNSEEN if folder is None else folder,
+        dockerfile=definition.word("build", "dockerfile") or "Dockerfile",
+        target=definition.word("build", "target") or None,
+        args=args,
+        inline=vault.mask(inline) if (inline := definition.word("build", "dockerfile_inline")) else None,
+    )
+
+
+def image_name(reference: str) -> str:
+    """Without its tag and digest."""
+    return re.sub(r":[^/]*$", "", reference.partition("@")[0])
+
+
+def mounts_of(definition: Definition, project: Project, vault: Vault) -> tuple[Mount, ...]:
+    """A later mount on the same target replaces an earlier one."""
+    lenders = (project.services.get(item.word().partition(":")[0]) for item in definition.items("volumes_from"))
+    volumes = [item for owner in (*filter(None, lenders), definition) for item in owner.items("volumes")]
+    mounts = dict(_volume(item, project) for item in volumes)
+    mounts.update((mount.target, mount) for mount in _configs(definition, project, vault))
+    return tuple(filter(None, mounts.values()))
+
+
+def _volume(item: Written, project: Project) -> tuple[str, Mount | None]:
+    if isinstance(item.node, Mapping):
+        source, target = item.word("source"), item.word("target")
+        is_bind = item.word("type") == "bind"
+    else:
+        drive, rest = re.split(r"(?<=^[A-Za-z]:)(?=\\)|^(?![A-Za-z]:\\)", item.word(), maxsplit=1)
+        source, target, *_ = rest.split(":") if ":" in rest else ("", rest)
+        source = drive + source
+        is_bind = source.startswith((".", "/", "~", UNSEEN)) or bool(drive)
+    target = posixpath.normpath(target)
+    if not source:
+        return target, None  # each container has its own
+    if is_bind:
+        # `${PWD}/file` is the usual way to name a file of the project.
+        relative = "." + source.removeprefix(UNSEEN) if re.match(r"\$\{?PWD\b", _as_written(item)) else source
+        path = None if UNSEEN in relative else item.file(relative)
+        name = source if path is None else f"./{path}"
+        # Two paths that we cannot see need not be the same.
+        return target, Mount(f"{name} {item.where.line}" if UNSEEN in name else name, target, item.where, path)
+    volume = project.resource("volumes", source)
+    name = (volume and volume.word("name")) or source
+    if subpath := (options := item.get("volume")) and options.word("subpath"):
+        name = f"{name}/{subpath}"
+    return target, Mount(source if UNSEEN in name else name, target, item.where)
+
+
+def _as_written(item: Written) -> str:
+    return text_of(item.node.get("source") or item.node) or ""
+
+
+def _configs(definition: Definition, project: Project, vault: Vault) -> Iterator[Mount]:
+    for item in definition.items("configs"):
+        name = item.word("source") if isinstance(item.node, Mapping) else item.word()
+        target = posixpath.join("/", item.word("target") or name)
+        config = project.resource("configs", name)
+        path = config.file(config.word("file")) if config and config.get("file") else None
+        content = vault.mask(config.word("content")) if config and config.get("content") else None
+        yield Mount(f"config {name}", target, ((config and config.get("content")) or item).where, path, content)

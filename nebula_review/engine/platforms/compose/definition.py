@@ -1,0 +1,137 @@
+"""A service as its files define it: mappings laid over each other, each with its own folder and variables."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nebula_review.engine.facts import Location
+from nebula_review.engine.platforms.compose.interpolation import Scope, Text
+from nebula_review.engine.platforms.yamltree.checking import Checker
+from nebula_review.engine.platforms.yamltree.nodes import Mapping, Node, Scalar, Sequence, pairs_of
+from nebula_review.engine.workspace import tree_path
+
+
+class Context(NamedTuple):
+    """What the paths and variables in a file are relative to."""
+
+    folder: str
+    scope: Scope
+    checker: Checker
+
+
+class Written(NamedTuple):
+    """A node, with all that it takes to read it."""
+
+    node: Node
+    path: str  # dotted, for problems
+    context: Context
+
+    @property
+    def where(self) -> Location:
+        return self.node.where
+
+    def get(self, key: str) -> "Written | None":
+        node = self.node.get(key)
+        return None if node is None or _is_blank(node) else Written(node, f"{self.path}.{key}", self.context)
+
+    def text(self) -> Text | None:
+        """None for a null, and for a collection, which is reported."""
+        node = self.node
+        if not isinstance(node, Scalar):
+            self.report("wrong_type", "This must be a single value, not a list or mapping.")
+            return None
+        if "$" not in node.value:
+            return None if node.is_null else Text(node.value, node.value)
+        text = self.context.scope.expand(node.value, node.where)
+        if text.malformed:
+            self.report("invalid_template", "Compose cannot expand this `${`. Write `$$` for a `$` that a shell reads.")
+        return text
+
+    def word(self, key: str | None = None) -> str:
+        """The value, or that of one of its keys, where it cannot be a secret; empty if there is none."""
+        written = self if key is None else self.get(key)
+        text = written and written.text()
+        return text.shown if text else ""
+
+    def items(self) -> "list[Written]":
+        """A single value counts as a list of one."""
+        nodes = self.node.items if isinstance(self.node, Sequence) else [self.node]
+        return [Written(node, self.path, self.context) for node in nodes if not _is_blank(node)]
+
+    def named(self) -> "Iterator[tuple[str, Written | None]]":
+        """The entries of a mapping, or of a list of names."""
+        if isinstance(self.node, Mapping):
+            return ((name, self.get(name)) for name in self.node.pairs if self.node.pairs[name].value.tag != "!reset")
+        return ((item.word(), None) for item in self.items())
+
+    def file(self, path: str) -> str | None:
+        """The place in the tree of a path that is written here."""
+        return None if path.startswith("~") else tree_path(self.context.folder, path.replace("\\", "/"))
+
+    def report(self, code: str, message: str) -> None:
+        self.context.checker.report(code, message, self.node, self.path)
+
+
+class Layer(NamedTuple):
+    written: Written
+    name: str  # of the service that it was written for
+    editable: bool
+
+
+class Definition:
+    def __init__(self, name: str, where: Location) -> None:
+        self.name = name
+        self.where = where
+        self.layers: list[Layer] = []  # the one that wins first
+        self.keys: set[str] = set()
+        self.complete = True  # False where it extends something that we cannot see
+
+    def lay_over(self, layer: Layer) -> None:
+        self.layers.insert(0, layer)
+        self.keys.update(pairs_of(layer.written.node))
+
+    def get(self, *keys: str) -> Written | None:
+        """The value that wins."""
+        if keys[0] not in self.keys:
+            return None
+        winner = next(self._values(keys), None)
+        return None if winner is None or _is_blank(winner.node) else winner
+
+    def word(self, *keys: str) -> str:
+        written = self.get(*keys)
+        return written.word() if written else ""
+
+    def all(self, *keys: str) -> list[Written]:
+        """The values of a key that merges, the one that wins last."""
+        if keys[0] not in self.keys:
+            return []
+        return [written for written in self._values(keys) if not _is_blank(written.node)][::-1]
+
+    def items(self, key: str) -> list[Written]:
+        return [item for written in self.all(key) for item in written.items()]
+
+    def named(self, key: str) -> dict[str, Written | None]:
+        entries: dict[str, Written | None] = {}
+        for written in self.all(key):
+            for name, pair in pairs_of(written.node).items():
+                if pair.value.tag == "!reset":
+                    entries.pop(name, None)
+            entries.update(written.named())
+        return entries
+
+    def _values(self, keys: tuple[str, ...]) -> Iterator[Written]:
+        for (service, path, context), _, _ in self.layers:
+            node: Node | None = service
+            last = False
+            for key in keys:
+                node = node and node.get(key)
+                if node and node.tag == "!reset":
+                    return
+                last = last or (node is not None and node.tag == "!override")
+            if node:
+                yield Written(node, ".".join((path, *keys)), context)
+            if last:
+                return
+
+
+def _is_blank(node: Node) -> bool:
+    return node.tag == "!reset" or (isinstance(node, Scalar) and node.is_null)

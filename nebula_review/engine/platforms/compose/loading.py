@@ -1,0 +1,168 @@
+"""Follows override files, `extends` and `include` to every service's definition."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from nebula_review.engine.deployment import UNSEEN
+from nebula_review.engine.evidence.dotenv import read_dotenv
+from nebula_review.engine.platforms.compose import schema
+from nebula_review.engine.platforms.compose.definition import Context, Definition, Layer, Written
+from nebula_review.engine.platforms.compose.interpolation import Scope
+from nebula_review.engine.platforms.yamltree.checking import Checker
+from nebula_review.engine.platforms.yamltree.nodes import Document, Mapping, dig, pairs_of
+from nebula_review.engine.problems import UnreadableError
+
+MAX_DEPTH = 16
+MAX_LOADS = 256
+
+
+class Project(NamedTuple):
+    services: dict[str, Definition]
+    roots: list[Written]  # of every file but the extended ones, the one that wins last
+    unseen: list[Written]  # the paths of included files that we do not have
+
+    def resource(self, kind: str, name: str) -> Written | None:
+        """A top-level volume, config, network or secret."""
+        tables = (root.get(kind) for root in reversed(self.roots))
+        return next((resource for table in tables if table and (resource := table.get(name))), None)
+
+
+class Loader:
+    def __init__(self, checker: Checker) -> None:
+        self.checker = checker
+        self.workspace = checker.workspace
+        self._loads = 0
+        self._extended: dict[str | None, Document | None] = {}
+
+    def scope(self, dotenv_paths: Iterable[str | None], outer: Scope | None = None) -> Scope:
+        scope = Scope(self.workspace, outer)
+        for path in dotenv_paths:
+            scope.assign(read_dotenv(self.workspace, path) or ())
+        return scope
+
+    def project(self, documents: Sequence[Document], context: Context, trail: tuple[str, ...] = ()) -> Project:
+        project = Project({}, [], [])
+        for document in documents:
+            for node in document.roots:
+                root = Written(node, "", context)
+                self.checker.keys(node, schema.TOP_LEVEL, "")
+                for entry in includes.items() if (includes := root.get("include")) else ():
+                    self._include(project, entry._replace(path="include"), (*trail, document.file))
+                project.roots.append(root)
+                self._add_services(project, root)
+        return project
+
+    def _add_services(self, project: Project, root: Written) -> None:
+        services = root.get("services")
+        if services and not isinstance(services.node, Mapping):
+            services._replace(path="services").report("wrong_type", "`services` must map names to services.")
+        if (table := root.node.get("services")) and table.tag in ("!reset", "!override"):
+            project.services.clear()
+        for name, (key, node) in pairs_of(services and services.node).items():
+            written = Written(node, f"services.{name}", root.context)
+            if node.tag in ("!reset", "!override"):
+                project.services.pop(name, None)
+            if node.tag == "!reset":
+                continue
+            if not isinstance(node, Mapping):
+                self.checker.report("wrong_type", "A service must have keys and values.", key, written.path)
+                continue
+            if name not in project.services:
+                project.services[name] = Definition(name, key.where)
+            definition = project.services[name]
+            for base in reversed(list(self._bases(definition, written, root))):
+                definition.lay_over(base)
+            # The editor knows a file's first document only, and no text that is embedded in another file.
+            editable = root.node is node.document.root and node.document.locate is None
+            definition.lay_over(Layer(written, name, editable))
+
+    def _bases(self, definition: Definition, service: Written, root: Written) -> Iterator[Layer]:
+        """What a service extends, the nearest first."""
+        trail = {service.node: definition.name}
+        while extends := service.get("extends"):
+            name = extends.word("service") if isinstance(extends.node, Mapping) else extends.word()
+            if file := extends.get("file"):
+                document = self._extended_file(file)
+                if document is None or document.root is None:
+                    definition.complete = False
+                    return
+                root = Written(document.root, "", root.context._replace(folder=posixpath.dirname(document.file)))
+            node = dig(root.node, "services", name)
+            if node is None or node in trail:
+                names = " -> ".join(f"`{link}`" for link in (*trail.values(), name))
+                if node:
+                    extends.report("reference_cycle", f"These services extend each other: {names}.")
+                elif UNSEEN not in name:
+                    extends.report("invalid_reference", f"That file has no service `{name}` to extend.")
+                definition.complete = False
+                return
+            if len(trail) > MAX_DEPTH:
+                raise _too_far(extends)
+            trail[node] = name
+            service = Written(node, f"services.{name}", root.context)
+            yield Layer(service, name, editable=False)
+
+    def _extended_file(self, written: Written) -> Document | None:
+        path = written.file(written.word())
+        if path not in self._extended:
+            self._extended[path] = self._load(written, 0)
+        return self._extended[path]
+
+    def _include(self, project: Project, entry: Written, trail: tuple[str, ...]) -> None:
+        long_form = isinstance(entry.node, Mapping)
+        paths = _listed(entry, "path") if long_form else [entry]
+        documents = []
+        for written in paths:
+            path = written.file(written.word())
+            if path in trail:
+                cycle = " -> ".join(f"`{file}`" for file in (*trail[trail.index(path) :], path))
+                written.report("reference_cycle", f"These files include each other: {cycle}.")
+                return
+            if document := self._load(written, len(trail)):
+                documents.append(document)
+            else:
+                project.unseen.append(written)
+        if not documents:
+            return
+        folder = posixpath.dirname(documents[0].file)
+        if entry.get("project_directory"):
+            folder = UNSEEN if (chosen := entry.file(entry.word("project_directory"))) is None else chosen
+        dotenv_paths = [item.file(item.word()) for item in _listed(entry, "env_file")]
+        scope = self.scope(dotenv_paths or [posixpath.join(folder, ".env")], entry.context.scope)
+        included = self.project(documents, Context(folder, scope, self.checker), trail)
+        # Compose takes a file that is included twice, and refuses two services of one name that differ.
+        for name, definition in included.services.items():
+            if project.services.setdefault(name, definition).where != definition.where:
+                entry.report("invalid_value", f"The service `{name}` is defined here and in another file.")
+        project.roots.extend(included.roots)
+        project.unseen.extend(included.unseen)
+
+    def _load(self, written: Written, depth: int) -> Document | None:
+        """Another Compose file, which is reported if it cannot be had."""
+        self._loads += 1
+        if depth > MAX_DEPTH or self._loads > MAX_LOADS:
+            raise _too_far(written)
+        path = written.file(written.word())
+        text = self.workspace.text(path)
+        if path is None or text is None:
+            report_missing(written, "what it defines")
+            return None
+        return self.checker.document(path, text)
+
+
+def report_missing(written: Written, what: str) -> None:
+    workspace = written.context.checker.workspace
+    if written.file(written.word()) not in workspace.skipped:
+        message = f"`{workspace.vault.mask(written.word())}` is not among the files, so {what} is unknown."
+        written.context.checker.report("file_missing", message, written.node, written.path, "note")
+
+
+def _listed(entry: Written, key: str) -> list[Written]:
+    written = entry.get(key)
+    return written.items() if written else []
+
+
+def _too_far(written: Written) -> UnreadableError:
+    message = f"`include` and `extends` go past the limit of {MAX_DEPTH} levels or {MAX_LOADS} files."
+    return UnreadableError("limit_exceeded", message, written.where)

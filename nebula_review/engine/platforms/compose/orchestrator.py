@@ -1,0 +1,63 @@
+"""Whether `docker compose up` or Swarm runs a project. The same file means different things to them."""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.facts import Fact, Location, Question, assumed, default, read_at
+from nebula_review.engine.platforms.compose.loading import Project
+from nebula_review.engine.platforms.yamltree.nodes import Mapping, text_of
+from nebula_review.engine.workspace import Workspace
+
+_LABEL = "Deployed to Swarm"
+_QUESTION = Question(
+    "orchestrator",
+    "Is this deployed with `docker compose up`, or to Swarm with `docker stack deploy`?",
+    "Only Swarm reads `update_config`, and only Compose reads `restart` and `depends_on`.",
+    "choice",
+    ("compose", "swarm"),
+)
+PLAIN_COMPOSE: Fact[bool] = default(False, _LABEL, "compose.recreate")
+
+
+def is_swarm(workspace: Workspace, project: Project) -> Fact[bool]:
+    """Nothing is asked of a file that holds nothing for Swarm."""
+    if where := next(_refused_by_swarm(project), None):
+        return read_at(False, _LABEL, where, "compose.recreate")
+    firm = next(_only_for_swarm(project), None)
+    hint = firm or next(_places(project, ("deploy", "update_config"), ("deploy", "rollback_config")), None)
+    if hint is None:
+        guess = PLAIN_COMPOSE
+    elif firm and next(_places(project, ("container_name",)), None) is None:
+        guess = read_at(True, _LABEL, firm, "compose.order")
+    elif not firm and next(_places(project, ("container_name",), ("restart",)), None):
+        note = "This runs with `docker compose up`, which ignores `update_config`."
+        guess = assumed(False, _LABEL, note, "compose.order", hint)
+    else:
+        guess = assumed(True, _LABEL, "This is deployed to Swarm, with `docker stack deploy`.", "compose.order", hint)
+    if hint is None and workspace.answer(_QUESTION.id):
+        guess = assumed(False, _LABEL, "")
+    return workspace.settle(guess, _QUESTION, "", lambda answer: answer == "swarm")
+
+
+def _refused_by_swarm(project: Project) -> Iterator[Location]:
+    yield from (include.where for root in project.roots if (include := root.get("include")))
+    yield from _places(project, ("extends",), ("profiles",), ("scale",))
+    for definition in project.services.values():
+        if "image" not in definition.keys and (build := definition.get("build")):
+            yield build.where
+        yield from (written.where for written in definition.all("depends_on") if isinstance(written.node, Mapping))
+
+
+def _only_for_swarm(project: Project) -> Iterator[Location]:
+    yield from _places(project, ("deploy", "placement"), ("deploy", "endpoint_mode"), ("deploy", "labels"))
+    for definition in project.services.values():
+        if (mode := definition.get("deploy", "mode")) and mode.word() != "replicated":
+            yield mode.where
+    for root in project.roots:
+        for kind, key, value in (("networks", "driver", "overlay"), ("secrets", "external", "true")):
+            entries = table.named() if (table := root.get(kind)) else ()
+            yield from (entry.where for _, entry in entries if entry and text_of(entry.node.get(key)) == value)
+
+
+def _places(project: Project, *paths: tuple[str, ...]) -> Iterator[Location]:
+    for path in paths:
+        yield from (written.where for definition in project.services.values() if (written := definition.get(*path)))

@@ -1,0 +1,151 @@
+"""How Compose and Swarm deploy, and the edits that meet a need in their files."""
+
+import re
+import shlex
+from collections.abc import Callable
+
+from nebula_review.engine.deployment import UNSEEN, Argv, Environment
+from nebula_review.engine.facts import Claim
+from nebula_review.engine.findings import Need, Setting
+from nebula_review.engine.platforms.base import Edit, Rollout, Value
+from nebula_review.engine.platforms.compose.interpolation import escaped
+from nebula_review.engine.platforms.yamltree.needs import YamlPlatform
+from nebula_review.engine.platforms.yamltree.scopes import Keys, Scopes, Shape, User, joined
+from nebula_review.engine.secrets import MASK
+
+EDITABLE: Shape = {
+    "command": None,
+    "deploy": {"mode": None, "replicas": None, "restart_policy": {"condition": None}, "update_config": {"order": None}},
+    "environment": {"*": None},
+    "healthcheck": {"disable": None, "test": None},
+    "restart": None,
+    "scale": None,
+    "stop_grace_period": None,
+    "stop_signal": None,
+}
+_CONDITION = ("deploy", "restart_policy", "condition")
+
+_COMPOSE = Rollout(
+    title="Docker Compose",
+    grace_key="stop_grace_period",
+    grace_source="compose.grace",
+    overlap_source="compose.recreate",
+    on_failure=Claim(
+        "Compose has no rollback: the old container is gone before the new one starts.", ("compose.recreate",)
+    ),
+    stop_first=Claim("`docker compose up` always stops the old container first.", ("compose.recreate",)),
+)
+_SWARM = Rollout(
+    title="Docker Swarm",
+    grace_key="stop_grace_period",
+    grace_source="compose.grace",
+    overlap_source="compose.order",
+    on_failure=Claim("Swarm pauses a failed update, unless `failure_action` says otherwise.", ("compose.order",)),
+    stop_first=Claim("Set `deploy.update_config.order` to `stop-first`, which is the default.", ("compose.order",)),
+)
+
+
+class Compose(YamlPlatform):
+    id = "compose"
+
+    def __init__(
+        self,
+        environments: tuple[Environment, ...],
+        scopes: Scopes,
+        *,
+        swarms: frozenset[str],
+        set_in_files: frozenset[str],
+    ) -> None:
+        """`swarms` names the environments that Swarm runs, and `set_in_files` the variables that a `.env` sets."""
+        super().__init__(environments)
+        main = next((environment for environment in environments if environment.is_production), environments[0])
+        self.rollout = _SWARM if main.name in swarms else _COMPOSE
+        self._scopes = scopes
+        self._swarms = swarms
+        self._set_in_files = set_in_files
+
+    def edits_for(self, need: Need, users: list[User]) -> list[Edit] | None:
+        match need.setting, need.value:
+            case Setting.GRACE, int(seconds):
+                return self._set(users, ("stop_grace_period",), f"{seconds}s", unset="10s")
+            case Setting.STOP_FIRST, _:
+                return self._set(users, ("deploy", "update_config", "order"), "stop-first", unset="stop-first")
+            case Setting.REPLICAS, int(replicas):
+                return self._replicas(users, replicas)
+            case Setting.STOP_SIGNAL, str(signal):
+                return self._set(users, ("stop_signal",), signal)
+            case Setting.RESTART, _:
+                return self._restart(users)
+            case Setting.VARIABLE, str(text):
+                return self._set(users, ("environment", need.name), escaped(text))
+            case Setting.HEALTH_CHECK, tuple(argv):
+                return self._health_check(users, argv)
+            case Setting.COMMAND, tuple(argv):
+                return self._revise(users, ("command",), lambda written: _command(argv, written))
+        return None
+
+    def _replicas(self, users: list[User], replicas: int) -> list[Edit] | None:
+        if any(self._scopes.written(user, ("deploy", "mode")) == "global" for user in users):
+            return None
+        scaled = self._having(users, ("scale",))
+        deployed = [user for user in users if user not in scaled or self._having([user], ("deploy", "replicas"))]
+        return joined(
+            self._set(scaled, ("scale",), replicas, unset=1),
+            self._set(deployed, ("deploy", "replicas"), replicas, unset=1),
+        )
+
+    def _restart(self, users: list[User]) -> list[Edit] | None:
+        by_policy = [user for user in users if user[0] in self._swarms or self._having([user], _CONDITION)]
+        return joined(
+            self._set(by_policy, _CONDITION, "any"),
+            self._set([user for user in users if user not in by_policy], ("restart",), "unless-stopped", unset="no"),
+        )
+
+    def _health_check(self, users: list[User], argv: Argv) -> list[Edit] | None:
+        test, disable = ("healthcheck", "test"), ("healthcheck", "disable")
+        if argv:
+            disabled = [user for user in users if self._scopes.written(user, disable)]
+            return joined(
+                self._revise(users, test, lambda _: _command(("CMD", *argv), None)), self._set(disabled, disable, False)
+            )
+        if any(user[0] not in self._swarms and self.services[user].processes[0].health.enforced for user in users):
+            return None  # `up` fails when a service waits for one that has no check
+        # Swarm refuses `disable` beside a `test`.
+        tested = self._having(users, test)
+        return joined(
+            self._revise(tested, test, lambda _: ["NONE"]),
+            self._set([user for user in users if user not in tested], disable, True, unset=False),
+        )
+
+    def _having(self, users: list[User], path: Keys) -> list[User]:
+        return [user for user in users if self._scopes.written(user, path) is not None]
+
+    def _set(self, users: list[User], path: Keys, value: int | str, unset: Value | None = None) -> list[Edit] | None:
+        def in_place_of(written: Value | None) -> Value | None:
+            if not isinstance(written, str) or "$" not in written.replace("$$", ""):
+                return value
+            # A variable stays in charge, and only its default changes.
+            reference = re.fullmatch(r"\$\{(\w+)(:?-)[^${}]*\}", written)
+            if reference is None or reference[1] in self._set_in_files or "}" in str(value):
+                return None
+            return f"${{{reference[1]}{reference[2]}{str(value).lower() if isinstance(value, bool) else value}}}"
+
+        return self._revise(users, path, in_place_of, unset)
+
+    def _revise(
+        self, users: list[User], path: Keys, revised: Callable[[Value | None], Value | None], unset: Value | None = None
+    ) -> list[Edit] | None:
+        values = {user: revised(self._scopes.written(user, path)) for user in users}
+        return None if None in values.values() else self._scopes.edits(values, path, unset)
+
+
+def _command(argv: Argv, written: Value | None) -> Value | None:
+    """In the form that the file uses, unless that would bake in a variable's value or a mask."""
+    if "$" in str(written).replace("$$", "") or any(MASK in word or UNSEEN in word for word in argv):
+        return None
+    words = [escaped(word) for word in argv]
+    if not isinstance(written, str):
+        return list(words)
+    if '"' in written and not any(re.search(r'["\\`\n]', word) for word in words):
+        return " ".join(word if shlex.quote(word) == word else f'"{word}"' for word in words)
+    return shlex.join(words)

@@ -1,0 +1,185 @@
+"""The one process of a Compose service."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from nebula_review.engine.deployment import UNSEEN, Argv, HealthCheck, Kind, Process, Restart, Strategy
+from nebula_review.engine.facts import Fact, Origin, Question, QuestionKind, default, read_at
+from nebula_review.engine.platforms.compose import values
+from nebula_review.engine.platforms.compose.definition import Definition, Written
+from nebula_review.engine.platforms.compose.startup import Startup
+from nebula_review.engine.platforms.yamltree.nodes import Mapping, Sequence
+from nebula_review.engine.stopping import signal_name
+from nebula_review.engine.workspace import Workspace
+
+T = TypeVar("T")
+
+DEFAULT_GRACE = 10
+_FEW = ("1", "2", "3", "4", "5", "10")
+_RESTARTS: dict[str, Restart] = {
+    "no": "never",
+    "always": "always",
+    "unless-stopped": "always",
+    "on-failure": "on-failure",
+}
+_CONDITIONS: dict[str, Restart] = {"none": "never", "any": "always", "on-failure": "on-failure"}
+
+
+class ProcessReader:
+    def __init__(self, workspace: Workspace, definition: Definition, swarm: Fact[bool], startup: Startup) -> None:
+        self.workspace = workspace
+        self.definition = definition
+        self.swarm = swarm
+        self.startup = startup
+
+    def read(self) -> Process:
+        definition = self.definition
+        restart = self._restart()
+        once = self.startup.runs_once(definition, restarts=restart.value == "always")
+        signal, init = definition.get("stop_signal"), definition.get("init")
+        return Process(
+            name=definition.name,
+            where=definition.where,
+            command=values.command(definition.get("command"), "`command`"),
+            entrypoint=values.command(definition.get("entrypoint"), "`entrypoint`"),
+            strategy=default(Strategy.NONE, "Strategy", "compose.depends_on")._replace(note="it runs to its end")
+            if once
+            else self._strategy(),
+            grace=self._grace(),
+            replicas=self._replicas(),
+            restart=restart,
+            health=self._health(),
+            kind=Kind.ONE_SHOT if once else Kind.RESIDENT,
+            port=self._port(),
+            stop_signal=self._signal(signal) if signal else None,
+            init=init and read_at(values.is_true(init.word()), "`init`", init.where, "compose.signal"),
+            hosts=hosts_of(definition),
+            waits_for=self.startup.waits[definition.name],
+        )
+
+    def _strategy(self) -> Fact[Strategy]:
+        order = self.definition.get("deploy", "update_config", "order")
+        if order and order.word() not in ("start-first", "stop-first", UNSEEN):
+            order.report("invalid_value", "`order` is `start-first` or `stop-first`.")
+        if not order or order.word() != "start-first":
+            if order and self.swarm.value and order.word() == UNSEEN:
+                note = "its `order` comes from a variable that we cannot see"
+                return Fact(Strategy.UNKNOWN, Origin.UNKNOWN, "Strategy", order.where, "compose.order", note)
+            if self.swarm.value:
+                note, source = "Swarm stops the old task first unless `order` says otherwise", "compose.order"
+            else:
+                note, source = "Compose stops the old container before it starts the new one", "compose.recreate"
+            return Fact(Strategy.STOP_FIRST, Origin.DEFAULT, "Strategy", self.definition.where, source, note)
+        if self.swarm.value:
+            strategy, note = Strategy.ROLLING, "Swarm follows its `order: start-first`"
+        else:
+            strategy, note = Strategy.STOP_FIRST, "`docker compose up` ignores its `order: start-first`"
+        return self.swarm.to(strategy, "Strategy")._replace(where=order.where, source="compose.order", note=note)
+
+    def _grace(self) -> Fact[float]:
+        written = self.definition.get("stop_grace_period")
+        usual: Fact[float] = default(DEFAULT_GRACE, "`stop_grace_period`", "compose.grace", self.definition.where)
+        return self._fact(written, values.duration(written), usual, "seconds", int)
+
+    def _replicas(self) -> Fact[int]:
+        scale, replicas = self.definition.get("scale"), self.definition.get("deploy", "replicas")
+        counts = [number for number in map(values.count, (replicas, scale)) if number is not None]
+        if scale and len(set(counts)) > 1:
+            scale.report("invalid_value", "`scale` and `deploy.replicas` must agree.")
+        if max(counts, default=1) > 1 and not self.swarm.value and (name := self.definition.get("container_name")):
+            name.report("invalid_value", "A service with a `container_name` cannot have more than one replica.")
+        label = "`scale`" if scale and not replicas else "`deploy.replicas`"
+        usual = default(1, label, "compose.replicas", self.definition.where)
+        if (mode := self.definition.get("deploy", "mode")) and mode.word() == "global":
+            note = "The swarm has more than one node, and a global service runs on each."
+            nodes = Fact(2, Origin.ASSUMED, "Swarm nodes", mode.where, "compose.replicas", note)
+            why = "A global service runs once on each."
+            question = Question("swarm-nodes", "How many nodes does the swarm have?", why, "choice", _FEW)
+            return self.workspace.settle(nodes, question, self.definition.name, int)
+        return self._fact(replicas or scale, max(counts, default=None), usual, "choice", int, _FEW)
+
+    def _restart(self) -> Fact[Restart]:
+        definition = self.definition
+        policy = definition.get("deploy", "restart_policy")
+        usual: Fact[Restart]
+        if policy or self.swarm.value:
+            written, meanings = definition.get("deploy", "restart_policy", "condition"), _CONDITIONS
+            usual = default("always", "`restart_policy.condition`", "compose.restart_policy", definition.where)
+        else:
+            written, meanings = definition.get("restart"), _RESTARTS
+            usual = default("never", "`restart`", "compose.restart", definition.where)
+        word = written.word().partition(":")[0] if written else ""
+        if written and word and UNSEEN not in word and word not in _RESTARTS | _CONDITIONS:
+            written.report("invalid_value", f"{usual.label} is one of {', '.join(f'`{key}`' for key in meanings)}.")
+        value = (_RESTARTS | _CONDITIONS).get(word)
+        fact = self._fact(written if word else None, value, usual, "choice", lambda a: meanings[str(a)], (*meanings,))
+        # Whoever makes a variable of it does restart it.
+        return fact._replace(value="always") if fact.origin is Origin.UNKNOWN else fact
+
+    def _fact(
+        self,
+        written: Written | None,
+        value: T | None,
+        usual: Fact[T],
+        kind: QuestionKind,
+        convert: Callable[[int | str], T],
+        choices: tuple[str, ...] = (),
+    ) -> Fact[T]:
+        """What was read, else the default, else a question. An unknown fact carries the default as its value."""
+        if written and value is not None:
+            return read_at(value, usual.label, written.where, usual.source)
+        if written is None and self.definition.complete:
+            return usual
+        name = self.definition.name
+        why = "Its value cannot be read from these files." if written else "It extends a file that we do not have."
+        topic = usual.label.strip("`").replace("_", "-").replace(".", "-")
+        question = Question(f"{topic}:{name}", f"What is {usual.label} for `{name}`?", why, kind, choices, ".env")
+        weak = usual._replace(origin=Origin.UNKNOWN, where=written.where if written else usual.where)
+        return self.workspace.settle(weak, question, name, convert)
+
+    def _signal(self, written: Written) -> Fact[str] | None:
+        word = written.word()
+        if UNSEEN in word:
+            note = f"The stop signal of `{self.definition.name}` is SIGTERM."
+            return Fact("SIGTERM", Origin.ASSUMED, "`stop_signal`", written.where, "compose.signal", note)
+        return read_at(signal_name(word), "`stop_signal`", written.where, "compose.signal") if word else None
+
+    def _port(self) -> Fact[int] | None:
+        for item in (*self.definition.items("ports"), *self.definition.items("expose")):
+            word = item.word("target") if isinstance(item.node, Mapping) else item.word()
+            if port := re.search(r"(?:^|:)([0-9]{1,5})(?:-[0-9]+)?(?:/tcp)?$", word):
+                return read_at(int(port[1]), "Port", item.where)
+        return None
+
+    def _health(self) -> HealthCheck:
+        definition = self.definition
+        enforced = self.swarm.value or definition.name in self.startup.must_be_healthy
+        test, disable = definition.get("healthcheck", "test"), definition.get("healthcheck", "disable")
+        label, source = "Health check", "compose.healthcheck"
+        if disable and values.is_true(disable.word()):
+            return HealthCheck(read_at("none", label, disable.where, source))
+        command = self._health_command(test) if test else None
+        if test is None or command is None:
+            return HealthCheck(default("image", label, source, definition.where), enforced=enforced)
+        if not command:
+            return HealthCheck(read_at("none", label, test.where, source))
+        return HealthCheck(read_at("command", label, test.where, source), command=command, enforced=enforced)
+
+    def _health_command(self, test: Written) -> Argv | None:
+        """Empty for `NONE`, and None where the image's stays."""
+        words = values.list_words(test)
+        form, *rest = (words or [""]) if isinstance(test.node, Sequence) else ["CMD-SHELL", *words]
+        if form not in ("", "NONE", "CMD", "CMD-SHELL"):
+            test.report("invalid_value", "A `test` list starts with `CMD`, `CMD-SHELL` or `NONE`.")
+        commands = {"NONE": [], "CMD": rest, "CMD-SHELL": ["/bin/sh", "-c", *rest]}
+        return self.workspace.vault.mask_argv(commands[form]) if form in commands else None
+
+
+def hosts_of(definition: Definition) -> tuple[str, ...]:
+    networks = [network for written in definition.all("networks") for _, network in written.named() if network]
+    aliases = [
+        alias for network in networks if (listed := network.get("aliases")) for alias in values.list_words(listed)
+    ]
+    names = (definition.name, *aliases, definition.word("container_name"), definition.word("hostname"))
+    return tuple(dict.fromkeys(name for name in names if name and UNSEEN not in name))

@@ -1,0 +1,182 @@
+"""From Compose files to environments."""
+
+import posixpath
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from nebula_review.engine.deployment import UNSEEN, Build, Environment, Service, Variables
+from nebula_review.engine.facts import Claim, Fact, Location, read_at
+from nebula_review.engine.platforms.compose import contents, orchestrator, schema
+from nebula_review.engine.platforms.compose.definition import Context, Definition
+from nebula_review.engine.platforms.compose.interpolation import NOT_SEEN, Scope, Text
+from nebula_review.engine.platforms.compose.loading import Loader, Project
+from nebula_review.engine.platforms.compose.platform import EDITABLE, Compose
+from nebula_review.engine.platforms.compose.process import ProcessReader, hosts_of
+from nebula_review.engine.platforms.compose.startup import Startup, why_not_started
+from nebula_review.engine.platforms.compose.variables import VariableReader
+from nebula_review.engine.platforms.yamltree import scopes
+from nebula_review.engine.platforms.yamltree.checking import Checker
+from nebula_review.engine.platforms.yamltree.environments import files_by_environment, production_among
+from nebula_review.engine.platforms.yamltree.nodes import Document, Locate, Scalar, dig, pairs_of
+from nebula_review.engine.problems import UnreadableError
+from nebula_review.engine.secrets import MASK, is_credential_name
+from nebula_review.engine.workspace import Workspace
+
+
+class Loaded(NamedTuple):
+    name: str
+    documents: list[Document]
+    project: Project
+    swarm: Fact[bool]
+    variables: dict[str, tuple[Variables, bool]]
+
+
+class Reader:
+    """Loads every environment before it describes any, so that the vault knows each secret before text is masked."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.checker = Checker(workspace)
+        self.loader = Loader(self.checker)
+
+    def configs(self) -> Compose:
+        files = files_by_environment(self.workspace.inputs.configs)
+        production = production_among(files)
+        documents = {
+            name: [self.checker.document(file, self.workspace.texts[file]) for file in files[name]] for name in files
+        }
+        main = documents[production or next(iter(files))]
+        loaded = []
+        for name, own in documents.items():
+            if main[0] not in own and _only_overrides(own, main[0]):
+                own = [main[0], *own]
+            folder = posixpath.dirname(own[0].file)
+            dotenv, note = posixpath.join(folder, ".env"), ""
+            if own is not main and folder == posixpath.dirname(main[0].file):
+                if self.workspace.text(f"{dotenv}.{name}") is None:
+                    note = f"`{name}` is deployed with the same `.env` as production."
+                else:
+                    dotenv = f"{dotenv}.{name}"
+            loaded.append(self._load(name, own, Context(folder, self.loader.scope([dotenv]), self.checker), note))
+        if not any(each.project.services or each.project.unseen for each in loaded):
+            raise UnreadableError("missing_required", "This Compose file defines no service.", Location(main[0].file))
+        return self._platform(loaded, production)
+
+    def stack(
+        self, file: str, text: str, variables: Mapping[str, str | None], environment: str, locate: Locate | None
+    ) -> Compose:
+        document = self.checker.document(file, text, locate)
+        scope = Scope(self.workspace)
+        for name, value in variables.items():
+            scope.set(name, NOT_SEEN if value is None else Text(value, value), document.location(0))
+        loaded = self._load(environment, [document], Context(posixpath.dirname(file), scope, self.checker))
+        return self._platform([loaded._replace(swarm=orchestrator.PLAIN_COMPOSE)], environment)
+
+    def _load(self, name: str, documents: list[Document], context: Context, borrowed_dotenv: str = "") -> Loaded:
+        project = self.loader.project(documents, context)
+        reader = VariableReader(self.workspace, borrowed_dotenv)
+        variables = {service: reader.of(definition) for service, definition in project.services.items()}
+        for definition in project.services.values():
+            schema.check(definition, None if project.unseen else project.services)
+        return Loaded(name, documents, project, orchestrator.is_swarm(self.workspace, project), variables)
+
+    def _platform(self, loaded: list[Loaded], production: str | None) -> Compose:
+        environments = tuple(self._environment(each, each.name == production) for each in loaded)
+        contexts = {root.context for each in loaded for root in each.project.roots}
+        return Compose(
+            environments,
+            self._scopes(loaded),
+            swarms=frozenset(each.name for each in loaded if each.swarm.value),
+            set_in_files=frozenset(name for context in contexts for name in context.scope.values),
+        )
+
+    def _environment(self, loaded: Loaded, is_production: bool) -> Environment:
+        project, vault = loaded.project, self.workspace.vault
+        idle = why_not_started(self.workspace, project)
+        running = {name: definition for name, definition in project.services.items() if name not in idle}
+        startup = Startup(running, ordered=not loaded.swarm.value)
+        builds = {name: contents.build_of(definition, vault) for name, definition in project.services.items()}
+        # One service often builds the image that its siblings only name.
+        built = {_image_key(project.services[name]): build for name, build in reversed(builds.items()) if build}
+        services = []
+        for name, definition in project.services.items():
+            variables, sees_all = loaded.variables[name]
+            image = definition.get("image")
+            build = builds[name] or (image and built.get(_image_key(definition)))
+            reader = ProcessReader(self.workspace, definition, loaded.swarm, startup)
+            services.append(
+                Service(
+                    name=name,
+                    where=definition.where,
+                    processes=() if name in idle else (reader.read(),),
+                    variables=variables,
+                    image=image and read_at(vault.mask(image.word()), "`image`", image.where),
+                    build=build,
+                    mounts=contents.mounts_of(definition, project, vault),
+                    code=vault.mask(_code(definition, build)),
+                    sees_all_variables=sees_all,
+                    not_reviewed=idle.get(name),
+                    workdir=definition.word("working_dir") or None,
+                )
+            )
+        for written in project.unseen:
+            reason = Claim("This included file is not among the files.", ("compose.include",))
+            services.append(Service(vault.mask(written.word()), written.where, (), {}, not_reviewed=reason))
+        return Environment(loaded.name, is_production, tuple(services), _hosts(project))
+
+    def _scopes(self, loaded: list[Loaded]) -> scopes.Scopes:
+        outliner = scopes.Outliner(self._masked)
+        layers = {}
+        for each in loaded:
+            shared = {document for other in loaded if other is not each for document in other.documents}
+            last = each.documents[-1]
+            for name, definition in each.project.services.items():
+                own = [
+                    scopes.Layer(node.document.file, ("services", owner), outliner.outline(node, EDITABLE), editable)
+                    for (node, _, _), owner, editable in definition.layers
+                ]
+                # An environment's own override file can take what must not go into a shared one.
+                if shared and last not in shared and last.root and not dig(last.root, "services", name):
+                    own.insert(0, scopes.Layer(last.file, ("services", name), scopes.Outline(), True, exists=False))
+                layers[each.name, name] = own
+        return scopes.Scopes(layers)
+
+    def _masked(self, _node: Scalar, key: str, text: str) -> str:
+        return MASK if is_credential_name(key) else self.workspace.vault.mask(text)
+
+
+def _only_overrides(documents: list[Document], base: Document) -> bool:
+    """Whether these files change services of `base` without saying what they run."""
+    sourced: dict[str, bool] = {}
+    for document in documents:
+        for name, (_, node) in pairs_of(dig(document.root, "services")).items():
+            sourced[name] = sourced.get(name) or any(node.get(key) for key in ("image", "build", "extends"))
+    if any(dig(document.root, "include") for document in documents):
+        return False
+    return any(not has_source and dig(base.root, "services", name) for name, has_source in sourced.items())
+
+
+def _image_key(definition: Definition) -> str:
+    """Equal for one image, even where a variable that we cannot see names it."""
+    image = definition.get("image")
+    if image is None:
+        return f"service {definition.name}"
+    name = image.word()
+    return image.node.value if UNSEEN in name and isinstance(image.node, Scalar) else name.removesuffix(":latest")
+
+
+def _code(definition: Definition, build: Build | None) -> str:
+    if build and build.context != UNSEEN:
+        return f"./{build.context}"
+    name = contents.image_name(definition.word("image"))
+    return name if name and UNSEEN not in name else _image_key(definition)
+
+
+def _hosts(project: Project) -> dict[str, str]:
+    hosts = {}
+    for name, definition in project.services.items():
+        hosts.update(dict.fromkeys((*hosts_of(definition), f"tasks.{name}"), name))
+        for link in definition.items("links"):
+            service, _, alias = link.word().partition(":")
+            hosts[alias or service] = service
+    return hosts | {name: name for name in project.services}

@@ -1,0 +1,63 @@
+"""The keys that Compose takes, and the faults that it refuses a service for."""
+
+from collections.abc import Collection
+
+from nebula_review.engine.platforms.compose.definition import Definition
+from nebula_review.engine.platforms.yamltree.nodes import Mapping, dig
+
+# fmt: off
+TOP_LEVEL = frozenset({"configs", "include", "models", "name", "networks", "secrets", "services", "version", "volumes"})
+_KEYS = {
+    (): frozenset({
+        "annotations", "attach", "blkio_config", "build", "cap_add", "cap_drop", "cgroup", "cgroup_parent", "command",
+        "configs", "container_name", "cpu_count", "cpu_percent", "cpu_period", "cpu_quota", "cpu_rt_period",
+        "cpu_rt_runtime", "cpu_shares", "cpus", "cpuset", "credential_spec", "depends_on", "deploy", "develop",
+        "device_cgroup_rules", "devices", "dns", "dns_opt", "dns_search", "domainname", "entrypoint", "env_file",
+        "environment", "expose", "extends", "external_links", "extra_hosts", "gpus", "group_add", "healthcheck",
+        "hostname", "image", "init", "ipc", "isolation", "label_file", "labels", "links", "logging", "mac_address",
+        "mem_limit", "mem_reservation", "mem_swappiness", "memswap_limit", "models", "network_mode", "networks",
+        "oom_kill_disable", "oom_score_adj", "pid", "pids_limit", "platform", "ports", "post_start", "pre_start",
+        "pre_stop", "privileged", "profiles", "provider", "pull_policy", "pull_refresh_after", "read_only", "restart",
+        "runtime", "scale", "secrets", "security_opt", "shm_size", "stdin_open", "stop_grace_period", "stop_signal",
+        "storage_opt", "sysctls", "tmpfs", "tty", "ulimits", "use_api_socket", "user", "userns_mode", "uts", "volumes",
+        "volumes_from", "working_dir",
+    }),
+    ("deploy",): frozenset({
+        "endpoint_mode", "labels", "mode", "placement", "replicas", "resources", "restart_policy", "rollback_config",
+        "update_config",
+    }),
+    ("deploy", "restart_policy"): frozenset({"condition", "delay", "max_attempts", "window"}),
+    ("deploy", "update_config"): frozenset({
+        "delay", "failure_action", "max_failure_ratio", "monitor", "order", "parallelism",
+    }),
+    ("healthcheck",): frozenset({
+        "disable", "interval", "retries", "start_interval", "start_period", "test", "timeout",
+    }),
+}
+# fmt: on
+
+
+def check(definition: Definition, services: Collection[str] | None) -> None:
+    """`services` is None where some of them cannot be seen."""
+    for (service, path, context), _, _ in definition.layers:
+        for keys, known in _KEYS.items():
+            if node := dig(service, *keys):
+                context.checker.keys(node, known, ".".join((path, *keys)))
+    for key in ("deploy", "healthcheck"):
+        for written in definition.all(key):
+            if not isinstance(written.node, Mapping):
+                written.report("wrong_type", f"`{key}` must have keys and values.")
+    if services is None:
+        return
+    service, path, context = definition.layers[0].written
+    if definition.complete and definition.keys.isdisjoint({"image", "build", "provider"}):
+        message = (
+            f"`{definition.name}` has no `image` or `build`. If this is an override, add the file that it overrides."
+        )
+        context.checker.report("missing_source", message, service, path, "warning")
+        return
+    for name, entry in definition.named("depends_on").items():
+        if name not in services and not (entry and entry.word("required") == "false"):
+            message = f"`{definition.name}` depends on `{name}`, which none of these files defines."
+            written = definition.all("depends_on")[-1]
+            context.checker.report("unresolved_reference", message, written.node, written.path, "warning")

@@ -1,0 +1,95 @@
+"""Which services start, which wait for which, and which are meant to end."""
+
+import re
+from collections.abc import Mapping
+from graphlib import CycleError, TopologicalSorter
+from itertools import islice
+
+from nebula_review.engine.facts import Claim, Fact, Question, assumed, read_at
+from nebula_review.engine.platforms.compose.definition import Definition
+from nebula_review.engine.platforms.compose.loading import Project
+from nebula_review.engine.platforms.compose.values import count
+from nebula_review.engine.workspace import Workspace
+
+HEALTHY, COMPLETED = "service_healthy", "service_completed_successfully"
+# Keeps a long chain of services from costing the square of its length.
+_MAX_INHERITED_WAITS = 64
+_CHORES = r"migrat(e|ions?|or)|init|initiali[sz]er?|setup|bootstrap|seed(er)?|collectstatic|create-?buckets?"
+
+
+class Startup:
+    def __init__(self, services: Mapping[str, Definition], *, ordered: bool) -> None:
+        """Swarm is not `ordered`: it starts everything at once."""
+        self.conditions = {
+            name: {
+                other: entry.word("condition") if entry else ""
+                for other, entry in definition.named("depends_on").items()
+                if ordered and other in services
+            }
+            for name, definition in services.items()
+        }
+        awaited = [entry for conditions in self.conditions.values() for entry in conditions.items()]
+        self.must_complete = {name for name, condition in awaited if condition == COMPLETED}
+        self.must_be_healthy = {name for name, condition in awaited if condition == HEALTHY}
+        self.waits: dict[str, frozenset[str]] = {}
+        try:
+            order = list(TopologicalSorter(self.conditions).static_order())
+        except CycleError as error:
+            order, cycle = list(services), error.args[1][::-1]
+            message = "These services wait for each other: " + " -> ".join(f"`{name}`" for name in cycle[:9]) + "."
+            services[cycle[0]].all("depends_on")[-1].report("reference_cycle", message)
+        for name in order:
+            conditions = self.conditions[name]
+            inherited = (waited for other in conditions for waited in sorted(self.waits.get(other, ())))
+            own = (other for other, condition in conditions.items() if condition in (HEALTHY, COMPLETED))
+            self.waits[name] = frozenset((*own, *islice(inherited, _MAX_INHERITED_WAITS)))
+
+    def runs_once(self, definition: Definition, *, restarts: bool) -> bool:
+        if definition.name in self.must_complete or definition.word("deploy", "mode").endswith("-job"):
+            return True
+        if restarts or not definition.keys.isdisjoint({"ports", "expose"}) or definition.name in self.must_be_healthy:
+            return False
+        return re.search(rf"(?i)(^|[-_.])({_CHORES})$|^({_CHORES})[-_.](db|database)", definition.name) is not None
+
+
+def why_not_started(workspace: Workspace, project: Project) -> dict[str, Claim]:
+    """The services that a plain `up` leaves alone."""
+    reasons = {}
+    profiles = {name: _profiles(workspace, definition) for name, definition in project.services.items()}
+    # Files in which every service has a profile are never run without one.
+    some_start = any(not facts or any(fact.value for fact in facts.values()) for facts in profiles.values())
+    for name, definition in project.services.items():
+        facts = profiles[name]
+        if "provider" in definition.keys:
+            reasons[name] = Claim("A provider runs it outside Compose.")
+        elif count(definition.get("deploy", "replicas") or definition.get("scale")) == 0:
+            reasons[name] = Claim("It has no replicas, so nothing runs.", ("compose.replicas",))
+        elif some_start and facts and not any(fact.value for fact in facts.values()):
+            names = " or ".join(f"`{profile}`" for profile in facts)
+            reasons[name] = Claim(f"It runs only with the profile {names}.", ("compose.profiles",), (*facts.values(),))
+    return reasons
+
+
+def _profiles(workspace: Workspace, definition: Definition) -> dict[str, Fact[bool]]:
+    """Each of its profiles, and whether that is active."""
+    facts = {}
+    for item in definition.items("profiles"):
+        text, chosen = item.text(), item.context.scope.get("COMPOSE_PROFILES")
+        if text is None or not text.raw or not text.seen:
+            return {}  # an empty profile is the usual way to switch a service on with a variable
+        name, label = text.shown, f"Profile `{text.shown}` is active"
+        if chosen and chosen.seen:
+            active = not {name, "*"}.isdisjoint(word.strip() for word in chosen.raw.split(","))
+            fact = read_at(active, label, chosen.where or item.where, "compose.profiles")
+        else:
+            fact = assumed(False, label, f"No deploy names the profile `{name}`.", "compose.profiles", item.where)
+        question = Question(
+            f"profile:{name}",
+            f"Do you deploy with the Compose profile `{name}`?",
+            "Its services are reviewed only if you do.",
+            "choice",
+            ("yes", "no"),
+            settled_by=".env",
+        )
+        facts[name] = workspace.settle(fact, question, definition.name, lambda answer: answer == "yes")
+    return facts

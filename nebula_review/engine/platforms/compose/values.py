@@ -1,0 +1,80 @@
+"""Durations, counts and commands, as Compose writes them."""
+
+import re
+import shlex
+
+from nebula_review.engine.deployment import Argv
+from nebula_review.engine.facts import Fact, read_at
+from nebula_review.engine.platforms.compose.definition import Written
+from nebula_review.engine.platforms.yamltree.nodes import Sequence
+from nebula_review.engine.text import typography_problem
+
+_UNITS = {
+    "ns": 1e-9,
+    "us": 1e-6,
+    "\N{MICRO SIGN}s": 1e-6,
+    "ms": 1e-3,
+    "s": 1,
+    "m": 60,
+    "h": 3600,
+    "d": 86400,
+    "w": 604800,
+}
+_PART = r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(" + "|".join(_UNITS) + ")"
+
+
+def duration(written: Written | None) -> float | None:
+    """Seconds, or None where the value is absent, unseen or wrong."""
+    text = written and written.text()
+    if not written or not text or not text.seen:
+        return None
+    if text.raw != "0" and not re.fullmatch(f"(?:{_PART})+", text.raw):
+        written.report("invalid_value", "This must be a duration with its unit and no space, such as `75s` or `1m15s`.")
+        return None
+    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text.raw))
+    return int(seconds) if seconds == int(seconds) else seconds
+
+
+def count(written: Written | None) -> int | None:
+    text = written and written.text()
+    if not written or not text or not text.seen:
+        return None
+    if not re.fullmatch("[0-9]{1,9}", text.raw):
+        written.report("invalid_value", "This must be a whole number, 0 or more.")
+        return None
+    return int(text.raw)
+
+
+def is_true(word: str) -> bool:
+    return word.lower() in ("true", "yes", "y", "on")
+
+
+def command(written: Written | None, label: str) -> Fact[Argv] | None:
+    """A string is split into words, and gets no shell."""
+    if written is None:
+        return None
+    words = list_words(written) if isinstance(written.node, Sequence) else _split(written)
+    workspace = written.context.checker.workspace
+    if problem := typography_problem(words, written.where):
+        written.context.checker.report(problem.code, problem.message, written.node, written.path, problem.severity)
+    return read_at(workspace.vault.mask_argv(words), label, written.where, "compose.command")
+
+
+def list_words(written: Written) -> list[str]:
+    return [item.word() for item in written.items()]
+
+
+def _split(written: Written) -> list[str]:
+    text = written.word()
+    if not re.search(r"""["'\\;&|<>]""", text):
+        return re.findall(r"[^ \t\r\n]+", text)
+    # Compose's splitter stops at the first operator that is not quoted, and drops the rest.
+    kept = re.match(r"""(?:[^"'\\;&|<>]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+")*+""", text, re.DOTALL)
+    end = kept.end() if kept else 0
+    operator = text[end : end + 1]
+    if operator and operator in "\"'\\":
+        written.report("invalid_value", "A quote in this command is never closed.")
+    elif operator:
+        message = f'Compose runs no shell, so it drops everything from `{operator}` on. Wrap it in `sh -c "..."`.'
+        written.context.checker.report("command_needs_shell", message, written.node, written.path, "warning")
+    return shlex.split(text[:end])
