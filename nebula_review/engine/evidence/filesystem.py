@@ -1,0 +1,132 @@
+"""The files of a container, as far as they come from the team's own."""
+
+import posixpath
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from nebula_review.engine.facts import Location
+from nebula_review.engine.workspace import Workspace, tree_path
+
+MAX_LAYERS = 2000
+
+
+class File(NamedTuple):
+    text: str  # raw, but with no BOM and plain line ends
+    where: Location  # of its first line
+    embedded: bool = False  # a value in another file, whose lines are not that file's
+
+    def at(self, line: int) -> Location:
+        return self.where if self.embedded else Location(self.where.file, self.where.line + line - 1)
+
+
+class Layer(NamedTuple):
+    target: str  # absolute
+    source: str | File | None  # a file or folder of the tree, text that has no file of its own, or None if removed
+
+
+def plain(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+class FileSystem(NamedTuple):
+    workspace: Workspace
+    layers: tuple[Layer, ...] = ()  # later ones lie on top
+    workdir: str = "/"
+
+    def absolute(self, path: str) -> str:
+        return "/" + posixpath.normpath(posixpath.join(self.workdir, path)).lstrip("/")
+
+    def read(self, path: str) -> File | None:
+        source = self._behind(path)
+        if not isinstance(source, str):
+            return source
+        text = self.workspace.text(source)
+        return None if text is None else File(plain(text), Location(source))
+
+    def first_line(self, path: str) -> str | None:
+        """A look at a file that does not keep it with the review, since it may be a binary."""
+        source = self._behind(path)
+        if not isinstance(source, str):
+            return source and source.text.partition("\n")[0]
+        head = self.workspace.once(("head", source), lambda: (self.workspace.inputs.tree.read(source) or b"")[:200])
+        return plain(head.decode(errors="replace")).partition("\n")[0]
+
+    def is_text(self, path: str) -> bool:
+        """False too for a dotenv file, which builds mostly leave out."""
+        line = None if posixpath.basename(path).startswith(".env") else self.first_line(path)
+        return line is not None and not set(line) & set("\0\ufffd")
+
+    def is_file(self, path: str) -> bool:
+        return self._behind(path) is not None
+
+    def glob(self, pattern: str) -> list[str]:
+        """Files and folders, sorted."""
+        path = self.absolute(pattern)
+        parts = path.split("/")
+        fixed = next((index for index, part in enumerate(parts) if set(part) & set("*?[")), None)
+        if fixed is None:
+            return [path] if self.is_file(path) or any(self._below(path)) else []
+        heads = {tuple(found.split("/")[: len(parts)]) for found in self._below("/".join(parts[:fixed]) or "/")}
+        return sorted(
+            "/".join(head) for head in heads if len(head) == len(parts) and all(map(fnmatchcase, head, parts))
+        )
+
+    def with_layers(self, *layers: Layer) -> "FileSystem":
+        newest_first = dict.fromkeys(reversed((*self.layers, *layers)))
+        return self._replace(layers=tuple(newest_first)[:MAX_LAYERS][::-1])
+
+    def without(self, *patterns: str) -> "FileSystem":
+        return self.with_layers(*(Layer(path, None) for pattern in patterns for path in self.glob(pattern)))
+
+    def with_copy(self, origin: "FileSystem", pattern: str, target: str) -> "FileSystem":
+        """As COPY does it: a folder's contents go into the target."""
+        layers: list[Layer] = []
+        destination = self.absolute(target)
+        for path in origin.glob(pattern):
+            if (source := origin._behind(path)) is None:
+                layers += origin._moved(path, destination)
+                continue
+            # The base image decides whether a target with no final slash is a folder, so both readings are kept.
+            layers.append(Layer(posixpath.join(destination, posixpath.basename(path)), source))
+            if not target.endswith(("/", ".")):
+                layers.append(Layer(destination, source))
+        return self.with_layers(*layers)
+
+    def _behind(self, path: str) -> str | File | None:
+        path = self.absolute(path)
+        known = self.workspace.once("paths", lambda: frozenset(self.workspace.inputs.tree.paths()))
+        for target, source in reversed(self.layers):
+            if (rest := _inside(target, path)) is None:
+                continue
+            if source is None:
+                return None
+            if isinstance(source, File):
+                if not rest:
+                    return source
+            elif (found := tree_path(source, rest)) in known:
+                return found
+        return None
+
+    def _moved(self, folder: str, destination: str) -> Iterator[Layer]:
+        for target, source in self.layers:
+            if (rest := _inside(folder, target)) is not None:
+                yield Layer(posixpath.join(destination, rest) if rest else destination, source)
+            elif isinstance(source, str) and (rest := _inside(target, folder)):
+                yield Layer(destination, posixpath.join(source, rest))
+
+    def _below(self, folder: str) -> Iterator[str]:
+        for target, source in self._moved(folder, folder):
+            if target != folder and self.is_file(target):
+                yield target
+            if isinstance(source, str):
+                inside = (path[len(source) :].lstrip("/") for path in self.workspace.under(source))
+                yield from filter(self.is_file, (posixpath.join(target, rest) for rest in inside))
+
+
+def _inside(folder: str, path: str) -> str | None:
+    """The path from the folder on: empty for the folder itself, None for a path outside it."""
+    if path == folder:
+        return ""
+    prefix = folder.rstrip("/") + "/"
+    return path[len(prefix) :] if path.startswith(prefix) else None

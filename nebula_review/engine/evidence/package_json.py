@@ -1,0 +1,38 @@
+"""The scripts of a package.json."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from nebula_review.engine.evidence.filesystem import File
+
+
+class Package(NamedTuple):
+    file: File
+    scripts: Mapping[str, str]
+    manager: str  # `yarn@4.1.0`, if it says
+
+    def script(self, name: str) -> File | None:
+        if name not in self.scripts:
+            return None
+        text = self.file.text
+        key = text.find(json.dumps(name), text.find('"scripts"') + 1)
+        return File(self.scripts[name], self.file.at(text.count("\n", 0, max(key, 0)) + 1), embedded=True)
+
+    @property
+    def has_modern_yarn(self) -> bool:
+        return re.match(r"yarn@[2-9]", self.manager) is not None
+
+
+def read_package(file: File) -> Package | None:
+    """None for a file that is not a JSON object."""
+    try:
+        document = json.loads(file.text)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(document, dict):
+        return None
+    scripts = document.get("scripts")
+    texts = {name: text for name, text in scripts.items() if isinstance(text, str)} if isinstance(scripts, dict) else {}
+    return Package(file, texts, str(document.get("packageManager", "")))

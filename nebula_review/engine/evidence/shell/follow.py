@@ -1,0 +1,277 @@
+"""Control flow. Where a condition cannot be decided, every branch is followed and its steps are marked as doubtful."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from nebula_review.engine.deployment import UNSEEN, Argv
+from nebula_review.engine.evidence.filesystem import File, FileSystem
+from nebula_review.engine.evidence.shell.commands import Commands, Lookup
+from nebula_review.engine.evidence.shell.conditions import any_of, fits, negated
+from nebula_review.engine.evidence.shell.state import Flow, State, Status, merged
+from nebula_review.engine.evidence.shell.syntax import (
+    Block,
+    Case,
+    Command,
+    For,
+    Function,
+    If,
+    ScriptError,
+    Statement,
+    While,
+    parse,
+)
+from nebula_review.engine.evidence.shell.trace import Step, Tail, Trace, Trap
+
+MAX_STATEMENTS = 10_000
+MAX_DEPTH = 64
+MAX_TURNS = 64
+
+Branch = Callable[[], None]
+
+
+def follow(file: File, name: str, arguments: Argv, files: FileSystem, inherited: Lookup) -> Trace:
+    """Raises ScriptError for a script that is not understood or goes past a limit."""
+    shell = _Shell(file, name, State(files, (arguments,)), inherited)
+    shell.include(file, "top")
+    steps, files = tuple(shell.steps), shell.state.files
+    traps = {signal: shell.handle(action) for signal, action in list(shell.traps.items())}
+    return Trace(steps, traps, files, frozenset(shell.doubtful_files))
+
+
+def _nothing() -> None:
+    """The branch that is not written."""
+
+
+class _Shell(Commands):
+    def __init__(self, file: File, name: str, state: State, inherited: Lookup) -> None:
+        super().__init__(file, name, state, inherited)
+        self.doubtful_files: set[str] = set()
+        self._statements = self._depth = self._jobs = 0
+        # Ways out of the present loop or function that may have been taken, and how many steps came before.
+        self._escapes: list[tuple[State, int]] = []
+
+    def include(self, file: File, tail: Tail = None) -> None:
+        body = self.state.files.workspace.once(("script", file.text), lambda: parse(file.text))
+        self._enter(body, file, tail)
+
+    def call(self, body: Statement, file: File, arguments: Argv) -> None:
+        outer = self.state.arguments
+        self.state = self.state._replace(arguments=(arguments,))
+        self._enter(body, file, None)
+        self.state = self.state._replace(arguments=outer)
+
+    def output_of(self, script: str) -> str:
+        if script.startswith("("):
+            return UNSEEN  # arithmetic
+        outer, where, count = self.state, self.where, len(self.steps)
+        self.state = outer._replace(output="")
+        self.include(File(script, where, embedded=True))
+        output = self.state.output.rstrip("\n")
+        self.state, self.where = outer._replace(status=self.state.status), where
+        del self.steps[count:]
+        return output
+
+    def handle(self, action: File) -> Trap:
+        self.steps, self.state = [], self.state._replace(flow=Flow.ON)
+        self.include(action)
+        return Trap(tuple(self.steps), exits=self.state.flow is not Flow.ON, ignores=not action.text)
+
+    def _enter(self, body: Statement, file: File, tail: Tail) -> None:
+        outer, self.file = self.file, file
+        self._until(Flow.RETURN, partial(self._run, body, tail))
+        self.file = outer
+
+    def _run(self, statement: Statement, tail: Tail = None) -> None:
+        self._statements += 1
+        self._depth += 1
+        if self._statements > MAX_STATEMENTS or self._depth > MAX_DEPTH:
+            raise ScriptError(f"The script is over the limit of {MAX_STATEMENTS:,} commands or {MAX_DEPTH} levels.")
+        nested: Tail = "nested" if tail else None
+        match statement:
+            case Command():
+                uses_arguments = any("$" in word for word in statement.words)
+                self._for_each_reading(partial(self.command, statement, tail), uses_arguments)
+            case Block():
+                self.redirected(statement.redirects, partial(self._block, statement, tail))
+            case If(branches):
+                self._if(branches, nested)
+            case Case():
+                self._for_each_reading(partial(self._case, statement, nested), True)
+            case While():
+                self._until(Flow.BREAK, partial(self._while, statement))
+            case For():
+                self._until(Flow.BREAK, partial(self._for, statement))
+            case Function(name, body):
+                self.functions[name] = body, self.file
+        self._depth -= 1
+
+    def _block(self, block: Block, tail: Tail) -> None:
+        count = len(self.steps)
+        if block.kind == "group":
+            for index, part in enumerate(block.parts, 1):
+                if self.state.flow is Flow.ON:
+                    self._run(part, tail if index == len(block.parts) else None)
+        elif block.kind == "list":
+            self._list(block, tail)
+        elif block.kind == "not":
+            self._block(Block("group", block.parts), None)
+            self.state = self.state._replace(status=Status.of(negated(self.state.status.truth)))
+        elif block.kind == "pipe":
+            stdin, output = self.stdin, self.state.output
+            for part in block.parts:
+                self.state = self.state._replace(output="")
+                self._subshell(part)
+                self.stdin = self.state.output
+            self.stdin, self.state = stdin, self.state._replace(output=output + self.state.output)
+            self._mark(count, lambda step: step._replace(piped=True))
+        else:
+            self._subshell(block.parts[0])
+        if block.kind == "background":
+            self._jobs += 1
+            self._mark(count, lambda step: step._replace(job=step.job or f"%{self._jobs}"))
+            self.assign("!", f"%{self._jobs}")
+
+    def _subshell(self, statement: Statement) -> None:
+        outer, traps, escapes, count = self.state, dict(self.traps), len(self._escapes), len(self.steps)
+        self._run(statement)
+        files = self.state.files._replace(workdir=outer.files.workdir)
+        self.state, self.traps = outer._replace(files=files, output=self.state.output, status=self.state.status), traps
+        del self._escapes[escapes:]
+        self._mark(count, lambda step: step._replace(execs=False))
+
+    def _list(self, block: Block, tail: Tail) -> None:
+        self._run(block.parts[0])
+        for index, (operator, part) in enumerate(zip(block.operators, block.parts[1:], strict=True), 1):
+            if self.state.flow is not Flow.ON:
+                return
+            status, wanted = self.state.status, operator == "&&"
+            then = partial(self._run, part, tail if index == len(block.operators) else None)
+            if status.truth is wanted or (wanted and status is Status.EXPECTED):
+                self._fork([then])
+            elif status.truth is None:
+                skipped = Status.EXPECTED if status is Status.EXPECTED else Status.of(not wanted)
+                self._fork([then, partial(self._leave, skipped)])
+                if not wanted and self.state.status is Status.UNKNOWN:
+                    self._leave(Status.EXPECTED)  # `check || repair` works out one way or the other
+
+    def _leave(self, status: Status) -> None:
+        self.state = self.state._replace(status=status)
+
+    def _if(self, branches: Sequence[tuple[Statement, Statement]], tail: Tail) -> None:
+        self._leave(Status.SUCCESS)
+        for index, (condition, body) in enumerate(branches):
+            self._leave(Status.SUCCESS)
+            self._run(condition)
+            truth, then = self.state.status.truth, partial(self._run, body, tail)
+            if truth is not False and self.state.flow is Flow.ON:
+                self._fork([then] if truth else [then, partial(self._run, If(tuple(branches[index + 1 :])), tail)])
+                return
+        self._leave(Status.SUCCESS)
+
+    def _case(self, case: Case, tail: Tail) -> None:
+        scope = self.scope
+        value = scope.text(case.word)
+        possible: list[Branch] = []
+        for patterns, body in case.branches:
+            fit = any_of(fits(value, scope.text(pattern)) for pattern in patterns)
+            if fit is not False:
+                possible.append(partial(self._run, body, tail))
+            if fit:
+                break
+        else:
+            possible.append(_nothing)
+        self._fork(possible)
+
+    def _while(self, loop: While) -> None:
+        for _ in range(MAX_TURNS):
+            before, count, escapes = self.state, len(self.steps), len(self._escapes)
+            self._run(loop.condition)
+            truth = self.state.status.truth
+            turn = partial(self._until, Flow.CONTINUE, partial(self._run, loop.body))
+            if truth is False or self.state.flow is not Flow.ON:
+                return
+            if truth is None:
+                self._fork([turn, _nothing])
+                return
+            turn()
+            if self.state.flow is not Flow.ON:
+                return
+            if len(self._escapes) > escapes:
+                self._resume(escapes)
+                return
+            if self.state.arguments == before.arguments and self._holds_again(loop.condition):
+                self._mark(count, lambda step: step._replace(repeats=True))
+                self.state = self.state._replace(flow=Flow.ENDED)
+                return
+
+    def _holds_again(self, condition: Statement) -> bool:
+        count = len(self.steps)
+        self._run(condition)
+        del self.steps[count:]
+        return self.state.status is Status.SUCCESS
+
+    def _resume(self, first_escape: int) -> None:
+        """A loop that can be left is a wait or a retry, so what comes after it is no more doubtful for that."""
+        self._escapes[first_escape:] = [(state, len(self.steps)) for state, _ in self._escapes[first_escape:]]
+
+    def _for(self, loop: For) -> None:
+        scope, files = self.scope, self.state.files
+        fields = (field for word in loop.words for field in scope.fields(word))
+        values = [value for field in fields for value in (files.glob(field) or [UNSEEN] if "*" in field else [field])]
+        for value in values if len(values) <= MAX_TURNS else [UNSEEN]:
+            escapes = len(self._escapes)
+            self.assign(loop.name, value)
+            self._until(Flow.CONTINUE, partial(self._run, loop.body))
+            if self.state.flow is not Flow.ON or len(self._escapes) > escapes:
+                self._resume(escapes)
+                return
+
+    def _until(self, flow: Flow, run: Branch) -> None:
+        """Runs something that `break`, `continue` or `return` leaves."""
+        before, first = self.state, len(self._escapes)
+        run()
+        mine = [(state, count) for state, count in self._escapes[first:] if state.flow is flow]
+        self._escapes[first:] = [escape for escape in self._escapes[first:] if escape[0].flow is not flow]
+        states = [state for state, _ in mine] + ([self.state] if self.state.flow in (Flow.ON, flow) else [])
+        if mine and self.state.flow is not Flow.FAILED:
+            self._mark(min(count for _, count in mine), lambda step: step._replace(certain=False))
+        if states:
+            self.state = merged(states, before)._replace(flow=Flow.ON)
+
+    def _for_each_reading(self, run: Branch, uses_arguments: bool) -> None:
+        def read_as(arguments: Argv) -> None:
+            self.state = self.state._replace(arguments=(arguments,))
+            run()
+
+        if uses_arguments and len(self.state.arguments) > 1:
+            self._fork([partial(read_as, arguments) for arguments in self.state.arguments])
+        else:
+            run()
+
+    def _fork(self, branches: Sequence[Branch]) -> None:
+        """Follows each branch from the same state. One that ends in an error is taken not to happen."""
+        before, earlier = self.state, self.steps
+        results: list[tuple[State, list[Step]]] = []
+        for branch in branches:
+            self.state, self.steps = before, []
+            branch()
+            if self.state.flow is not Flow.FAILED:
+                results.append((self.state, self.steps))
+        self.steps = earlier
+        shared = set.intersection(*({step.argv for step in steps} for _, steps in results)) if results else set()
+        for index, (_, steps) in enumerate(results):
+            earlier += (
+                step if step.argv in shared else step._replace(certain=False)
+                for step in steps
+                if not (index and step.argv in shared and not step.execs)
+            )
+        going_on = [state for state, _ in results if state.flow is Flow.ON]
+        leaving = [state for state, _ in results if state.flow in (Flow.BREAK, Flow.CONTINUE, Flow.RETURN)]
+        states = going_on or leaving[:1] or [state for state, _ in results]
+        self._escapes += ((state, len(earlier)) for state in (leaving if going_on else leaving[1:]))
+        self.state = merged(states, before) if states else before._replace(status=Status.EXPECTED)
+        for state in (state for state in states if state.files is not self.state.files):
+            self.doubtful_files.update(layer.target for layer in set(state.files.layers) - set(self.state.files.layers))
+
+    def _mark(self, first: int, change: Callable[[Step], Step]) -> None:
+        self.steps[first:] = map(change, self.steps[first:])

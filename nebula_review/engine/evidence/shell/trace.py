@@ -1,0 +1,47 @@
+"""The result of following a script."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from nebula_review.engine.deployment import Argv
+from nebula_review.engine.evidence.filesystem import FileSystem
+from nebula_review.engine.evidence.shell.syntax import Command
+from nebula_review.engine.facts import Location
+
+# Whether nothing can follow a command: at the top of the script, or inside a last `if` or `case`.
+Tail = Literal["top", "nested"] | None
+
+
+class Export(NamedTuple):
+    value: str | None  # raw; None is unset
+    where: Location
+
+
+class Step(NamedTuple):
+    """A program that the script starts. `wait` and `kill` count as programs."""
+
+    argv: Argv  # raw
+    where: Location
+    command: Command
+    exports: Mapping[str, Export]
+    files: FileSystem
+    blind: bool
+    execs: bool = False
+    tail: Tail = None
+    certain: bool = True  # False under a condition that cannot be decided
+    job: str = ""  # what `$!` is for the background job that it is part of
+    piped: bool = False
+    repeats: bool = False  # in a loop that never ends
+
+
+class Trap(NamedTuple):
+    steps: tuple[Step, ...]
+    exits: bool
+    ignores: bool  # its action is the empty string
+
+
+class Trace(NamedTuple):
+    steps: tuple[Step, ...]
+    traps: Mapping[str, Trap]  # by signal, spelt `SIGTERM`; `SIGEXIT` too
+    files: FileSystem
+    doubtful_files: frozenset[str]  # written or removed under a condition that cannot be decided

@@ -1,0 +1,80 @@
+"""Everything between the platform and the program: the image, its entrypoint, shells, wrappers and supervisors."""
+
+from typing import cast
+
+from nebula_review.engine.container import Child, Container, Image, Link
+from nebula_review.engine.deployment import Argv, Environment, Process, Service
+from nebula_review.engine.evidence.images import Shell
+from nebula_review.engine.facts import Fact, Location, Origin, Question, default
+from nebula_review.engine.findings import Advice
+from nebula_review.engine.launching.calls import Call, Node, Started
+from nebula_review.engine.launching.files import files_of
+from nebula_review.engine.launching.sites import contents_of
+from nebula_review.engine.launching.starting import MAX_CALLS, resident
+from nebula_review.engine.programs import App
+from nebula_review.engine.runtimes import Site
+from nebula_review.engine.workspace import Workspace
+
+_SIGNAL_QUESTION = Question(
+    "stop-signal",
+    "Which signal stops the image?",
+    "Images built on php-fpm or nginx set SIGQUIT, and not every program finishes its work on that.",
+    "choice",
+    ("SIGTERM", "SIGQUIT", "SIGINT", "SIGWINCH"),
+    settled_by="Dockerfile",
+)
+_SHELL_QUESTION = Question(
+    "image-shell",
+    "What is `/bin/sh` in the image: dash (Debian, Ubuntu), ash (Alpine) or bash?",
+    "dash keeps the stop signal from the last command of `sh -c`. The other two hand over to it.",
+    "choice",
+    ("dash", "ash", "bash"),
+    settled_by="Dockerfile",
+)
+
+
+def site_of(workspace: Workspace, environment: Environment, service: Service) -> Site:
+    image = contents_of(workspace, environment, service).image
+    # An answer is about the images that we cannot see, so a known one does not challenge it.
+    if not image.stop_signal.certain and image.app is not None:
+        image = image._replace(stop_signal=workspace.settle(image.stop_signal, _SIGNAL_QUESTION, service.name, str))
+    if not image.shell.certain:
+        shell = workspace.settle(image.shell, _SHELL_QUESTION, service.name, lambda answer: cast(Shell, answer))
+        image = image._replace(shell=shell)
+    return Site(workspace, environment, service, image, {**image.variables, **service.variables})
+
+
+def container_for(site: Site, process: Process, app: App | None) -> Container:
+    argv, where = _argv(site.image, process)
+    call = Call(argv, where, site, process, app, files_of(site), iter(range(MAX_CALLS)))
+    if process.init and process.init.value:
+        call = call._replace(argv=("docker-init", "--", *argv))
+    root, started = resident(call)
+    if site.image.entrypoint.value is None and process.entrypoint is None and "AUTORUN_ENABLED" in site.variables:
+        from nebula_review.engine.runtimes import laravel_autorun
+
+        started = started.after(Started(None, before=laravel_autorun.start_up(call._replace(argv=argv).launch)))
+    signal = process.stop_signal or site.image.stop_signal
+    root = _beside(root, started.left) if started.left else root
+    return Container(site.image, site.variables, signal, root, started.before, app, started.opaque)
+
+
+def _argv(image: Image, process: Process) -> tuple[Argv, Location]:
+    entrypoint = process.entrypoint or image.entrypoint
+    command: Fact[Argv | None] | None = process.command or (None if process.entrypoint else image.command)
+    written = (fact.where for fact in (command, entrypoint) if fact and fact.value and fact.origin is Origin.READ)
+    where = next(written, None) or process.where
+    return (*(entrypoint.value or ()), *((command.value if command else None) or ())), where
+
+
+def _beside(root: Node, jobs: tuple[Node, ...]) -> Link:
+    where = jobs[0].where
+    basis = default("runs in the background, where nothing signals it or waits for it", "Start-up", "docker.background")
+    advice = Advice(
+        "Give each background job a process of its own",
+        "Only the container's first process gets the stop signal. Declare the other as a process in the config, or "
+        "run both under a supervisor.",
+        where,
+    )
+    children = (Child(root), *(Child(job, reached=False) for job in jobs))
+    return Link("a background job", basis._replace(where=where), where, children, cure=advice, replaced=True)

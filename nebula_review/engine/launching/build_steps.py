@@ -1,0 +1,37 @@
+"""What a Dockerfile's RUN does that matters later: pcntl, and scripts and configs put in place."""
+
+import posixpath
+
+from nebula_review.engine.deployment import Argv
+from nebula_review.engine.evidence.dockerfile_pcntl import installs_pcntl
+from nebula_review.engine.evidence.filesystem import File, FileSystem
+from nebula_review.engine.evidence.shell.commands import Lookup
+from nebula_review.engine.evidence.shell.conditions import any_of
+from nebula_review.engine.evidence.shell.follow import follow
+from nebula_review.engine.evidence.shell.syntax import ScriptError
+from nebula_review.engine.launching.files import find_script
+
+
+def run_in_build(script: File, argv: Argv | None, files: FileSystem, lookup: Lookup) -> tuple[bool | None, FileSystem]:
+    """Whether it installs pcntl, and the files afterwards. `argv` is for the list form."""
+    if argv is not None:
+        script = script._replace(text='"$@"')
+    return _run(script, ("sh", *(argv or ())), files, lookup, into_scripts=True)
+
+
+def _run(
+    script: File, argv: Argv, files: FileSystem, lookup: Lookup, *, into_scripts: bool
+) -> tuple[bool | None, FileSystem]:
+    try:
+        trace = follow(script, argv[0], argv[1:], files, lookup)
+    except ScriptError:
+        return None, files
+    answers = []
+    for step in trace.steps:
+        answer = installs_pcntl(step.argv)
+        by_shell = posixpath.basename(step.argv[0]) in ("sh", "bash") and len(step.argv) > 1
+        called = step.argv[1:] if by_shell else step.argv
+        if into_scripts and "php-ext" not in called[0] and (found := find_script(step.files, called[0])):
+            answer, _ = _run(found.file, called, step.files, lookup, into_scripts=False)
+        answers.append(None if answer and not step.certain else answer)
+    return any_of(answers), trace.files._replace(workdir=files.workdir)

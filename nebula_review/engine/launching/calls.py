@@ -1,0 +1,119 @@
+"""One argv about to run, and what comes of it. Each file in `wrappers` knows one kind of go-between."""
+
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from nebula_review.engine.container import Link, programs_in
+from nebula_review.engine.deployment import UNSEEN, Argv, Process
+from nebula_review.engine.evidence.filesystem import FileSystem
+from nebula_review.engine.facts import Location
+from nebula_review.engine.launching.values import variable_of
+from nebula_review.engine.programs import App, Program, Role
+from nebula_review.engine.runtimes import Launch, Site
+
+Node = Link | Program
+
+
+class Call(NamedTuple):
+    argv: Argv  # may be raw
+    where: Location
+    site: Site
+    process: Process
+    app: App | None
+    files: FileSystem
+    budget: Iterator[int]  # shared by the whole container, so that scripts which call each other cannot multiply
+    trail: tuple[Argv, ...] = ()  # the calls that led here
+    is_pid_1: bool = True
+    group_signalled: bool = False  # its parent signals its whole process group
+
+    def running(self, argv: Iterable[str], where: Location | None = None) -> "Call":
+        """Another program in this same process."""
+        return self._replace(argv=tuple(argv), where=where or self.where, trail=(*self.trail, self.argv))
+
+    def spawning(self, argv: Iterable[str], where: Location | None = None) -> "Call":
+        return self.running(argv, where)._replace(is_pid_1=False)
+
+    def supervising(self, argv: Iterable[str], where: Location, name: str) -> "Call":
+        """One of several programs in a container, so that the process's port and questions are not simply its own."""
+        process = self.process._replace(name=f"{self.process.name}/{name}", port=None)
+        return self.spawning(argv, where)._replace(process=process, group_signalled=False)
+
+    def with_variables(self, values: Mapping[str, str | None], where: Location) -> "Call":
+        """None unsets one."""
+        variables = dict(self.site.variables)
+        for name, value in values.items():
+            if value is None:
+                variables.pop(name, None)
+            elif name not in variables or value != self.variable(name):
+                variables[name] = variable_of(self.site.workspace, name, value, where)
+        return self._replace(site=self.site._replace(variables=variables))
+
+    def inside(self, folder: str) -> "Call":
+        return self._replace(files=self.files._replace(workdir=self.files.absolute(folder)))
+
+    def variable(self, name: str) -> str | None:
+        """UNSEEN where it is or may be set to something that we cannot see, and None where it is unset."""
+        if variable := self.site.variables.get(name):
+            return UNSEEN if variable.value.value is None else variable.value.value
+        return None if self.site.service.sees_all_variables else UNSEEN
+
+    @property
+    def name(self) -> str:
+        return self.site.workspace.vault.mask(posixpath.basename(self.argv[0])) if self.argv else ""
+
+    @property
+    def launch(self) -> Launch:
+        site = self.site._replace(image=self.site.image._replace(workdir=self.files.workdir))
+        return Launch(site.workspace.vault.mask_argv(self.argv), self.where, site, self.process, self.app)
+
+
+class Started(NamedTuple):
+    node: Node | None  # None where nothing of note runs
+    stays: bool | None = True  # False where it runs to its end, None where we cannot tell
+    before: tuple[Program, ...] = ()  # one-off programs that have run by then
+    left: tuple[Node, ...] = ()  # started in the background and never waited for
+    opaque: bool = False
+    detaches: bool = False  # it goes into the background by itself
+
+    def after(self, *earlier: "Started") -> "Started":
+        """With what these others did on the way."""
+        everything = (*earlier, self)
+        return self._replace(
+            before=tuple(program for started in everything for program in started.before),
+            left=tuple(node for started in everything for node in started.left),
+            opaque=any(started.opaque for started in everything),
+        )
+
+    def as_step(self) -> "Started":
+        """What remains of it once a script has moved on to its next command."""
+        if self.node is not None and self.detaches:
+            return self._replace(node=None, left=(*self.left, self.node))
+        programs = (placed.program for placed in programs_in(self.node)) if self.node else ()
+        return self._replace(node=None, before=(*self.before, *(p for p in programs if p.role is Role.ONE_OFF)))
+
+
+NOTHING = Started(None, stays=False)
+
+Wrapper = Callable[[Call], Started | None]
+WRAPPERS: dict[str, Wrapper] = {}
+
+
+def wrapper(*executables: str) -> Callable[[Wrapper], Wrapper]:
+    """Registers a function for these base names. It returns None for an argv that wraps nothing."""
+
+    def register(function: Wrapper) -> Wrapper:
+        WRAPPERS.update(dict.fromkeys(executables, function))
+        return function
+
+    return register
+
+
+def past_options(words: Argv, with_value: Iterable[str] = ()) -> Argv:
+    """The words from the first that is neither an option nor the value of one."""
+    at = 0
+    while at < len(words) and words[at].startswith("-"):
+        if words[at] == "--":
+            return words[at + 1 :]
+        at += 2 if words[at] in with_value else 1
+    return words[at:]

@@ -1,0 +1,37 @@
+"""The team's files as a container sees them."""
+
+import posixpath
+from typing import NamedTuple
+
+from nebula_review.engine.evidence.filesystem import File, FileSystem
+from nebula_review.engine.launching.sites import contents_of
+from nebula_review.engine.runtimes import Site
+
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+SHELLS = ("sh", "bash", "dash", "ash", "zsh")
+
+
+class Script(NamedTuple):
+    file: File
+    path: str
+    interpreter: str  # one of SHELLS, or execlineb
+
+
+def files_of(site: Site) -> FileSystem:
+    """Paths are absolute, or relative to the working directory."""
+    layers = contents_of(site.workspace, site.environment, site.service).layers
+    return FileSystem(site.workspace, layers, site.image.workdir)
+
+
+def find_script(files: FileSystem, name: str, search_path: str = "") -> Script | None:
+    """The shell script that a command's first word names, if it is one and we have it."""
+    folders = [""] if "/" in name else filter(None, f"{search_path}:{_PATH}".split(":"))
+    for path in (posixpath.join(folder, name) for folder in folders):
+        line = files.first_line(path)
+        if line is None:
+            continue
+        words = map(posixpath.basename, line[2:].split()) if line.startswith("#!") else ["sh"] * path.endswith(".sh")
+        interpreter = next((word for word in words if word in (*SHELLS, "execlineb")), None)
+        file = files.read(path) if interpreter else None
+        return Script(file, path, interpreter) if file and interpreter else None
+    return None

@@ -1,0 +1,23 @@
+"""The way from an app's raw files into the model."""
+
+import re
+
+from nebula_review.engine.deployment import UNSEEN, Variable
+from nebula_review.engine.facts import Location, read_at, unknown
+from nebula_review.engine.problems import Problem
+from nebula_review.engine.workspace import Workspace
+
+
+def variable_of(workspace: Workspace, name: str, raw: str, where: Location) -> Variable:
+    if UNSEEN in raw and name != "PATH":
+        return Variable(unknown(f"`{name}`", where))
+    return workspace.vault.variable(name, read_at(raw, f"`{name}`", where))
+
+
+def whole_number(text: str) -> int | None:
+    return int(text) if re.fullmatch(r"-?[0-9]{1,9}", text) else None
+
+
+def note_unread(workspace: Workspace, where: Location, reason: str) -> None:
+    problem = Problem("file_skipped", "note", f"{reason} What it would settle stays unknown.", where)
+    workspace.once(problem, lambda: workspace.problems.append(problem))

@@ -1,0 +1,70 @@
+"""cron and supercronic. What their tables run makes the container a scheduler."""
+
+from nebula_review.engine.container import Child, Link, programs_in
+from nebula_review.engine.evidence.crontab import Entry, entries
+from nebula_review.engine.facts import Claim, default, unknown
+from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
+from nebula_review.engine.launching.starting import start, unseen
+from nebula_review.engine.programs import ABORTS, DRAINS, Program, Role, Schedule, Task
+
+MAX_ENTRIES = 200
+
+_SYSTEM_TABLES = ("/etc/crontab", "/etc/cron.d/*")
+_USER_TABLES = ("/var/spool/cron/crontabs/*", "/etc/crontabs/*")
+_STOPS = ("SIGTERM", "SIGINT")
+
+
+@wrapper("cron", "crond")
+def cron(call: Call) -> Started:
+    folder = call.launch.option("-c")
+    users = (f"{folder.value}/*",) if folder else _USER_TABLES
+    found = _entries(call, _SYSTEM_TABLES, names_users=True) + _entries(call, users, names_users=False)
+    in_foreground = any(word.startswith("-") and set(word) & set("fn") for word in call.argv)
+    return _scheduling(call, found, waits=False)._replace(detaches=not in_foreground)
+
+
+@wrapper("supercronic")
+def supercronic(call: Call) -> Started:
+    tables = past_options(call.argv[1:], ("-sentry-dsn", "-prometheus-listen-address"))
+    return _scheduling(call, _entries(call, tables, names_users=False), waits=True)
+
+
+@wrapper("service")
+def service(call: Call) -> Started | None:
+    """`service cron start` and the like."""
+    if call.argv[2:] not in (("start",), ("restart",)):
+        return None
+    name = {"supervisor": "supervisord"}.get(call.argv[1], call.argv[1])
+    return start(call.spawning((name,)))._replace(detaches=True)
+
+
+def _entries(call: Call, patterns: tuple[str, ...], *, names_users: bool) -> list[Entry]:
+    files = (call.files.read(path) for pattern in patterns for path in call.files.glob(pattern))
+    return [entry for file in files if file for entry in entries(file, names_users=names_users)]
+
+
+def _scheduling(call: Call, found: list[Entry], *, waits: bool) -> Started:
+    # One table is often copied to /etc/cron.d and then installed with `crontab` too.
+    found = list({entry[:2]: entry for entry in found if entry.frequency != "@reboot"}.values())[:MAX_ENTRIES]
+    if not found:
+        return unseen(call)
+    results = [start(call.spawning(("sh", "-c", entry.command), entry.where)) for entry in found]
+    placed = [one for started in results if started.node for one in programs_in(started.node)]
+    ticks = [one.program for one in placed if one.program.role in (Role.SCHEDULER, Role.WORKER)]
+    source, opaque = "supercronic.stop" if waits else "cron.stop", any(started.opaque for started in results)
+    if not ticks:
+        return Started(_own_tasks(call, found, source, waits=waits), opaque=opaque)
+    does = "starts no more runs, and waits for those in hand" if waits else "exits at once, and signals no run in hand"
+    again = default("always", f"`{call.name}`", source, call.where)
+    children = tuple(Child(tick, reached=False, restart=again) for tick in ticks)  # type: ignore[arg-type]
+    link = Link(call.name, default(does, f"`{call.name}`", source, call.where), call.where, children, supervises=True)
+    return Started(link._replace(abandons=frozenset(_STOPS)), opaque=opaque)
+
+
+def _own_tasks(call: Call, found: list[Entry], source: str, *, waits: bool) -> Program:
+    mask = call.site.workspace.vault.mask
+    tasks = tuple(Task(mask(entry.command), entry.where, entry.frequency, None) for entry in found)
+    signals = default(dict.fromkeys(_STOPS, DRAINS if waits else ABORTS), "Signals that it handles", source)
+    schedule = Schedule(call.name, unknown("Every task is locked", found[0].where), (source,), tasks, complete=True)
+    overlap = Claim("Each instance runs every line of its crontab.", (source,))
+    return Program("cron", call.name, Role.SCHEDULER, call.where, signals, overlap, schedule=schedule)

@@ -1,0 +1,35 @@
+"""The entrypoints that public images bring. Each ends in `exec`."""
+
+from nebula_review.engine.evidence.images import SERVERSIDEUP_ENTRYPOINT, public_image
+from nebula_review.engine.launching.calls import Call, Started, wrapper
+from nebula_review.engine.launching.starting import start
+
+
+@wrapper("docker-php-entrypoint", "docker-entrypoint.sh")
+def official(call: Call) -> Started | None:
+    public = public_image(call.site.image.base.value or "")
+    is_ours = public is not None and call.name in public.entrypoint
+    if not is_ours and call.name != "docker-php-entrypoint":
+        return None
+    return _hand_over(call, public.implied if public else "php")
+
+
+@wrapper(SERVERSIDEUP_ENTRYPOINT)
+def serversideup(call: Call) -> Started | None:
+    from nebula_review.engine.runtimes import laravel_autorun
+
+    main = _hand_over(call, "php")
+    autorun = Started(None, before=laravel_autorun.start_up(call.running(call.argv[1:]).launch))
+    return main and main.after(autorun, *_own_scripts(call))
+
+
+def _own_scripts(call: Call) -> list[Started]:
+    scripts = (start(call.spawning(("sh", path))) for path in call.files.glob("/etc/entrypoint.d/*.sh"))
+    return [script.as_step() for script in scripts]
+
+
+def _hand_over(call: Call, implied: str) -> Started | None:
+    argv = call.argv[1:]
+    if argv and (argv[0].startswith("-") or argv[0].endswith((".conf", ".js", ".mjs"))):
+        argv = (*implied.split(), *argv)
+    return start(call.running(argv)) if argv else None

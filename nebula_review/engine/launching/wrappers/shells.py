@@ -1,0 +1,30 @@
+"""sh and bash, with `-c` or a script."""
+
+from nebula_review.engine.evidence.filesystem import File
+from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
+from nebula_review.engine.launching.files import SHELLS, find_script
+from nebula_review.engine.launching.starting import start, unseen
+
+
+@wrapper(*SHELLS)
+def shell(call: Call) -> Started | None:
+    words = past_options(call.argv[1:], ("-o", "-eo", "-euo", "-exo", "-euxo"))
+    if not words:
+        return None
+    from nebula_review.engine.launching.scripts import run_script
+
+    options = call.argv[1 : len(call.argv) - len(words)]
+    if any("c" in option and option.startswith("-") and not option.startswith("--") for option in options):
+        return run_script(call, File(words[0], call.where, embedded=True), words[1:] or (call.name,), inline=True)
+    if file := call.files.read(words[0]) or ((script := find_script(call.files, words[0])) and script.file):
+        return run_script(call, file, words, inline=False)
+    return unseen(call.running(words)) if words in call.trail else start(call.running(words))
+
+
+@wrapper("su", "runuser")
+def su(call: Call) -> Started | None:
+    """Followed only as far as what it runs: whether it hands on a signal differs between its makers."""
+    command = call.launch.option("-c", "--command")
+    if command and command.value:
+        return start(call.running(("sh", "-c", command.value)))
+    return start(call.running(past_options(call.argv[1:], ("-u", "-g")))) if "-u" in call.argv else None

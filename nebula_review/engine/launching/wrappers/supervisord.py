@@ -1,0 +1,140 @@
+"""supervisord stops its groups one after another, each program with its own signal and its own deadline."""
+
+import shlex
+from typing import NamedTuple
+
+from nebula_review.engine.container import Child, Link
+from nebula_review.engine.deployment import UNSEEN, Argv, Restart
+from nebula_review.engine.evidence.supervisord import ConfigError, Section, Setting, in_stop_order, read_config
+from nebula_review.engine.facts import Fact, T, assumed, default, read_at, unknown
+from nebula_review.engine.findings import Advice
+from nebula_review.engine.launching.calls import Call, Started, wrapper
+from nebula_review.engine.launching.starting import resident, unseen
+from nebula_review.engine.launching.values import note_unread, whole_number
+from nebula_review.engine.programs import Limit
+from nebula_review.engine.stopping import signal_name
+
+_DEFAULTS = "supervisord.defaults"
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+
+
+@wrapper("supervisord")
+def supervisord(call: Call) -> Started:
+    path = call.launch.option("-c", "--configuration")
+    try:
+        sections = read_config(call.files, path and (path.value or UNSEEN), call.variable)
+    except ConfigError as error:
+        note_unread(call.site.workspace, error.where, str(error))
+        sections = []
+    own = _Reader(call, next((one for one in sections if one.kind == "supervisord"), Section("", "", call.where, {})))
+    children: list[Child] = []
+    results: list[Started] = []
+    for turn, group in enumerate(in_stop_order(sections, call.variable)):
+        for section in group:
+            child, started = _Reader(own.with_environment(), section).program(turn)
+            children += [child] if child else []
+            results.append(started)
+    if not children:
+        return unseen(call).after(*results)
+    basis = default("stops its programs one group after another", "supervisord", "supervisord.order", call.where)
+    signals = frozenset({"SIGTERM", "SIGINT", "SIGQUIT"})
+    link = Link("supervisord", basis, call.where, tuple(children), passes=signals, exit_code=0, supervises=True)
+    in_foreground = call.launch.flag("-n", "--nodaemon") or own.flag("nodaemon", False)
+    return Started(link._replace(ignores=frozenset({"SIGHUP"})), detaches=not in_foreground).after(*results)
+
+
+class _Reader(NamedTuple):
+    call: Call
+    section: Section
+
+    def program(self, turn: int) -> tuple[Child | None, Started]:
+        command, starts, copies = self._get("command"), self.flag("autostart", True), self._copies()
+        if command is None or not starts or copies.value < 1:
+            # What is not started at once may be started later, by `supervisorctl`.
+            return None, Started(None, opaque=starts is None or (command is not None and not self._is_switched()))
+        name = self.call.site.workspace.vault.mask(self.section.name)
+        call = self.with_environment().supervising(_words(command.value), command.where, name)
+        if folder := self._get("directory"):
+            call = call.inside(folder.value)
+        node, started = resident(call._replace(group_signalled=bool(self.flag("stopasgroup", False))))
+        restart = self._restart()
+        if started.stays is False and restart.value != "always":
+            return None, started.as_step()
+        child = Child(node, name, True, self._signal(), self._deadline(), turn, copies, restart, self._restart_advice())
+        return child, started
+
+    def flag(self, key: str, otherwise: bool) -> bool | None:
+        setting = self._get(key)
+        value = setting.value.lower() if setting else ""
+        return otherwise if setting is None else None if value not in _YES + _NO else value in _YES
+
+    def with_environment(self) -> Call:
+        setting = self._get("environment")
+        if setting is None:
+            return self.call
+        pairs = (word.partition("=") for word in _words(setting.value, separators=","))
+        return self.call.with_variables({name: value for name, assigns, value in pairs if assigns}, setting.where)
+
+    def _get(self, key: str) -> Setting | None:
+        return self.section.get(key, self.call.variable)
+
+    def _is_switched(self) -> bool:
+        """A variable turned it off, for this container."""
+        return any("%(" in self.section.settings.get(key, ("",))[0] for key in ("autostart", "numprocs"))
+
+    def _fact(self, key: str, value: T | None, otherwise: T) -> Fact[T]:
+        setting, label = self._get(key), f"`{key}`"
+        if setting is None:
+            return default(otherwise, label, _DEFAULTS, self.section.where)
+        if value is None:
+            return assumed(
+                otherwise, label, f"{label} has its default, as we cannot see its value.", _DEFAULTS, setting.where
+            )
+        return read_at(value, label, setting.where, _DEFAULTS)
+
+    def _text(self, key: str) -> str:
+        setting = self._get(key)
+        return setting.value if setting else ""
+
+    def _copies(self) -> Fact[int]:
+        return self._fact("numprocs", whole_number(self._text("numprocs")), 1)
+
+    def _signal(self) -> Fact[str]:
+        text = self._text("stopsignal")
+        return self._fact("stopsignal", signal_name(text) if text.isalnum() else None, "SIGTERM")
+
+    def _deadline(self) -> Limit:
+        seconds = self._fact("stopwaitsecs", whole_number(self._text("stopwaitsecs")), 10)
+        written = self.section.settings.get("stopwaitsecs", ("",))[0]
+        variable = (
+            written[6:-2]
+            if written.startswith("%(ENV_") and written.count("%") == 1 and written.endswith(")s")
+            else None
+        )
+        return Limit(seconds if seconds.certain else unknown(seconds.label, seconds.where), variable, "stopwaitsecs={}")
+
+    def _restart(self) -> Fact[Restart]:
+        text = self._text("autorestart").lower()
+        # Exit 0 is the expected one, unless `exitcodes` leaves it out.
+        unexpected: Restart = (
+            "on-failure" if "0" in (self._text("exitcodes") or "0").replace(",", " ").split() else "always"
+        )
+        policy: Restart | None = "always" if text in _YES else "never" if text in _NO else None
+        fact = self._fact("autorestart", unexpected if text == "unexpected" else policy, unexpected)
+        return fact if fact.certain else fact.to("always")
+
+    def _restart_advice(self) -> Advice:
+        title, text = "Have supervisord restart it after any exit", "Set `autorestart=true`."
+        if setting := self.section.settings.get("autorestart"):
+            return Advice(title, text, setting.where, setting.value, "true")
+        return Advice(title, text, self.section.where, snippet="autorestart=true")
+
+
+def _words(text: str, separators: str = "") -> Argv:
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.whitespace += separators
+    try:
+        return tuple(lexer)
+    except ValueError:
+        return (UNSEEN,)
