@@ -1,0 +1,54 @@
+"""One service's Laravel app, in one environment."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeVar
+
+from nebula_review.engine.evidence.laravel.config import Config
+from nebula_review.engine.evidence.laravel.project import FRAMEWORK, Version, project_in, version_of
+from nebula_review.engine.evidence.php.values import Value
+from nebula_review.engine.facts import Fact, Question, unknown
+from nebula_review.engine.runtimes import Site
+
+T = TypeVar("T")
+
+_VERSION = Question(
+    "laravel-version",
+    "Which version of Laravel does the app run?",
+    "It decides which stop signals the worker and the scheduler handle.",
+    "version",
+    settled_by="composer.lock",
+)
+
+
+class Laravel:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        mounted = (mount.source for mount in site.service.mounts if mount.source is not None)
+        folders = (*(() if site.image.app is None else (site.image.app,)), *mounted)
+        self.project = project_in(site.workspace, folders)
+        self.variables = site.variables
+        locked: Fact[Version | None] | None = self.project.version(FRAMEWORK, "Laravel version")
+        self.version = self.settle(locked or unknown("Laravel version"), _VERSION, version_of)
+
+    @cached_property
+    def config(self) -> Config:
+        return Config(self.project, self.version.value, self.variables, sees_all=self.site.service.sees_all_variables)
+
+    def settle(self, fact: Fact[T], question: Question, convert: Callable[[int | str], T]) -> Fact[T]:
+        return self.site.workspace.settle(fact, question, self.site.service.name, convert)
+
+    def choice(self, value: Value, label: str, source: str, question: Question) -> Fact[str | None]:
+        """The name that a setting such as the default connection holds."""
+        fact = value.fact(self.masked(value), f"`{value.variable}`" if value.variable else label, source)
+        return self.settle(fact, question, str)
+
+    def masked(self, value: Value) -> str | None:
+        """Text from the app's files, fit for the model. None where it is unknown or empty."""
+        return self.site.workspace.vault.mask(value.text) if value.text else None
+
+
+def laravel_at(site: Site) -> Laravel:
+    # The memo keeps the site alive, so no other variables can come to have the same id.
+    key = ("laravel", site.environment.name, site.service.name, id(site.variables))
+    return site.workspace.once(key, lambda: Laravel(site))

@@ -1,0 +1,90 @@
+"""An app's `config()` in one deployment: its own files laid over the stock ones."""
+
+from nebula_review.engine.deployment import Variables
+from nebula_review.engine.evidence.laravel.environment import env
+from nebula_review.engine.evidence.laravel.helpers import LaravelInterpreter
+from nebula_review.engine.evidence.laravel.project import Project, Version
+from nebula_review.engine.evidence.laravel.stock import Era, stock
+from nebula_review.engine.evidence.php.objects import Frame
+from nebula_review.engine.evidence.php.values import Table, Value
+
+_MERGING_SINCE = (11, 0)
+_PACKAGES = ("horizon", "inertia")
+# Within these lists, the framework adds its own entries to the app's.
+_LISTS = {"cache": "stores", "database": "connections", "logging": "channels", "queue": "connections"}
+
+
+class Config:
+    def __init__(self, project: Project, version: Version | None, variables: Variables, *, sees_all: bool) -> None:
+        self.code = project.code
+        self._project = project
+        self._version = version
+        self._variables = variables
+        self._sees_all = sees_all
+        self._is_old = version is not None and version < _MERGING_SINCE
+        self._files: dict[str, Value] = {}
+
+    def get(self, *keys: str) -> Value:
+        name, *inner = keys
+        if name not in self._files:
+            self._files[name] = Value()  # a file that reads itself is unknown
+            self._files[name] = self._load(name)
+        value = self._files[name]
+        for key in inner:
+            value = value.at(int(key) if key.isdecimal() and len(key) < 16 else key)
+        return value
+
+    def env(self, name: str, default: Value) -> Value:
+        return env(self._variables, name, default, sees_all=self._sees_all)
+
+    def sees(self, name: str) -> bool:
+        """Whether we have the app's file of this name, or know that the stock one stands in for it."""
+        if self._project.text(f"config/{name}.php") is not None:
+            return True
+        return self._project.is_whole and (name in _PACKAGES or (self._version is not None and not self._is_old))
+
+    def _load(self, name: str) -> Value:
+        if not name.replace("-", "_").isidentifier():
+            return Value()
+        path = self.code.path(f"config/{name}.php")
+        file = self.code.file(path)
+        own = _Evaluator(self).enter(file.code, Frame(path)) if file else None
+        if path in self.code.workspace.skipped:
+            return Value()
+        base = self._stock(name)
+        if own is None or (self._is_old and name not in _PACKAGES):
+            return own or base
+        if not base.known and isinstance(own.data, Table):
+            # A package may supply the keys that this file leaves out.
+            return own._replace(data=Table(own.data.entries, open=True))
+        merged = _merged(base, own)
+        if name in _LISTS and isinstance(merged.data, Table) and own.at(_LISTS[name]).data is not None:
+            merged.data.entries[_LISTS[name]] = _merged(base.at(_LISTS[name]), own.at(_LISTS[name]))
+        return merged
+
+    def _stock(self, name: str) -> Value:
+        seen = self.sees(name)
+        era: Era = "old" if self._is_old else "new" if seen else "either"
+        tree = stock(name, era)
+        if tree is None:
+            return Value()
+        settings = Config(self._project, self._version, self._variables, sees_all=self._sees_all and seen)
+        value = _Evaluator(settings).evaluate(tree, Frame(None))
+        if not seen and isinstance(listed := value.at(_LISTS.get(name, "")).data, Table):
+            listed.open = True
+        # The stock copy here holds only the keys that we need, and the app's code may ask for others.
+        if name == "app" and isinstance(value.data, Table):
+            value.data.open = True
+        return value
+
+
+class _Evaluator(LaravelInterpreter):
+    lazy = True
+
+
+def _merged(base: Value, own: Value) -> Value:
+    if not isinstance(base.data, Table) or not isinstance(own.data, Table):
+        return Value(where=own.where)
+    table = Table(base.data.entries, open=base.data.open)
+    table.merge(own)
+    return own._replace(data=table)

@@ -1,0 +1,110 @@
+"""The app's queued classes: how long each may run, and where it is sent."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nebula_review.engine.evidence.laravel.app import Laravel
+from nebula_review.engine.evidence.laravel.dispatches import Dispatches, Route
+from nebula_review.engine.evidence.laravel.helpers import LaravelInterpreter, plain
+from nebula_review.engine.evidence.php import nodes as php
+from nebula_review.engine.evidence.php.calls import NO_ARGUMENTS, UNSEEN_ARGUMENTS
+from nebula_review.engine.evidence.php.codebase import Codebase
+from nebula_review.engine.evidence.php.objects import Arguments, Frame, Instance
+from nebula_review.engine.evidence.php.values import Value
+from nebula_review.engine.facts import Location
+
+_MARKS = ("ShouldQueue", "ShouldBroadcast", "Queueable", "$timeout", "->timeout =", "Timeout(")
+_ROUTING = ("onQueue(", "onConnection(", "$queue", "->queue =", "->connection =")
+_QUEUED = {"ShouldQueue", "ShouldQueueAfterCommit", "ShouldBroadcast"}
+_SETTERS = {"onqueue": "queue", "onconnection": "connection"}
+_WORDS = (b"timeout", b"queue", b"connection", b"tries", b"$this->", b"parent::")
+
+
+class Job(NamedTuple):
+    name: str
+    timeout: Value  # null where it sets none
+    tries: Value  # 0 is without limit
+    routes: tuple[Route, ...]
+
+
+class Jobs(NamedTuple):
+    jobs: list[Job]
+    strays: list[Route]  # where something is sent, and we cannot tell which job
+    complete: bool
+
+
+def jobs_of(app: Laravel) -> Jobs:
+    return app.site.workspace.once(("laravel-jobs", app), lambda: _read(app))
+
+
+def _read(app: Laravel) -> Jobs:
+    code = app.project.code
+    classes = app.site.workspace.once(("laravel-queued", code), lambda: list(_queued_classes(code)))
+    dispatches = Dispatches(app.config, classes)
+    reader = _Reader(app.config)
+    jobs = [reader.job(each, dispatches) for each in classes]
+    complete = app.project.is_whole and not (code.has_gaps or reader.gave_up or dispatches.gave_up)
+    return Jobs(jobs, dispatches.strays, complete)
+
+
+def _queued_classes(code: Codebase) -> Iterator[php.Class]:
+    """A class may show no sign of being queued but the name of its parent, so those are followed down."""
+    seen: set[str] = set()
+    needles = [*_MARKS, *_ROUTING]
+    while needles:
+        found = [each for file in code.containing(*needles) for each in file.classes if each.name not in seen]
+        seen.update(each.name for each in found)
+        queued = [each for each in found if _is_queued(code, each)]
+        yield from (each for each in queued if each.concrete)
+        bases = [php.short_name(each.name) for each in queued if not each.concrete]
+        needles = [f"{before}{name}" for name in bases for before in ("\\", "extends ", "implements ")]
+
+
+def _is_queued(code: Codebase, each: php.Class) -> bool:
+    ancestry = code.ancestry(each)
+    names = {php.short_name(name) for name in ancestry}
+    if names & _QUEUED:
+        return "ShouldBroadcastNow" not in names
+    # A package's base class says that it is queued where we cannot see it.
+    foreign = [parent for one in code.lineage(each) if (parent := one.parent) and not code.find(parent)]
+    sets_timeout = any("timeout" in one.properties for one in code.lineage(each))
+    return any(name.endswith("Job") or (sets_timeout and name.endswith("Mailable")) for name in foreign)
+
+
+class _Reader(LaravelInterpreter):
+    def job(self, of: php.Class, dispatches: Dispatches) -> Job:
+        instance = Instance(of)
+        constructor = self.lookup(of, "__construct", lambda each: each.methods)
+        if constructor and any(word in constructor[1].source.lower() for word in _WORDS):
+            self.method(of, instance, "__construct", UNSEEN_ARGUMENTS)
+        connection = self._setting(instance, "connection", "viaconnection")
+        queue = self._setting(instance, "queue", "viaqueue", "broadcastqueue")
+        own = Route(connection, queue, queue.where or connection.where or Location(of.file, of.line))
+        # A notification may name a queue for each of its channels.
+        by_channel = self.method(of, instance, "viaqueues", NO_ARGUMENTS)
+        channels = [] if by_channel is None else by_channel.elements() or [Value()] * bool(by_channel.truth is None)
+        routes = [own._replace(queue=plain(each), where=each.where or own.where) for each in channels]
+        routes += (route._replace(certain=route.certain and not channels) for route in dispatches.routes(of, own))
+        retries_on = self.lookup(of, "retryuntil", lambda each: each.methods)
+        tries = Value(0) if retries_on else self._setting(instance, "tries", "tries")
+        return Job(php.short_name(of.name), self._setting(instance, "timeout"), tries, tuple(routes))
+
+    def call(self, owner: Value | None, name: str, arguments: Arguments, frame: Frame) -> Value:
+        if owner and isinstance(owner.data, Instance) and name in _SETTERS:
+            owner.data.properties[_SETTERS[name]] = arguments(0, _SETTERS[name])._replace(where=arguments.where)
+            return owner
+        return super().call(owner, name, arguments, frame)
+
+    def _setting(self, instance: Instance, name: str, *methods: str) -> Value:
+        """A method comes first, then what the constructor assigned, then the nearest attribute or property."""
+        attribute = f"Illuminate\\Queue\\Attributes\\{name.title()}"
+
+        def declarations(each: php.Class) -> dict[str, php.Part]:
+            part = each.attributes.get(attribute) or each.properties.get(name)
+            return {name: part} if part else {}
+
+        returned = (self.method(instance.of, instance, method, NO_ARGUMENTS) for method in methods)
+        value = next(filter(None, returned), None) or instance.properties.get(name)
+        if value is None or value.data is None:
+            value = self.declared(instance.of, name, declarations)
+        return plain(value or Value(None))

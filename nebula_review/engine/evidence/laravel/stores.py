@@ -1,0 +1,174 @@
+"""Follows the app's config from a connection's name to the server that holds the data."""
+
+import posixpath
+from collections.abc import Iterator
+
+from nebula_review.engine.backends import Purpose, backend_at
+from nebula_review.engine.deployment import UNSEEN, Variable
+from nebula_review.engine.evidence.laravel.app import Laravel
+from nebula_review.engine.evidence.php.values import Value
+from nebula_review.engine.facts import Fact, Question
+from nebula_review.engine.programs import Backend
+
+_QUEUE = Question(
+    "laravel-queue-connection",
+    "Which queue connection does the app use?",
+    "It decides where jobs wait, and when a running job is offered again.",
+    "choice",
+    ("redis", "database", "sqs", "beanstalkd", "sync"),
+    "config/queue.php",
+)
+_CACHE = Question(
+    "laravel-cache-store",
+    "Which cache store does the app use?",
+    "`onOneServer` and `--isolated` keep their locks there, and work only if every container shares it.",
+    "choice",
+    ("redis", "database", "memcached", "dynamodb", "file", "array"),
+    "config/cache.php",
+)
+_DATABASE = Question(
+    "laravel-database",
+    "Which database connection does the app use?",
+    "With SQLite each container has its own file, and so its own database queue and locks.",
+    "choice",
+    ("pgsql", "mysql", "mariadb", "sqlsrv", "sqlite"),
+    "config/database.php",
+)
+
+_DRIVERS = {"pgsql": "postgres", "mariadb": "mysql"}
+_IN_MEMORY = ("apc", "array", "octane")
+_FILE_CACHE = "storage/framework/cache/data"
+
+
+def default_connection(app: Laravel) -> Fact[str | None]:
+    return app.choice(app.config.get("queue", "default"), "Queue connection", "laravel.defaults.v11", _QUEUE)
+
+
+def database(app: Laravel, purpose: Purpose = "database", named: Value | None = None) -> Backend:
+    if named is None or named.data is None:
+        named = app.config.get("database", "default")
+    name = app.choice(named, "Database connection", "laravel.defaults.sqlite", _DATABASE)
+    settings, driver = _entry(app, name, "database", "connections")
+    backend = _server(app, Backend(purpose, driver), settings)
+    if backend.driver.value != "sqlite":
+        return backend
+    path = settings.at("database").text
+    return Backend(purpose, backend.driver, per_container=path is not None and not _is_mounted(app, path))
+
+
+def queue(app: Laravel, connection: Fact[str | None]) -> Backend:
+    settings, driver = _entry(app, connection, "queue", "connections")
+    name = _text(app, settings.at("queue")) or "default"
+    match driver.value:
+        case "redis":
+            return _redis(app, Backend("queue", driver, namespace=name), settings.at("connection"))
+        case "database":
+            return _through(driver, database(app, "queue", settings.at("connection")))._replace(namespace=name)
+        case "sqs":
+            return _at_url(app, Backend("queue", driver, namespace=name), settings.at("prefix"))._replace(driver=driver)
+    return _server(app, Backend("queue", driver, namespace=name), settings)
+
+
+def cache(app: Laravel, purpose: Purpose, named: Value | None = None) -> Backend:
+    """A store keeps its locks on a connection of their own."""
+    if named is None or named.data is None:
+        named = app.config.get("cache", "default")
+    name = app.choice(named, "Cache store", "laravel.defaults.v11", _CACHE)
+    settings, driver = _entry(app, name, "cache", "stores")
+    backend = Backend(purpose, driver, namespace=_text(app, app.config.get("cache", "prefix")))
+    connection = settings.at("lock_connection" if purpose == "locks" else "connection")
+    if connection.data is None:
+        connection = settings.at("connection")
+    match driver.value:
+        case "redis":
+            return _redis(app, backend, connection)
+        case "database":
+            return _through(driver, database(app, purpose, connection))._replace(namespace=backend.namespace)
+        case "memcached":
+            return _server(app, backend, settings.at("servers").at(0))
+        case "file":
+            path = settings.at("path").text or _FILE_CACHE
+            return Backend(purpose, driver, per_container=not _is_mounted(app, path))
+    return backend._replace(per_container=driver.value in _IN_MEMORY)
+
+
+def log_sinks(app: Laravel) -> Iterator[Backend]:
+    """The channels in use that send to another machine."""
+    default = app.config.get("logging", "default")
+    channels = app.config.get("logging", "channels")
+    stacked = channels.at(default.text or "").at("channels").elements() or []
+    for name in filter(None, (each.text for each in (default, *stacked))):
+        settings = channels.at(name)
+        backend = Backend("logs", default.fact(app.site.workspace.vault.mask(name), "Log channel"))
+        options = settings.at("handler_with")
+        sink = _server(app, backend, options if options.truth else settings)._replace(driver=backend.driver)
+        if sink.host or sink.identity:
+            # The path of a webhook's URL is its credential.
+            yield sink._replace(host=None, database=None) if sink.database else sink
+
+
+def _entry(app: Laravel, name: Fact[str | None], *keys: str) -> tuple[Value, Fact[str | None]]:
+    """The settings under this name, and their driver, which is no surer than the name."""
+    settings = app.config.get(*keys).at(name.value) if name.value else Value()
+    driver = app.masked(settings.at("driver"))
+    if driver is None:
+        return settings, Value(where=name.where).fact(driver, name.label)._replace(question=name.question)
+    return settings, name.to(_DRIVERS.get(driver, driver))
+
+
+def _through(choice: Fact[str | None], backend: Backend) -> Backend:
+    """A queue or a cache that lives in the database."""
+    if choice.certain or backend.driver.value is None:
+        return backend
+    return backend._replace(driver=choice.to(backend.driver.value))
+
+
+def _redis(app: Laravel, backend: Backend, connection: Value) -> Backend:
+    redis = app.config.get("database", "redis")
+    settings = redis.at(connection.text or "default") if connection.known else Value()
+    prefixes = (settings.at("options").at("prefix"), settings.at("prefix"), redis.at("options").at("prefix"))
+    prefix = next((_text(app, each) for each in prefixes if each.data is not None), None)
+    server = _server(app, backend, settings)
+    return server._replace(driver=backend.driver, namespace=f"{prefix or ''}{backend.namespace or ''}")
+
+
+def _server(app: Laravel, backend: Backend, settings: Value) -> Backend:
+    """Each part of a `url` replaces the setting of the same meaning."""
+    host, port = settings.at("host"), settings.at("port").number
+    variable = app.variables.get(host.variable or "")
+    backend = backend._replace(
+        host=app.masked(host),
+        port=int(port) if port else None,
+        database=_text(app, settings.at("database")),
+        variable=host.variable,
+        identity=variable.identity if variable and not host.known else None,
+    )
+    return _at_url(app, backend, settings.at("url"))
+
+
+def _at_url(app: Laravel, backend: Backend, url: Value) -> Backend:
+    name = url.variable or ""
+    variables = app.variables if name in app.variables else {name: Variable(url.fact(app.masked(url) or "", "URL"))}
+    found = backend_at(backend.purpose, name, variables) if url.truth or name in app.variables else None
+    if found is None:
+        return backend
+    return found._replace(
+        driver=found.driver if found.driver.value else backend.driver if backend.driver.certain else found.driver,
+        database=found.database or backend.database,
+        namespace=backend.namespace,
+        variable=url.variable,
+    )
+
+
+def _text(app: Laravel, value: Value) -> str | None:
+    return app.masked(value) if value.known else UNSEEN
+
+
+def _is_mounted(app: Laravel, path: str) -> bool:
+    """On a volume, which every container of the service shares. We may not know where the app's own folder is."""
+    for mount in app.site.service.mounts:
+        target = f"{mount.target.rstrip('/')}/"
+        by_name = any(target.endswith(f"/{path[:end]}/") for end, letter in enumerate(f"{path}/") if letter == "/")
+        if by_name or f"{posixpath.join(app.site.image.workdir, path)}/".startswith(target):
+            return True
+    return False

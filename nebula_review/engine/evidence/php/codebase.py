@@ -1,0 +1,98 @@
+"""The PHP files of one app, each parsed at most once and only if it is needed."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from nebula_review.engine.evidence.php.nodes import Class, File, short_name
+from nebula_review.engine.workspace import Workspace
+
+_NOT_CODE = ("bootstrap/cache/", "database/", "lang/", "public/", "resources/", "storage/", "stubs/")
+
+
+class Codebase:
+    def __init__(self, workspace: Workspace, root: str | None) -> None:
+        self.workspace = workspace
+        self.root = root
+        self._files: dict[str, File | None] = {}
+        self._classes: dict[str, Class | None] = {}
+        self._lineages: dict[str, list[Class]] = {}
+
+    def path(self, relative: str) -> str | None:
+        return None if self.root is None else posixpath.join(self.root, relative)
+
+    def file(self, path: str | None) -> File | None:
+        if path is None or (text := self.workspace.text(path)) is None:
+            return None
+        if path not in self._files:
+            from nebula_review.engine.evidence.php.parser import parse
+
+            self._files[path] = parse(self.workspace, path, text)
+        return self._files[path]
+
+    def containing(self, *needles: str) -> Iterator[File]:
+        """Only these files are kept with the review."""
+        wanted = [needle.encode() for needle in needles]
+        for path in self._paths if needles else ():
+            text = self.workspace.text(path, wanted)
+            if text and any(needle in text for needle in needles) and (file := self.file(path)):
+                yield file
+
+    @property
+    def has_gaps(self) -> bool:
+        """A file that we needed could not be read."""
+        return not self.workspace.skipped.isdisjoint(self._paths)
+
+    def find(self, name: str) -> Class | None:
+        """An autoloader finds a class in the file of the same name."""
+        if name not in self._classes:
+            namespace = name.rpartition("\\")[0].encode()
+            paths = self._by_stem.get(short_name(name), ())
+            files = (self.file(path) for path in paths if self.workspace.text(path, [namespace]))
+            found = (each for file in files if file for each in file.classes if each.name == name)
+            self._classes[name] = next(found, None)
+        return self._classes[name]
+
+    def lineage(self, start: Class) -> list[Class]:
+        """The class and all that it inherits from in the app, in the order in which PHP looks for a member."""
+        if start.name not in self._lineages:
+            found: dict[str, Class] = {}
+            pending = [start]
+            while pending:
+                each = pending.pop()
+                if found.setdefault(each.name, each) is each and (each is not start or len(found) == 1):
+                    names = [name for name in _bases(each) if name not in found]
+                    pending += filter(None, map(self.find, reversed(names)))
+            self._lineages[start.name] = list(found.values())
+        return self._lineages[start.name]
+
+    def ancestry(self, start: Class) -> set[str]:
+        """The names of all that it inherits from, a package's classes included."""
+        return {name for each in self.lineage(start) for name in _bases(each)}
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        if self.root is None:
+            return []
+        start = len(self.root) + bool(self.root)
+        paths = {path: path[start:] for path in self.workspace.under(self.root)}
+        other_apps = (relative.removesuffix("artisan") for relative in paths.values() if relative.endswith("/artisan"))
+        left_out = (*_NOT_CODE, *other_apps)
+        return [path for path, relative in paths.items() if _is_code(relative) and not relative.startswith(left_out)]
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        stems = defaultdict(list)
+        for path in self._paths:
+            stems[posixpath.basename(path).removesuffix(".php")].append(path)
+        return stems
+
+
+def _bases(each: Class) -> Iterable[str]:
+    return filter(None, (*each.traits, each.parent, *each.interfaces))
+
+
+def _is_code(path: str) -> bool:
+    hidden = path.startswith((".", "_ide_helper"))
+    return path.endswith(".php") and not (hidden or path.endswith(".blade.php") or "/tests/" in f"/{path.lower()}")

@@ -1,0 +1,159 @@
+"""Laravel Horizon: a master whose supervisors each run workers."""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.evidence.laravel.app import Laravel
+from nebula_review.engine.evidence.laravel.helpers import matches, plain
+from nebula_review.engine.evidence.laravel.lanes import Lane
+from nebula_review.engine.evidence.php.values import Table, Value
+from nebula_review.engine.facts import Claim, Fact, Question, default
+from nebula_review.engine.programs import DRAINS, FOREVER, Drain, Limit, Program, Role
+from nebula_review.engine.runtimes.laravel import Artisan, artisan_command
+from nebula_review.engine.runtimes.laravel_jobs import SKEW, Consumer, Intake, intake, overlap
+from nebula_review.engine.wording import named
+
+_CONFIG = "laravel.horizon.config"
+_USUAL_TIMEOUT = 60
+_TIMEOUT = Question(
+    "horizon-timeout",
+    "What is the largest `timeout` of Horizon's supervisors, in seconds?",
+    "A job may run that long, and Horizon waits no longer for it when it stops.",
+    "seconds",
+    settled_by="config/horizon.php",
+)
+_ORDER = Claim(
+    "Each job's timeout must stay below its supervisor's `timeout`, and that below `retry_after`. Horizon also ends "
+    "a worker that is still busy after `timeout` when it scales down.",
+    ("laravel.horizon.timeout",),
+)
+_ANY_LANE = Lane(None, None, None, None)
+
+
+class _Supervisor:
+    """Its block for this environment, over its block in `defaults`."""
+
+    def __init__(self, *blocks: Value) -> None:
+        self._blocks = blocks
+
+    def __getitem__(self, key: str) -> Value:
+        values = [block.at(key) for block in self._blocks]
+        return next(
+            (value for value in values if value.data is not None), next((v for v in values if v.where), values[0])
+        )
+
+    def queues(self) -> list[Value]:
+        """Laravel merges two lists position by position."""
+        lists = [block.at("queue") for block in self._blocks if block.at("queue").data is not None]
+        if not lists or lists[0].text is not None:
+            return [Value(name) for name in (lists[0].text or "").split(",")] if lists else [Value(None)]
+        merged: list[Value] = []
+        for each in lists:
+            if each.text is None:
+                merged += (each.elements() or [Value()] * (len(merged) + 1))[len(merged) :]
+        texts = [plain(value).text for value in merged]
+        return [name for text in texts for name in ([Value()] if text is None else map(Value, text.split(",")))]
+
+
+@artisan_command("horizon")
+def horizon(artisan: Artisan) -> Program:
+    app = artisan.app
+    environment = _environment(artisan)
+    block = _block(app, environment)
+    supervisors = list(_supervisors(app, block)) if block else []
+    timeouts = [_timeout(app, supervisor) for supervisor in supervisors]
+    held = [_intake(app, *pair) for pair in zip(supervisors, timeouts, strict=True)]
+    slowest = max(held, key=lambda each: each.work.longest.value or 0, default=None)
+    lanes = tuple(lane for each in held for lane in each.lanes) if app.config.sees("horizon") else (_ANY_LANE,)
+    queues = tuple(each.queue for each in held)
+    return Program(
+        "laravel-horizon",
+        "horizon",
+        Role.WORKER,
+        artisan.where,
+        artisan.signals({"SIGTERM": DRAINS, "SIGINT": DRAINS}, "laravel.horizon.signals"),
+        overlap(queues),
+        slowest and slowest.work,
+        Drain(_wait(app, timeouts), clean_exit_proves=False),
+        queues=queues,
+        crippled=artisan.lacks_pcntl,
+        costs=(SKEW, _ORDER, *next((each.caveats for each in (slowest, *held) if each and each.caveats), ())),
+        details=Consumer(lanes, artisan.pcntl, None if block else _idle(app, environment)),
+        health_command=artisan.health_command("horizon"),
+    )
+
+
+def _environment(artisan: Artisan) -> Value:
+    if given := artisan.launch.option("--environment"):
+        return Value(where=artisan.where) if given.value is None else Value(given.value, artisan.where)
+    own = artisan.app.config.get("horizon", "env")
+    return artisan.app.config.get("app", "env") if own.data is None else own
+
+
+def _block(app: Laravel, environment: Value) -> Value | None:
+    """The first whose name matches. None where there surely is none."""
+    blocks = app.config.get("horizon", "environments")
+    if not app.config.sees("horizon"):
+        return blocks.at("production")
+    if environment.text is None or not isinstance(blocks.data, Table):
+        return Value(where=blocks.where)
+    found = (block for name, block in blocks.data.items() if matches(str(name), environment.text))
+    return next(found, Value(where=blocks.where) if blocks.data.open or environment.doubt else None)
+
+
+def _supervisors(app: Laravel, block: Value) -> Iterator[_Supervisor]:
+    defaults = app.config.get("horizon", "defaults")
+    tables = [each.data for each in (defaults, block) if isinstance(each.data, Table)]
+    for name in dict.fromkeys(name for table in tables for name in table.entries):
+        supervisor = _Supervisor(block.at(name), defaults.at(name))
+        if supervisor["maxProcesses"].number != 0 and supervisor["processes"].number != 0:
+            yield supervisor
+    if not (block.known and defaults.known) or any(table.open for table in tables):
+        yield _Supervisor(Value(where=block.where))
+
+
+def _number(value: Value, usual: float, label: str) -> Fact[float | None]:
+    if value.data is None:
+        return default(usual, label, _CONFIG, value.where)
+    return value.fact(value.number, label, _CONFIG)
+
+
+def _timeout(app: Laravel, supervisor: _Supervisor) -> Limit:
+    value = supervisor["timeout"]
+    if not app.config.sees("horizon"):
+        value = value._replace(doubt=f"Horizon's supervisors keep the usual `timeout` of {_USUAL_TIMEOUT} s.")
+    fact = _number(value, _USUAL_TIMEOUT, "Horizon's `timeout`")
+    return Limit(fact if fact.certain else app.settle(fact, _TIMEOUT, float), value.variable, "'timeout' => {},")
+
+
+def _intake(app: Laravel, supervisor: _Supervisor, timeout: Limit) -> Intake:
+    connection = supervisor["connection"]
+    name = connection.fact(app.masked(connection), "Queue connection", _CONFIG)
+    tries = supervisor["tries"] if app.config.sees("horizon") else Value()
+    # A supervisor that names no `tries` retries without limit.
+    return intake(
+        app, name, supervisor.queues() or [Value(None)], timeout.seconds, _number(tries, 0, "Horizon's `tries`")
+    )
+
+
+def _wait(app: Laravel, timeouts: list[Limit]) -> Limit | None:
+    fast = app.config.get("horizon", "fast_termination")
+    if fast.truth:
+        return Limit(
+            fast.fact(0, "`fast_termination`", "laravel.horizon.fast"), template="'fast_termination' => false,"
+        )
+    longest = max(
+        timeouts, key=lambda each: FOREVER if each.seconds.value is None else each.seconds.value, default=None
+    )
+    return longest and longest._replace(seconds=longest.seconds._replace(source="laravel.horizon.wait"))
+
+
+def _idle(app: Laravel, environment: Value) -> Claim:
+    blocks = app.config.get("horizon", "environments")
+    mask = app.site.workspace.vault.mask
+    names = [mask(str(name)) for name in blocks.data.entries] if isinstance(blocks.data, Table) else []
+    name = app.masked(environment)
+    text = (
+        f"Horizon has no block for the environment `{name}`, so it starts no worker and reports nothing. "
+        f"`environments` names {named(names) or 'none'}; `defaults` alone starts nothing. Add a block for `{name}`."
+    )
+    return Claim(text, (_CONFIG,), (blocks.fact(name, "Horizon's environment", _CONFIG),))

@@ -1,0 +1,50 @@
+"""Inertia's server-side renderer, started by artisan or as a bare bundle."""
+
+import re
+
+from nebula_review.engine.deployment import Argv
+from nebula_review.engine.facts import Claim, Fact, default, unknown
+from nebula_review.engine.programs import ABORTS, Fate, Program, Role, Work
+from nebula_review.engine.runtimes import Launch, runtime
+from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
+
+RUNTIME = "inertia-ssr"
+USUAL_PORT = 13714
+
+_OVERLAP = Claim(
+    "It keeps no state, and a page that it fails to render is rendered in the browser instead.", ("inertia.ssr.url",)
+)
+_MISMATCH = Claim(
+    "While two releases run, a browser whose assets are of the other one reloads the page once, and HTML from the "
+    "other release's bundle may raise hydration warnings.",
+    ("inertia.assets.version",),
+)
+_SHUTDOWN = Claim(
+    "`inertia:start-ssr` first calls `/shutdown` at the configured URL, which can stop the old renderer early.",
+    ("inertia.ssr.artisan",),
+)
+
+
+def is_ssr_bundle(argv: Argv) -> bool:
+    return any(re.search(r"(^|/)(bootstrap/ssr/[\w.-]+|public/js/ssr)\.[cm]?js$", word) for word in argv[1:])
+
+
+@runtime("node", "nodejs", "bun")
+def bundle(launch: Launch) -> Program | None:
+    if not is_ssr_bundle(launch.argv):
+        return None
+    return _renderer(launch, "the SSR bundle", default({}, "Signals that it handles", "inertia.ssr.server"))
+
+
+@artisan_command("inertia:start-ssr")
+def start_ssr(artisan: Artisan) -> Program:
+    signals = artisan.signals(dict.fromkeys(("SIGTERM", "SIGINT", "SIGQUIT"), ABORTS), "inertia.ssr.artisan")
+    return _renderer(artisan.launch, artisan.name, signals)._replace(costs=(_MISMATCH, _SHUTDOWN))
+
+
+def _renderer(launch: Launch, name: str, signals: Fact[Signals]) -> Program:
+    cut = Claim("A page whose render is cut is rendered in the browser instead.", ("inertia.ssr.url",))
+    work = Work("render", unknown("Longest render", launch.where), Fate.FAILED, cut, expendable=True)
+    return Program(
+        RUNTIME, name, Role.RENDERER, launch.where, signals, _OVERLAP, work, listens=True, costs=(_MISMATCH,)
+    )

@@ -1,0 +1,183 @@
+"""What the Laravel family shares: reading an artisan command line, the app's version, and its stores."""
+
+import posixpath
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from nebula_review.engine.deployment import Argv
+from nebula_review.engine.evidence.laravel import stores
+from nebula_review.engine.evidence.laravel.app import Laravel, laravel_at
+from nebula_review.engine.evidence.laravel.lanes import Destination, destinations
+from nebula_review.engine.evidence.laravel.project import Version
+from nebula_review.engine.evidence.laravel.tasks import tasks_of
+from nebula_review.engine.evidence.php.values import Value
+from nebula_review.engine.facts import Fact, Origin, Question, assumed, default, unknown
+from nebula_review.engine.programs import App, Program, Reaction, Task
+from nebula_review.engine.runtimes import Launch, Site, framework, runtime
+
+Signals = Mapping[str, Reaction]
+
+# These take their value as the next word.
+_PHP_OPTIONS = ("-c", "-d", "-z", "--define", "--php-ini")
+_OPTIONS = (
+    "backoff",
+    "delay",
+    "env",
+    "max-jobs",
+    "max-time",
+    "memory",
+    "name",
+    "queue",
+    "rest",
+    "sleep",
+    "stop-when-empty-for",
+    "timeout",
+    "tries",
+)
+_TELLTALES = ("AUTORUN_ENABLED", "CACHE_DRIVER", "CACHE_STORE", "INERTIA_SSR_URL", "QUEUE_CONNECTION")
+_PCNTL = Question(
+    "php-pcntl",
+    "Does the image's PHP have the pcntl extension?",
+    "Without it a worker neither stops gracefully nor enforces a timeout.",
+    "choice",
+    ("yes", "no"),
+    "Dockerfile",
+)
+
+
+class Details(NamedTuple):
+    """For the rules about Laravel."""
+
+    folder: str | None
+    destinations: tuple[Destination, ...]
+    tasks: tuple[Task, ...]  # those that surely are scheduled
+    ssr_url: Fact[str | None] | None  # None where rendering on the server is switched off
+    ssr_variable: str | None
+
+
+class Artisan:
+    """One `php artisan` command line."""
+
+    def __init__(self, launch: Launch, start: int) -> None:
+        self.prefix = launch.argv[:start]
+        self.launch = launch._replace(argv=launch.argv[start:])
+        self.name, *self.arguments = _arguments(self.launch.argv) or ("list",)
+        self.where = launch.where
+
+    @cached_property
+    def app(self) -> Laravel:
+        return laravel_at(self.launch.site)
+
+    @cached_property
+    def pcntl(self) -> Fact[bool | None]:
+        fact = self.launch.site.image.pcntl
+        if fact.value is None:
+            fact = assumed(True, "pcntl", "The image's PHP has the pcntl extension.", "laravel.worker.pcntl")
+        return self.app.settle(fact, _PCNTL, lambda answer: answer == "yes")
+
+    @property
+    def lacks_pcntl(self) -> bool:
+        return self.pcntl.certain and not self.pcntl.value
+
+    def since(self, version: Version) -> bool | None:
+        found = self.app.version.value
+        return None if found is None else found >= version
+
+    def number(self, option: str, usual: float, source: str) -> Fact[float | None]:
+        given = self.launch.option(option)
+        if given is None:
+            return default(usual, f"`{option}`", source, self.where)
+        number = Value(given.value).number
+        return unknown(given.label, self.where, source) if number is None else given.to(number)._replace(source=source)
+
+    def signals(self, handled: Signals, source: str) -> Fact[Signals]:
+        """PHP can handle no signal without pcntl."""
+        fact = default(handled, "Signals that it handles", source)
+        if not handled or (self.pcntl.certain and self.pcntl.value):
+            return fact
+        return self.pcntl.to({} if self.lacks_pcntl else handled, fact.label)._replace(source=source)
+
+    def if_version(self, fact: Fact[Signals], note: str) -> Fact[Signals]:
+        """For handlers that depend on a version which we may not know."""
+        version = self.app.version
+        if version.value is not None:
+            return fact
+        return fact._replace(origin=Origin.ASSUMED, note=note, question=version.question)
+
+    def health_command(self, name: str) -> Argv:
+        base = self.launch.site.image.base.value or ""
+        return (f"healthcheck-{name}",) if "serversideup/php" in base else ()
+
+
+Command = Callable[[Artisan], Program]
+
+
+_commands: dict[str, Command] = {}
+
+
+def artisan_command(*names: str) -> Callable[[Command], Command]:
+    """Registers a recogniser for these commands; a name that ends in `:` stands for the rest of its namespace."""
+
+    def register(command: Command) -> Command:
+        _commands.update(dict.fromkeys(names, command))
+        return command
+
+    return register
+
+
+@runtime("php", "artisan", "frankenphp")
+def recognise(launch: Launch) -> Program | None:
+    artisan = _artisan(launch)
+    if artisan is None:
+        return None
+    command = _commands.get(artisan.name) or _commands.get(f"{artisan.name.partition(':')[0]}:")
+    return command(artisan) if command else None
+
+
+@framework
+def describe(site: Site) -> App | None:
+    app = laravel_at(site)
+    if app.project.code.root is None and not _looks_like_laravel(site):
+        return None
+    backends = (
+        stores.database(app),
+        stores.queue(app, stores.default_connection(app)),
+        stores.cache(app, "locks"),
+        stores.cache(app, "cache"),
+        *stores.log_sinks(app),
+    )
+    tasks, ssr = tasks_of(app), app.config.get("inertia", "ssr")
+    url = ssr.at("url")
+    ssr_url = url.fact(app.masked(url), f"`{url.variable}`" if url.variable else "The SSR URL", "inertia.ssr.url")
+    is_off = ssr.at("enabled").truth is False
+    details = Details(app.project.code.root, destinations(app), tasks.sure, None if is_off else ssr_url, url.variable)
+    return App("laravel", backends, tasks.schedule, details)
+
+
+def details_of(app: App | None) -> Details | None:
+    return app.details if app and isinstance(app.details, Details) else None
+
+
+def _looks_like_laravel(site: Site) -> bool:
+    commands = (process.command.value for process in site.service.processes if process.command)
+    words = (word for command in (*commands, site.image.command.value or ()) for word in command)
+    return any(name in site.variables for name in _TELLTALES) or any("artisan" in word for word in words)
+
+
+def _artisan(launch: Launch) -> Artisan | None:
+    for index, word in enumerate(launch.argv):
+        if posixpath.basename(word) == "artisan":
+            return Artisan(launch, index + 1)
+        is_option = word.startswith("-") or word == "php-cli" or launch.argv[index - 1] in _PHP_OPTIONS
+        if index and not is_option:
+            return None
+    return None
+
+
+def _arguments(argv: Argv) -> Argv:
+    def is_value(index: int) -> bool:
+        before = argv[index - 1] if index else ""
+        return before.startswith("--") and before[2:] in _OPTIONS
+
+    return tuple(word for index, word in enumerate(argv) if not word.startswith("-") and not is_value(index))

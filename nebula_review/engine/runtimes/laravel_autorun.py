@@ -1,0 +1,46 @@
+"""What the entrypoint of a serversideup/php image runs before the container's own command."""
+
+import posixpath
+
+from nebula_review.engine.facts import Fact, default
+from nebula_review.engine.programs import Program
+from nebula_review.engine.runtimes import Launch
+from nebula_review.engine.runtimes.laravel import Artisan
+from nebula_review.engine.runtimes.laravel_commands import migrate
+
+_MIGRATION = "AUTORUN_LARAVEL_MIGRATION"
+_MODE = f"{_MIGRATION}_MODE"
+
+
+def start_up(launch: Launch) -> tuple[Program, ...]:
+    """The script compares text, so `0` switches autorun on and only `true` switches a step on."""
+
+    def setting(name: str, usual: str) -> Fact[str | None]:
+        variable = launch.site.variables.get(name)
+        if variable is None or variable.value.value == "":
+            return default(usual, f"`{name}`", "ssu.autorun.defaults")
+        return variable.value._replace(label=f"`{name}`")
+
+    enabled, mode = setting("AUTORUN_ENABLED", "false"), setting(_MODE, "default")
+    is_off = enabled.value in ("false", None) or setting("DISABLE_DEFAULT_CONFIG", "false").value == "true"
+    if is_off or setting(_MIGRATION, "true").value != "true":
+        return ()
+    is_isolated = setting(f"{_MIGRATION}_ISOLATION", "false").value == "true"
+    seed, database = setting(f"{_MIGRATION}_SEED", "false").value, setting(f"{_MIGRATION}_DATABASE", "").value
+    argv = (
+        *("php", posixpath.join(setting("APP_BASE_DIR", "/var/www/html").value or "", "artisan"), "migrate"),
+        *(["--isolated"] if is_isolated else []),
+        *(["--seed"] if seed == "true" else []),
+        *([f"--database={database}"] if database and "," not in database else []),
+    )
+    program = migrate(Artisan(launch._replace(argv=argv, where=enabled.where or launch.where), 2))
+    if program.migration is None:
+        return ()
+    wipes = mode.value in ("fresh", "refresh")
+    migration = program.migration._replace(
+        citations=("ssu.autorun.when", "ssu.autorun.defaults", *program.migration.citations),
+        wipes=mode.to(mode.value or "")._replace(source="ssu.autorun.mode") if wipes else None,
+        off_switch=(_MIGRATION, "false"),
+        safe_mode=(_MODE, "default") if wipes else None,
+    )
+    return (program._replace(name=f"autorun's migrate{f':{mode.value}' if wipes else ''}", migration=migration),)

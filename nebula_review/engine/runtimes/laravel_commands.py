@@ -1,0 +1,71 @@
+"""Artisan commands that run to their end: migrations, cache clearing and the like."""
+
+from nebula_review.engine.evidence.laravel import stores
+from nebula_review.engine.evidence.php.values import Value
+from nebula_review.engine.facts import Claim, read_at
+from nebula_review.engine.programs import Migration, Program, Role
+from nebula_review.engine.runtimes.laravel import Artisan, artisan_command
+
+_WIPING = ("migrate:fresh", "migrate:refresh", "migrate:reset", "db:wipe")
+_NAMESPACES = "auth cache config db event filament icons key livewire migrate model nova optimize package passport"
+_MORE_NAMESPACES = "permission route sanctum schema scout storage telescope vendor view wayfinder ziggy"
+_OTHERS = (
+    "about clear-compiled down env inspire list up horizon:clear horizon:continue horizon:pause horizon:publish "
+    "horizon:purge horizon:snapshot horizon:status horizon:terminate inertia:check-ssr inertia:stop-ssr "
+    "octane:install octane:reload octane:status octane:stop pulse:clear pulse:restart queue:clear queue:failed "
+    "queue:flush queue:monitor queue:prune-batches queue:prune-failed queue:restart queue:retry reverb:restart "
+    "schedule:clear-cache schedule:interrupt schedule:list"
+)
+
+_OLD_CODE = Claim(
+    "The previous release keeps running on the new schema until it is stopped. Add a column before the code uses "
+    "it, and drop one a release after the code has let go of it.",
+    ("laravel.migrate.schema",),
+)
+_STUCK_LOCK = Claim(
+    "A migration that is killed leaves its `--isolated` lock for up to an hour. Until then every deploy skips its "
+    "migrations, exits 0, and starts on the old schema.",
+    ("laravel.migrate.isolated",),
+)
+
+
+@artisan_command(*(f"{name}:" for name in f"{_NAMESPACES} {_MORE_NAMESPACES}".split()), *_OTHERS.split())
+def one_off(artisan: Artisan) -> Program:
+    signals = artisan.signals({}, "php.pid1")
+    return Program("laravel-artisan", artisan.name, Role.ONE_OFF, artisan.where, signals, Claim("It runs to its end."))
+
+
+@artisan_command("migrate", *_WIPING)
+def migrate(artisan: Artisan) -> Program:
+    if artisan.launch.flag("--pretend"):
+        return one_off(artisan)
+    is_isolated = artisan.name == "migrate" and artisan.launch.flag("--isolated")
+    # `--isolated=N` has the loser exit with that code.
+    codes = [word.partition("=")[2] for word in artisan.launch.argv if word.startswith("--isolated=")]
+    options = [word for word in artisan.launch.argv if word != artisan.name and not word.startswith("--isolated")]
+    migration = Migration(
+        (*artisan.prefix, "migrate", *dict.fromkeys(("--force", *options))),
+        ("laravel.migrate.isolated",),
+        "none" if not is_isolated else "fails" if codes and codes[-1].strip("0").isdecimal() else "skips",
+        stores.cache(artisan.app, "locks") if is_isolated else None,
+        read_at(artisan.name, "Command", artisan.where, "laravel.migrate.wipes") if artisan.name in _WIPING else None,
+    )
+    text = "Two at once would apply the same migration twice, as nothing locks them out."
+    if is_isolated:
+        text = "With `--isolated` one takes a lock in the cache and migrates. The others do not wait for it."
+    return one_off(artisan)._replace(
+        runtime="laravel-migrate",
+        overlap=Claim(text, migration.citations),
+        migration=migration,
+        costs=(_OLD_CODE, _STUCK_LOCK) if is_isolated else (_OLD_CODE,),
+    )
+
+
+@artisan_command("cache:clear", "optimize:clear")
+def clear_cache(artisan: Artisan) -> Program:
+    spared = artisan.launch.option("--except", "-e")
+    if artisan.launch.flag("--tags", "--locks") or (spared and "cache" in (spared.value or "cache")):
+        return one_off(artisan)
+    named = Value(artisan.arguments[0], artisan.where) if artisan.arguments and not spared else None
+    store = stores.cache(artisan.app, "cache", named)
+    return one_off(artisan)._replace(erases=store if store.driver.value == "redis" else None)

@@ -1,0 +1,184 @@
+"""What a Laravel worker holds: its queues, its longest job, and what a kill or a second delivery does to one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nebula_review.engine.evidence.laravel import stores
+from nebula_review.engine.evidence.laravel.app import Laravel
+from nebula_review.engine.evidence.laravel.jobs import Job, jobs_of
+from nebula_review.engine.evidence.laravel.lanes import WITHOUT_WORKER, Lane, lane, lane_of
+from nebula_review.engine.evidence.php.values import Value
+from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, default, unknown
+from nebula_review.engine.programs import FOREVER, Fate, Limit, Queue, Work
+from nebula_review.engine.wording import named, seconds
+
+_JOB_TIMEOUT = Question(
+    "laravel-job-timeout",
+    "What is the longest `$timeout` that a job of this worker sets, in seconds (0 if none does)?",
+    "A job's own timeout replaces the worker's, and the grace and `retry_after` must both exceed it.",
+    "seconds",
+    settled_by="app/Jobs",
+)
+_RETRY_AFTER = Question(
+    "laravel-retry-after",
+    "What is `retry_after` on the worker's queue connection, in seconds?",
+    "A job that runs longer is offered to another worker while it is still running.",
+    "seconds",
+    settled_by="config/queue.php",
+)
+_RESERVING = ("redis", "database", "beanstalkd")
+_MISSING_RETRY_AFTER = 60
+
+
+class Consumer(NamedTuple):
+    """For the rules about Laravel: the queues that a worker takes from."""
+
+    lanes: tuple[Lane, ...]
+    pcntl: Fact[bool | None]
+    idle: Claim | None = None  # why it takes nothing; its first fact is the setting at fault
+
+
+class Intake(NamedTuple):
+    """One `queue:work`, or one of Horizon's supervisors."""
+
+    queue: Queue
+    lanes: tuple[Lane, ...]
+    work: Work
+    caveats: tuple[Claim, ...]
+
+
+def intake(
+    app: Laravel,
+    connection: Fact[str | None],
+    queues: Sequence[Value],
+    timeout: Fact[float | None],
+    tries: Fact[float | None],
+    *,
+    jobs_decide: bool = True,
+) -> Intake:
+    """With `jobs_decide`, a job's own timeout replaces the worker's."""
+    lanes = tuple(lane(app, connection.value, queue) for queue in queues)
+    taken = {job.name: (job, takes) for job in jobs_of(app).jobs if (takes := _takes(app, lanes, job)) is not False}
+    longest, slowest = _unlimited_if_zero(timeout), None
+    caveats: tuple[Claim, ...] = ()
+    if jobs_decide and longest.value != FOREVER:
+        longest, slowest, caveats = _longest(app, longest, lanes, list(taken.values()))
+    if slowest and slowest.tries.data is not None:
+        tries = slowest.tries.fact(slowest.tries.number, f"`{slowest.name}`'s tries", "laravel.worker.tries")
+    limit = _retry_after(app, connection, lanes[0].driver)
+    names = tuple(each.queue for each in lanes if each.queue)
+    queue = Queue(stores.queue(app, connection), longest, names, limit, _if_redelivered(tries))
+    work = Work("job", longest, Fate.FAILED if tries.value == 1 else Fate.RERUN, _if_killed(tries, limit))
+    return Intake(
+        queue, lanes, work._replace(expendable=lanes[0].driver in WITHOUT_WORKER and connection.certain), caveats
+    )
+
+
+def overlap(queues: Sequence[Queue]) -> Claim:
+    limits = tuple(queue.redelivery.seconds for queue in queues[:1] if queue.redelivery)
+    while_ = "it is hidden from the others" if not limits else "it runs shorter than `retry_after`"
+    return Claim(
+        f"A worker reserves a job in one atomic step, so old and new workers never hold the same one while {while_}.",
+        ("laravel.queue.atomic", "laravel.queue.retry_after" if limits else "laravel.queue.sqs"),
+    )
+
+
+SKEW = Claim(
+    "Until it is stopped, an old worker goes on taking jobs, those that the new code dispatches included. Keep each "
+    "job's class and constructor compatible for one release.",
+    ("laravel.worker.code",),
+)
+
+
+def _takes(app: Laravel, lanes: Sequence[Lane], job: Job) -> bool | None:
+    answers = {mine.is_same(lane_of(app, route)) for route in job.routes for mine in lanes}
+    return True if True in answers else None if None in answers else False
+
+
+def _unlimited_if_zero(timeout: Fact[float | None]) -> Fact[float | None]:
+    return timeout.to(FOREVER) if timeout.value is not None and timeout.value <= 0 else timeout
+
+
+def _timeout_of(job: Job) -> Fact[float | None]:
+    label = f"`{job.name}`'s `$timeout`"
+    return _unlimited_if_zero(job.timeout.fact(job.timeout.number, label, "laravel.job.timeout"))
+
+
+def _longest(
+    app: Laravel, own: Fact[float | None], lanes: Sequence[Lane], taken: Sequence[tuple[Job, bool | None]]
+) -> tuple[Fact[float | None], Job | None, tuple[Claim, ...]]:
+    """The longest that we can vouch for. Jobs that may be longer still make a question, never a finding."""
+    longest, slowest = own, None
+    timed = [(job, takes, _timeout_of(job)) for job, takes in taken if job.timeout.data is not None]
+    for job, takes, timeout in timed:
+        if takes and (timeout.value or 0) > (longest.value or 0):
+            longest, slowest = timeout, job
+    found, bound = jobs_of(app), longest.value or 0
+    doubtful = [job for job, _, timeout in timed if timeout.value is None or timeout.value > bound]
+    if any(mine.is_same(lane_of(app, stray)) is not False for stray in found.strays for mine in lanes):
+        doubtful += (job for job in found.jobs if (_timeout_of(job).value or 0) > bound)
+    if own.value is None:
+        longest = unknown(own.label, own.where, own.source)
+    if longest.value in (None, FOREVER):
+        return longest, slowest, ()
+    label, cites = "Longest `$timeout` of a job", ("laravel.worker.timeout", "laravel.job.timeout")
+    if found.complete and not doubtful:
+        answer = app.site.workspace.answer(_JOB_TIMEOUT.id, app.site.service.name)
+        if answer and slowest and isinstance(answer.value, int) and answer.value < bound:
+            app.settle(longest, _JOB_TIMEOUT, float)
+        return longest, slowest, ()
+    note = f"No job of this worker sets a `$timeout` above {seconds(bound)}."
+    said = app.settle(assumed(bound, label, note, cites[1], own.where), _JOB_TIMEOUT, float)
+    if said.origin is Origin.ANSWERED:
+        return (said, None, ()) if said.value > bound else (longest, slowest, (Claim(note, cites, (said,)),))
+    why = "We could not see all of the app's jobs."
+    if doubtful:
+        why = f"We cannot work out the timeout or the queue of {named(job.name for job in doubtful)}."
+    return (
+        longest,
+        slowest,
+        (Claim(f"These numbers hold only if no job sets a longer `$timeout`. {why}", cites, (said,)),),
+    )
+
+
+def _retry_after(app: Laravel, connection: Fact[str | None], driver: str | None) -> Limit | None:
+    if driver is not None and driver not in _RESERVING:
+        return None
+    settings = app.config.get("queue", "connections").at(connection.value) if connection.value else Value()
+    value, label = settings.at("retry_after"), "`retry_after`"
+    fact = value.fact(value.number, label, "laravel.queue.retry_after" if value.where else "laravel.queue.retry_env")
+    if value.data is None and not value.doubt:
+        fact = default(_MISSING_RETRY_AFTER, label, "laravel.queue.retry_missing", value.where)
+    is_read = app.config.sees("queue") or value.set_at is not None
+    if fact.value is not None and not (is_read and connection.certain):
+        fact = assumed(fact.value, label, f"`retry_after` is {seconds(fact.value)}.", fact.source, fact.where)
+    variable = value.variable if is_read and (value.known or not value.set_at) else None
+    return Limit(app.settle(fact, _RETRY_AFTER, float), variable, "'retry_after' => {},")
+
+
+def _with(tries: Fact[float | None]) -> str:
+    if tries.value is None:
+        return "Unless it has only one try"
+    if tries.label.startswith("`--") and tries.origin is Origin.READ:
+        return f"With `--tries={tries.value:.0f}`"
+    count = {0: "unlimited tries", 1: "one try"}.get(int(tries.value), f"{tries.value:.0f} tries")
+    return f"With {count} ({'the default' if tries.origin is Origin.DEFAULT else tries.label})"
+
+
+def _if_killed(tries: Fact[float | None], limit: Limit | None) -> Claim:
+    wait = limit.seconds.value if limit and limit.seconds.certain else None
+    when = f"{seconds(wait)} after it began" if wait else "once its reservation lapses"
+    then = (
+        "is marked failed {}, and never runs again"
+        if tries.value == 1
+        else "runs again from the start {}, and repeats what it had done"
+    )
+    return Claim(f"{_with(tries)}, a killed job {then.format(when)}.", ("laravel.worker.tries",), (tries,))
+
+
+def _if_redelivered(tries: Fact[float | None]) -> Claim:
+    then = (
+        "marks it failed while it is still running" if tries.value == 1 else "runs it a second time, beside the first"
+    )
+    cites = ("laravel.queue.retry_after", "laravel.worker.tries")
+    return Claim(f"{_with(tries)}, another worker then {then}.", cites, (tries,))

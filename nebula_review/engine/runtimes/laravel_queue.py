@@ -1,0 +1,131 @@
+"""`queue:work` and `queue:listen`."""
+
+from nebula_review.engine.deployment import UNSEEN
+from nebula_review.engine.evidence.laravel import stores
+from nebula_review.engine.evidence.laravel.lanes import WITHOUT_WORKER
+from nebula_review.engine.evidence.php.values import Value
+from nebula_review.engine.facts import Claim, Fact, Question, read_at, unknown
+from nebula_review.engine.programs import DRAINS, FOREVER, Drain, Limit, Program, Role
+from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
+from nebula_review.engine.runtimes.laravel_jobs import SKEW, Consumer, Intake, intake, overlap
+
+_OPTIONS = "laravel.worker.options"
+_HANDLED_SINCE = {"SIGTERM": (0, 0), "SIGQUIT": (9, 24), "SIGINT": (12, 22)}
+_LEAVING = ("--max-time", "--max-jobs", "--stop-when-empty", "--stop-when-empty-for", "--once")
+_STOP_FIRST = Claim(
+    "If old code must never take a new job, make the worker stop first. Jobs then wait in the queue during the gap.",
+    ("laravel.worker.code",),
+)
+_USE_WORK = Claim(
+    "`queue:work` finishes its job when it is signalled; `queue:listen` handles no signal.",
+    ("laravel.worker.signals", "laravel.worker.listen"),
+)
+
+
+@artisan_command("queue:work")
+def queue_work(artisan: Artisan) -> Program:
+    once = artisan.launch.flag("--once")
+    timeout = _timeout(artisan)
+    if once:
+        timeout = read_at(0, "`--once`", artisan.where, "laravel.worker.once")
+    elif artisan.lacks_pcntl:
+        timeout = artisan.pcntl.to(0, "The lack of pcntl")
+    signals = artisan.signals({}, "laravel.worker.once") if once else _signals(artisan)
+    return _worker(artisan, "laravel-queue", timeout, signals)._replace(
+        exits_by_design=_leaving(artisan),
+        crippled=artisan.lacks_pcntl and not once,
+        health_command=artisan.health_command("queue"),
+    )
+
+
+@artisan_command("queue:listen")
+def queue_listen(artisan: Artisan) -> Program:
+    signals = artisan.signals({}, "laravel.worker.listen")
+    return _worker(artisan, "laravel-queue-listen", _timeout(artisan), signals)._replace(alternatives=(_USE_WORK,))
+
+
+def _worker(artisan: Artisan, runtime: str, timeout: Fact[float | None], signals: Fact[Signals]) -> Program:
+    connection = _connection(artisan)
+    given = artisan.launch.option("--queue")
+    queues = (
+        [Value(None)]
+        if given is None
+        else [Value()]
+        if given.value is None
+        else list(map(Value, given.value.split(",")))
+    )
+    tries = artisan.number("--tries", 1, _OPTIONS)
+    held = intake(artisan.app, connection, queues, timeout, tries, jobs_decide=artisan.name == "queue:work")
+    return Program(
+        runtime,
+        artisan.name,
+        Role.WORKER,
+        artisan.where,
+        signals,
+        overlap([held.queue]),
+        held.work,
+        Drain(lag=_block_for(artisan, held)),
+        queues=(held.queue,),
+        costs=(SKEW, *held.caveats),
+        alternatives=(_STOP_FIRST,),
+        details=Consumer(held.lanes, artisan.pcntl, _idle(held, connection)),
+    )
+
+
+def _connection(artisan: Artisan) -> Fact[str | None]:
+    if not artisan.arguments:
+        return stores.default_connection(artisan.app)
+    name, label = artisan.arguments[0], "Queue connection"
+    return unknown(label, artisan.where) if UNSEEN in name else read_at(name, label, artisan.where)
+
+
+def _timeout(artisan: Artisan) -> Fact[float | None]:
+    service, process = artisan.launch.site.service.name, artisan.launch.process.name
+    question = Question(
+        f"longest-work:{service}/{process}",
+        f"What is the `--timeout` of `{process}` in `{service}`, in seconds?",
+        "Its value cannot be seen, and the grace and `retry_after` must both exceed it.",
+        "seconds",
+    )
+    timeout = artisan.number("--timeout", 60, _OPTIONS)
+    return timeout if timeout.certain else artisan.app.settle(timeout, question, float)
+
+
+def _signals(artisan: Artisan) -> Fact[Signals]:
+    handled = {name: DRAINS for name, version in _HANDLED_SINCE.items() if artisan.since(version) is not False}
+    fact = artisan.signals(handled, "laravel.worker.signals")
+    sent = (artisan.launch.process.stop_signal or artisan.launch.site.image.stop_signal).value
+    if sent == "SIGTERM" or sent not in handled or artisan.lacks_pcntl:
+        return fact
+    major, minor = _HANDLED_SINCE[sent]
+    return artisan.if_version(fact, f"The app runs Laravel {major}.{minor} or later, whose worker handles {sent}.")
+
+
+def _leaving(artisan: Artisan) -> Fact[str] | None:
+    for name in _LEAVING:
+        given = artisan.launch.option(name)
+        if given and given.value != "0":
+            return read_at(name, f"`{name}`", artisan.where, "laravel.worker.recycle")
+    return None
+
+
+def _block_for(artisan: Artisan, held: Intake) -> Limit | None:
+    connection, driver, *_ = held.lanes[0]
+    if connection is None or driver != "redis":
+        return None
+    value = artisan.app.config.get("queue", "connections").at(connection).at("block_for")
+    if value.number is None:
+        return None
+    seconds = value.fact(value.number or FOREVER, "`block_for`", "laravel.worker.block_for")
+    return Limit(seconds, value.variable, "'block_for' => {},")
+
+
+def _idle(held: Intake, connection: Fact[str | None]) -> Claim | None:
+    driver = held.lanes[0].driver
+    if driver not in WITHOUT_WORKER or not connection.certain:
+        return None
+    text = (
+        f"Its connection has the `{driver}` driver, which queues nothing: a job runs in the process that dispatches "
+        "it. Set `QUEUE_CONNECTION` to `redis` or `database`, or remove the worker."
+    )
+    return Claim(text, ("laravel.queue.sync",), (connection,))

@@ -1,0 +1,113 @@
+"""`schedule:work` and `schedule:run`."""
+
+from nebula_review.engine.evidence.laravel.tasks import DEFAULT_EXPIRY, tasks_of
+from nebula_review.engine.facts import Claim, Fact, Question, read_at, unknown
+from nebula_review.engine.programs import DRAINS, Fate, Program, Role, Schedule, Work
+from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
+from nebula_review.engine.wording import counted, named
+
+_DRAINS_SINCE = (13, 18)
+_NO_CATCH_UP = Claim(
+    "Tasks start only at second 0 of a minute, and nothing catches up. A task that falls due while no scheduler "
+    "runs is skipped, a `dailyAt()` included.",
+    ("laravel.schedule.no_catchup",),
+)
+_ROLL_WITH_LOCKS = Claim(
+    "It can roll, with no gap, once every task has `onOneServer()` and all containers share the cache. "
+    "`withoutOverlapping()` is not enough: it lets a second scheduler repeat a run that has finished.",
+    ("laravel.schedule.one_server", "laravel.schedule.overlap"),
+)
+_USE_CRON = Claim(
+    "A cron task that runs `php artisan schedule:run` every minute fires once a tick, and a deploy leaves no gap.",
+    ("laravel.schedule.cron",),
+)
+
+
+@artisan_command("schedule:work")
+def schedule_work(artisan: Artisan) -> Program:
+    if artisan.since(_DRAINS_SINCE):
+        handled = dict.fromkeys(("SIGTERM", "SIGINT", "SIGQUIT"), DRAINS)
+        signals = artisan.signals(handled, "laravel.schedule.signals")
+    else:
+        signals = artisan.signals({}, "laravel.schedule.signals_old")
+        signals = artisan.if_version(signals, "The app runs a Laravel older than 13.18.")
+    program = _scheduler(artisan, "laravel-scheduler", signals)
+    return program._replace(
+        costs=(_NO_CATCH_UP, *program.costs),
+        alternatives=(_USE_CRON, *program.alternatives),
+        health_command=artisan.health_command("schedule"),
+    )
+
+
+@artisan_command("schedule:run")
+def schedule_run(artisan: Artisan) -> Program:
+    program = _scheduler(artisan, "laravel-schedule-run", artisan.signals({}, "laravel.schedule.release"))
+    return program._replace(exits_by_design=read_at(artisan.name, "Command", artisan.where, "laravel.schedule.cron"))
+
+
+def _scheduler(artisan: Artisan, runtime: str, signals: Fact[Signals]) -> Program:
+    schedule = tasks_of(artisan.app).schedule
+    is_locked = bool(schedule.locked.value) and schedule.locked.certain
+    killed = Claim("A task that is killed is not run again until it is next due.", ("laravel.schedule.no_catchup",))
+    return Program(
+        runtime,
+        artisan.name,
+        Role.SCHEDULER,
+        artisan.where,
+        signals,
+        _overlap(schedule, is_locked=is_locked),
+        Work("task", _longest(artisan, drains=bool(signals.value)), Fate.LOST, killed),
+        schedule=schedule,
+        costs=(*_stuck_locks(schedule), *_sub_minute(schedule, drains=bool(signals.value))),
+        alternatives=() if is_locked else (_ROLL_WITH_LOCKS,),
+    )
+
+
+def _longest(artisan: Artisan, *, drains: bool) -> Fact[float | None]:
+    """Only a scheduler that waits for its tasks needs a grace that fits them."""
+    service, process = artisan.launch.site.service.name, artisan.launch.process.name
+    fact: Fact[float | None] = unknown("Longest task", artisan.where)
+    question = Question(
+        f"longest-work:{service}/{process}",
+        f"How long does the slowest scheduled task of `{service}` run, in seconds?",
+        "The scheduler waits for running tasks without limit, so the grace decides whether they finish.",
+        "seconds",
+    )
+    return artisan.app.settle(fact, question, float) if drains else fact
+
+
+def _overlap(schedule: Schedule, *, is_locked: bool) -> Claim:
+    text = "Each scheduler fires every task that is due, and knows nothing of the others."
+    unlocked = [task.name for task in schedule.tasks if task.one_server is False]
+    store = schedule.lock_store
+    if is_locked and store:
+        which = f"all {counted(len(schedule.tasks), 'task')}" if len(schedule.tasks) > 1 else "every task"
+        text = f"With `onOneServer()` on {which} and the locks in `{store.driver.value}`, two schedulers run each once."
+    elif unlocked:
+        text += f" Without `onOneServer()`, two of them run {named(unlocked)} twice."
+    elif store and store.per_container and store.driver.certain:
+        text += f" `onOneServer()` cannot help, as each container has its own `{store.driver.value}` store."
+    else:
+        text += " Two of them run a task twice unless it has `onOneServer()` on a shared cache."
+    return Claim(text, schedule.citations, (schedule.locked,))
+
+
+def _stuck_locks(schedule: Schedule) -> tuple[Claim, ...]:
+    expiries = [task.overlap_lock.value for task in schedule.tasks if task.overlap_lock]
+    if schedule.complete and not expiries:
+        return ()
+    known = [expiry for expiry in expiries if expiry is not None]
+    wait = f"by default {DEFAULT_EXPIRY // 60} hours"
+    if schedule.complete and known == expiries:
+        wait = f"here up to {max(known):.0f} minutes"
+    text = (
+        f"A task that is killed leaves its `withoutOverlapping()` lock, and is skipped until that expires: {wait}. "
+        "`schedule:clear-cache` frees it sooner."
+    )
+    return (Claim(text, ("laravel.schedule.overlap", "laravel.schedule.release")),)
+
+
+def _sub_minute(schedule: Schedule, *, drains: bool) -> tuple[Claim, ...]:
+    names = [task.name for task in schedule.tasks if "second" in task.frequency]
+    text = f"Because of {named(names)}, each run lasts to the end of its minute, so a stop can take 60 s."
+    return (Claim(text, ("laravel.schedule.subminute",)),) if names and drains else ()

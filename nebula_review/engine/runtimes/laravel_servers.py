@@ -1,0 +1,88 @@
+"""Laravel's resident servers: Octane, Reverb, Pulse and `artisan serve`."""
+
+from nebula_review.engine.evidence.php.values import Value
+from nebula_review.engine.facts import Claim, Fact, Origin, unknown
+from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Role, Work
+from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
+
+_STATELESS = "It keeps nothing between requests that another instance needs, so two may serve at once."
+
+
+@artisan_command("octane:start", "octane:frankenphp", "octane:roadrunner", "octane:swoole")
+def octane(artisan: Artisan) -> Program:
+    given = artisan.launch.option("--server")
+    server = given.value if given else artisan.app.config.env("OCTANE_SERVER", Value()).text
+    is_swoole = "swoole" in (server, artisan.name.partition(":")[2])
+    handled = dict.fromkeys(("SIGTERM", "SIGINT", "SIGHUP"), ABORTS if is_swoole else DRAINS)
+    signals = artisan.signals(handled, "laravel.octane.signals")
+    if not is_swoole and signals.certain and signals.value:
+        signals = signals._replace(
+            origin=Origin.ASSUMED, note="Octane's server finishes its requests when it is told to stop."
+        )
+    stop = (
+        "Octane stops Swoole with SIGKILL, which cuts its requests."
+        if is_swoole
+        else ("Octane asks its server to stop and exits without waiting, so a slow request may be cut.")
+    )
+    return _server(artisan, "laravel-octane", signals, "OCTANE_PORT")._replace(
+        costs=(Claim(stop, ("laravel.octane.stop",)),), health_command=artisan.health_command("octane")
+    )
+
+
+@artisan_command("serve")
+def serve(artisan: Artisan) -> Program:
+    handled = dict.fromkeys(("SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP"), ABORTS)
+    signals = artisan.signals(handled, "laravel.serve.signals")
+    better = Claim(
+        "PHP's development server drops its requests when it stops; php-fpm and FrankenPHP can finish them.",
+        ("laravel.serve.signals",),
+    )
+    return _server(artisan, "laravel-serve", signals, "SERVER_PORT")._replace(alternatives=(better,))
+
+
+@artisan_command("reverb:start")
+def reverb(artisan: Artisan) -> Program:
+    cites = ("laravel.reverb.signals",)
+    signals = artisan.signals({"SIGTERM": DRAINS, "SIGINT": DRAINS}, cites[0])
+    costs = [Claim("A stop disconnects every client, and each must connect again.", cites)]
+    if not artisan.app.config.env("REVERB_SCALING_ENABLED", Value(False)).truth:
+        text = "Without `REVERB_SCALING_ENABLED`, a broadcast reaches only the clients of the instance that gets it."
+        costs.append(Claim(text, cites))
+    return _server(artisan, "laravel-reverb", signals, "REVERB_SERVER_PORT")._replace(
+        overlap=Claim("It holds only connections, so two may run at once.", cites),
+        work=None,
+        costs=tuple(costs),
+        health_command=artisan.health_command("reverb"),
+    )
+
+
+@artisan_command("pulse:check", "pulse:work")
+def pulse(artisan: Artisan) -> Program:
+    source = "laravel.pulse.signals"
+    overlap = Claim("It only records metrics, so a short overlap harms none of the app's work.", (source,))
+    return Program("laravel-pulse", artisan.name, Role.WORKER, artisan.where, artisan.signals({}, source), overlap)
+
+
+def _server(artisan: Artisan, runtime: str, signals: Fact[Signals], variable: str) -> Program:
+    cites = (signals.source,) if signals.source else ()
+    cut = Claim("The client of a request that is cut sees an error.", cites)
+    return Program(
+        runtime,
+        artisan.name,
+        Role.WEB,
+        artisan.where,
+        signals,
+        Claim(_STATELESS, cites),
+        Work("request", unknown("Longest request", artisan.where), Fate.FAILED, cut),
+        Drain(clean_exit_proves=False),
+        listens=True,
+        port=_port(artisan, variable),
+    )
+
+
+def _port(artisan: Artisan, variable: str) -> Fact[int] | None:
+    """None where only the app's config could tell."""
+    given = artisan.launch.option("--port")
+    value = Value(given.value, artisan.where) if given else artisan.app.config.env(variable, Value())
+    port = value.fact(value.number, "Port")
+    return None if port.value is None else port.to(int(port.value))
