@@ -59,3 +59,11 @@ def typography_problem(argv: Iterable[str], where: Location, path: str | None = 
             )
             return Problem("typographic_character", "warning", message, where, path)
     return None
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """For a mistyped word: a sentence to append, or nothing."""
+    from difflib import get_close_matches
+
+    matches = get_close_matches(word[:64].lower(), known, n=1)
+    return f" Did you mean `{matches[0]}`?" if matches else ""

@@ -11,12 +11,12 @@ from nebula_review.engine.platforms.nebulactrl.production import environment_nam
 from nebula_review.engine.platforms.nebulactrl.references import Budget, Resolved, Resolver
 from nebula_review.engine.platforms.nebulactrl.scopes import written_settings
 from nebula_review.engine.platforms.nebulactrl.services import service_of
-from nebula_review.engine.platforms.nebulactrl.shapes import Fault, nearest
+from nebula_review.engine.platforms.nebulactrl.shapes import Fault
 from nebula_review.engine.platforms.nebulactrl.spans import dotted
 from nebula_review.engine.platforms.nebulactrl.validation import Validator
 from nebula_review.engine.platforms.nebulactrl.variables import VariableMasker
 from nebula_review.engine.problems import Problem, UnreadableError
-from nebula_review.engine.text import BOM, typography_problem
+from nebula_review.engine.text import BOM, nearest, typography_problem
 from nebula_review.engine.workspace import Workspace
 
 MAX_ENVIRONMENTS = 32

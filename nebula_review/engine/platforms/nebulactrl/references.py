@@ -9,7 +9,7 @@ from nebula_review.engine.platforms.nebulactrl.databases import engine_of, expor
 from nebula_review.engine.platforms.nebulactrl.document import Node
 from nebula_review.engine.platforms.nebulactrl.layers import View
 from nebula_review.engine.platforms.nebulactrl.schema import MAX_STRING_BYTES
-from nebula_review.engine.platforms.nebulactrl.shapes import Fault, nearest
+from nebula_review.engine.platforms.nebulactrl.shapes import Fault
 from nebula_review.engine.platforms.nebulactrl.spans import Keys
 from nebula_review.engine.platforms.nebulactrl.templates import (
     External,
@@ -21,6 +21,7 @@ from nebula_review.engine.platforms.nebulactrl.templates import (
     parse_template,
 )
 from nebula_review.engine.secrets import MASK, is_credential_name
+from nebula_review.engine.text import nearest
 
 MAX_CHAIN = 64
 MAX_EXPANDED = 16 * 1024 * 1024

@@ -15,6 +15,7 @@ from nebula_review.engine.platforms.nebulactrl.schema import (
     Type,
 )
 from nebula_review.engine.secrets import is_credential_name
+from nebula_review.engine.text import nearest
 from nebula_review.engine.wording import listed
 
 
@@ -44,14 +45,6 @@ def shape_faults(node: Node, spec: Spec, checked: set[int]) -> Iterator[Fault]:
         yield from _array_faults(node, node.value, spec)
     elif isinstance(node.value, int | float) and not _within(node.value, spec):
         yield Fault("invalid_value", node, f"`{name}` must be {_bounds(spec)}.")
-
-
-def nearest(word: str, known: Iterable[str]) -> str:
-    """A sentence to append, or nothing."""
-    from difflib import get_close_matches
-
-    matches = get_close_matches(word[:64].lower(), known, n=1)
-    return f" Did you mean `{matches[0]}`?" if matches else ""
 
 
 def _table_faults(node: Node, spec: Spec, checked: set[int]) -> Iterator[Fault]:

@@ -8,8 +8,9 @@ from nebula_review.engine.platforms.nebulactrl.combinations import combination_f
 from nebula_review.engine.platforms.nebulactrl.document import Node
 from nebula_review.engine.platforms.nebulactrl.layers import View, merged
 from nebula_review.engine.platforms.nebulactrl.references import written_text
-from nebula_review.engine.platforms.nebulactrl.shapes import Fault, nearest, shape_faults
+from nebula_review.engine.platforms.nebulactrl.shapes import Fault, shape_faults
 from nebula_review.engine.platforms.nebulactrl.spans import Keys, parse_dotted
+from nebula_review.engine.text import nearest
 from nebula_review.engine.wording import named
 
 # NebulaCtrl's own test, which is narrower than ours for masking.

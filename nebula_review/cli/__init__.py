@@ -1,0 +1,72 @@
+"""The `nebula-review` command. Each subcommand is a module with `main(argv) -> int`, imported only when it is run."""
+
+import io
+import os
+import sys
+from importlib import import_module
+
+COMMANDS = {
+    "check": "Say what the next deploy does to each process, and what to change",
+    "fix": "Apply the proposed changes to the config",
+    "explain": "Describe a rule, or list them all",
+    "serve": "Run the dashboard and its worker on this machine",
+    "push": "Send a config to the team's service for review",
+    "pull": "Apply the changes that the team has approved",
+    "deploys": "Record deploys, and judge how their old containers stopped",
+    "admin": "Operate the service: accounts, tokens, backups and keys",
+}
+BAD_INPUT = 2
+
+
+class UsageError(Exception):
+    """Its message is printed as it is, and the command exits with `BAD_INPUT`."""
+
+
+def main(argv: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        status = _dispatch(*(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"nebula-review: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _dispatch(command: str = "", *arguments: str) -> int:
+    if command in COMMANDS:
+        return int(import_module(f"{__name__}.{command}").main(list(arguments)))
+    if command == "--version":
+        from importlib.metadata import version
+
+        from nebula_review.engine import RULES_VERSION
+
+        print(f"nebula-review {version('nebula-review')} (rules {RULES_VERSION})")
+        return 0
+    if command in ("", "-h", "--help", "help"):
+        print(_help(), file=sys.stdout if command else sys.stderr)
+        return 0 if command else BAD_INPUT
+    raise UsageError(f"{command!r} is not a command. The commands are {', '.join(COMMANDS)}.")
+
+
+def _help() -> str:
+    return "\n".join(
+        (
+            "usage: nebula-review COMMAND [options]",
+            "",
+            "Reviews a NebulaCtrl file, a Compose file or an App Platform spec before a deploy.",
+            "",
+            "commands:",
+            *(f"  {name:9} {summary}" for name, summary in COMMANDS.items()),
+            "",
+            "Start with `nebula-review check services.toml`. Each command has --help.",
+            "--version prints the version.",
+        )
+    )

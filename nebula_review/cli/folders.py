@@ -1,0 +1,93 @@
+"""The files on disk that a review may read, and that `fix` and `pull` may write."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from itertools import islice
+from pathlib import Path
+
+from nebula_review.cli import UsageError
+from nebula_review.engine.inputs import MAX_APP_FILE_BYTES, SKIPPED_FOLDERS
+
+MAX_LISTED = 200_000
+
+
+class DirectoryTree:
+    """Names start at `root`. Only what really lies inside one of `folders` is seen, so no symlink leads out."""
+
+    def __init__(self, root: Path, folders: Sequence[Path]) -> None:
+        self.root = root
+        self._folders = [one for one in dict.fromkeys(folders) if not set(one.parents) & set(folders)]
+        self._real = [Path(os.path.realpath(folder)) for folder in folders]
+
+    def paths(self) -> Collection[str]:
+        paths = list(islice(self._walk(), MAX_LISTED))
+        if len(paths) == MAX_LISTED:
+            notice = f"Only the first {MAX_LISTED:,} files were listed. Put the config in the app's own folder."
+            print(f"nebula-review: {notice}", file=sys.stderr)
+        return paths
+
+    def read(self, path: str) -> bytes | None:
+        try:
+            if real := self._inside(self.root / path):
+                with real.open("rb") as file:
+                    return file.read(MAX_APP_FILE_BYTES + 1)
+        except (OSError, ValueError):  # a config can name any path, even one with a NUL in it
+            pass
+        return None
+
+    def _inside(self, path: Path) -> Path | None:
+        if not path.is_file():
+            return None
+        real = path.resolve()
+        return real if any(real.is_relative_to(folder) for folder in self._real) else None
+
+    def _walk(self) -> Iterator[str]:
+        """Shallow files first."""
+        waiting = deque((str(folder), folder.relative_to(self.root).as_posix()) for folder in self._folders)
+        while waiting:
+            folder, name = waiting.popleft()
+            prefix = "" if name == "." else f"{name}/"
+            with suppress(OSError), os.scandir(folder) as entries:
+                for entry in entries:
+                    if entry.name != portable(entry.name):
+                        continue
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting += [] if entry.name in SKIPPED_FOLDERS else [(entry.path, prefix + entry.name)]
+                    elif self._inside(Path(entry.path)) if entry.is_symlink() else entry.is_file():
+                        yield prefix + entry.name
+
+
+def portable(name: str) -> str:
+    """A file's name as text that can be encoded, even if its bytes are not UTF-8."""
+    return name if name.isascii() else os.fsencode(name).decode(errors="replace")
+
+
+def replace_files(contents: Mapping[Path, bytes]) -> None:
+    """Each file is whole at every moment and keeps its mode. None is replaced until all are written."""
+    import tempfile
+
+    try:
+        with ExitStack() as cleanup:
+            drafts = {}
+            for path, data in contents.items():
+                target = path.resolve()
+                if not target.is_file() or not os.access(target, os.W_OK):
+                    raise UsageError(f"{path} is not a file that can be written. Nothing was changed.")
+                descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=".nebula-review-")
+                drafts[target] = draft = Path(name)
+                cleanup.callback(draft.unlink, missing_ok=True)
+                with os.fdopen(descriptor, "wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(descriptor)
+                original = target.stat()
+                with suppress(PermissionError, AttributeError):  # only root gives a file away, and Windows has no owner
+                    os.chown(draft, original.st_uid, original.st_gid)
+                draft.chmod(original.st_mode)
+            for target, draft in drafts.items():
+                draft.replace(target)
+    except OSError as error:
+        raise UsageError(f"Could not write {', '.join(map(str, contents))}: {error.strerror}.") from None

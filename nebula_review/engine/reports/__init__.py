@@ -1,0 +1,40 @@
+"""A report as text, JSON, SARIF or Markdown. All four are drawn from the stored report alone."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from nebula_review.engine.report import Report
+from nebula_review.engine.reports.baseline import NO_BASELINE, Baseline
+from nebula_review.engine.reports.page import PLAIN, Terminal
+
+__all__ = ["FORMATS", "Format", "Terminal", "render"]
+
+Format = Literal["text", "json", "sarif", "markdown"]
+FORMATS: tuple[Format, ...] = ("text", "json", "sarif", "markdown")
+
+
+def render(
+    report: Report,
+    form: Format,
+    sources: Mapping[str, str] = {},
+    terminal: Terminal = PLAIN,
+    baseline: Baseline = NO_BASELINE,
+) -> str:
+    """With `sources`, the masked files, the text shows each finding's line and SARIF fixes keep CRLF."""
+    match form:
+        case "text":
+            from nebula_review.engine.reports.text import as_text
+
+            return as_text(report, sources, terminal, baseline)
+        case "json":
+            from nebula_review.engine.reports.data import as_json
+
+            return as_json(report)
+        case "sarif":
+            from nebula_review.engine.reports.sarif import as_sarif
+
+            return as_sarif(report, sources, baseline)
+        case "markdown":
+            from nebula_review.engine.reports.markdown import as_markdown
+
+            return as_markdown(report, baseline)
