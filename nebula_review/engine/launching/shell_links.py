@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nebula_review.engine.container import Child, Link
-from nebula_review.engine.deployment import UNSEEN
+from nebula_review.engine.deployment import UNSEEN, Restart
 from nebula_review.engine.evidence.shell.trace import Step, Trace, Trap
 from nebula_review.engine.facts import Fact, Origin, assumed, read_at
 from nebula_review.engine.findings import Advice
@@ -71,11 +71,11 @@ class RunningShell(NamedTuple):
         return Link(self.name, basis, step.where, (Child(node),), cure=cure, replaced=True)
 
     def looping(self, step: Step, nodes: Sequence[Node]) -> Link:
-        again = read_at("always", "The script's loop", step.where)
+        again: Fact[Restart] = read_at("always", "The script's loop", step.where)
         link = self._link("runs it in a loop and passes no signal on", step, ())
         text = "Start the program with `exec`, and let the platform's restart policy or a supervisor start it again."
         link = link._replace(
-            children=tuple(Child(node, restart=again) for node in nodes),  # type: ignore[arg-type]
+            children=tuple(Child(node, restart=again) for node in nodes),
             cure=Advice("Take the program out of the loop", text, step.where),
         )
         if not self.trace.traps:

@@ -1,17 +1,20 @@
 """cron and supercronic. What their tables run makes the container a scheduler."""
 
+from collections.abc import Mapping
+
 from nebula_review.engine.container import Child, Link, programs_in
+from nebula_review.engine.deployment import Restart
 from nebula_review.engine.evidence.crontab import Entry, entries
-from nebula_review.engine.facts import Claim, default, unknown
+from nebula_review.engine.facts import Claim, Fact, default, unknown
 from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
 from nebula_review.engine.launching.starting import start, unseen
-from nebula_review.engine.programs import ABORTS, DRAINS, Program, Role, Schedule, Task
+from nebula_review.engine.programs import DRAINS, Program, Reaction, Role, Schedule, Task
 
 MAX_ENTRIES = 200
 
 _SYSTEM_TABLES = ("/etc/crontab", "/etc/cron.d/*")
 _USER_TABLES = ("/var/spool/cron/crontabs/*", "/etc/crontabs/*")
-_STOPS = ("SIGTERM", "SIGINT")
+_STOPS = ("SIGTERM", "SIGINT", "SIGQUIT")
 
 
 @wrapper("cron", "crond")
@@ -52,19 +55,21 @@ def _scheduling(call: Call, found: list[Entry], *, waits: bool) -> Started:
     placed = [one for started in results if started.node for one in programs_in(started.node)]
     ticks = [one.program for one in placed if one.program.role in (Role.SCHEDULER, Role.WORKER)]
     source, opaque = "supercronic.stop" if waits else "cron.stop", any(started.opaque for started in results)
+    signals = default(dict.fromkeys(_STOPS if waits else (), DRAINS), "Signals that it handles", source)
     if not ticks:
-        return Started(_own_tasks(call, found, source, waits=waits), opaque=opaque)
-    does = "starts no more runs, and waits for those in hand" if waits else "exits at once, and signals no run in hand"
-    again = default("always", f"`{call.name}`", source, call.where)
-    children = tuple(Child(tick, reached=False, restart=again) for tick in ticks)  # type: ignore[arg-type]
-    link = Link(call.name, default(does, f"`{call.name}`", source, call.where), call.where, children, supervises=True)
-    return Started(link._replace(abandons=frozenset(_STOPS)), opaque=opaque)
+        return Started(_own_tasks(call, found, signals, source), opaque=opaque)
+    does = "starts no more runs, and waits for those in hand" if waits else "signals no run that it has started"
+    basis = default(does, f"`{call.name}`", source, call.where)
+    again: Fact[Restart] = basis.to("always")
+    # A run that is waited for ends as one that drains does.
+    children = tuple(Child(tick._replace(signals=signals) if waits else tick, restart=again) for tick in ticks)
+    link = Link(call.name, basis, call.where, children, passes=frozenset(signals.value), exit_code=0, supervises=True)
+    return Started(link, opaque=opaque)
 
 
-def _own_tasks(call: Call, found: list[Entry], source: str, *, waits: bool) -> Program:
+def _own_tasks(call: Call, found: list[Entry], signals: Fact[Mapping[str, Reaction]], source: str) -> Program:
     mask = call.site.workspace.vault.mask
     tasks = tuple(Task(mask(entry.command), entry.where, entry.frequency, None) for entry in found)
-    signals = default(dict.fromkeys(_STOPS, DRAINS if waits else ABORTS), "Signals that it handles", source)
     schedule = Schedule(call.name, unknown("Every task is locked", found[0].where), (source,), tasks, complete=True)
     overlap = Claim("Each instance runs every line of its crontab.", (source,))
     return Program("cron", call.name, Role.SCHEDULER, call.where, signals, overlap, schedule=schedule)

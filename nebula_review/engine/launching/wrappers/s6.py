@@ -15,7 +15,7 @@ from nebula_review.engine.stopping import signal_name
 # The web server of each image, which a variable of the image tells apart, and the signal that s6 stops it with.
 _WEB_SERVERS = {
     "NGINX_HTTP_PORT": ("nginx", ("nginx", "-g", "daemon off;"), "SIGQUIT"),
-    "APACHE_HTTP_PORT": ("apache", ("apache2ctl", "-DFOREGROUND"), "SIGTERM"),
+    "APACHE_HTTP_PORT": ("apache2", ("apache2ctl", "-DFOREGROUND"), "SIGTERM"),
 }
 _LEGACY_GRACE_MS = 3000
 _ALWAYS: Fact[Restart] = default("always", "s6", "s6.timeouts")

@@ -85,12 +85,12 @@ class _Reader(NamedTuple):
     def _fact(self, key: str, value: T | None, otherwise: T) -> Fact[T]:
         setting, label = self._get(key), f"`{key}`"
         if setting is None:
-            return default(otherwise, label, _DEFAULTS, self.section.where)
+            return default(otherwise, label, _source(key), self.section.where)
         if value is None:
             return assumed(
                 otherwise, label, f"{label} has its default, as we cannot see its value.", _DEFAULTS, setting.where
             )
-        return read_at(value, label, setting.where, _DEFAULTS)
+        return read_at(value, label, setting.where, _source(key))
 
     def _text(self, key: str) -> str:
         setting = self._get(key)
@@ -128,6 +128,10 @@ class _Reader(NamedTuple):
         if setting := self.section.settings.get("autorestart"):
             return Advice(title, text, setting.where, setting.value, "true")
         return Advice(title, text, self.section.where, snippet="autorestart=true")
+
+
+def _source(key: str) -> str:
+    return "supervisord.signals" if key == "stopsignal" else _DEFAULTS
 
 
 def _words(text: str, separators: str = "") -> Argv:

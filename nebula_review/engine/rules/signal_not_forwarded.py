@@ -1,0 +1,159 @@
+"""A shell or a wrapper keeps the stop signal from a program that would finish its work.
+
+## What it checks
+
+The platform signals one process: the container's first. This rule follows the entrypoint, the command, their scripts
+and `package.json` down to each program, and fires where the signal ends on the way. That happens in a script that
+starts the program without `exec`, in `sh -c` on Debian and Ubuntu, in a pipe, a loop or a background job, and under
+`npm start`.
+
+## Why it matters
+
+The program never learns of the stop. It takes new work until the grace is over, or until its shell dies, and is then
+killed with work in hand. A longer grace does not help, and neither does `init`, which only makes the end come sooner.
+
+## What to change
+
+Put `exec` before the program's command, or give the command as a list with no shell. Once the signal arrives, the
+grace has to fit the program's work.
+
+## What it cannot see
+
+Scripts that were not supplied, which we take to end in `exec`. Where the image is unknown, so is its `/bin/sh`: dash
+keeps the signal from the last command of `sh -c`, and ash does not. That is a note and a question.
+
+## Example
+
+    command: sh -c "python manage.py check && exec celery -A config worker"
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.container import Link, Placed
+from nebula_review.engine.facts import Origin
+from nebula_review.engine.findings import Advice, Finding, Need, Remedy, Setting, harm
+from nebula_review.engine.programs import Program, Response, Role, Work
+from nebula_review.engine.rules import OneProcess, process_rule
+from nebula_review.engine.rules._grace import grace_need, matters
+from nebula_review.engine.rules._signals import draining_signals
+from nebula_review.engine.stopping import Outcome, predict
+from nebula_review.engine.wording import seconds
+
+
+@process_rule(
+    "signal-not-forwarded",
+    cites=["docker.shell", "docker.shell.exec", "docker.pid1", "npm.wrapper"],
+    covers=["grace-wasted"],
+    symptoms=["ran twice", "vanished"],
+)
+def signal_not_forwarded(subject: OneProcess) -> Iterator[Finding]:
+    reported: set[int] = set()
+    # Where one link keeps the signal from several programs, the finding names the one with most to lose.
+    for outcome in sorted(subject.stop.outcomes, key=lambda one: one.program.role is not Role.WORKER):
+        link, work = outcome.kept_by or _unsure_shell(outcome.placed), _work_it_would_finish(outcome.program)
+        if link is None or work is None or id(link) in reported or _is_harmless(subject, outcome, link):
+            continue
+        reported.add(id(link))
+        yield _kept(subject, outcome, link, work) if outcome.kept_by else _maybe_kept(subject, outcome, link, work)
+
+
+def _unsure_shell(placed: Placed) -> Link | None:
+    return next((link for link, child in placed.path if child.reached and link.replaced and link.basis.question), None)
+
+
+def _work_it_would_finish(program: Program) -> Work | None:
+    waits = program.drain.limit is None or program.drain.limit.seconds.value != 0
+    is_known = program.signals.origin is not Origin.UNKNOWN
+    return matters(program) if waits and is_known and draining_signals(program) else None
+
+
+def _is_harmless(subject: OneProcess, outcome: Outcome, link: Link) -> bool:
+    if link.supervises and subject.workload.container.signal.value in link.ignores:
+        return True
+    # Of a proxy and its backend one is enough: the container lasts until their requests are done.
+    draining = (one.program.role for one in subject.stop.outcomes if one.response is Response.DRAINS)
+    return outcome.kept_by is not None and outcome.program.role is Role.WEB and Role.WEB in draining
+
+
+def _kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Finding:
+    workload, program, name = subject.workload, outcome.program, outcome.placed.name
+    signal, facts = workload.container.signal.value, (link.basis, program.signals)
+    when = f"{seconds(subject.stop.seconds)} later" if subject.stop.seconds else "at once"
+    remedy, advice = _repair(subject, outcome, link)
+    next_step = f"{remedy.title if remedy else advice[0].title}."
+    return Finding(
+        "warning" if program.role is Role.WEB else harm(*facts),
+        f"the stop signal never reaches `{name}`",
+        f"{signal} never reaches `{program.name}`: {_clause(link)}. So it goes on taking {work.noun}s, and is killed "
+        f"{when}. {work.consequence.text} {next_step}",
+        workload.service.name,
+        workload.process.name,
+        link.where,
+        tuple(filter(None, (link.basis.source, "docker.pid1", *work.consequence.citations))),
+        facts,
+        remedy,
+        advice,
+        name,
+    )
+
+
+def _maybe_kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Finding:
+    workload, name = subject.workload, outcome.placed.name
+    remedy, advice = _repair(subject, outcome, link)
+    return Finding(
+        "note",
+        f"the stop signal may not reach `{name}`",
+        f"We do not know the image's `/bin/sh`. Alpine's hands over to `{name}`. Debian's keeps the signal, and a "
+        f"{work.noun} in hand is then killed. With `exec` before the command, both are right.",
+        workload.service.name,
+        workload.process.name,
+        link.where,
+        ("docker.shell.exec",),
+        (link.basis,),
+        remedy,
+        advice,
+        name,
+    )
+
+
+def _clause(link: Link) -> str:
+    return f"it {link.basis.value}" if link.replaced else f"`{link.name}` {link.basis.value}"
+
+
+def _repair(subject: OneProcess, outcome: Outcome, link: Link) -> tuple[Remedy | None, tuple[Advice, ...]]:
+    workload, name = subject.workload, outcome.placed.name
+    service, process = workload.service.name, workload.process.name
+    root, signal = _without(workload.container.root, link), workload.container.signal.value
+    needs, also = [], ""
+    # Handing on a signal that the program takes badly would only move the harm.
+    if _mishandles(root, signal, outcome.program):
+        signal = draining_signals(outcome.program)[0]
+        scope = None if subject.rollout.signal_per_service else process
+        needs.append(Need(Setting.STOP_SIGNAL, signal, service, scope))
+        also += f" It also needs {signal} as its stop signal."
+    is_shared = bool(needs) and subject.rollout.signal_per_service and len(subject.siblings) > 1
+    if grace := grace_need(subject, root, signal):
+        needs.append(grace)
+        also += f" Once the signal arrives, `{subject.rollout.grace_key}` must be {grace.value} s."
+    if isinstance(link.cure, Advice):
+        return None, (link.cure._replace(text=link.cure.text + also),)
+    title = f"Start `{name}` with `exec`" if link.cure else f"Run `{name}` as a process of its own"
+    reason = f"It then gets the stop signal itself.{also}"
+    if link.cure is None or is_shared:
+        return None, (Advice(title, reason, link.where),)
+    return Remedy(title, reason, (Need(Setting.COMMAND, link.cure, service, process), *needs)), ()
+
+
+def _mishandles(root: Link | Program, signal: str, program: Program) -> bool:
+    outcome = next(one for one in predict(root, signal, None).outcomes if one.program is program)
+    is_translated = any(child.signal for _, child in outcome.placed.path)
+    return not is_translated and outcome.response not in (Response.DRAINS, Response.UNREACHED)
+
+
+def _without(node: Link | Program, link: Link) -> Link | Program:
+    """The tree as it would be if this link were out of the way."""
+    if isinstance(node, Program):
+        return node
+    if node is link:
+        return node._replace(replaced=True, children=tuple(child._replace(reached=True) for child in node.children))
+    return node._replace(children=tuple(child._replace(node=_without(child.node, link)) for child in node.children))

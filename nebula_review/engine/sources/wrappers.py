@@ -1,0 +1,63 @@
+"""Supervisors and other programs that stand between the platform and a team's own."""
+
+from nebula_review.engine.sources import Repository
+
+SUPERVISOR = Repository("Supervisor/supervisor", "abc60468ea4b78c446cf3a194f6fccb83d90f670", "Supervisor 4.2 and 4.3")
+S6_OVERLAY = Repository("just-containers/s6-overlay", "9658b23e53f51ec9423f5e1cd18f9dce36087440", "s6-overlay 3.2")
+S6_INIT = Repository("skarnet/s6-linux-init", "e66f024ad22e00d7b05c22b2aa4a3d95be08b91c", "s6-linux-init 1.1.3")
+NPM = Repository("npm/run-script", "01fa56fd885ab653454007f9dee6ee254f19b925", "npm 11")
+SUPERCRONIC = Repository("aptible/supercronic", "5549d4d9d47e7f28605df816eada5cb5ba1f4f3b", "Supercronic 0.2")
+
+SOURCES = {
+    "supervisord.signals": SUPERVISOR.cite(
+        "SIGTERM, SIGINT and SIGQUIT all shut supervisord down. Each program then gets its own `stopsignal`.",
+        "supervisor/supervisord.py",
+        "308-322",
+    ),
+    "supervisord.defaults": SUPERVISOR.cite(
+        "By default a program gets SIGTERM, is killed 10 s later, and is not restarted after exit 0.",
+        "supervisor/options.py",
+        "906-918",
+    ),
+    "supervisord.order": SUPERVISOR.cite(
+        "Groups stop one after another, highest priority number first, so their waits add up. A program outside any "
+        "group is one by itself.",
+        "supervisor/supervisord.py",
+        "156-172",
+        "measured",
+    ),
+    "s6.sigquit": S6_INIT.cite(
+        "As PID 1, s6 runs an empty script on SIGQUIT and SIGWINCH, and shuts down on SIGTERM.",
+        "src/init/s6-linux-init-maker.c",
+        "512-538",
+    ),
+    "s6.timeouts": S6_OVERLAY.cite(
+        "At shutdown, services in `/etc/services.d` get 3 s. Whatever is left gets SIGTERM, and SIGKILL 3 s later.",
+        "README.md",
+        "855-860",
+        "docs",
+    ),
+    "npm.wrapper": NPM.cite(
+        "npm passes SIGTERM and SIGINT, but not SIGQUIT, and only to the shell that runs the script.",
+        "lib/signal-manager.js",
+        "4-16",
+        "measured",
+    ),
+    "node.wrappers": NPM.cite(
+        "pnpm passes signals as npm does, and `bun run` lets its script drain. Yarn 1 exits without waiting.",
+        "lib/signal-manager.js",
+        "4-16",
+        "derived",
+        "pnpm 10.34, Yarn 1.22, Bun 1.5",
+    ),
+    "cron.stop": SUPERCRONIC.cite(
+        "A traditional cron neither signals nor waits for its running jobs, which are killed when the container ends.",
+        "README.md",
+        "24-29",
+        "docs",
+        "Vixie cron, BusyBox crond",
+    ),
+    "supercronic.stop": SUPERCRONIC.cite(
+        "On SIGTERM, SIGINT or SIGQUIT Supercronic shuts down gracefully.", "README.md", "42-46", "docs"
+    ),
+}
