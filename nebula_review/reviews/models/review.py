@@ -1,6 +1,7 @@
 """A review, and what the pipeline keeps while making it. Large values have tables of their own, out of lists' way."""
 
 import json
+import uuid
 from functools import cached_property
 
 from django.db import models
@@ -52,7 +53,7 @@ class Review(models.Model):
         return f"review {self.pk}"
 
     def get_absolute_url(self) -> str:
-        return reverse("reviews:detail", args=[self.pk])
+        return reverse("reviews:review", args=[self.project.slug, self.pk])
 
     @property
     def is_pending(self) -> bool:
@@ -88,6 +89,7 @@ class Step(models.Model):
     review = models.ForeignKey(Review, models.CASCADE, related_name="steps")
     kind = models.CharField(max_length=8, choices=Kind)
     start = models.PositiveIntegerField(default=0, help_text="The first process of a batch.")
+    names = models.JSONField(default=list, help_text="The processes of a batch.")
     attempts = models.PositiveSmallIntegerField(default=0)
     claimed = models.BooleanField(default=False)
     due_at = models.DateTimeField(db_index=True, help_text="When the sweeper dispatches it again.")
@@ -100,6 +102,7 @@ class Step(models.Model):
 class StoredModel(models.Model):
     """The engine's model, from reading until the conclusion. Encrypting it proves that the pickle is ours."""
 
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, help_text="What a child that holds it knows it by.")
     review = models.OneToOneField(Review, models.CASCADE, related_name="+")
     pickled = EncryptedBytesField()
 
@@ -114,7 +117,7 @@ class ProcessResult(models.Model):
     index = models.PositiveIntegerField()
     name = models.TextField(help_text="environment / service / process")
     preview = models.JSONField(null=True, help_text="Its Verdict, as far as that is known before the conclusion.")
-    analysis = EncryptedBytesField(null=True)
+    analysis = EncryptedBytesField(help_text="Pickled; empty for a failure.")
     failure = models.TextField(blank=True)
 
     class Meta:

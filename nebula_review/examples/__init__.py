@@ -1,0 +1,48 @@
+"""Invented deployments for "Try the example". Each is a folder beside this file."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from nebula_review.engine.inputs import ConfigFile
+from nebula_review.projects.intake.contents import Contents
+
+
+class Example(NamedTuple):
+    name: str
+    title: str
+    about: str
+    configs: dict[str, str | None]  # the environment of each
+
+
+EXAMPLES = (
+    Example(
+        "laravel-service",
+        "A Laravel service",
+        "Web, worker, scheduler and SSR on NebulaCtrl, from the config alone.",
+        {"services.toml": None},
+    ),
+    Example(
+        "laravel-app",
+        "A Laravel app with its files",
+        "One job allows itself more time than its worker and its queue do.",
+        {"services.toml": None},
+    ),
+    Example(
+        "two-instances",
+        "Two instances",
+        "Every task runs twice, and staging works on production's data.",
+        {"app.yaml": None, "staging.yaml": "staging"},
+    ),
+    Example(
+        "qilbeedb",
+        "QilbeeDB on Compose",
+        "A database that needs longer to stop than it is given.",
+        {"compose.yaml": None},
+    ),
+)
+
+
+def load(example: Example) -> Contents:
+    folder = Path(__file__).parent / example.name
+    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return Contents([ConfigFile(name, files.pop(name), each) for name, each in example.configs.items()], files)

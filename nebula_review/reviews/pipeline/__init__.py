@@ -1,0 +1,11 @@
+"""From a stored revision to a stored report.
+
+A review is made in steps: read, analyse (in batches), conclude. Each step is a row that one worker claims, and that
+it deletes in the transaction that stores its result and adds the next steps. The broker only says "look at this row".
+"""
+
+from nebula_review.reviews.pipeline.leases import sweep
+from nebula_review.reviews.pipeline.patching import review_with_changes
+from nebula_review.reviews.pipeline.starting import rerun, start_review
+
+__all__ = ["rerun", "review_with_changes", "start_review", "sweep"]

@@ -1,0 +1,155 @@
+"""The three steps. Each calls the engine with no lock held, then stores the result under the review's lock."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+from uuid import UUID, uuid4
+
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import transaction
+from django.utils import timezone
+
+from nebula_review import engine, sandbox
+from nebula_review.projects import audit, storage
+from nebula_review.projects.models import Project
+from nebula_review.reviews.indexing import index_review
+from nebula_review.reviews.models import ProcessResult, Review, Step, StoredModel, StoredReport
+from nebula_review.reviews.pipeline import leases
+from nebula_review.reviews.pipeline.starting import discard_work, inputs_of, restart
+from nebula_review.sandbox import jobs
+
+logger = logging.getLogger(__name__)
+Argument = TypeVar("Argument")
+Answer = TypeVar("Answer")
+
+BATCH_SIZE = 64
+MAX_ATTEMPTS = 3
+WORKER_LOST = "The worker stopped, or lost the database, before it had finished."
+
+
+def run(step_id: int) -> None:
+    if (step := leases.claim(step_id)) is None:
+        return
+    try:
+        _attempt(step)
+    except ObjectDoesNotExist:
+        # Each store begins by taking the step's row. Another attempt took it first, or the project was deleted.
+        if Step.objects.filter(pk=step.pk).exists():
+            raise
+
+
+def _attempt(step: Step) -> None:
+    if step.attempts > MAX_ATTEMPTS:
+        _give_up(step, WORKER_LOST)
+    elif step.kind != Step.Kind.READ and step.review.rules_version != engine.RULES_VERSION:
+        # The service was upgraded since the files were read, and one report must come from one version.
+        with transaction.atomic():
+            restart(_finish(step))
+    else:
+        try:
+            _WORK[step.kind](step)
+        except sandbox.SandboxError as error:
+            logger.warning("Attempt %d at the %s failed. %s", step.attempts, step, error, extra=_about(step.review))
+            if step.attempts < MAX_ATTEMPTS:
+                leases.release(step)
+            else:
+                _give_up(step, str(error))
+
+
+def _read(step: Step) -> None:
+    key = uuid4()
+    reading = sandbox.run(jobs.read, key, inputs_of(step.review))
+    names = reading.processes
+    with transaction.atomic():
+        review = _finish(step)
+        review.rules_version, review.processes = engine.RULES_VERSION, len(names)
+        review.save(update_fields=["rules_version", "processes"])
+        storage.store_masked(step.review.revision, reading.masked)
+        StoredModel.objects.create(id=key, review=review, pickled=reading.model)
+        batches = [
+            Step(review=review, kind=Step.Kind.ANALYSE, start=start, names=names[start : start + BATCH_SIZE])
+            for start in range(0, review.processes, BATCH_SIZE)
+        ]
+        leases.enqueue(*batches or [Step(review=review, kind=Step.Kind.CONCLUDE)])
+
+
+def _analyse(step: Step) -> None:
+    _store_results(step, _with_model(step.review, jobs.analyse, range(step.start, step.start + len(step.names))))
+
+
+@transaction.atomic
+def _store_results(step: Step, results: Sequence[jobs.Result]) -> None:
+    review = _finish(step)
+    ProcessResult.objects.bulk_create(
+        ProcessResult(review=review, index=index, name=name, **result._asdict())
+        for index, (name, result) in enumerate(zip(step.names, results, strict=True), step.start)
+    )
+    review.analysed += len(results)
+    review.save(update_fields=["analysed"])
+    # The lock makes exactly one batch the last.
+    if review.analysed == review.processes:
+        leases.enqueue(Step(review=review, kind=Step.Kind.CONCLUDE))
+
+
+def _conclude(step: Step) -> None:
+    analyses = list(step.review.results.values_list("analysis", flat=True))
+    report = _with_model(step.review, jobs.conclude, analyses)
+    with transaction.atomic():
+        review = _finish(step, step.review.project)
+        discard_work(review)
+        review.stored_report = StoredReport.objects.create(review=review, json=report)
+        review.summary = review.report["summary"]
+        if failed := review.results.first():
+            _end(review, Review.State.INCOMPLETE, f"{failed.name} could not be analysed. {failed.failure}")
+        else:
+            _end(review, Review.State.COMPLETE)
+        index_review(review)
+
+
+def _give_up(step: Step, cause: str) -> None:
+    cause = f"{cause} It was tried {MAX_ATTEMPTS} times."
+    if step.kind == Step.Kind.ANALYSE:
+        _store_results(step, [jobs.Result(failure=cause)] * len(step.names))
+        return
+    with transaction.atomic():
+        review = _finish(step, step.review.project)
+        discard_work(review)
+        _end(review, Review.State.FAILED, cause)
+        text = f"could not review {review.revision}"
+        audit.record(review.project, None, "review.failed", text, url=review.get_absolute_url(), cause=cause)
+
+
+def _finish(step: Step, project: Project | None = None) -> Review:
+    """Locks the project if given, then the review, and deletes the step. Raises DoesNotExist if that was gone."""
+    if project:
+        project.lock()
+    review = Review.objects.select_for_update(no_key=True).get(pk=step.review_id)
+    if not Step.objects.filter(pk=step.pk).delete()[0]:
+        raise Step.DoesNotExist
+    return review
+
+
+def _end(review: Review, state: Review.State, failure: str = "") -> None:
+    review.state, review.failure, review.finished_at = state, failure, timezone.now()
+    review.save(update_fields=["state", "failure", "finished_at", "summary"])
+    transaction.on_commit(lambda: logger.info("The review ended as %s", state, extra=_about(review)))
+
+
+def _with_model(
+    review: Review, job: Callable[[UUID, bytes | None, Argument], Answer | None], given: Argument
+) -> Answer:
+    stored = StoredModel.objects.defer("pickled").get(review=review)
+    answer = sandbox.run(job, stored.pk, None, given) or sandbox.run(job, stored.pk, stored.pickled, given)
+    assert answer is not None
+    return answer
+
+
+def _about(review: Review) -> dict[str, int]:
+    return {"review_id": review.pk}
+
+
+_WORK: dict[str, Callable[[Step], None]] = {
+    Step.Kind.READ: _read,
+    Step.Kind.ANALYSE: _analyse,
+    Step.Kind.CONCLUDE: _conclude,
+}

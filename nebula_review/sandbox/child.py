@@ -1,0 +1,51 @@
+"""The child's side: it answers pickled calls until its parent closes the pipe, or dies."""
+
+import contextlib
+import faulthandler
+import pickle
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import PurePath
+
+MAX_MEMORY_GIB = 1
+
+
+def serve() -> None:
+    _cap_memory()
+    requests, replies = sys.stdin.buffer, sys.stdout.buffer
+    sys.stdout = sys.stderr
+    with contextlib.suppress(EOFError):
+        while True:
+            replies.write(_answer(*pickle.load(requests)))
+            replies.flush()
+
+
+def _answer(seconds: float, job: Callable[[], object]) -> bytes:
+    # A watchdog thread in C. It ends this process even from inside a native parser, and even if the parent is gone.
+    faulthandler.dump_traceback_later(seconds, exit=True)
+    try:
+        return pickle.dumps((None, job()))
+    except Exception as error:
+        return pickle.dumps((describe(error), None))
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def describe(error: Exception) -> str:
+    """Its type and place, and not its message, which may quote a secret."""
+    if isinstance(error, MemoryError):
+        return f"The engine ran past its limit of {MAX_MEMORY_GIB} GiB of memory."
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = "/".join(PurePath(frame.filename).parts[-2:])
+    return f"The engine has a fault: {type(error).__name__} at {place}:{frame.lineno}."
+
+
+def _cap_memory() -> None:
+    # Windows has no such limit, and macOS refuses it.
+    with contextlib.suppress(ImportError, ValueError):
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_GIB << 30, MAX_MEMORY_GIB << 30))
+        # A core dump would put the files that it was reading on disk, in the clear.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

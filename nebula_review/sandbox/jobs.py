@@ -1,0 +1,93 @@
+"""The engine's steps, as the pipeline asks a child for them. Models and analyses stay pickled outside the child."""
+
+import json
+import pickle
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+from uuid import UUID
+
+from nebula_review import engine, examples
+from nebula_review.engine.diffs import patch
+from nebula_review.engine.inputs import Inputs, MemoryTree
+from nebula_review.engine.model import Model
+from nebula_review.engine.report import ChangeRow, Report, Verdict
+from nebula_review.sandbox.child import describe
+
+MODELS_HELD = 4
+# Loading a large model for each of its batches would take time in proportion to the square of its size.
+_held: dict[UUID, Model] = {}
+
+
+class Reading(NamedTuple):
+    model: bytes
+    processes: list[str]
+    masked: Mapping[str, str]
+
+
+class Result(NamedTuple):
+    analysis: bytes = b""
+    preview: Verdict | None = None
+    failure: str = ""
+
+
+class Patched(NamedTuple):
+    before: dict[str, bytes]  # the files that the changes alter, with their secrets
+    after: dict[str, bytes]
+    patch: bytes
+    report: Report  # of the files after the changes
+
+
+def warm_up() -> None:
+    """Imports what a review needs, so that the first upload does not wait for it."""
+    contents = examples.load(examples.EXAMPLES[0])
+    engine.review(contents.inputs())
+
+
+def read(key: UUID, inputs: Inputs) -> Reading:
+    model = _hold(key, engine.read(inputs))
+    names = [f"{each.environment.name} / {each.service.name} / {each.process.name}" for each in model.workloads]
+    return Reading(pickle.dumps(model), names, dict(model.sources))
+
+
+def analyse(key: UUID, pickled: bytes | None, indexes: range) -> list[Result] | None:
+    """None asks for the call again with the model, which this child does not hold."""
+    model = _model(key, pickled)
+    return None if model is None else [_analyse_one(model, index) for index in indexes]
+
+
+def conclude(key: UUID, pickled: bytes | None, analyses: Sequence[bytes]) -> str | None:
+    """The report as JSON. None means the same as from `analyse`."""
+    if (model := _model(key, pickled)) is None:
+        return None
+    del _held[key]
+    return json.dumps(engine.conclude(model, [pickle.loads(each) if each else None for each in analyses]))
+
+
+def apply_and_review(platform: str, inputs: Inputs, changes: Sequence[ChangeRow]) -> Patched:
+    app_files = {path: inputs.tree.read(path) or b"" for path in inputs.tree.paths()}
+    files = app_files | {config.name: config.data for config in inputs.configs}
+    after = engine.apply_changes(platform, files, changes)
+    before = {path: files[path] for path in after}
+    files |= after
+    configs = [config._replace(data=files[config.name]) for config in inputs.configs]
+    report = engine.review(inputs._replace(configs=configs, tree=MemoryTree(files)))
+    return Patched(before, after, patch(before, after), report)
+
+
+def _analyse_one(model: Model, index: int) -> Result:
+    try:
+        analysis = engine.analyse(model, index)
+        return Result(pickle.dumps(analysis), engine.preview(model, index, analysis))
+    except Exception as error:
+        return Result(failure=describe(error))
+
+
+def _model(key: UUID, pickled: bytes | None) -> Model | None:
+    return _held.get(key) if pickled is None else _hold(key, pickle.loads(pickled))
+
+
+def _hold(key: UUID, model: Model) -> Model:
+    if len(_held) >= MODELS_HELD:
+        del _held[next(iter(_held))]
+    _held[key] = model
+    return model
