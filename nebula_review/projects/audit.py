@@ -1,7 +1,8 @@
-"""Writing to the audit log. Call these in the transaction of the change that they tell of."""
+"""The audit log. Record a change in the transaction that makes it."""
 
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from nebula_review.accounts.models import User
@@ -23,3 +24,7 @@ def record_view(project: Project, actor: User, what: str, *, url: str) -> None:
     recent = project.events.filter(action=VIEWED, actor=actor.email, at__gt=timezone.now() - ONE_VISIT)
     if not recent.filter(url=url).exists():
         record(project, actor, VIEWED, f"viewed {what}", url=url)
+
+
+def activity(project: Project) -> QuerySet[AuditEvent]:
+    return project.events.exclude(action=VIEWED)

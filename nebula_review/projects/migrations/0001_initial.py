@@ -2,9 +2,10 @@
 
 import django.core.validators
 import django.db.models.deletion
-import nebula_review.core.encryption
 from django.conf import settings
 from django.db import migrations, models
+
+import nebula_review.core.encryption
 
 
 class Migration(migrations.Migration):
@@ -301,6 +302,10 @@ class Migration(migrations.Migration):
                     models.UniqueConstraint(fields=("project", "question", "service"), name="one_answer_each")
                 ],
             },
+        ),
+        migrations.AddIndex(
+            model_name="revision",
+            index=models.Index(fields=["project", "branch", "number"], name="revisions_of_a_branch"),
         ),
         migrations.AddConstraint(
             model_name="revision",

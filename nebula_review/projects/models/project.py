@@ -36,10 +36,11 @@ class Project(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("projects:project", args=[self.slug])
 
-    def own_approval_counts(self) -> bool:
-        """Whether a revision's author may approve it. Viewers cannot approve, so they are no second member."""
+    def own_approval_counts(self, *, alone: bool | None = None) -> bool:
+        """Whether a revision's author may approve it. A caller that knows whether they are `alone` saves a query."""
         if self.own_approval == self.OwnApproval.ALONE:
-            return self.memberships.exclude(role=Role.VIEWER).count() == 1
+            # Viewers cannot approve, so they are no second member.
+            return self.memberships.exclude(role=Role.VIEWER).count() == 1 if alone is None else alone
         return self.own_approval == self.OwnApproval.ALWAYS
 
     def lock(self) -> None:

@@ -3,10 +3,9 @@ from django.urls import reverse
 
 from nebula_review.accounts.models import User
 from nebula_review.core.encryption import EncryptedBytesField
+from nebula_review.projects.intake.paths import MAX_PATH_LENGTH
 from nebula_review.projects.models.project import Project
 from nebula_review.projects.models.write_once import WriteOnce
-
-MAX_PATH_LENGTH = 500
 
 
 class Revision(WriteOnce):
@@ -37,6 +36,7 @@ class Revision(WriteOnce):
     submission = models.CharField(max_length=64, blank=True, db_index=True, help_text="Tells a form sent twice.")
 
     class Meta:
+        indexes = [models.Index(fields=["project", "branch", "number"], name="revisions_of_a_branch")]
         constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_revision_a_number")]
 
     def __str__(self) -> str:

@@ -30,5 +30,5 @@ class WriteOnce(models.Model):
             raise WriteOnceError
         super().save(**options)
 
-    def delete(self, using: str | None = None, keep_parents: bool = False) -> NoReturn:
+    def delete(self, using: object = None, keep_parents: bool = False) -> NoReturn:
         raise WriteOnceError

@@ -1,0 +1,44 @@
+"""What a project gives out as a file. The pages and the API send the same responses."""
+
+from collections.abc import Iterable
+
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+from nebula_review.accounts.models import User
+from nebula_review.engine import teamfile
+from nebula_review.engine.inputs import Answer, Policy
+from nebula_review.projects import audit, export
+from nebula_review.projects.access import project_for
+from nebula_review.projects.models import Role
+
+
+def audit_log(slug: str, by: User, form: str) -> StreamingHttpResponse:
+    project = project_for(by, slug)
+    audit.record_view(project, by, "the audit log", url="")
+    if form == "csv":
+        return _attachment(f"{slug}-audit.csv", "text/csv; charset=utf-8", export.audit_csv(project))
+    return _attachment(f"{slug}-audit.json", "application/json", export.audit_json(project))
+
+
+def whole_project(slug: str, by: User) -> StreamingHttpResponse:
+    project = project_for(by, slug, Role.ADMIN)
+    audit.record(project, by, "project.exported", "exported the project")
+    return _attachment(f"{slug}.zip", "application/zip", export.project_zip(project))
+
+
+def team_file(slug: str, by: User) -> StreamingHttpResponse:
+    """The newest revision's answers, the waivers in force and the policy, for `check` to use."""
+    from nebula_review.reviews import waivers
+
+    project = project_for(by, slug)
+    newest = project.revisions.order_by("number").last()
+    answers = [Answer(**each) for each in newest.answers] if newest else []
+    policy = Policy(project.severities, project.grace_margin, project.redelivery_margin)
+    text = teamfile.write(answers, waivers.in_force(project), policy)
+    return _attachment(teamfile.NAME, "application/toml", [text])
+
+
+def _attachment(name: str, content_type: str, parts: Iterable[str | bytes]) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name), "Cache-Control": "no-store"}
+    return StreamingHttpResponse(parts, content_type=content_type, headers=headers)

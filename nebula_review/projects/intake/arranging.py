@@ -1,0 +1,136 @@
+"""Makes the engine's inputs from a loose upload, and from what the revision before it held."""
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from nebula_review.engine.inputs import ConfigFile, Inputs
+from nebula_review.projects.intake import configs
+from nebula_review.projects.intake.archives import Archive, Opener
+from nebula_review.projects.intake.contents import Contents, UploadError
+from nebula_review.projects.intake.tree import UploadTree, is_partial, without_wrapper
+
+
+class Upload(NamedTuple):
+    files: Mapping[str, bytes] = {}  # by path; a file from a dropped folder has that folder's name in front
+    zips: Mapping[str, bytes | Path] = {}
+    pasted: str = ""
+    configs: Sequence[tuple[str | None, str]] = ()  # environment and path, of those that the sender named
+    apps: Mapping[str | None, str] = {}
+
+    @property
+    def singles(self) -> dict[str, bytes]:
+        return {name: data for name, data in self.files.items() if "/" not in name}
+
+
+def arrange(upload: Upload, earlier: Contents, stack: ExitStack) -> Inputs:
+    """The zips stay open until `stack` closes."""
+    sent = _sent_configs(upload, earlier)
+    folders = _folders(upload, sent, stack)
+    # A whole folder replaces the earlier app files: one that was deleted since must not live on.
+    is_whole = not is_partial(folders)
+    tree = UploadTree()
+    if not is_whole:
+        for path, data in {**earlier.app_files, **earlier.team_files}.items():
+            tree.add(path, data)
+    tree.files |= folders
+
+    chosen = _choose_configs(upload, _placed(sent, earlier, folders), tree, earlier)
+    for config in chosen:
+        tree.add(config.name, config.data)
+    app_singles = {name: data for name, data in upload.singles.items() if name not in sent}
+    for name, data in app_singles.items():
+        tree.add_single(name, data, beside=posixpath.dirname(chosen[0].name))
+
+    for folder in upload.apps.values():
+        if folder and not any(path.startswith(f"{folder}/") for path in tree.files):
+            raise UploadError(f"There is no folder {folder} in the upload. {_holds(tree)}")
+    if not is_whole:
+        is_whole = earlier.whole_apps if earlier.app_files else not (app_singles or folders)
+    return Inputs(chosen, tree, upload.apps or earlier.apps, is_whole)
+
+
+def _sent_configs(upload: Upload, earlier: Contents) -> dict[str, bytes]:
+    """Those that were pasted, or came as single files."""
+    singles = upload.singles
+    sent = {}
+    if upload.pasted:
+        data = upload.pasted.encode()
+        sent[configs.pasted_name(data, earlier.configs)] = data
+    names = configs.among_single_files(singles) + [path for _, path in upload.configs if path in singles]
+    if not (sent or names or upload.zips or earlier.configs) and len(upload.files) == 1:
+        names = list(singles)  # so that the engine says what is wrong with it
+    if clash := sent.keys() & set(names):
+        raise UploadError(f"There is both pasted text and a file for {clash.pop()}. Send only one of them.")
+    return sent | {name: singles[name] for name in names}
+
+
+def _folders(upload: Upload, sent: Mapping[str, bytes], stack: ExitStack) -> dict[str, Opener]:
+    """One zip or folder is the repository. Several stand side by side, each under its name."""
+    files: dict[str, Opener] = {path: partial(bytes, data) for path, data in upload.files.items() if "/" in path}
+    named = [*upload.apps.values(), *(path for _, path in upload.configs)]
+    mentions = " ".join([*(data.decode(errors="replace") for data in sent.values()), *(f"./{path}" for path in named)])
+    archives = [stack.enter_context(closing(Archive(*each))) for each in upload.zips.items()]
+    if len(archives) == 1 and not files:
+        return without_wrapper(archives[0].files(), mentions)
+    for archive in archives:
+        folder = posixpath.splitext(archive.name)[0]
+        files |= {f"{folder}/{path}": opener for path, opener in without_wrapper(archive.files(), "").items()}
+    return without_wrapper(files, mentions)
+
+
+def _placed(sent: Mapping[str, bytes], earlier: Contents, folders: Mapping[str, Opener]) -> list[ConfigFile]:
+    """A config that came with no folder goes where its namesake is, so that it finds the same files around it."""
+    known = {posixpath.basename(config.name): config for config in earlier.configs}
+    beside = posixpath.dirname(earlier.configs[0].name) if earlier.configs and not folders else ""
+    placed = []
+    for name, data in sent.items():
+        base = posixpath.basename(name)
+        namesakes = [path for path in folders if path.endswith(f"/{base}")]
+        if base in known:
+            placed.append(known[base]._replace(data=data))
+        elif len(namesakes) == 1 and base not in folders:
+            placed.append(ConfigFile(namesakes[0], data))
+        else:
+            placed.append(ConfigFile(posixpath.join(beside, base), data))
+    return placed
+
+
+def _choose_configs(upload: Upload, sent: list[ConfigFile], tree: UploadTree, earlier: Contents) -> list[ConfigFile]:
+    def find(path: str) -> ConfigFile:
+        for config in sent:
+            if path in (config.name, posixpath.basename(config.name)):
+                return config
+        if path in tree.files:
+            return ConfigFile(path, tree.files[path]())
+        for config in earlier.configs:
+            if config.name == path:
+                return config
+        raise UploadError(f"There is no file {path} in the upload. {_holds(tree)}")
+
+    named = [find(path)._replace(environment=environment) for environment, path in upload.configs]
+    if any(config.environment is None for config in named):
+        return named
+
+    before = {config.name: config.environment for config in earlier.configs}
+    is_whole = not is_partial(tree.files.keys() - earlier.app_files.keys() - earlier.team_files.keys())
+    if sent and not all(config.name in before for config in sent):
+        found = sent
+    elif not sent and is_whole and not before.keys() & tree.files.keys() and (usual := configs.in_folder(tree.files)):
+        found = [find(path) for path in usual]
+    else:
+        found = [find(path)._replace(environment=environment) for path, environment in before.items()]
+    if not found and not named:
+        raise UploadError(
+            "There is no config here. Add a services.toml, a Compose file or an App Platform spec, "
+            "or give its path under Configs."
+        )
+    return [config for config in found if all(config.name != each.name for each in named)] + named
+
+
+def _holds(tree: UploadTree) -> str:
+    tops = sorted({"".join(path.partition("/")[:2]) for path in tree.files})
+    return f"Its top level has: {', '.join(tops[:12])}{', …' * (len(tops) > 12)}" if tops else ""

@@ -1,0 +1,77 @@
+"""Tells which files of an upload are its configs, where the sender has not said."""
+
+import posixpath
+from collections.abc import Collection, Mapping, Sequence
+
+from nebula_review.engine import teamfile
+from nebula_review.engine.inputs import MAX_CONFIG_BYTES, ConfigFile
+from nebula_review.engine.platforms import recognising
+from nebula_review.projects.intake.contents import UploadError
+
+# In a folder, the first of these names wins. Compose itself looks for its files in this order.
+USUAL_NAMES = (
+    "services.toml",
+    ".do/app.yaml",
+    ".do/app.yml",
+    "compose.yaml",
+    "compose.yml",
+    "docker-compose.yaml",
+    "docker-compose.yml",
+    "app.yaml",
+)
+_PASTED_NAMES = {"nebulactrl": "services.toml", "compose": "compose.yaml", "appplatform": "app.yaml"}
+_CONFIG_SUFFIXES = (".toml", ".yaml", ".yml")
+_APP_SUFFIXES = (".conf", ".ini", ".js", ".lock", ".php", ".py", ".rb", ".sh")
+_APP_NAMES = (
+    ".env",
+    "Dockerfile",
+    "Gemfile",
+    "composer.",
+    "crontab",
+    "package",
+    "pyproject.",
+    "sidekiq.",
+    teamfile.NAME,
+)
+
+
+def platform_of(data: bytes) -> str | None:
+    return next(recognising(data[:MAX_CONFIG_BYTES].decode(errors="replace")), None)
+
+
+def pasted_name(data: bytes, earlier: Sequence[ConfigFile]) -> str:
+    platform = platform_of(data)
+    if earlier and platform in (None, platform_of(earlier[0].data)):
+        return earlier[0].name
+    return _PASTED_NAMES[platform or "nebulactrl"]
+
+
+def among_single_files(files: Mapping[str, bytes]) -> list[str]:
+    """In the order to merge them. A file with a config's suffix counts even if unreadable, so its fault is reported."""
+    names = [
+        name
+        for name, data in files.items()
+        if not name.startswith(_APP_NAMES)
+        and not name.endswith(_APP_SUFFIXES)
+        and (name.lower().endswith(_CONFIG_SUFFIXES) or platform_of(data))
+    ]
+    return sorted(names, key=lambda name: name not in USUAL_NAMES)
+
+
+def in_folder(paths: Collection[str]) -> list[str]:
+    """The config nearest the top, with the override file that Compose would load beside it."""
+    found = [
+        (path.count("/") - name.count("/"), rank, path)
+        for path in paths
+        if path.endswith(USUAL_NAMES)
+        for rank, name in enumerate(USUAL_NAMES)
+        if path == name or path.endswith(f"/{name}")
+    ]
+    if not found:
+        return []
+    nearest = min(found)[:2]
+    best = sorted(path for depth, rank, path in found if (depth, rank) == nearest)
+    if len(best) > 1:
+        raise UploadError(f"There are several configs: {', '.join(best[:5])}. Name the one to review under Configs.")
+    stem = posixpath.splitext(best[0])[0]
+    return best + [name for name in (f"{stem}.override.yaml", f"{stem}.override.yml") if name in paths][:1]

@@ -1,0 +1,54 @@
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from nebula_review import engine
+from nebula_review.engine.inputs import MAX_APP_BYTES, MAX_APP_FILES, Answer, ConfigFile, Inputs, MemoryTree
+from nebula_review.engine.model import Model
+from nebula_review.engine.problems import Problem
+
+
+class UploadError(Exception):
+    """Why an upload is refused, in words for whoever sent it."""
+
+    def __init__(self, message: str, problem: Problem | None = None) -> None:
+        super().__init__(message)
+        self.problem = problem
+
+    @classmethod
+    def of(cls, problem: Problem) -> "UploadError":
+        return cls(f"{problem.where.file}, line {problem.where.line}: {problem.message}", problem)
+
+
+class Contents(NamedTuple):
+    """The files of a revision, and how they relate."""
+
+    configs: Sequence[ConfigFile] = ()
+    app_files: Mapping[str, bytes] = {}
+    team_files: Mapping[str, bytes] = {}  # nebula-review.toml, if there is one
+    apps: Mapping[str | None, str] = {}
+    whole_apps: bool = True
+
+    def inputs(self, answers: Sequence[Answer] = ()) -> Inputs:
+        tree = MemoryTree({**self.app_files, **self.team_files} | {each.name: each.data for each in self.configs})
+        return Inputs(self.configs, tree, self.apps, self.whole_apps, answers)
+
+
+def read_and_keep(inputs: Inputs) -> tuple[Model, dict[str, bytes]]:
+    """The model, and just those app files that it takes to read it again."""
+    model = engine.read(inputs)
+    # A file that was there but unreadable leaves facts unknown, where a missing one would give defaults.
+    skipped = (problem.where.file for problem in model.problems if problem.code == "file_skipped")
+    kept: dict[str, bytes] = {}
+    size = 0
+    for path in dict.fromkeys([*model.sources, *skipped]):
+        if path not in model.configs and (data := inputs.tree.read(path)) is not None:
+            kept[path] = data
+            size += len(data)
+            check_app_size(len(kept), size)
+    return model, kept
+
+
+def check_app_size(files: int, size: int) -> None:
+    if files > MAX_APP_FILES or size > MAX_APP_BYTES:
+        limit = f"{MAX_APP_FILES:,} files and {MAX_APP_BYTES >> 20} MiB"
+        raise UploadError(f"The review would keep more app files than the limit of {limit}. Send fewer apps at once.")

@@ -1,0 +1,54 @@
+"""The look that every upload gets before it is stored: can it be reviewed, and which of its files does that take?"""
+
+import posixpath
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from nebula_review.engine import teamfile
+from nebula_review.engine.inputs import Answer, Inputs
+from nebula_review.engine.problems import UnreadableError
+from nebula_review.projects.intake.arranging import Upload, arrange
+from nebula_review.projects.intake.contents import Contents, UploadError, read_and_keep
+
+
+class Survey(NamedTuple):
+    contents: Contents
+    services: Sequence[str]
+    answers: Sequence[Answer]  # those of nebula-review.toml
+    waivers: Sequence[dict[str, object]]
+
+
+def survey(sent: Upload | Contents, earlier: Contents, answers: Sequence[Answer]) -> Survey | UploadError:
+    """`Contents` are taken as they are laid out. A refusal is returned, since only a value leaves the sandbox."""
+    try:
+        with ExitStack() as stack:
+            inputs = sent.inputs() if isinstance(sent, Contents) else arrange(sent, earlier, stack)
+            found = _survey(inputs._replace(answers=answers))
+    except UploadError as error:
+        return error
+    except UnreadableError as error:
+        return UploadError.of(error.problem)
+    if isinstance(sent, Upload) and found.contents == earlier and (unused := _unused(sent, earlier)):
+        return UploadError(f"{unused} is neither a config nor a file that the review reads.")
+    return found
+
+
+def _survey(inputs: Inputs) -> Survey:
+    team_path = posixpath.join(posixpath.dirname(inputs.configs[0].name), teamfile.NAME)
+    # Its policy is for `check`. Here the project's counts, or an author could lower the bar for their own revision.
+    team_data = inputs.tree.read(team_path)
+    team = teamfile.read(team_path, team_data or b"")
+    model, app_files = read_and_keep(inputs._replace(answers=[*inputs.answers, *team.answers]))
+    if model.platform is None:
+        raise UploadError.of(model.problems[0])
+    team_files = {} if team_data is None else {team_path: team_data}
+    contents = Contents(inputs.configs, app_files, team_files, inputs.apps, inputs.whole_apps)
+    services = list(dict.fromkeys(workload.service.name for workload in model.workloads))
+    return Survey(contents, services, team.answers, [waiver._asdict() for waiver in team.waivers])
+
+
+def _unused(upload: Upload, earlier: Contents) -> str | None:
+    """A single file that the revision would not hold."""
+    held = {*(config.data for config in earlier.configs), *earlier.app_files.values(), *earlier.team_files.values()}
+    return next((name for name, data in upload.singles.items() if data not in held), None)

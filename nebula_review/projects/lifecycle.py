@@ -1,0 +1,84 @@
+"""Creating a project, changing its policy, and deleting it."""
+
+import logging
+from collections.abc import Mapping
+from itertools import count
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.text import slugify
+
+from nebula_review.accounts.models import User
+from nebula_review.engine.inputs import SEVERITIES
+from nebula_review.engine.rules import all_rules
+from nebula_review.projects import audit
+from nebula_review.projects.access import project_for
+from nebula_review.projects.models import Project, Role
+from nebula_review.projects.models.project import MAX_SLUG_LENGTH
+from nebula_review.reviews.pipeline import start_review
+from nebula_review.reviews.pipeline.starting import policy_of
+
+logger = logging.getLogger(__name__)
+
+
+@transaction.atomic
+def create_project(slug: str, by: User) -> Project:
+    """Anyone with an account may, and becomes its admin."""
+    Project(slug=slug).clean_fields()
+    project, created = Project.objects.get_or_create(slug=slug)
+    if not created:
+        raise ValidationError(f"The name {slug} is taken. Choose another, or ask that project's admin to invite you.")
+    project.memberships.create(user=by, role=Role.ADMIN)
+    audit.record(project, by, "project.created", "created the project")
+    return project
+
+
+def create_or_find(slug: str, by: User) -> Project:
+    """For a first push, which a second one may overtake."""
+    try:
+        return create_project(slug, by)
+    except ValidationError:
+        if not Project.objects.filter(slug=slug).exists():
+            raise
+        return project_for(by, slug, Role.MEMBER)
+
+
+def slug_for(name: str) -> str:
+    return slugify(name)[: MAX_SLUG_LENGTH - 8] or "project"
+
+
+def free_slug(name: str) -> str:
+    stem = slug_for(name)
+    taken = set(Project.objects.filter(slug__startswith=stem).values_list("slug", flat=True))
+    return next(slug for number in count(1) if (slug := stem if number == 1 else f"{stem}-{number}") not in taken)
+
+
+@transaction.atomic
+def change_policy(project: Project, by: User, settings: Mapping[str, object]) -> None:
+    """Earlier reviews keep the policy that they were judged by. The newest revision is reviewed under the new one."""
+    project.lock()
+    before = dict(policy_of(project))
+    changed = {name: value for name, value in settings.items() if value != before[name]}
+    if not changed:
+        return
+    for name, value in changed.items():
+        setattr(project, name, value)
+    project.clean_fields()
+    for rule, severity in project.severities.items():
+        if rule not in all_rules() or severity not in SEVERITIES:
+            raise ValidationError({"severities": f"Give a rule's id, and one of {', '.join(SEVERITIES)}."})
+    project.save(update_fields=changed)
+    text = f"changed the policy: {', '.join(name.replace('_', ' ') for name in changed)}"
+    audit.record(project, by, "policy.changed", text, before={name: before[name] for name in changed}, after=changed)
+    if newest := project.revisions.order_by("number").last():
+        start_review(newest)
+
+
+@transaction.atomic
+def delete_project(project: Project, by: User) -> None:
+    """With everything that it stored, its audit log included. The server's log keeps who did it."""
+    project.lock()
+    # Waits for a worker that is storing a result, and makes the next one find nothing.
+    list(project.reviews.filter(finished_at=None).select_for_update().values("pk"))
+    logger.warning("A project is being deleted", extra={"project": project.slug, "user_id": by.pk})
+    project.delete()

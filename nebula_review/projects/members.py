@@ -1,0 +1,111 @@
+"""Who belongs to a project. What someone did stays in its history after they leave."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.core import signing
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from nebula_review.accounts.models import User
+from nebula_review.projects import audit
+from nebula_review.projects.models import Invitation, Membership, Project, Role
+
+INVITATION_LIFE = timedelta(days=7)
+_SALT = "invitation"
+
+
+@transaction.atomic
+def invite(project: Project, email: str, role: str, by: User) -> Invitation:
+    """Inviting an address again renews its link."""
+    project.lock()
+    email = email.lower()
+    if project.memberships.filter(user__email=email).exists():
+        raise ValidationError(f"{email} is already a member.")
+    is_news = not open_invitations().filter(project=project, email=email, role=role).exists()
+    terms = {"role": role, "invited_by": by, "expires_at": timezone.now() + INVITATION_LIFE}
+    invitation, _ = project.invitations.update_or_create(email=email, defaults=terms)
+    if is_news:
+        audit.record(project, by, "invitation.created", f"invited {email} as {role}", email=email, role=role)
+    return invitation
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(expires_at__gt=timezone.now())
+
+
+def link_to(invitation: Invitation) -> str:
+    token = signing.Signer(salt=_SALT).sign_object([invitation.pk, invitation.email])
+    return settings.PUBLIC_URL + reverse("projects:invitation", args=[token])
+
+
+def invitation_for(token: str) -> Invitation | None:
+    try:
+        pk, email = signing.Signer(salt=_SALT).unsign_object(token)
+    except signing.BadSignature:
+        return None
+    return open_invitations().select_related("project", "invited_by").filter(pk=pk, email=email).first()
+
+
+def check_addressee(invitation: Invitation, user: User) -> None:
+    if user.email != invitation.email:
+        raise PermissionDenied(f"This invitation is for {invitation.email}, and you are signed in as {user.email}.")
+
+
+@transaction.atomic
+def accept(invitation: Invitation, user: User) -> None:
+    check_addressee(invitation, user)
+    project = invitation.project
+    project.lock()
+    if not project.invitations.filter(pk=invitation.pk).delete()[0]:
+        raise PermissionDenied("This invitation has just been used or revoked.")
+    project.memberships.create(user=user, role=invitation.role)
+    audit.record(project, user, "member.joined", f"joined as {invitation.role}", role=invitation.role)
+
+
+@transaction.atomic
+def revoke(project: Project, invitation_id: int, by: User) -> None:
+    project.lock()
+    if invitation := project.invitations.filter(pk=invitation_id).first():
+        invitation.delete()
+        text = f"revoked the invitation of {invitation.email}"
+        audit.record(project, by, "invitation.revoked", text, email=invitation.email)
+
+
+@transaction.atomic
+def change_role(project: Project, user_id: int, role: str, by: User) -> Membership:
+    project.lock()
+    membership = project.memberships.filter(user_id=user_id).first()
+    if membership is None:
+        raise ValidationError("That person is not a member.")
+    if membership.role != role:
+        _step_down(membership)
+        membership.role = role
+        membership.save(update_fields=["role"])
+        email = membership.user.email
+        audit.record(project, by, "member.role_changed", f"changed {email} to {role}", email=email, role=role)
+    return membership
+
+
+@transaction.atomic
+def remove(project: Project, user_id: int, by: User) -> None:
+    project.lock()
+    if membership := project.memberships.filter(user_id=user_id).first():
+        _step_down(membership)
+        membership.delete()
+        email = membership.user.email
+        text = "left the project" if user_id == by.pk else f"removed {email}"
+        audit.record(project, by, "member.removed", text, email=email)
+
+
+def _step_down(membership: Membership) -> None:
+    if not membership.is_admin:
+        return
+    project = membership.project
+    if project.memberships.filter(role=Role.ADMIN).count() == 1:
+        raise ValidationError("A project needs an admin. Make someone else one first.")
+    # They know these links, and could come back through one.
+    project.invitations.all().delete()

@@ -1,0 +1,63 @@
+"""A revision's files, into and out of the database."""
+
+from collections.abc import Iterable, Mapping
+
+from nebula_review.core.digests import keyed_digest
+from nebula_review.engine.inputs import ConfigFile
+from nebula_review.projects.intake.contents import Contents
+from nebula_review.projects.models import Revision, RevisionFile, StoredFile
+
+ROWS_A_QUERY = 500
+Kind = RevisionFile.Kind
+
+
+def store_files(revision: Revision, contents: Contents) -> None:
+    files = [(Kind.CONFIG, config.name, config.data, config.environment or "") for config in contents.configs]
+    files += [(Kind.APP, path, data, "") for path, data in sorted(contents.app_files.items())]
+    files += [(Kind.TEAM, path, data, "") for path, data in contents.team_files.items()]
+    ids = _store(revision.project_id, (data for _, _, data, _ in files))
+    rows = (
+        RevisionFile(revision=revision, kind=kind, path=path, environment=name, size=len(data), original_id=ids[data])
+        for kind, path, data, name in files
+    )
+    RevisionFile.objects.bulk_create(rows, ROWS_A_QUERY)
+
+
+def share_files(source: Revision, revision: Revision) -> None:
+    rows = source.files.values("kind", "path", "environment", "size", "original_id", "masked_id")
+    RevisionFile.objects.bulk_create((RevisionFile(revision=revision, **row) for row in rows), ROWS_A_QUERY)
+
+
+def store_masked(revision: Revision, masked: Mapping[str, str]) -> None:
+    files = [file for file in revision.files.exclude(kind=Kind.TEAM) if file.path in masked]
+    copies = [masked[file.path].encode() for file in files]
+    ids = _store(revision.project_id, copies)
+    for file, copy in zip(files, copies, strict=True):
+        file.masked_id = ids[copy]
+    # An upsert, since bulk_update builds a CASE for every row and takes seconds for a large app.
+    RevisionFile.objects.bulk_create(
+        files, ROWS_A_QUERY, update_conflicts=True, update_fields=["masked"], unique_fields=["id"]
+    )
+
+
+def contents_of(revision: Revision) -> Contents:
+    rows = list(revision.files.values_list("kind", "path", "original__data", "environment"))
+    return Contents(
+        configs=[ConfigFile(path, data, name or None) for kind, path, data, name in rows if kind == Kind.CONFIG],
+        app_files={path: data for kind, path, data, _ in rows if kind == Kind.APP},
+        team_files={path: data for kind, path, data, _ in rows if kind == Kind.TEAM},
+        apps={service or None: folder for service, folder in revision.apps.items()},
+        whole_apps=revision.whole_apps,
+    )
+
+
+def _store(project_id: int, contents: Iterable[bytes]) -> dict[bytes, int]:
+    """The id of each content's row. Only what the project does not hold yet is encrypted and written."""
+    by_digest = {keyed_digest(data): data for data in contents}
+    rows = StoredFile.objects.filter(project_id=project_id, digest__in=by_digest).values_list("digest", "pk")
+    ids = dict(rows.all())
+    if missing := sorted(by_digest.keys() - ids.keys()):
+        new = (StoredFile(project_id=project_id, digest=digest, data=by_digest[digest]) for digest in missing)
+        StoredFile.objects.bulk_create(new, ROWS_A_QUERY, ignore_conflicts=True)
+        ids = dict(rows.all())
+    return {data: ids[digest] for digest, data in by_digest.items()}

@@ -1,0 +1,38 @@
+import secrets
+
+from django import template
+
+from nebula_review.engine import inputs
+from nebula_review.examples import EXAMPLES
+from nebula_review.projects.forms.upload import UploadPageForm
+from nebula_review.projects.intake.archives import MAX_ZIP_BYTES
+from nebula_review.projects.models import Project, Role
+
+register = template.Library()
+
+NAMES_OFFERED = 100
+# The browser applies these before it sends anything. The server applies them again.
+LIMITS = {
+    "skippedFolders": sorted(inputs.SKIPPED_FOLDERS),
+    "files": inputs.MAX_APP_FILES,
+    "fileBytes": inputs.MAX_APP_FILE_BYTES,
+    "bytes": inputs.MAX_APP_BYTES,
+    "zipBytes": MAX_ZIP_BYTES,
+}
+
+
+@register.inclusion_tag("projects/upload_form.html", takes_context=True)
+def new_project_form(
+    context: template.RequestContext, project: Project | None = None, form: UploadPageForm | None = None
+) -> dict[str, object]:
+    """The upload card: for a new revision of `project`, or else for any project."""
+    editable = Project.objects.filter(
+        memberships__user=context["user"], memberships__role__in=[Role.MEMBER, Role.ADMIN]
+    )
+    return {
+        "form": form or UploadPageForm(initial={"nonce": secrets.token_urlsafe()}),
+        "project": project,
+        "names": [] if project else editable.order_by("-pk").values_list("slug", flat=True)[:NAMES_OFFERED],
+        "examples": EXAMPLES,
+        "limits": LIMITS,
+    }
