@@ -8,7 +8,7 @@ REDBEAT = Repository("sibson/redbeat", "a7fd9e9a7b7aaa6f07a62a952ce4a02924e273a8
 GUNICORN = Repository("benoitc/gunicorn", "65ac1a3a4c0aa00960968c720d6e6bd2ac32f1b9", "gunicorn 26.1")
 UVICORN = Repository("Kludex/uvicorn", "d26c85c27bb8ea66237ff43f90ca23b774a3c1ce", "uvicorn 0.51")
 RQ = Repository("rq/rq", "aa666a8a60dbc5e8bb43f166cda869c67426a11a", "RQ 2.10")
-DJANGO = Repository("django/django", "f937c9ec975ebd719f0c22e5d1d5f5fb87ff1edd", "Django 1.10 and 5.2")
+DJANGO = Repository("django/django", "f937c9ec975ebd719f0c22e5d1d5f5fb87ff1edd", "Django; measured on 5.2")
 
 SOURCES = {
     "celery.worker.signals": CELERY.cite(
@@ -30,7 +30,7 @@ SOURCES = {
         "pools enforce one.",
         "docs/userguide/workers.rst",
         "737-783",
-        "measured",
+        "docs",
     ),
     "celery.worker.env": CELERY.cite(
         "`--broker` or `CELERY_BROKER_URL` names the broker, and `CELERY_WORKER_` variables stand in for the worker's "
@@ -134,5 +134,10 @@ SOURCES = {
         "`migrate` takes no lock. Two at once both apply, and both record, the same migration.",
         "django/db/migrations/executor.py",
         basis="measured",
+    ),
+    "django.flush": DJANGO._replace(commit="df193c92a42d745540636e3557c7b106fec6d52f").cite(
+        "`flush` removes all data from the database, and with `--noinput` it does not ask first.",
+        "django/core/management/commands/flush.py",
+        versions="Django",
     ),
 }

@@ -70,7 +70,7 @@ SOURCES = {
         "docs",
     ),
     "goodjob.drain": GOOD_JOB.cite(
-        "On SIGTERM or SIGINT GoodJob waits for its jobs, by default without limit. A job that is cut short runs again.",
+        "On SIGTERM or SIGINT GoodJob waits for its jobs, by default without limit. A job that is cut runs again.",
         "README.md",
         "1097-1112",
         "docs",

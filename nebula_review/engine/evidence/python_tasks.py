@@ -1,0 +1,71 @@
+"""The options that an app's Python code gives to single tasks, wherever it declares or sends them."""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nebula_review.engine.evidence.filesystem import File, plain
+from nebula_review.engine.evidence.options import Option
+from nebula_review.engine.evidence.python_expressions import dotted, evaluate
+from nebula_review.engine.evidence.python_settings import Modules, parse
+from nebula_review.engine.facts import Location
+from nebula_review.engine.workspace import Workspace
+
+_NOT_DEPLOYED = frozenset({"test", "tests", "testing", "conftest.py", "tests.py", "docs", "examples", "migrations"})
+
+
+class TaskOptions(NamedTuple):
+    name: str | None  # the dotted path of the function or class; None in a call that sends a task
+    given_to: str  # the decorator, base class or method: `shared_task`, `apply_async`
+    options: dict[str, Option]
+
+
+class _Written(NamedTuple):
+    name: str | None
+    given_to: str
+    options: dict[str, ast.expr]
+
+
+def task_options(modules: Modules, app: str | None, words: tuple[str, ...]) -> Iterator[TaskOptions]:
+    """Every call, decorator and class in the app's folder that is given one of these options.
+
+    A word that ends in `(` stands for any options given to that function.
+    """
+    workspace = modules.files.workspace
+    if app is None:
+        return
+    for file, path, uses in workspace.once(("python tasks", app, words), lambda: list(_scan(workspace, app, words))):
+        module = modules.in_file(file, path.rpartition("/")[0].replace("/", "."))
+        module_name = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        for name, given_to, written in uses:
+            options = {key: evaluate(node, module).assigned(key, file, node.lineno) for key, node in written.items()}
+            yield TaskOptions(name and f"{module_name}.{name}", given_to, options)
+
+
+def _scan(workspace: Workspace, app: str, words: tuple[str, ...]) -> Iterator[tuple[File, str, list[_Written]]]:
+    needles = [word.encode() for word in words]
+    for tree_path in workspace.under(app):
+        path = tree_path[len(app) :].lstrip("/").removeprefix("src/")
+        parts = path.split("/")
+        if not path.endswith(".py") or parts[-1].startswith("test_") or not _NOT_DEPLOYED.isdisjoint(parts):
+            continue
+        if text := workspace.text(tree_path, containing=needles):
+            file = File(plain(text), Location(tree_path))
+            written = _uses(parse(workspace, file) or [])
+            uses = [use for use in written if not {*use.options, f"{use.given_to}("}.isdisjoint(words)]
+            if uses:
+                yield file, path, uses
+
+
+def _uses(body: list[ast.stmt]) -> Iterator[_Written]:
+    decorated: dict[ast.expr, str] = {}
+    for node in ast.walk(ast.Module(body, [])):
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                decorated |= dict.fromkeys(node.decorator_list, node.name)
+            case ast.Call(ast.Attribute(attr=callee) | ast.Name(callee), _, given):
+                yield _Written(decorated.get(node), callee, {each.arg: each.value for each in given if each.arg})
+            case ast.ClassDef(name, [*_, base], _, inner):
+                steps = (step for step in inner if isinstance(step, ast.Assign))
+                options = {dotted(step.targets[0]): step.value for step in steps}
+                yield _Written(name, dotted(base).rpartition(".")[2], options)

@@ -1,0 +1,81 @@
+"""What Celery's worker and beat share: the command line, the settings and the schedule."""
+
+from typing import TYPE_CHECKING
+
+from nebula_review.engine.evidence.options import UNKNOWN, Option
+from nebula_review.engine.facts import Fact, Question, assumed, default
+from nebula_review.engine.launching.files import files_of
+from nebula_review.engine.programs import Backend, Schedule
+from nebula_review.engine.runtimes import Launch
+from nebula_review.engine.runtimes._options import backend_of, environ_of, given, text_given
+
+if TYPE_CHECKING:
+    from nebula_review.engine.evidence.celery_settings import CelerySettings
+
+_TAKE_A_VALUE = ("-A", "--app", "-b", "--broker", "--result-backend", "--loader", "--config", "--workdir")
+_LOCKED = "Only one beat sends tasks"
+_USES_REDBEAT = Question(
+    "celery-redbeat",
+    "Does Celery beat use RedBeat, with its lock?",
+    "Any other beat sends every task once for each instance that runs.",
+    "choice",
+    ("no", "yes"),
+    "the Celery app's settings",
+)
+
+
+def subcommand(launch: Launch) -> str | None:
+    pairs = zip(launch.argv, launch.argv[1:], strict=False)
+    return next((word for before, word in pairs if not word.startswith("-") and before not in _TAKE_A_VALUE), None)
+
+
+class CeleryApp:
+    def __init__(self, launch: Launch) -> None:
+        from nebula_review.engine.evidence.celery_settings import read_celery_settings
+        from nebula_review.engine.evidence.python_settings import Modules
+
+        self.launch = launch
+        self.environ = environ_of(launch.site)
+        self.name = (given(launch, "--app", "-A") or self.environ.get("CELERY_APP") or UNKNOWN).text or ""
+        files = files_of(launch.site)
+        if folder := text_given(launch, "--workdir"):
+            files = files._replace(workdir=files.absolute(folder))
+        modules = Modules(files, self.environ)
+        self.settings: CelerySettings = read_celery_settings(modules, self.name, launch.site.image.app)
+
+    def option(self, setting: str, *options: str) -> Option | None:
+        """An option of the command, which a variable can stand in for, else the app's setting."""
+        variable = f"CELERY_{subcommand(self.launch)}_{options[0][2:]}".upper().replace("-", "_")
+        return given(self.launch, *options) or self.environ.get(variable) or self.settings.options.get(setting)
+
+    def broker(self) -> Backend:
+        url = given(self.launch, "--broker", "-b") or self.environ.get("CELERY_BROKER_URL")
+        url = url or self.environ.get("BROKER_URL") or self.settings.options.get("broker_url")
+        return backend_of(self.launch.site, "queue", url)
+
+    def schedule(self) -> Schedule:
+        # `-A shop` and `-A shop.celery:app` are one app.
+        package = self.name.partition(":")[0].partition(".")[0]
+        name = f"Celery beat of {package}" if package else "Celery beat"
+        locked = self._locked()
+        if not locked.value:
+            return Schedule(name, locked, ("celery.beat.single",))
+        own = self.settings.options.get("redbeat_redis_url")
+        store = backend_of(self.launch.site, "locks", own) if own else self.broker()._replace(purpose="locks")
+        return Schedule(name, locked, ("celery.redbeat",), lock_store=store)
+
+    def _locked(self) -> Fact[bool | None]:
+        site = self.launch.site
+        scheduler = self.option("beat_scheduler", "--scheduler", "-S")
+        key = self.settings.options.get("redbeat_lock_key")
+        locked: Fact[bool | None]
+        if scheduler and scheduler.text:
+            is_redbeat = "redbeat" in scheduler.text.lower()
+            turned_off = key if is_redbeat and key and key.known and not key.value else None
+            locked = (turned_off or scheduler).fact.to(is_redbeat and not turned_off, _LOCKED)
+        elif scheduler is None and self.settings.complete:
+            locked = default(False, _LOCKED, "celery.beat.single", self.launch.where)
+        else:
+            note = "The app's settings do not choose RedBeat."
+            locked = assumed(False, _LOCKED, note, "celery.beat.single", self.launch.where)
+        return site.workspace.settle(locked, _USES_REDBEAT, site.service.name, lambda answer: answer == "yes")

@@ -1,0 +1,57 @@
+"""Where a program finds its settings: its command, its variables and its files."""
+
+from nebula_review.engine.backends import Purpose, backend_at
+from nebula_review.engine.deployment import Variable
+from nebula_review.engine.evidence.options import UNKNOWN, Environ, Option
+from nebula_review.engine.facts import Fact, assumed, unknown
+from nebula_review.engine.programs import Backend, Limit
+from nebula_review.engine.runtimes import Launch, Site
+
+
+def environ_of(site: Site) -> Environ:
+    return Environ(site.variables, site.service.sees_all_variables)
+
+
+def given(launch: Launch, *names: str) -> Option | None:
+    fact = launch.option(*names)
+    return fact and Option(fact)
+
+
+def text_given(launch: Launch, *names: str) -> str | None:
+    return (given(launch, *names) or UNKNOWN).text
+
+
+def optional_limit(option: Option | None, source: str, *off: object) -> Limit | None:
+    """None where nothing sets it, or its value is one of those that switch it off."""
+    if option is None or (option.known and (option.value in (None, *off) or option.seconds in off)):
+        return None
+    return option.limit(source)
+
+
+def unless_overridden(fact: Fact[float], unseen_file: str | None) -> Fact[float]:
+    """A default is only an assumption where the program is told to load a file that we cannot read."""
+    if unseen_file is None:
+        return fact
+    note = f"`{unseen_file}` leaves {fact.label} at its default."
+    return assumed(fact.value, fact.label, note, fact.source, fact.where)
+
+
+def port_in(option: Option | None) -> Fact[int] | None:
+    """Of `8000`, `0.0.0.0:8000` or `tcp://0.0.0.0:8000`."""
+    if option is None or not option.fact.certain or not isinstance(option.value, int | str):
+        return None
+    port = str(option.value).partition("?")[0].rpartition(":")[2]
+    return option.fact.to(int(port)) if port.isdecimal() and len(port) < 6 else None
+
+
+def backend_of(site: Site, purpose: Purpose, url: Option | None) -> Backend:
+    """What a URL setting leads to. Its driver is unknown where nothing sets it."""
+    url = url or UNKNOWN
+    found = None
+    if url.variable and url.variable in site.variables:
+        found = backend_at(purpose, url.variable, site.variables)
+    elif url.text:
+        variable = Variable(url.fact.to(site.workspace.vault.mask(url.text)))
+        found = backend_at(purpose, "", {"": variable})
+        found = found and found._replace(variable=url.variable)
+    return found or Backend(purpose, unknown(url.fact.label or f"The {purpose}'s address"), variable=url.variable)

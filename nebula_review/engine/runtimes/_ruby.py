@@ -1,0 +1,45 @@
+"""What Ruby programs share."""
+
+from nebula_review.engine.evidence.filesystem import File
+from nebula_review.engine.evidence.options import Option, rails_environment
+from nebula_review.engine.facts import Fact, default
+from nebula_review.engine.launching.files import files_of
+from nebula_review.engine.programs import Reaction, Response, Schedule
+from nebula_review.engine.runtimes import Launch
+from nebula_review.engine.runtimes._options import environ_of
+
+# Ruby turns a signal that nothing traps into an exception, so even PID 1 ends at once.
+UNTRAPPED = Reaction(Response.ABORTS, 1, reraises=True)
+
+
+def settings_in(launch: Launch, *files: File | None) -> dict[str, Option]:
+    if not any(files):
+        return {}
+    from nebula_review.engine.evidence.ruby_settings import read_ruby
+
+    return read_ruby(launch.site.workspace, files, environ_of(launch.site))
+
+
+def rails_settings(launch: Launch, gem: str) -> dict[str, Option]:
+    """What the app sets for one gem: `config.good_job.shutdown_timeout` is `shutdown_timeout`."""
+    files = files_of(launch.site)
+    environment = rails_environment(environ_of(launch.site)).text
+    paths = ["config/application.rb", f"config/environments/{environment}.rb"]
+    paths += files.glob(f"config/initializers/*{gem}*.rb")
+    found: dict[str, Option] = {}
+    for name, option in settings_in(launch, *map(files.read, paths)).items():
+        owner, _, setting = name.rpartition(".")
+        if setting == gem:
+            found |= option.entries
+        elif owner.lower().replace("_", "").endswith(gem.replace("_", "")):
+            found[setting] = option
+    return found
+
+
+def recurring(launch: Launch, name: str, keeps_records: Option | None, source: str) -> Schedule:
+    """A schedule that a unique index guards, for as long as finished jobs stay in their table."""
+    label = "A unique index guards each recurring task"
+    locked: Fact[bool | None] = default(True, label, source, launch.where)
+    if keeps_records and keeps_records.value is False:
+        locked = keeps_records.fact.to(False, label)
+    return Schedule(name, locked, (source,))

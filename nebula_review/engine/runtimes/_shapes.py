@@ -1,0 +1,64 @@
+"""What programs of one role have in common."""
+
+from collections.abc import Mapping
+
+from nebula_review.engine.facts import Claim, Fact, Question, default, unknown
+from nebula_review.engine.programs import Drain, Fate, Program, Reaction, Role, Work
+from nebula_review.engine.runtimes import Launch
+
+SIGNALS = "Signals that it handles"
+
+
+def handles(source: str, **reactions: Reaction) -> Fact[Mapping[str, Reaction]]:
+    return default(reactions, SIGNALS, source)
+
+
+def unknown_length(launch: Launch, noun: str) -> Fact[float | None]:
+    return unknown(f"the longest {noun}", launch.where)
+
+
+def ask_longest(launch: Launch, noun: str, why: str, guess: Fact[float | None] | None = None) -> Fact[float | None]:
+    """How long a piece of work can run, where nothing bounds it for certain."""
+    service, process = launch.site.service.name, launch.process.name
+    whose = f"`{service}`" if process == service else f"`{process}` in `{service}`"
+    question = Question(
+        f"longest-work:{service}/{process}",
+        f"How long does the longest {noun} of {whose} take?",
+        f"{why} The grace has to cover the longest {noun}.",
+        "seconds",
+    )
+    fact = launch.site.workspace.settle(guess or unknown_length(launch, noun), question, service, float)
+    return fact._replace(label=f"the longest {noun}") if fact.by else fact
+
+
+def web_server(
+    launch: Launch,
+    runtime: str,
+    name: str,
+    signals: Fact[Mapping[str, Reaction]],
+    drain: Drain,
+    port: Fact[int] | None = None,
+) -> Program:
+    citations = (signals.source,) if signals.source else ()
+    if drain.limit and drain.limit.seconds.value is not None:
+        longest = unknown_length(launch, "request")
+    else:
+        longest = ask_longest(launch, "request", f"`{name}` waits for its requests with no limit that we can see.")
+    cut = Claim("Its client gets an error or a closed connection, and nothing sends the request again.", citations)
+    return Program(
+        runtime,
+        name,
+        Role.WEB,
+        launch.where,
+        signals,
+        Claim("Each request goes to one container, so old and new ones can serve side by side.", citations),
+        Work("request", longest, Fate.FAILED, cut),
+        drain._replace(clean_exit_proves=drain.clean_exit_proves and drain.limit is None),
+        listens=True,
+        port=port,
+    )
+
+
+def one_off(launch: Launch, runtime: str, name: str) -> Program:
+    overlap = Claim("It runs to its end, and leaves nothing running.")
+    return Program(runtime, name, Role.ONE_OFF, launch.where, handles("docker.pid1"), overlap)

@@ -1,0 +1,23 @@
+"""Apache httpd, which finishes its requests only on SIGWINCH."""
+
+from nebula_review.engine.evidence.options import directive
+from nebula_review.engine.launching.files import files_of
+from nebula_review.engine.programs import ABORTS, DRAINS, IGNORES, Drain, Program
+from nebula_review.engine.runtimes import Launch, runtime
+from nebula_review.engine.runtimes._options import optional_limit
+from nebula_review.engine.runtimes._shapes import handles, web_server
+
+_SETTING = "GracefulShutdownTimeout"
+_CONFIGS = ("/usr/local/apache2/conf/httpd.conf", "/etc/apache2/apache2.conf", "/etc/apache2/conf-enabled/*.conf")
+
+
+@runtime("apache2-foreground", "httpd-foreground", "apache", "httpd", "apache2ctl", "apachectl")
+def apache(launch: Launch) -> Program | None:
+    # Without this it is a control command, or BusyBox's own httpd.
+    if not any(word.lower().endswith("foreground") for word in launch.argv):
+        return None
+    files = files_of(launch.site)
+    configs = (files.read(path) for pattern in _CONFIGS for path in files.glob(pattern))
+    limit = optional_limit(directive(configs, _SETTING, f"{_SETTING} {{}}"), "apache.signals", 0)
+    signals = handles("apache.signals", SIGWINCH=DRAINS, SIGTERM=ABORTS, SIGINT=ABORTS, SIGHUP=IGNORES)
+    return web_server(launch, "apache", "Apache", signals, Drain(limit))

@@ -1,0 +1,188 @@
+"""Celery's worker: a warm stop with no deadline, and tasks that a kill loses unless they are acknowledged late."""
+
+from collections.abc import Iterator, Sequence
+
+from nebula_review.engine.evidence.options import UNKNOWN, Option, literal
+from nebula_review.engine.facts import Claim, Fact, assumed, default, unknown
+from nebula_review.engine.programs import ABORTS, DRAINS, Backend, Drain, Fate, Limit, Program, Queue, Role, Work
+from nebula_review.engine.runtimes import Launch, runtime
+from nebula_review.engine.runtimes._celery import CeleryApp, subcommand
+from nebula_review.engine.runtimes._options import optional_limit
+from nebula_review.engine.runtimes._shapes import ask_longest, handles, one_off
+
+_POOLS_WITH_LIMITS = ("prefork", "processes", "gevent")
+_CONTROL_COMMANDS = ("inspect", "status", "control", "call", "report", "result", "list")
+_LIMITS = "celery.worker.limits"
+_ACKS = "celery.worker.acks"
+_RUNS_TWICE = "Because it is acknowledged late, another worker then runs it while the first still does."
+
+TaskOptions = dict[str, Option]
+
+
+@runtime("celery")
+def celery_worker(launch: Launch) -> Program | None:
+    if (command := subcommand(launch)) in _CONTROL_COMMANDS:
+        return one_off(launch, "celery", f"celery {command}")
+    return _Worker(CeleryApp(launch)).program() if command == "worker" else None
+
+
+class _Worker:
+    def __init__(self, app: CeleryApp) -> None:
+        self.app = app
+        self.launch = app.launch
+        self.options = app.settings.options
+        self.queues = self._queues()
+        self.pool = (app.option("worker_pool", "--pool", "-P") or UNKNOWN).text or "prefork"
+        self.acks_late = self.options.get("task_acks_late") or literal(False)
+        self.tasks = list(self._tasks())
+
+    def program(self) -> Program:
+        launch, late = self.launch, bool(self.acks_late.value)
+        longest = self._longest(self.tasks)
+        has_beat = launch.flag("-B", "--beat")
+        schedule = self.app.schedule() if has_beat else None
+        if schedule and not schedule.locked.value:
+            text = "`-B` puts a beat in every instance, and each sends every periodic task."
+            overlap = Claim(text, schedule.citations, (schedule.locked,))
+        else:
+            overlap = Claim(
+                "The broker gives each task to one worker, so old and new ones can share a queue.", (_ACKS,)
+            )
+        work = Work(
+            "task", longest, Fate.RERUN if late else Fate.LOST, self._consequence(), Fate.REQUEUED if late else None
+        )
+        # The first SIGINT is a warm stop too, but it ends with status 1.
+        signals = {"SIGTERM": DRAINS, "SIGINT": DRAINS._replace(exit_code=1), "SIGQUIT": ABORTS}
+        drain = Drain()
+        if (self.app.environ.get("REMAP_SIGTERM") or UNKNOWN).text == "SIGQUIT":
+            soft = optional_limit(self.options.get("worker_soft_shutdown_timeout"), "celery.worker.soft", 0)
+            signals["SIGTERM"] = (DRAINS if soft else ABORTS)._replace(exit_code=1)
+            drain = Drain(soft, work.if_aborted, clean_exit_proves=soft is None)
+        return Program(
+            "celery-worker",
+            "celery worker",
+            Role.WORKER,
+            launch.where,
+            handles("celery.worker.signals", **signals),
+            overlap,
+            work,
+            drain,
+            queues=(self._queue(longest),),
+            schedule=schedule,
+            costs=tuple(self._costs()),
+            alternatives=tuple(self._alternatives(longest, has_beat)),
+        )
+
+    def _queues(self) -> tuple[str, ...]:
+        """Empty where we cannot tell which it takes."""
+        if named := self.app.option("", "--queues", "-Q"):
+            return tuple(name.strip() for name in (named.text or "").split(",") if name.strip())
+        default_queue = self.app.settings.default_queue
+        known = self.app.settings.complete and "task_queues" not in self.options
+        return (default_queue,) if known and default_queue else ()
+
+    def _tasks(self) -> Iterator[TaskOptions]:
+        """Those with options of their own that it may take. Where routing is in doubt, so is the limit."""
+        for task in self.app.settings.tasks:
+            if task.queue is None or not self.queues:
+                takes_all = not self.app.option("", "--queues", "-Q") and "task_routes" not in self.options
+                yield task.options if takes_all else {key: _if_routed_here(each) for key, each in task.options.items()}
+            elif task.queue in self.queues:
+                yield task.options
+
+    def _longest(self, tasks: Sequence[TaskOptions], *, and_others: bool = True) -> Fact[float | None]:
+        if self.pool not in _POOLS_WITH_LIMITS:
+            return ask_longest(self.launch, "task", f"The `{self.pool}` pool enforces no time limit.")
+        hard = self.app.option("task_time_limit", "--time-limit")
+        soft = self.app.option("task_soft_time_limit", "--soft-time-limit")
+        bounds = [
+            self._bound(_set(task.get("time_limit")) or _set(hard), _set(task.get("soft_time_limit")) or _set(soft))
+            for task in (*tasks, *([{}] if and_others else []))
+        ]
+        longest = max(bounds, key=lambda bound: (bound.value or 0, bound.certain))
+        if longest.value is None:
+            return ask_longest(self.launch, "task", "Celery waits for its tasks, and we see no time limit on them.")
+        if any(bound.value is None for bound in bounds):
+            note = "The tasks that have no time limit take no longer than the longest one that has."
+            longest = assumed(longest.value, longest.label, note, _LIMITS, longest.where)
+        if longest.certain:
+            return longest
+        return ask_longest(self.launch, "task", "No hard time limit is sure to cover every task.", longest)
+
+    @staticmethod
+    def _bound(hard: Option | None, soft: Option | None) -> Fact[float | None]:
+        if hard:
+            return hard.limit(_LIMITS).seconds
+        if soft and soft.seconds:
+            note = "A task stops when its soft time limit is raised in it."
+            return assumed(soft.seconds, soft.fact.label, note, _LIMITS, soft.fact.where)
+        return unknown("")
+
+    def _consequence(self) -> Claim:
+        if self.acks_late.value:
+            text = "It is acknowledged late, so the broker delivers it again and it runs again from the start."
+            return Claim(text, (_ACKS, "celery.visibility.rule"), (self.acks_late.fact.to(True),))
+        text = "Celery acknowledged it before it began, so it is lost: nothing runs it again or records a failure."
+        if not (self.app.settings.complete and self.acks_late.known):
+            text = "Unless the app sets `task_acks_late`, it is lost: nothing runs it again or records a failure."
+        return Claim(text, (_ACKS,))
+
+    def _queue(self, longest: Fact[float | None]) -> Queue:
+        broker = self.app.broker()
+        late = [task for task in self.tasks if task.get("acks_late", self.acks_late).value]
+        redelivery = self._redelivery(broker) if late or self.acks_late.value else None
+        if redelivery is None:
+            return Queue(broker, longest, self.queues)
+        longest = self._longest(late, and_others=bool(self.acks_late.value))
+        twice = Claim(_RUNS_TWICE, ("celery.visibility.rule", redelivery.seconds.source or _ACKS))
+        return Queue(broker, longest, self.queues, redelivery, twice)
+
+    def _redelivery(self, broker: Backend) -> Limit | None:
+        settings, label = self.app.settings, "`visibility_timeout`"
+        if broker.driver.value == "rabbitmq":
+            note = "The RabbitMQ server keeps its default `consumer_timeout`."
+            return Limit(assumed(1800.0, "`consumer_timeout`", note, "celery.rabbitmq"))
+        transport = self.options.get("broker_transport_options")
+        written = transport and transport.entries.get("visibility_timeout")
+        if broker.driver.value == "sqs":
+            note = "Celery created the SQS queue, and nobody has changed its visibility timeout since."
+            value = written.seconds if written else 1800.0
+            return Limit(assumed(value, label, note, "celery.visibility.sqs"))
+        if broker.driver.value != "redis":
+            return None
+        if written:
+            return written.limit("celery.visibility")
+        if not settings.complete or (transport and not transport.known):
+            return Limit(assumed(3600.0, label, "The app leaves it at its default.", "celery.visibility"))
+        name = settings.spelt("broker_transport_options")
+        template = f'{name}["visibility_timeout"] = {{}}' if transport else f"{name} = dict(visibility_timeout={{}})"
+        return Limit(default(3600.0, label, "celery.visibility", settings.end), template=template)
+
+    def _costs(self) -> Iterator[Claim]:
+        if self.pool not in _POOLS_WITH_LIMITS:
+            yield Claim(f"The `{self.pool}` pool ignores time limits, so nothing ends a task that hangs.", (_LIMITS,))
+        if self.acks_late.value:
+            text = "A killed task waits for the visibility timeout before it runs again, and must be safe to run twice."
+            yield Claim(text, ("celery.visibility.rule",))
+
+    def _alternatives(self, longest: Fact[float | None], has_beat: bool) -> Iterator[Claim]:
+        if has_beat:
+            text = "Run `celery beat` as a process of its own. The workers can then scale, and deploy rolling."
+            yield Claim(text, ("celery.beat.single",))
+        if not longest.certain and self.pool in _POOLS_WITH_LIMITS:
+            text = "`--time-limit` or `CELERY_WORKER_TIME_LIMIT` bounds every task, and so the grace that is needed."
+            yield Claim(text, (_LIMITS, "celery.worker.env"))
+        if not self.acks_late.value:
+            yield Claim("With `task_acks_late`, a killed task runs again. Tasks must be safe to repeat.", (_ACKS,))
+
+
+def _set(limit: Option | None) -> Option | None:
+    """Celery takes None and 0 for no limit of this level."""
+    return None if limit is None or (limit.known and (limit.value is None or limit.seconds == 0)) else limit
+
+
+def _if_routed_here(option: Option) -> Option:
+    if not option.fact.certain:
+        return option
+    fact = option.fact
+    return Option(assumed(fact.value, fact.label, "This task is routed to this worker.", fact.source, fact.where))

@@ -1,0 +1,76 @@
+"""Django's management commands, and the database that its settings name."""
+
+from typing import TYPE_CHECKING
+
+from nebula_review.engine.evidence.options import UNKNOWN, Option
+from nebula_review.engine.facts import Claim, read_at
+from nebula_review.engine.launching.files import files_of
+from nebula_review.engine.programs import App, Backend, Migration, Program
+from nebula_review.engine.runtimes import Launch, Site, executable_of, framework, runtime
+from nebula_review.engine.runtimes._options import environ_of
+from nebula_review.engine.runtimes._shapes import one_off
+
+if TYPE_CHECKING:
+    from nebula_review.engine.evidence.python_settings import Module
+
+_MIGRATES = ("migrate", "migrate_schemas")
+_WIPES = ("flush", "reset_db")
+_HARMLESS = """
+    check clearsessions collectstatic compilemessages compress createcachetable createsuperuser diffsettings dumpdata
+    loaddata makemessages makemigrations remove_stale_contenttypes showmigrations sqlmigrate wait_for_db
+"""
+_DRIVERS = {"postgresql": "postgres", "postgis": "postgres", "mysql": "mysql", "sqlite3": "sqlite"}
+
+
+@runtime("manage.py", "django-admin", "django-admin.py", "django")
+def management_command(launch: Launch) -> Program | None:
+    command = "".join(launch.argv[1:2])
+    program = one_off(launch, "django", f"manage.py {command}")
+    if command in _HARMLESS.split() or (command in _MIGRATES and launch.flag("--check", "--plan")):
+        return program
+    # `python -m django` reaches us without its launcher.
+    argv = ("python", "-m", *launch.argv) if executable_of(launch.argv) == "django" else launch.argv
+    if command in _MIGRATES:
+        overlap = Claim("`migrate` takes no lock, so two at once can both apply one migration.", ("django.migrate",))
+        return program._replace(overlap=overlap, migration=Migration(argv, ("django.migrate",)))
+    if command in _WIPES:
+        # Without this it waits for a confirmation that never comes, and fails.
+        wipes = read_at(command, "its command", launch.where) if launch.flag("--noinput", "--no-input") else None
+        return program._replace(migration=wipes and Migration(argv, ("django.flush",), wipes=wipes))
+    return None
+
+
+@framework
+def django_app(site: Site) -> App | None:
+    files = files_of(site)
+    if site.image.app is None or not (files.is_file("manage.py") or "DJANGO_SETTINGS_MODULE" in site.variables):
+        return None
+    from nebula_review.engine.evidence.python_settings import Modules
+
+    settings = Modules(files, environ_of(site)).django_settings()
+    if settings is None:
+        return None
+    database = _database(site, settings)
+    return App("django", (database,) if database else ())
+
+
+def _database(site: Site, settings: "Module") -> Backend | None:
+    """Where the settings spell it out. A URL in a variable is found without them."""
+    written = settings.value_of("DATABASES").entries.get("default", UNKNOWN).entries
+    engine = written.get("ENGINE", UNKNOWN)
+    driver = next((driver for word, driver in _DRIVERS.items() if word in (engine.text or "")), None)
+    if driver is None or not settings.complete or "DATABASE_URL" in site.variables:
+        return None
+    if driver == "sqlite":
+        return Backend("database", engine.fact.to(driver), per_container=not site.service.mounts)
+    host, port, name = (written.get(key, UNKNOWN) for key in ("HOST", "PORT", "NAME"))
+    if not (host.text and name.text and host.fact.certain and name.fact.certain):
+        return None
+    number = int(port.seconds) if port.seconds else None
+    return Backend(
+        "database", host.fact.to(driver), _masked(site, host), number, _masked(site, name), variable=host.variable
+    )
+
+
+def _masked(site: Site, option: Option) -> str:
+    return site.workspace.vault.mask(option.text or "")

@@ -1,0 +1,70 @@
+"""gunicorn, which gives requests its graceful timeout on SIGTERM and drops them on anything else."""
+
+from nebula_review.engine.evidence.options import UNKNOWN, Option
+from nebula_review.engine.facts import Claim, default
+from nebula_review.engine.launching.files import files_of
+from nebula_review.engine.programs import ABORTS, DRAINS, IGNORES, Drain, Limit, Program
+from nebula_review.engine.runtimes import Launch, runtime
+from nebula_review.engine.runtimes._options import environ_of, given, port_in, text_given, unless_overridden
+from nebula_review.engine.runtimes._shapes import handles, one_off, web_server
+from nebula_review.engine.wording import seconds
+
+
+class _Settings:
+    """The command beats `GUNICORN_CMD_ARGS`, which beats the config file."""
+
+    def __init__(self, launch: Launch) -> None:
+        self.commands = [launch]
+        if (extra := environ_of(launch.site).get("GUNICORN_CMD_ARGS")) and extra.text:
+            words = tuple(word.strip("\"'") for word in extra.text.split())
+            self.commands.append(launch._replace(argv=words, where=extra.fact.where or launch.where))
+        self.written: dict[str, Option] = {}
+        named = next(filter(None, (text_given(command, "--config", "-c") for command in self.commands)), None)
+        self.unseen_file = None if self._load(launch, named) else named
+
+    def get(self, name: str, *options: str) -> Option | None:
+        return next(filter(None, (given(command, *options) for command in self.commands)), self.written.get(name))
+
+    def _load(self, launch: Launch, named: str | None) -> bool:
+        files = files_of(launch.site)
+        if folder := text_given(launch, "--chdir"):
+            files = files._replace(workdir=files.absolute(folder))
+        kind, _, path = (named or "gunicorn.conf.py").rpartition(":")
+        file = files.read(path) or files_of(launch.site).read(path)
+        if file is None and kind != "python":
+            return False
+        from nebula_review.engine.evidence.python_settings import Modules
+
+        modules = Modules(files, environ_of(launch.site))
+        module = modules.in_file(file) if file else modules.named(path)
+        if module:
+            names = ("graceful_timeout", "timeout", "bind")
+            self.written = {name: module.value_of(name) for name in names if name in module.names}
+        return bool(module and module.complete)
+
+
+@runtime("gunicorn")
+def gunicorn(launch: Launch) -> Program:
+    if launch.flag("--check-config", "--print-config", "--version"):
+        return one_off(launch, "gunicorn", "gunicorn")
+    settings = _Settings(launch)
+    if option := settings.get("graceful_timeout", "--graceful-timeout"):
+        limit = option.limit("gunicorn.config")
+    else:
+        stock = default(30.0, "`--graceful-timeout`", "gunicorn.config", launch.where)
+        limit = Limit(unless_overridden(stock, settings.unseen_file))
+    binds = sum(word.startswith(("-b", "--bind")) for word in launch.argv)
+    port = port_in(settings.get("bind", "--bind", "-b")) if binds < 2 else None
+    signals = handles("gunicorn.signals", SIGTERM=DRAINS, SIGINT=ABORTS, SIGQUIT=ABORTS, SIGHUP=IGNORES)
+    program = web_server(launch, "gunicorn", "gunicorn", signals, Drain(limit), port)
+    return program._replace(costs=_costs(limit, settings.get("timeout", "--timeout", "-t") or UNKNOWN))
+
+
+def _costs(limit: Limit, timeout: Option) -> tuple[Claim, ...]:
+    waits, allowed = limit.seconds.value, timeout.seconds
+    if waits is None:
+        return ()
+    text = f"A request still running {seconds(waits)} after the signal is cut, and gunicorn exits 0 all the same."
+    if allowed and allowed > waits:
+        text += f" {timeout.fact.label} lets a request run {seconds(allowed)}, but does not count in a stop."
+    return (Claim(text, ("gunicorn.signals",), (limit.seconds,)),)

@@ -1,0 +1,112 @@
+"""Node.js and Bun, which finish nothing unless the app's own code handles the signal."""
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from nebula_review.engine.facts import Claim, Fact, Question, assumed, default, read_at
+from nebula_review.engine.launching.files import files_of
+from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Reaction, Role, Work
+from nebula_review.engine.runtimes import Launch, executable_of, runtime
+from nebula_review.engine.runtimes._shapes import SIGNALS, ask_longest, web_server
+
+if TYPE_CHECKING:
+    from nebula_review.engine.evidence.javascript import Script
+
+_TAKE_A_VALUE = ("-r", "--require", "--import", "--loader", "--preload", "--env-file", "--conditions", "--cwd")
+_NO_ENTRY_FILE = ("-e", "--eval", "-p", "--print", "--run", "--test")
+_USUAL = {"SIGTERM": DRAINS, "SIGINT": DRAINS}
+_STALLS = Claim(
+    "Once its lock lapses, BullMQ runs it again from the start. A second such stall fails it.", ("bullmq.stalled",)
+)
+
+
+@runtime("node", "nodejs", "bun")
+def node(launch: Launch) -> Program | None:
+    entry = _entry(launch)
+    # An Inertia SSR bundle has a runtime of its own.
+    if entry is None or re.search(r"(^|/)ssr(/|\.[cm]?js$)", entry):
+        return None
+    script = _read(launch, entry)
+    if script is None:
+        return _worker(launch, _signals(launch, None)) if _looks_like_worker(launch, entry) else None
+    if script.takes_jobs:
+        return _worker(launch, _signals(launch, script))._replace(listens=script.listens)
+    if not script.listens:
+        return None
+    signals, name = _signals(launch, script), executable_of(launch.argv).removesuffix("js")
+    program = web_server(launch, name, f"{name} {entry}", signals, Drain(clean_exit_proves=False))
+    return _unless_handled(program, "calls `server.close()` and exits when that is done", "node.signals")
+
+
+def _entry(launch: Launch) -> str | None:
+    if launch.flag(*_NO_ENTRY_FILE):
+        return None
+    pairs = zip(launch.argv, launch.argv[1:], strict=False)
+    words = (word for before, word in pairs if not word.startswith("-") and before not in _TAKE_A_VALUE)
+    return next((word for word in words if word != "run"), None)
+
+
+def _read(launch: Launch, entry: str) -> "Script | None":
+    if launch.site.image.app is None and not launch.site.service.mounts:
+        return None
+    from nebula_review.engine.evidence.javascript import find_source, read_program
+
+    files = files_of(launch.site)
+    source = find_source(files, entry)
+    return read_program(files, source) if source else None
+
+
+def _looks_like_worker(launch: Launch, entry: str) -> bool:
+    """For an entry file that we cannot see, such as a bundle."""
+    if not re.search(r"worker|queue|consumer|processor", entry, re.IGNORECASE):
+        return False
+    package = files_of(launch.site).read("package.json")
+    return package is not None and '"bullmq"' in package.text
+
+
+def _signals(launch: Launch, script: "Script | None") -> Fact[Mapping[str, Reaction]]:
+    if script and script.handlers:
+        # Every listener runs, so one that exits at once undoes the others.
+        hasty = {handler.signal for handler in script.handlers if not handler.waits}
+        names = sorted({handler.signal for handler in script.handlers}, key=lambda name: (name != "SIGTERM", name))
+        reactions = {name: ABORTS if name in hasty else DRAINS for name in names}
+        return read_at(reactions, SIGNALS, script.handlers[0].where, "node.signals")
+    if script and script.complete:
+        return default({}, SIGNALS, "node.signals", launch.where)
+    service, process = launch.site.service.name, launch.process.name
+    question = Question(
+        f"handles-sigterm:{service}/{process}",
+        f"Does the code of `{process}` finish its work and exit on SIGTERM?",
+        "Node.js does not do that by itself, and we could not see all of the program's code.",
+        "choice",
+        ("yes", "no"),
+        "its entry file and what that imports",
+    )
+    note = "The app's code handles SIGTERM and finishes its work."
+    guess: Fact[Mapping[str, Reaction]] = assumed(_USUAL, SIGNALS, note, "node.signals", launch.where)
+    return launch.site.workspace.settle(guess, question, service, lambda answer: _USUAL if answer == "yes" else {})
+
+
+def _worker(launch: Launch, signals: Fact[Mapping[str, Reaction]]) -> Program:
+    longest = ask_longest(launch, "job", "BullMQ's `close()` waits for running jobs without limit.")
+    program = Program(
+        "bullmq",
+        "BullMQ worker",
+        Role.WORKER,
+        launch.where,
+        signals,
+        Claim(
+            "A lock in Redis gives each job to one worker, so old and new ones can share a queue.", ("bullmq.stalled",)
+        ),
+        Work("job", longest, Fate.RERUN, _STALLS),
+        Drain(clean_exit_proves=False),
+    )
+    return _unless_handled(program, "awaits `worker.close()` and then exits", "bullmq.close")
+
+
+def _unless_handled(program: Program, handler_does: str, source: str) -> Program:
+    if DRAINS in program.signals.value.values():
+        return program
+    text = f'Add a `process.on("SIGTERM", ...)` handler that {handler_does}. No setting can stand in for it.'
+    return program._replace(alternatives=(Claim(text, (source,)),))

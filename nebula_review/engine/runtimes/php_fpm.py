@@ -1,0 +1,78 @@
+"""php-fpm, which cuts its requests at once unless `process_control_timeout` is set."""
+
+import re
+
+from nebula_review.engine.evidence.filesystem import File
+from nebula_review.engine.evidence.images import public_image
+from nebula_review.engine.evidence.options import UNKNOWN, Option, directive
+from nebula_review.engine.facts import Claim, Location, default, read_at, unknown
+from nebula_review.engine.launching.files import files_of
+from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Program
+from nebula_review.engine.runtimes import Launch, runtime
+from nebula_review.engine.runtimes._options import environ_of, text_given
+from nebula_review.engine.runtimes._shapes import handles, one_off, web_server
+from nebula_review.engine.workspace import tree_path
+
+_SETTING = "process_control_timeout"
+_TEMPLATE = f"{_SETTING} = {{}}s"
+_SERVERSIDEUP_VARIABLE = "PHP_FPM_PROCESS_CONTROL_TIMEOUT"
+# The official image's, Debian's and Alpine's, each in the order of loading.
+_CONFIGS = (
+    "/usr/local/etc/php-fpm.conf",
+    "/usr/local/etc/php-fpm.d/*.conf",
+    "/etc/php/*/fpm/php-fpm.conf",
+    "/etc/php/*/fpm/pool.d/*.conf",
+    "/etc/php*/php-fpm.conf",
+    "/etc/php*/php-fpm.d/*.conf",
+)
+
+
+@runtime("php-fpm")
+def php_fpm(launch: Launch) -> Program:
+    if launch.flag("-t", "-tt", "--test", "-v", "--version"):
+        return one_off(launch, "php-fpm", "php-fpm")
+    signals = handles("fpm.stop", SIGQUIT=DRAINS, SIGTERM=ABORTS, SIGINT=ABORTS)
+    program = web_server(launch, "php-fpm", "php-fpm", signals, Drain(_timeout(launch).limit("fpm.stop")))
+    cost = Claim(f"A request that outlasts `{_SETTING}` ends in a 502, however long the grace.", ("fpm.stop",))
+    return program._replace(costs=(cost,))
+
+
+def _timeout(launch: Launch) -> Option:
+    environ = environ_of(launch.site)
+    if written := _in_configs(launch) or _in_dockerfile(launch):
+        reference = re.fullmatch(r"\$\{(\w+)\}", written.text or "")
+        return environ.lookup(reference[1], UNKNOWN) if reference else written
+    base = launch.site.image.base.value
+    image = public_image(base) if base else None
+    # Of the public images, only serversideup's read the variable.
+    if (image is None or _SERVERSIDEUP_VARIABLE in image.variables) and (found := environ.get(_SERVERSIDEUP_VARIABLE)):
+        return found
+    if image is None or (launch.flag("-y", "--fpm-config") and not _named_config(launch)):
+        return Option(unknown(f"`{_SETTING}`", launch.where))
+    return Option(default(0, f"`{_SETTING}`", "fpm.stop"), template=_TEMPLATE)
+
+
+def _named_config(launch: Launch) -> File | None:
+    path = text_given(launch, "-y", "--fpm-config")
+    return files_of(launch.site).read(path) if path else None
+
+
+def _in_configs(launch: Launch) -> Option | None:
+    files = files_of(launch.site)
+    stock = (files.read(path) for pattern in _CONFIGS for path in files.glob(pattern))
+    return directive([*stock, _named_config(launch)], _SETTING, _TEMPLATE)
+
+
+def _in_dockerfile(launch: Launch) -> Option | None:
+    """Many images set it with `RUN echo` or `RUN sed`."""
+    build = launch.site.service.build
+    path = tree_path(build.context, build.dockerfile) if build and build.dockerfile else None
+    text = launch.site.workspace.text(path)
+    if path is None or text is None or _SETTING not in text:
+        return None
+    found = None
+    for number, line in enumerate(text.split("\n"), 1):
+        values = re.findall(rf"{_SETTING}\s*=\s*([0-9]+[smh]?|\$\{{\w+\}})", line.partition("#")[0])
+        if values:
+            found = Option(read_at(values[-1], f"`{_SETTING}`", Location(path, number)))
+    return found

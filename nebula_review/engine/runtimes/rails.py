@@ -1,0 +1,52 @@
+"""Rails tasks: migrations, those that empty the database, and the harmless ones."""
+
+from nebula_review.engine.evidence.options import UNKNOWN, directive, rails_environment
+from nebula_review.engine.facts import Claim, Fact, read_at
+from nebula_review.engine.launching.files import files_of
+from nebula_review.engine.programs import Migration, Program
+from nebula_review.engine.runtimes import Launch, executable_of, runtime
+from nebula_review.engine.runtimes._options import environ_of
+from nebula_review.engine.runtimes._shapes import one_off
+
+_WIPES = ("db:reset", "db:setup", "db:drop", "db:purge", "db:schema:load", "db:migrate:reset", "db:seed:replant")
+_ONE_OFF = ("db:", "assets:", "tmp:", "log:", "data:migrate", "zeitwerk:", "tailwindcss:build", "yarn:")
+_UNPROTECTED = "DISABLE_DATABASE_ENVIRONMENT_CHECK"
+
+
+@runtime("rails", "rake")
+def rails_task(launch: Launch) -> Program | None:
+    tasks = [word for word in launch.argv[1:] if not word.startswith("-") and "=" not in word]
+    if not tasks or not all(task.startswith(_ONE_OFF) for task in tasks):
+        return None
+    program = one_off(launch, "rails", f"{executable_of(launch.argv)} {' '.join(tasks)}")
+    migrates = any(task.startswith(("db:migrate", "db:prepare")) and ":status" not in task for task in tasks)
+    wipes = _wipes(launch, tasks)
+    if not migrates and not wipes:
+        return program
+    # A bare name reaches us without its `bundle exec`.
+    command = launch.argv if "/" in launch.argv[0] else ("bundle", "exec", *launch.argv)
+    citations = ("rails.protected",) if wipes else ("rails.migrate",)
+    if _has_lock(launch):
+        text = "A migration takes an advisory lock, and a second one fails rather than wait for it."
+        migration = Migration(command, citations, "fails", wipes=wipes)
+    else:
+        text = "This database takes no advisory lock, so two at once can both apply one migration."
+        migration = Migration(command, citations, wipes=wipes)
+    return program._replace(overlap=Claim(text, ("rails.migrate",)), migration=migration)
+
+
+def _wipes(launch: Launch, tasks: list[str]) -> Fact[str] | None:
+    """Rails refuses these in production, unless the check is switched off."""
+    environ = environ_of(launch.site)
+    task = next((task for task in tasks if task in _WIPES), None)
+    unprotected = launch.flag(_UNPROTECTED) or environ.get(_UNPROTECTED)
+    if task is None or (not unprotected and rails_environment(environ).text in (None, "production")):
+        return None
+    return read_at(task, "its command", launch.where)
+
+
+def _has_lock(launch: Launch) -> bool:
+    url = (environ_of(launch.site).get("DATABASE_URL") or UNKNOWN).text or ""
+    config = [files_of(launch.site).read("config/database.yml")]
+    locks, adapter = ((directive(config, f"{key}:") or UNKNOWN).text for key in ("advisory_locks", "adapter"))
+    return locks != "false" and "advisory_locks=false" not in url and not (url or adapter or "").startswith("sqlite")

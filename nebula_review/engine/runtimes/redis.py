@@ -1,0 +1,48 @@
+"""Redis and its forks, and whether they may evict a queue's keys."""
+
+from nebula_review.engine.deployment import UNSEEN
+from nebula_review.engine.evidence.filesystem import File
+from nebula_review.engine.evidence.options import UNKNOWN, directive
+from nebula_review.engine.facts import Fact, Location, assumed
+from nebula_review.engine.launching.files import files_of
+from nebula_review.engine.programs import DRAINS, IGNORES, Program, Store
+from nebula_review.engine.runtimes import Launch, executable_of, runtime
+from nebula_review.engine.runtimes._options import environ_of
+from nebula_review.engine.runtimes._shapes import handles
+from nebula_review.engine.runtimes.stores import stock_store
+
+_NAMES = {"redis-server": "Redis", "valkey-server": "Valkey", "keydb-server": "KeyDB"}
+
+
+@runtime(*_NAMES)
+def redis(launch: Launch) -> Program:
+    name, configs = _NAMES[executable_of(launch.argv)], _configs(launch)
+    folder = (directive(configs, "dir") or UNKNOWN).text or ""
+    store = Store("redis", folder if folder.startswith("/") else "/data", evicts_any_key=_eviction(configs))
+    return stock_store(launch, name, handles("redis.stop", SIGTERM=DRAINS, SIGINT=DRAINS, SIGHUP=IGNORES), store)
+
+
+def _configs(launch: Launch) -> list[File | None]:
+    """In the order that Redis reads them: its file, then the options, each as one more line."""
+    arguments = launch.argv[1:]
+    has_file = bool(arguments) and not arguments[0].startswith("-")
+    configs = [files_of(launch.site).read(arguments[0]) if has_file else None, _as_lines(arguments, launch.where)]
+    extra = environ_of(launch.site).get("VALKEY_EXTRA_FLAGS") if "valkey" in launch.argv[0] else None
+    if extra and extra.text:
+        configs.append(_as_lines((extra.text,), extra.fact.where or launch.where))
+    return configs
+
+
+def _as_lines(words: tuple[str, ...], where: Location) -> File:
+    return File(f" {' '.join(words)}".replace(" --", "\n"), where, embedded=True)
+
+
+def _eviction(configs: list[File | None]) -> Fact[str] | None:
+    policy, memory = directive(configs, "maxmemory-policy"), directive(configs, "maxmemory")
+    name = ((policy or UNKNOWN).text or "").lower()
+    # With no memory limit, which is the default, the policy never acts.
+    if policy is None or not name.startswith("allkeys-") or memory is None or memory.text == "0":
+        return None
+    if UNSEEN in (memory.text or ""):
+        return assumed(name, policy.fact.label, "`maxmemory` is above 0.", "redis.eviction", policy.fact.where)
+    return policy.fact.to(name)

@@ -1,0 +1,31 @@
+"""uvicorn, which waits for its requests without limit unless it is given one."""
+
+from nebula_review.engine.evidence.options import UNKNOWN
+from nebula_review.engine.facts import Claim
+from nebula_review.engine.programs import DRAINS, IGNORES, Drain, Program
+from nebula_review.engine.runtimes import Launch, runtime
+from nebula_review.engine.runtimes._options import environ_of, given, optional_limit, port_in
+from nebula_review.engine.runtimes._shapes import handles, web_server
+
+_TIMEOUT = "--timeout-graceful-shutdown"
+
+
+@runtime("uvicorn")
+def uvicorn(launch: Launch) -> Program:
+    environ = environ_of(launch.site)
+    timeout = given(launch, _TIMEOUT) or environ.get("UVICORN_TIMEOUT_GRACEFUL_SHUTDOWN")
+    workers = given(launch, "--workers") or environ.get("UVICORN_WORKERS") or environ.get("WEB_CONCURRENCY") or UNKNOWN
+    if launch.flag("--reload"):
+        signals = handles("uvicorn.drain", SIGTERM=DRAINS, SIGINT=DRAINS)
+    elif (workers.seconds or 1) > 1:
+        signals = handles("uvicorn.drain", SIGTERM=DRAINS, SIGINT=DRAINS, SIGQUIT=IGNORES, SIGHUP=IGNORES)
+    else:
+        signals = handles("uvicorn.drain", SIGTERM=DRAINS._replace(reraises=True), SIGINT=DRAINS)
+    port = port_in(given(launch, "--port") or environ.get("UVICORN_PORT"))
+    program = web_server(launch, "uvicorn", "uvicorn", signals, Drain(optional_limit(timeout, "uvicorn.drain")), port)
+    if timeout:
+        return program
+    bound = (
+        f"One open stream holds uvicorn until SIGKILL, which skips the app's shutdown code. `{_TIMEOUT}` bounds that."
+    )
+    return program._replace(alternatives=(Claim(bound, ("uvicorn.drain",)),))
