@@ -6,7 +6,7 @@ from nebula_review.engine.deployment import Argv
 from nebula_review.engine.facts import Claim, Fact, default, unknown
 from nebula_review.engine.programs import ABORTS, Fate, Program, Role, Work
 from nebula_review.engine.runtimes import Launch, runtime
-from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
+from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command, details_of
 
 RUNTIME = "inertia-ssr"
 USUAL_PORT = 13714
@@ -39,12 +39,28 @@ def bundle(launch: Launch) -> Program | None:
 @artisan_command("inertia:start-ssr")
 def start_ssr(artisan: Artisan) -> Program:
     signals = artisan.signals(dict.fromkeys(("SIGTERM", "SIGINT", "SIGQUIT"), ABORTS), "inertia.ssr.artisan")
-    return _renderer(artisan.launch, artisan.name, signals)._replace(costs=(_MISMATCH, _SHUTDOWN))
+    program = _renderer(artisan.launch, artisan.name, signals)
+    return program._replace(costs=(*program.costs, _SHUTDOWN))
 
 
 def _renderer(launch: Launch, name: str, signals: Fact[Signals]) -> Program:
     cut = Claim("A page whose render is cut is rendered in the browser instead.", ("inertia.ssr.url",))
     work = Work("render", unknown("Longest render", launch.where), Fate.FAILED, cut, expendable=True)
     return Program(
-        RUNTIME, name, Role.RENDERER, launch.where, signals, _OVERLAP, work, listens=True, costs=(_MISMATCH,)
+        RUNTIME,
+        name,
+        Role.RENDERER,
+        launch.where,
+        signals,
+        _OVERLAP,
+        work,
+        listens=True,
+        costs=(_MISMATCH, *_if_reached(launch)),
     )
+
+
+def _if_reached(launch: Launch) -> tuple[Claim, ...]:
+    app = details_of(launch.app)
+    if app is None or app.ssr_url is None or app.ssr_url.question is None:
+        return ()
+    return (Claim("It is used only if the app's SSR URL leads to it.", ("inertia.ssr.url",), (app.ssr_url,)),)

@@ -44,6 +44,14 @@ _PCNTL = Question(
     ("yes", "no"),
     "Dockerfile",
 )
+_SSR_URL = Question(
+    "inertia-ssr-url",
+    "Is `INERTIA_SSR_URL` set to the renderer's address somewhere else?",
+    "Its default is the web container itself, and pages then fall back to rendering in the browser.",
+    "choice",
+    ("yes", "no"),
+    "config/inertia.php",
+)
 
 
 class Details(NamedTuple):
@@ -52,6 +60,7 @@ class Details(NamedTuple):
     folder: str | None
     destinations: tuple[Destination, ...]
     tasks: tuple[Task, ...]  # those that surely are scheduled
+    schedules_a_worker: bool
     ssr_url: Fact[str | None] | None  # None where rendering on the server is switched off
     ssr_variable: str | None
 
@@ -147,12 +156,27 @@ def describe(site: Site) -> App | None:
         stores.cache(app, "cache"),
         *stores.log_sinks(app),
     )
-    tasks, ssr = tasks_of(app), app.config.get("inertia", "ssr")
-    url = ssr.at("url")
-    ssr_url = url.fact(app.masked(url), f"`{url.variable}`" if url.variable else "The SSR URL", "inertia.ssr.url")
-    is_off = ssr.at("enabled").truth is False
-    details = Details(app.project.code.root, destinations(app), tasks.sure, None if is_off else ssr_url, url.variable)
+    tasks = tasks_of(app)
+    details = Details(
+        app.project.code.root,
+        destinations(app),
+        tasks.sure,
+        any("queue:work" in task.name for task in tasks.schedule.tasks),
+        ssr_url(app),
+        app.config.get("inertia", "ssr", "url").variable,
+    )
     return App("laravel", backends, tasks.schedule, details)
+
+
+def ssr_url(app: Laravel) -> Fact[str | None] | None:
+    ssr = app.config.get("inertia", "ssr")
+    if ssr.at("enabled").truth is False:
+        return None
+    url = ssr.at("url")
+    fact = url.fact(app.masked(url), f"`{url.variable}`" if url.variable else "The SSR URL", "inertia.ssr.url")
+    if fact.origin is not Origin.ASSUMED:
+        return fact
+    return app.settle(fact, _SSR_URL, lambda answer: None if answer == "yes" else fact.value)
 
 
 def details_of(app: App | None) -> Details | None:

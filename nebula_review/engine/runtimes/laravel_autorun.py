@@ -36,7 +36,8 @@ def start_up(launch: Launch) -> tuple[Program, ...]:
     program = migrate(Artisan(launch._replace(argv=argv, where=enabled.where or launch.where), 2))
     if program.migration is None:
         return ()
-    wipes = mode.value in ("fresh", "refresh")
+    # With isolation the script refuses these modes before it touches the database.
+    wipes = mode.value in ("fresh", "refresh") and not is_isolated
     migration = program.migration._replace(
         citations=("ssu.autorun.when", "ssu.autorun.defaults", *program.migration.citations),
         wipes=mode.to(mode.value or "")._replace(source="ssu.autorun.mode") if wipes else None,

@@ -20,12 +20,11 @@ _OTHERS = (
 _OLD_CODE = Claim(
     "The previous release keeps running on the new schema until it is stopped. Add a column before the code uses "
     "it, and drop one a release after the code has let go of it.",
-    ("laravel.migrate.schema",),
 )
 _STUCK_LOCK = Claim(
     "A migration that is killed leaves its `--isolated` lock for up to an hour. Until then every deploy skips its "
     "migrations, exits 0, and starts on the old schema.",
-    ("laravel.migrate.isolated",),
+    ("laravel.migrate.isolated", "laravel.migrate.lock"),
 )
 
 

@@ -1,13 +1,16 @@
 """One service's Laravel app, in one environment."""
 
-from collections.abc import Callable
+import posixpath
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
 from nebula_review.engine.evidence.laravel.config import Config
+from nebula_review.engine.evidence.laravel.dotenv import with_dotenv
 from nebula_review.engine.evidence.laravel.project import FRAMEWORK, Version, project_in, version_of
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Fact, Question, unknown
+from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.runtimes import Site
 
 T = TypeVar("T")
@@ -24,16 +27,14 @@ _VERSION = Question(
 class Laravel:
     def __init__(self, site: Site) -> None:
         self.site = site
-        mounted = (mount.source for mount in site.service.mounts if mount.source is not None)
-        folders = (*(() if site.image.app is None else (site.image.app,)), *mounted)
-        self.project = project_in(site.workspace, folders)
-        self.variables = site.variables
+        self.project = project_in(site.workspace, tuple(dict.fromkeys(_folders(site))))
         locked: Fact[Version | None] | None = self.project.version(FRAMEWORK, "Laravel version")
         self.version = self.settle(locked or unknown("Laravel version"), _VERSION, version_of)
 
     @cached_property
     def config(self) -> Config:
-        return Config(self.project, self.version.value, self.variables, sees_all=self.site.service.sees_all_variables)
+        variables, sees_all = with_dotenv(self.site, self.project)
+        return Config(self.project, self.version.value, variables, sees_all=sees_all)
 
     def settle(self, fact: Fact[T], question: Question, convert: Callable[[int | str], T]) -> Fact[T]:
         return self.site.workspace.settle(fact, question, self.site.service.name, convert)
@@ -46,6 +47,16 @@ class Laravel:
     def masked(self, value: Value) -> str | None:
         """Text from the app's files, fit for the model. None where it is unknown or empty."""
         return self.site.workspace.vault.mask(value.text) if value.text else None
+
+
+def _folders(site: Site) -> Iterator[str]:
+    """Where in the tree the app may be: behind the container's working directory, or where the image is built."""
+    for name in ("artisan", "composer.lock"):
+        if (file := files_of(site).read(name)) and not file.embedded:
+            yield posixpath.dirname(file.where.file)
+    if site.image.app is not None:
+        yield site.image.app
+    yield from (mount.source for mount in site.service.mounts if mount.source is not None)
 
 
 def laravel_at(site: Site) -> Laravel:

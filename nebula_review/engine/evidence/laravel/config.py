@@ -19,7 +19,7 @@ class Config:
         self.code = project.code
         self._project = project
         self._version = version
-        self._variables = variables
+        self.variables = variables
         self._sees_all = sees_all
         self._is_old = version is not None and version < _MERGING_SINCE
         self._files: dict[str, Value] = {}
@@ -35,7 +35,7 @@ class Config:
         return value
 
     def env(self, name: str, default: Value) -> Value:
-        return env(self._variables, name, default, sees_all=self._sees_all)
+        return env(self.variables, name, default, sees_all=self._sees_all)
 
     def sees(self, name: str) -> bool:
         """Whether we have the app's file of this name, or know that the stock one stands in for it."""
@@ -68,7 +68,7 @@ class Config:
         tree = stock(name, era)
         if tree is None:
             return Value()
-        settings = Config(self._project, self._version, self._variables, sees_all=self._sees_all and seen)
+        settings = Config(self._project, self._version, self.variables, sees_all=self._sees_all and seen)
         value = _Evaluator(settings).evaluate(tree, Frame(None))
         if not seen and isinstance(listed := value.at(_LISTS.get(name, "")).data, Table):
             listed.open = True

@@ -36,7 +36,7 @@ class Lane(NamedTuple):
 class Destination(NamedTuple):
     """A queue that the app surely sends a job to."""
 
-    job: str
+    job: str  # empty where we cannot tell which
     lane: Lane
     where: Location
 
@@ -65,7 +65,7 @@ def destinations(app: Laravel) -> tuple[Destination, ...]:
     found = jobs_of(app)
     is_default_sure = stores.default_connection(app).certain
     sent = [(job.name, route) for job in found.jobs for route in job.routes]
-    sent += (("a job", route) for route in found.strays)
+    sent += (("", route) for route in found.strays)
     return tuple(
         Destination(name, each, route.where)
         for name, route in sent

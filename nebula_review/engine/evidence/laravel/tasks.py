@@ -90,7 +90,7 @@ def _how_to_lock(app: Laravel, event: Event, name: str, where: Location) -> Advi
 
 def _store_setting(app: Laravel) -> Value:
     setting = app.config.get("cache", "schedule_store")
-    names = (name for name in ("SCHEDULE_CACHE_DRIVER", "SCHEDULE_CACHE_STORE") if name in app.variables)
+    names = (name for name in ("SCHEDULE_CACHE_DRIVER", "SCHEDULE_CACHE_STORE") if name in app.config.variables)
     return setting if setting.text else next((app.config.env(name, Value(None)) for name in names), Value(None))
 
 

@@ -161,7 +161,8 @@ class Converter:
         subject, line = self._field(node, "condition"), line_of(node)
         rest: php.Node = php.Block((), line, understood=False)
         arms = parts_of(node.child_by_field_name("body"))
-        for arm in sorted(arms[::-1], key=lambda arm: arm.type != "match_default_expression"):
+        arms.sort(key=lambda arm: arm.type == "match_default_expression")
+        for arm in reversed(arms):
             result = self._field(arm, "return_expression")
             if arm.type == "match_default_expression":
                 rest = result

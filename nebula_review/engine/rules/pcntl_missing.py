@@ -1,0 +1,64 @@
+"""A PHP worker's image has no pcntl
+
+## What it checks
+`queue:work` or Horizon runs on an image whose PHP lacks the pcntl extension. The official `php` images leave it out;
+serversideup's include it.
+
+## Why it matters
+PHP handles signals only through pcntl. Without it the worker never learns of a stop, and is killed in the middle of
+whatever job it holds. It cannot enforce `--timeout` either, so one job that hangs stops it for good. Horizon does
+not start at all.
+
+## What to change
+Install the extension in the stage of the Dockerfile that the worker runs.
+
+## What it cannot see
+A base image of your own, or an extension that a script installs. It then asks instead.
+
+## Example
+    FROM php:8.4-cli
+    RUN docker-php-ext-install pcntl
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.findings import Advice, Finding
+from nebula_review.engine.rules import OneProcess, process_rule
+from nebula_review.engine.runtimes.laravel_jobs import Consumer
+from nebula_review.engine.wording import seconds
+
+
+@process_rule(
+    "pcntl-missing",
+    cites=["laravel.worker.pcntl", "php.image"],
+    covers=["grace-too-short", "grace-wasted", "job-time-unlimited", "stop-deadline-unset", "stop-signal-mismatch"],
+    symptoms=["ran twice", "vanished", "stopped taking jobs"],
+)
+def pcntl_missing(subject: OneProcess) -> Iterator[Finding]:
+    workload = subject.workload
+    for placed in workload.programs:
+        program, base = placed.program, workload.container.image.base
+        if not (program.crippled and isinstance(program.details, Consumer)):
+            continue
+        effect = "cannot start"
+        if program.name != "horizon" and program.work:
+            effect = (
+                f"cannot finish its job on a stop, whatever the grace of {seconds(workload.process.grace.value)}, "
+                f"and enforces no timeout. {program.work.consequence.text.removesuffix('.')}"
+            )
+        install = "Build the image with the extension."
+        advice = Advice("Install pcntl", install)
+        if workload.service.build and base.where:
+            advice = advice._replace(where=base.where, snippet="RUN docker-php-ext-install pcntl")
+        yield Finding(
+            "error",
+            f"`{workload.process.name}` cannot stop gracefully without pcntl",
+            f"The image's PHP has no pcntl extension, so `{program.name}` {effect}. {install}",
+            workload.service.name,
+            workload.process.name,
+            program.details.pcntl.where or base.where or program.where,
+            ("laravel.worker.pcntl",),
+            (program.details.pcntl,),
+            advice=(advice,),
+        )
+        return

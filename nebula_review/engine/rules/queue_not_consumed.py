@@ -1,0 +1,121 @@
+"""Jobs wait on a queue that no worker takes
+
+## What it checks
+Three things, in a Laravel app: a job is sent to a queue or connection that no worker in the environment takes;
+Horizon has no block for the environment; a worker sits on a driver such as `sync`, which queues nothing.
+
+## Why it matters
+Nothing fails. The dispatch succeeds, the worker looks healthy, and the job waits for ever.
+
+## What to change
+Add the queue to a worker's `--queue` or to one of Horizon's supervisors, or give it a worker of its own.
+
+## What it cannot see
+Workers that run outside this config, jobs that packages dispatch, queue names that are worked out at run time, and
+whether a job is ever dispatched. It says nothing while a program that we do not recognise may be the worker.
+
+## Example
+    $this->onQueue('certificates');
+
+    php artisan queue:work --queue=default,certificates
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from nebula_review.engine.evidence.laravel.lanes import Destination, Lane
+from nebula_review.engine.facts import Claim, read_at
+from nebula_review.engine.findings import Advice, Finding
+from nebula_review.engine.model import Workload
+from nebula_review.engine.programs import Program
+from nebula_review.engine.rules import OneEnvironment, environment_rule
+from nebula_review.engine.rules._laravel import keeps_running, laravel_workloads, may_hide_programs
+from nebula_review.engine.runtimes.laravel_jobs import Consumer
+from nebula_review.engine.wording import listed, named
+
+
+class _Worker(NamedTuple):
+    workload: Workload
+    program: Program
+    takes: Consumer
+
+
+@environment_rule(
+    "queue-not-consumed",
+    cites=["laravel.worker.options", "laravel.horizon.config", "laravel.queue.sync"],
+    symptoms=["never ran", "vanished", "stopped taking jobs"],
+)
+def queue_not_consumed(subject: OneEnvironment) -> Iterator[Finding]:
+    workers = [
+        _Worker(workload, placed.program, placed.program.details)
+        for workload in filter(keeps_running, subject.workloads)
+        for placed in workload.programs
+        if isinstance(placed.program.details, Consumer)
+    ]
+    idle = [_idle(worker, worker.takes.idle) for worker in workers if worker.takes.idle]
+    yield from idle
+    if not idle and not may_hide_programs(subject):
+        yield from _unserved(subject, workers)
+
+
+def _idle(worker: _Worker, why: Claim) -> Finding:
+    setting, process = why.facts[0], worker.workload.process
+    advice: tuple[Advice, ...] = ()
+    if is_horizon := worker.program.name == "horizon":
+        text = "An empty block starts the supervisors in `defaults`."
+        advice = (
+            Advice(f"Give Horizon a block for `{setting.value}`", text, setting.where, "", f"'{setting.value}' => [],"),
+        )
+    return Finding(
+        "error" if is_horizon else "warning",
+        f"`{process.name}` takes no jobs",
+        why.text,
+        worker.workload.service.name,
+        process.name,
+        setting.where or worker.program.where,
+        why.citations,
+        why.facts,
+        advice=advice,
+    )
+
+
+def _unserved(subject: OneEnvironment, workers: Sequence[_Worker]) -> Iterator[Finding]:
+    served = {lane for worker in workers for lane in worker.takes.lanes}
+    seen: set[tuple[str | None, Lane]] = set()
+    for workload, app in laravel_workloads(subject):
+        if not keeps_running(workload) or app.schedules_a_worker:
+            continue
+        by_lane: defaultdict[Lane, list[Destination]] = defaultdict(list)
+        for destination in app.destinations:
+            by_lane[destination.lane].append(destination)
+        for lane, destinations in by_lane.items():
+            if (app.folder, lane) not in seen and all(lane.is_same(other) is False for other in served):
+                seen.add((app.folder, lane))
+                yield _finding(workload, lane, destinations, workers)
+
+
+def _finding(sender: Workload, lane: Lane, sent: Sequence[Destination], workers: Sequence[_Worker]) -> Finding:
+    near = [worker for worker in workers if any(each.connection == lane.connection for each in worker.takes.lanes)]
+    taken = [each.queue or "" for worker in near for each in worker.takes.lanes if each.connection == lane.connection]
+    if not near:
+        repair = f"Run `php artisan queue:work {lane.connection} --queue={lane.queue}`."
+    elif near[0].program.name == "horizon":
+        repair = f"Add `{lane.queue}` to the `queue` of one of Horizon's supervisors."
+    else:
+        queues = ",".join(each.queue or "" for each in (*near[0].takes.lanes, lane))
+        repair = f"Give `{near[0].workload.process.name}` the option `--queue={queues}`."
+    others = f"Its workers take only {named(taken)}" if near else "No worker takes from that connection"
+    jobs = listed(f"`{each.job}`" if each.job else "a job" for each in sent)
+    return Finding(
+        "warning",  # that the job is ever dispatched is more than we can read
+        f"no worker takes the queue `{lane.queue}`",
+        f"The app sends {jobs} to the queue `{lane.queue}` of the connection `{lane.connection}`. "
+        f"{others}, so those jobs wait for ever. {repair}",
+        sender.service.name,
+        None,
+        sent[0].where,
+        ("laravel.worker.options",),
+        (read_at(lane.queue, "Queue", sent[0].where),),
+        subject=f"{lane.connection} {lane.queue}",
+    )

@@ -1,0 +1,54 @@
+"""Nothing runs the app's scheduled tasks
+
+## What it checks
+A Laravel app schedules tasks for this environment, and no process, cron task or crontab in it runs `schedule:work`
+or `schedule:run`.
+
+## Why it matters
+Declaring a task starts nothing. With no scheduler it never runs, and no error says so.
+
+## What to change
+Add one process that runs `php artisan schedule:work` and stops first, or a cron task that runs
+`php artisan schedule:run` every minute.
+
+## What it cannot see
+A cron on the host or in another config. It says nothing while a program that we do not recognise may be the
+scheduler.
+
+## Example
+    [services.shop.processes.scheduler]
+    command   = ["php", "artisan", "schedule:work"]
+    singleton = true
+"""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.facts import read_at
+from nebula_review.engine.findings import Finding
+from nebula_review.engine.rules import OneEnvironment, environment_rule
+from nebula_review.engine.rules._laravel import keeps_running, laravel_workloads, may_hide_programs
+from nebula_review.engine.wording import counted, named
+
+
+@environment_rule("scheduler-missing", cites=["laravel.schedule.cron"], symptoms=["never ran"])
+def scheduler_missing(subject: OneEnvironment) -> Iterator[Finding]:
+    running = [(workload, app) for workload, app in laravel_workloads(subject) if keeps_running(workload)]
+    served = {app.folder for workload, app in running if any(placed.program.schedule for placed in workload.programs)}
+    # A scheduler whose files we do not have may be this app's.
+    if None in served or may_hide_programs(subject):
+        return
+    for workload, app in running:
+        if app.tasks and app.folder not in served:
+            served.add(app.folder)
+            yield Finding(
+                "warning",
+                f"the scheduled tasks of `{workload.service.name}` never run",
+                f"The app schedules {counted(len(app.tasks), 'task')} ({named(task.name for task in app.tasks)}), "
+                "and nothing in this config runs them. Add one process with `php artisan schedule:work`, or a cron "
+                "task that runs `php artisan schedule:run` every minute.",
+                workload.service.name,
+                None,
+                app.tasks[0].where,
+                ("laravel.schedule.cron",),
+                (read_at(True, "Scheduled tasks", app.tasks[0].where),),
+            )

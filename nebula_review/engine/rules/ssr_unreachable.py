@@ -1,0 +1,100 @@
+"""The SSR URL does not lead to the renderer
+
+## What it checks
+An Inertia renderer runs, and the URL that the web process posts its pages to names another host or port. The usual
+cause is the default, `127.0.0.1`, which is the web container itself.
+
+## Why it matters
+Inertia falls back to rendering in the browser without an error. Pages still work, but crawlers get an empty one,
+and the renderer sits idle.
+
+## What to change
+Set `INERTIA_SSR_URL` to the renderer's name and port. An older `config/inertia.php` has the URL as a literal, and
+must be made to read the variable.
+
+## What it cannot see
+Where a public name or an IP address leads, and a port that only the bundle sets.
+
+## Example
+    [services.shop.variables]
+    INERTIA_SSR_URL = "http://ssr.shop:13714"
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from nebula_review.engine.deployment import Environment
+from nebula_review.engine.facts import Fact
+from nebula_review.engine.findings import Advice, Finding, Need, Remedy, Setting
+from nebula_review.engine.model import Workload
+from nebula_review.engine.programs import Role
+from nebula_review.engine.rules import OneEnvironment, environment_rule
+from nebula_review.engine.rules._laravel import laravel_workloads
+from nebula_review.engine.runtimes import inertia
+
+_ADDRESS = re.compile(r"(https?)://(\[::1\]|[A-Za-z0-9_.-]+)(?::([0-9]{1,5}))?(?:/.*)?")
+_ITSELF = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
+
+
+@environment_rule("ssr-unreachable", cites=["inertia.ssr.url"])
+def ssr_unreachable(subject: OneEnvironment) -> Iterator[Finding]:
+    renderers = [workload for workload in subject.workloads if _renders(workload)]
+    for workload, app in laravel_workloads(subject) if renderers else ():
+        service, url = workload.service, app.ssr_url
+        if url is None or not url.certain or not any(placed.program.role is Role.WEB for placed in workload.programs):
+            continue
+        own = [each for each in renderers if each.service.name == service.name]
+        own = own or [each for each in renderers if service.code and each.service.code == service.code]
+        if own and (fault := _fault(url.value or "", workload, renderers, subject.environment)):
+            yield _finding(workload, own[0], url, app.ssr_variable, fault)
+
+
+def _renders(workload: Workload) -> bool:
+    return any(placed.program.runtime == inertia.RUNTIME for placed in workload.programs)
+
+
+def _fault(url: str, web: Workload, renderers: Sequence[Workload], environment: Environment) -> str | None:
+    address = _ADDRESS.fullmatch(url)
+    if address is None:
+        return None
+    host, port = address[2].lower(), int(address[3] or (443 if address[1] == "https" else 80))
+    if host in _ITSELF:
+        return None if _renders(web) else f"`{host}` is the container of `{web.process.name}` itself"
+    reached = next((each for each in renderers if host in each.process.hosts), None)
+    if reached is None:
+        is_public = host.count(".") > 1 and host not in environment.hosts
+        return None if is_public else f"`{host}` is not a name of the renderer"
+    declared = reached.process.port
+    is_alone = len(reached.programs) == 1
+    if is_alone and declared and declared.certain and port not in (declared.value, inertia.USUAL_PORT):
+        return f"the renderer listens on port {declared.value}"
+    return None
+
+
+def _finding(web: Workload, renderer: Workload, url: Fact[str | None], variable: str | None, fault: str) -> Finding:
+    process, title = renderer.process, "Point the SSR URL at the renderer"
+    port = process.port.value if process.port and len(renderer.programs) == 1 else inertia.USUAL_PORT
+    right = f"http://{process.hosts[0]}:{port}" if process.hosts else None
+    remedy, advice = None, None
+    if right is None:
+        next_step = f"Give `{process.name}` a port, so that it has a name to be reached by."
+    elif variable:
+        next_step = f"Set `{variable}` to `{right}`."
+        need = Need(Setting.VARIABLE, right, web.service.name, name=variable)
+        remedy = Remedy(title, f"`{process.name}` answers at `{right}`.", (need,))
+    else:
+        next_step = f"Have `config/inertia.php` read `INERTIA_SSR_URL`, and set that to `{right}`."
+        advice = Advice(title, next_step, url.where, f"'{url.value}'", f"env('INERTIA_SSR_URL', '{url.value}')")
+    return Finding(
+        "warning",
+        f"`{web.process.name}` cannot reach its renderer",
+        f"Pages are posted to `{url.value}`, but {fault}. Each one silently falls back to rendering in the browser. "
+        f"{next_step}",
+        web.service.name,
+        None,
+        url.where or web.service.where,
+        ("inertia.ssr.url",),
+        (url,),
+        remedy,
+        (advice,) if advice else (),
+    )
