@@ -42,7 +42,12 @@ def _system(shell: Shell, command: str) -> PublicImage:
 _NGINX = _server("image.nginx", "nginx", "-g", "daemon off;", stop_signal="SIGQUIT")._replace(implied="")
 _POSTGRES = _server("image.postgres", "postgres", stop_signal="SIGINT")
 _VALKEY = _server("image.valkey", "valkey-server")
-_QILBEEDB = PublicImage("image.qilbeedb", ("/data",), ("/usr/local/bin/qilbeedb",))
+_QILBEEDB = PublicImage(
+    "image.qilbeedb",
+    ("/data",),
+    ("/usr/local/bin/qilbeedb",),
+    probe=Probe(("curl", "--fail", "http://127.0.0.1:7474/health"), True, 7474),
+)
 _CATALOGUE = {
     "alpine": _system("ash", "sh"),
     "busybox": _system("ash", "sh"),

@@ -1,6 +1,7 @@
 """What a Dockerfile's RUN does that matters later: pcntl, and scripts and configs put in place."""
 
 import posixpath
+import re
 
 from nebula_review.engine.deployment import Argv
 from nebula_review.engine.evidence.dockerfile_pcntl import installs_pcntl
@@ -10,6 +11,9 @@ from nebula_review.engine.evidence.shell.conditions import any_of
 from nebula_review.engine.evidence.shell.follow import follow
 from nebula_review.engine.evidence.shell.syntax import ScriptError
 from nebula_review.engine.launching.files import find_script
+
+# Scripts that builds commonly pipe into a shell, and that install no PHP extension.
+_OTHER_INSTALLERS = re.compile(r"nodesource|nvm-sh|bun\.sh|pnpm\.io|yarnpkg|symfony|rustup|getcomposer")
 
 
 def run_in_build(script: File, argv: Argv | None, files: FileSystem, lookup: Lookup) -> tuple[bool | None, FileSystem]:
@@ -33,5 +37,12 @@ def _run(
         called = step.argv[1:] if by_shell else step.argv
         if into_scripts and "php-ext" not in called[0] and (found := find_script(step.files, called[0])):
             answer, _ = _run(found.file, called, step.files, lookup, into_scripts=False)
+        elif (
+            step.piped
+            and answer is None
+            and _OTHER_INSTALLERS.search(script.text)
+            and "php-ext" not in " ".join(step.argv)
+        ):
+            answer = False
         answers.append(None if answer and not step.certain else answer)
     return any_of(answers), trace.files._replace(workdir=files.workdir)

@@ -93,8 +93,8 @@ class _Shell(Commands):
                 self._for_each_reading(partial(self.command, statement, tail), uses_arguments)
             case Block():
                 self.redirected(statement.redirects, partial(self._block, statement, tail))
-            case If(branches):
-                self._if(branches, nested)
+            case If():
+                self._if(statement, nested)
             case Case():
                 self._for_each_reading(partial(self._case, statement, nested), True)
             case While():
@@ -157,14 +157,19 @@ class _Shell(Commands):
     def _leave(self, status: Status) -> None:
         self.state = self.state._replace(status=status)
 
-    def _if(self, branches: Sequence[tuple[Statement, Statement]], tail: Tail) -> None:
-        self._leave(Status.SUCCESS)
-        for index, (condition, body) in enumerate(branches):
+    def _if(self, statement: If, tail: Tail) -> None:
+        for index, (condition, body) in enumerate(statement.branches, 1):
             self._leave(Status.SUCCESS)
             self._run(condition)
             truth, then = self.state.status.truth, partial(self._run, body, tail)
-            if truth is not False and self.state.flow is Flow.ON:
-                self._fork([then] if truth else [then, partial(self._run, If(tuple(branches[index + 1 :])), tail)])
+            if self.state.flow is not Flow.ON:
+                return
+            if truth and statement.is_rest:
+                then()
+                return
+            if truth is not False:
+                rest = partial(self._run, If(statement.branches[index:], is_rest=True), tail)
+                self._fork([then] if truth else [then, rest])
                 return
         self._leave(Status.SUCCESS)
 
@@ -200,9 +205,14 @@ class _Shell(Commands):
                 self._resume(escapes)
                 return
             if self.state.arguments == before.arguments and self._holds_again(loop.condition):
-                self._mark(count, lambda step: step._replace(repeats=True))
-                self.state = self.state._replace(flow=Flow.ENDED)
+                self._repeat(count)
                 return
+
+    def _repeat(self, first: int) -> None:
+        """A job that the loop waits for stays a job. Any other is one more thing that it starts again and again."""
+        waits = any(step.argv[0] == "wait" for step in self.steps[first:])
+        self._mark(first, lambda step: step if waits and step.job else step._replace(repeats=True, job=""))
+        self.state = self.state._replace(flow=Flow.ENDED)
 
     def _holds_again(self, condition: Statement) -> bool:
         count = len(self.steps)

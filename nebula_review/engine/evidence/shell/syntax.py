@@ -31,6 +31,7 @@ class Block(NamedTuple):
 
 class If(NamedTuple):
     branches: tuple[tuple["Statement", "Statement"], ...]
+    is_rest: bool = False  # of a longer one, from an `elif` or `else` on
 
 
 class Case(NamedTuple):

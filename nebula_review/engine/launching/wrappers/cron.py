@@ -48,7 +48,12 @@ def _entries(call: Call, patterns: tuple[str, ...], *, names_users: bool) -> lis
 
 def _scheduling(call: Call, found: list[Entry], *, waits: bool) -> Started:
     # One table is often copied to /etc/cron.d and then installed with `crontab` too.
-    found = list({entry[:2]: entry for entry in found if entry.frequency != "@reboot"}.values())[:MAX_ENTRIES]
+    bare = {(entry.where, entry.command) for entry in found}
+    found = [
+        entry
+        for entry in dict.fromkeys(found[:MAX_ENTRIES])
+        if entry.frequency != "@reboot" and (entry.where, entry.command.partition(" ")[2]) not in bare
+    ]
     if not found:
         return unseen(call)
     results = [start(call.spawning(("sh", "-c", entry.command), entry.where)) for entry in found]
