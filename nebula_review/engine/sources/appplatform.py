@@ -31,6 +31,12 @@ SOURCES = {
         "4-9",
         "docs",
     ),
+    "do.envs": OPENAPI.cite(
+        "A variable has a key, a scope, and a value that is stored encrypted if its type is `SECRET`.",
+        f"{_MODELS}/app_variable_definition.yml",
+        "3-41",
+        "docs",
+    ),
     "do.grace": GODO.cite(
         "`termination.grace_period_seconds` runs from SIGTERM to SIGKILL: 120 by default, and 1 to 600.",
         "apps.gen.go",

@@ -35,6 +35,18 @@ SOURCES = {
         "pkg/compose/reconcile.go",
         "872-956",
     ),
+    "compose.old_settings": COMPOSE.cite(
+        "`up` stops the old container with no timeout but `--timeout`, so the one that it was made with applies.",
+        "pkg/compose/reconcile.go",
+        "904-917",
+        "derived",
+    ),
+    "compose.env": SPEC.cite(
+        "A container gets the variables of its `env_file`s, and `environment` beats them.",
+        "05-services.md",
+        "663-691",
+        "docs",
+    ),
     "compose.restart": SPEC.cite(
         "By default a container is never restarted, and `on-failure` restarts it only after an error.",
         "05-services.md",

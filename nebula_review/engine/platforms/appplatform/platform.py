@@ -40,6 +40,7 @@ class AppPlatform(YamlPlatform):
         grace_key="termination.grace_period_seconds",
         grace_source="do.grace",
         overlap_source="do.overlap",
+        variables_source="do.envs",
         max_grace=MAX_GRACE,
         stop_first=Claim("App Platform has no setting that stops a component first.", ("do.overlap",)),
         on_failure=Claim("A service that never passes its health check fails the deploy.", ("do.health",)),

@@ -2,10 +2,10 @@
 
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from nebula_review.engine.deployment import UNSEEN, Argv, Environment
-from nebula_review.engine.facts import Claim
+from nebula_review.engine.facts import Claim, Fact
 from nebula_review.engine.findings import Need, Setting
 from nebula_review.engine.platforms.base import Edit, Rollout, Value
 from nebula_review.engine.platforms.compose.interpolation import escaped
@@ -30,6 +30,12 @@ _COMPOSE = Rollout(
     grace_key="stop_grace_period",
     grace_source="compose.grace",
     overlap_source="compose.recreate",
+    variables_source="compose.env",
+    retires_with_old_settings=Claim(
+        "Compose stops a container with the grace and signal that it was made with, so a new value first helps one "
+        "deploy later. Ship it while the queue is quiet, or pass `--timeout` to that one `up`.",
+        ("compose.old_settings",),
+    ),
     on_failure=Claim(
         "Compose has no rollback: the old container is gone before the new one starts.", ("compose.recreate",)
     ),
@@ -40,6 +46,7 @@ _SWARM = Rollout(
     grace_key="stop_grace_period",
     grace_source="compose.grace",
     overlap_source="compose.order",
+    variables_source="compose.env",
     on_failure=Claim("Swarm pauses a failed update, unless `failure_action` says otherwise.", ("compose.order",)),
     stop_first=Claim("Set `deploy.update_config.order` to `stop-first`, which is the default.", ("compose.order",)),
 )
@@ -53,15 +60,16 @@ class Compose(YamlPlatform):
         environments: tuple[Environment, ...],
         scopes: Scopes,
         *,
-        swarms: frozenset[str],
+        swarm: Mapping[str, Fact[bool]],
         set_in_files: frozenset[str],
     ) -> None:
-        """`swarms` names the environments that Swarm runs, and `set_in_files` the variables that a `.env` sets."""
+        """`swarm` says for each environment whether Swarm runs it. `set_in_files` has the names that a `.env` sets."""
         super().__init__(environments)
         main = next((environment for environment in environments if environment.is_production), environments[0])
-        self.rollout = _SWARM if main.name in swarms else _COMPOSE
+        self.rollout = _SWARM if swarm[main.name].value else _COMPOSE
+        self.facts = tuple(fact for fact in swarm.values() if fact.question)
         self._scopes = scopes
-        self._swarms = swarms
+        self._swarms = {name for name, fact in swarm.items() if fact.value}
         self._set_in_files = set_in_files
 
     def edits_for(self, need: Need, users: list[User]) -> list[Edit] | None:
@@ -82,6 +90,7 @@ class Compose(YamlPlatform):
                 return self._health_check(users, argv)
             case Setting.COMMAND, tuple(argv):
                 return self._revise(users, ("command",), lambda written: _command(argv, written))
+        # Compose has no hook: `up` stops every changed container before it starts any.
         return None
 
     def _replicas(self, users: list[User], replicas: int) -> list[Edit] | None:

@@ -86,7 +86,7 @@ class Reader:
         return Compose(
             environments,
             self._scopes(loaded),
-            swarms=frozenset(each.name for each in loaded if each.swarm.value),
+            swarm={each.name: each.swarm for each in loaded},
             set_in_files=frozenset(name for context in contexts for name in context.scope.values),
         )
 

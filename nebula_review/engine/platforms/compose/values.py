@@ -1,7 +1,6 @@
 """Durations, counts and commands, as Compose writes them."""
 
 import re
-import shlex
 
 from nebula_review.engine.deployment import Argv
 from nebula_review.engine.facts import Fact, read_at
@@ -21,6 +20,7 @@ _UNITS = {
     "w": 604800,
 }
 _PART = r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(" + "|".join(_UNITS) + ")"
+_PIECE = r"""'[^']*+'|"(?:[^"\\]++|\\.)*+"|`[^`]*+`|\$\([^()]*+\)|\\.|[^ \t\r\n"'`\\;&|<>]"""
 
 
 def duration(written: Written | None) -> float | None:
@@ -65,16 +65,24 @@ def list_words(written: Written) -> list[str]:
 
 
 def _split(written: Written) -> list[str]:
+    """As Compose does it, which is not quite as a shell does: it stops at the first operator that is not quoted."""
     text = written.word()
-    if not re.search(r"""["'\\;&|<>]""", text):
+    if not re.search(r"""["'`(\\;&|<>]""", text):
         return re.findall(r"[^ \t\r\n]+", text)
-    # Compose's splitter stops at the first operator that is not quoted, and drops the rest.
-    kept = re.match(r"""(?:[^"'\\;&|<>]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+")*+""", text, re.DOTALL)
-    end = kept.end() if kept else 0
-    operator = text[end : end + 1]
-    if operator and operator in "\"'\\":
-        written.report("invalid_value", "A quote in this command is never closed.")
-    elif operator:
-        message = f'Compose runs no shell, so it drops everything from `{operator}` on. Wrap it in `sh -c "..."`.'
+    words, end = [], 0
+    while word := re.compile(rf"[ \t\r\n]*+((?:{_PIECE})++)", re.DOTALL).match(text, end):
+        words.append(re.sub(_PIECE, lambda piece: _unquoted(piece[0]), word[1], flags=re.DOTALL))
+        end = word.end()
+    rest = text[end:].lstrip()
+    if rest.startswith((";", "&", "|", "<", ">")):
+        message = f'Compose runs no shell, so it drops everything from `{rest[0]}` on. Wrap it in `sh -c "..."`.'
         written.context.checker.report("command_needs_shell", message, written.node, written.path, "warning")
-    return shlex.split(text[:end])
+    elif rest:
+        written.report("invalid_value", "A quote in this command is never closed.")
+    return words
+
+
+def _unquoted(piece: str) -> str:
+    if piece.startswith("'"):
+        return piece[1:-1]
+    return re.sub(r"(?s)\\(.)", r"\1", piece[1:-1] if piece.startswith('"') else piece)

@@ -22,7 +22,7 @@ class YamlEditor:
         self.document = parse("", text)
         self.text = self.document.text
         self.named_lists = named_lists
-        self.newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
+        self.newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
         self.step = self._indentation_step()
 
     def splices(self, edits: abc.Sequence[Edit]) -> list[Splice]:

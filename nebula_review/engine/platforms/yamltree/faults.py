@@ -6,6 +6,8 @@ from nebula_review.engine.platforms.yamltree.nodes import Document
 from nebula_review.engine.problems import UnreadableError
 from nebula_review.engine.text import BOM, misleading_character
 
+MAX_DEPTH = 64
+TOO_DEEP = f"The YAML is nested deeper than the limit of {MAX_DEPTH} levels."
 COLLECTION_AS_KEY = "A key must be text. If this is a `{{ placeholder }}`, render the template first, or quote it."
 UNKNOWN_ALIAS = "No finished `&anchor` of this name comes before this `*alias`. Quote the text if it is no alias."
 
@@ -34,6 +36,8 @@ def explained(document: Document, error: Exception) -> UnreadableError:
         if cause := _cause(text[document.line_start(offset) :].partition("\n")[0]):
             return UnreadableError("invalid_yaml", cause, document.location(offset))
     problem, context = error.problem or "", error.context or ""
+    if "nesting depth" in problem:
+        return UnreadableError("limit_exceeded", TOO_DEEP, document.location(found))
     if "quoted scalar" in context and "escape" not in problem:
         message, found = "A quote opened on this line is never closed.", began
     elif "simple key" in context:

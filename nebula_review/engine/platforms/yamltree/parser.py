@@ -11,7 +11,6 @@ from nebula_review.engine.text import BOM, misleading_character
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-MAX_DEPTH = 64
 MAX_NODES = 200_000
 
 
@@ -135,8 +134,8 @@ class _Builder:
         return alias
 
     def _check_limits(self, offset: int) -> None:
-        if self.deepest > MAX_DEPTH:
-            message = f"The YAML is nested deeper than the limit of {MAX_DEPTH} levels."
+        if self.deepest > faults.MAX_DEPTH:
+            message = faults.TOO_DEEP
         elif self.count > MAX_NODES:
             message = f"With its aliases expanded, the YAML is over the limit of {MAX_NODES:,} nodes."
         else:

@@ -1,0 +1,43 @@
+"""Compose files and app specs as their platform reads and edits them, with no rule involved."""
+
+from nebula_review import engine
+from nebula_review.engine import platforms
+from nebula_review.engine.changes.applying import by_file, spliced
+from nebula_review.engine.findings import Need
+from tests.support.engine import inputs
+
+
+class Config:
+    def __init__(self, files, configs=None, **options):
+        self.configs, self.options = configs, options
+        given = inputs({"config.yaml": files} if isinstance(files, str) else files, configs, **options)
+        self.files = {path: data.decode() for path, data in given.tree.files.items()}
+        self.model = engine.read(given)
+        self.platform = self.model.platform
+        self.problems = [problem.code for problem in self.model.problems]
+
+    def environment(self, name="production"):
+        return next(one for one in self.platform.environments if one.name == name)
+
+    def service(self, name, environment="production"):
+        return next(one for one in self.environment(environment).services if one.name == name)
+
+    def process(self, name, environment="production"):
+        return self.service(name, environment).processes[0]
+
+    def variables(self, name, environment="production"):
+        return {key: one.value.value for key, one in self.service(name, environment).variables.items()}
+
+    def edits(self, setting, value, service, name="", environments=("production",)):
+        return self.platform.edits(Need(setting, value, service, service, name), frozenset(environments))
+
+    def after(self, edits):
+        editor = platforms.package(self.platform.id).editor
+        files = dict(self.files)
+        for path, some in by_file(edits).items():
+            files[path] = spliced(files[path], editor(files[path]).splices(some))
+        return Config({path: text.encode() for path, text in files.items()}, self.configs, **self.options)
+
+
+def written(edits):
+    return {f"{edit.file}:{'.'.join(edit.keys)}": edit.new for edit in edits}
