@@ -76,6 +76,7 @@ def become_worker_process(**_: object) -> None:
 def become_ready(**_: object) -> None:
     # By itself, Celery exits 1 after SIGINT, and takes a second one as an order to drop its task.
     signal.signal(signal.SIGINT, signal.getsignal(signal.SIGTERM))
+    startup.warm_up()
     logger.info("The worker is running")
 
 

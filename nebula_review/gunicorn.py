@@ -46,6 +46,17 @@ def pre_fork(server: Any, worker: Any) -> None:
 
 def post_worker_init(worker: Any) -> None:
     signal.signal(signal.SIGINT, worker.handle_exit)
+    set_accepting = worker.set_accept_enabled
+
+    def close_when_stopping(enabled: bool) -> None:
+        set_accepting(enabled)
+        # By itself, gunicorn listens until it has drained, so a new client waits and is then cut off.
+        if not worker.alive:
+            for listener in worker.sockets:
+                listener.close()
+
+    worker.set_accept_enabled = close_when_stopping
+    startup.warm_up()
 
 
 def worker_exit(server: Any, worker: Any) -> None:

@@ -13,7 +13,7 @@ from django.db import connections
 
 from nebula_review.accounts.links import first_account_link
 from nebula_review.celery import app, wake
-from nebula_review.core import datafolder, sweeper
+from nebula_review.core import datafolder, startup, sweeper
 from nebula_review.core.lifecycle import REQUEST_DRAIN_SECONDS, drain, logger
 from nebula_review.reviews.models import Step
 from nebula_review.reviews.pipeline import sweep
@@ -28,6 +28,7 @@ def serve(host: str, port: int) -> int:
     worker = _start("the worker", _work)
     timer = _start("the sweeper", sweeper.run)
     _announce()
+    startup.warm_up()
 
     drain.wait()
     logger.info("Stopping: finishing accepted requests and reviews")

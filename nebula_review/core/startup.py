@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 
 import django
 from cryptography.fernet import InvalidToken
@@ -61,6 +62,17 @@ def verify() -> None:
     if needs_migrating():
         raise ImproperlyConfigured("The database is not up to date. Run `nebula-review admin migrate`.")
     digest_key()
+
+
+def warm_up() -> None:
+    """Load the URLs and start the engine's child process, so that the first upload waits for neither."""
+    from nebula_review import sandbox
+    from nebula_review.sandbox import jobs
+
+    import_module(settings.ROOT_URLCONF)
+    # A real review will meet the same fault, and show its cause.
+    with suppress(sandbox.SandboxError):
+        sandbox.run(jobs.warm_up)
 
 
 def start_separate_process() -> None:

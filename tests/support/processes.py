@@ -14,12 +14,12 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
-def wait_until(condition, what: str, seconds: float = 60):
+def wait_until(condition, what: str, seconds: float = 60, pause: float = 0.05):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
@@ -52,8 +52,17 @@ class Process:
 
     def send_to_group(self, number: int) -> None:
         """As Ctrl+C does, or the end of a container."""
-        with contextlib.suppress(ProcessLookupError):
+        if self.running:
             os.killpg(self.popen.pid, number)
+
+    def children(self) -> list[int]:
+        listings = Path(f"/proc/{self.popen.pid}/task").glob("*/children")
+        return [int(child) for listing in listings for child in listing.read_text().split()]
+
+    def signal_child(self, child: int, number: int) -> None:
+        if child in self.children():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(child, number)
 
     def wait(self) -> int:
         return self.popen.wait(timeout=60)

@@ -47,7 +47,8 @@ class Service:
     def __exit__(self, *_):
         for name, process in self.processes.items():
             process.kill()
-            print(f"--- {name} ---\n{process.log[-4000:]}")
+            notable = [line for line in process.log.splitlines() if '"level": "INFO"' not in line]
+            print(f"--- {name}: {process.log_path} ---", *notable[-10:], sep="\n")
 
     @property
     def data(self) -> Path:
@@ -102,8 +103,8 @@ class Service:
 class Embedded(Service):
     """`nebula-review serve`. Its one process is both `web` and `worker`."""
 
-    def start(self):
-        self.launch("serve", ["nebula-review", "serve", "--port", self.port])
+    def start(self, program=("nebula-review",)):
+        self.launch("serve", [*program, "serve", "--port", self.port])
         self.web = self.worker = self.processes["serve"]
         self.web.wait_for("Ctrl+C")
         return self
