@@ -1,0 +1,50 @@
+"""Asking a colleague for a review."""
+
+from functools import partial
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from nebula_review.accounts.models import User
+from nebula_review.projects.models import Role
+from nebula_review.reviews import guards, notifications
+from nebula_review.reviews.models import Review, ReviewRequest
+from nebula_review.reviews.refusals import RefusedError
+from nebula_review.reviews.succession import same_line
+
+
+def reviewers_of(review: Review) -> QuerySet[User]:
+    """The people whose approval would count."""
+    project = review.project
+    people = User.objects.filter(
+        is_active=True, memberships__project=project, memberships__role__in=[Role.MEMBER, Role.ADMIN]
+    ).order_by("email")
+    author_id = review.revision.author_id
+    return people if author_id is None or project.own_approval_counts() else people.exclude(pk=author_id)
+
+
+def ask(review: Review, colleague: User, by: User, note: str = "") -> ReviewRequest:
+    with guards.acting(review, by):
+        guards.require_newest(review)
+        note = guards.checked_text(note, "a note", required=False)
+        if colleague == by or not reviewers_of(review).filter(pk=colleague.pk).exists():
+            raise RefusedError("Ask a colleague who may approve this revision.")
+        if review.sign_offs.filter(user=colleague).exists():
+            raise RefusedError(f"{colleague.email} has signed off this revision already.")
+        if waiting := review.requests.filter(colleague=colleague, user=by, note=note).first():
+            return waiting
+        review.requests.filter(colleague=colleague).delete()
+        request = review.requests.create(colleague=colleague, user=by, email=by.email, note=note)
+        guards.record(review, by, "review.requested", f"asked {colleague.email} to review", note=note)
+        transaction.on_commit(partial(notifications.announce, request.pk), robust=True)
+        return request
+
+
+def carry_over(review: Review) -> None:
+    """Moves open requests from earlier reviews of this branch to this one."""
+    waiting = ReviewRequest.objects.filter(review__project=review.project, review__pk__lt=review.pk)
+    for request in waiting.filter(review__revision__number__lte=review.revision.number):
+        if same_line(request.review, review):
+            review.requests.filter(colleague=request.colleague_id).delete()
+            request.review = review
+            request.save(update_fields=["review"])

@@ -1,0 +1,87 @@
+"""What differs between the reviews of two revisions."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from nebula_review.engine.diffs import hunks
+from nebula_review.engine.report import Hunk
+from nebula_review.projects.models import Revision
+from nebula_review.reviews.models import Finding, Review
+from nebula_review.reviews.refusals import RefusedError
+from nebula_review.reviews.standing import is_conclusive
+
+
+class FileDifference(NamedTuple):
+    path: str
+    state: str  # added, removed or changed
+    hunks: list[Hunk]  # of the masked copies
+    hidden_lines: list[int]  # that changed only in a masked value
+
+
+class Difference(NamedTuple):
+    what: str
+    old: str | None
+    new: str | None
+
+
+class Comparison(NamedTuple):
+    files: list[FileDifference]
+    inputs: list[Difference]  # answers, and what the files were said to be for
+    new: list[Finding]
+    fixed: list[Finding]
+    unchanged: list[Finding]
+
+
+def compare(old: Review, new: Review) -> Comparison:
+    for review in (old, new):
+        # Where a review could not look, a finding's absence would pass for a fix.
+        if not is_conclusive(review):
+            raise RefusedError(f"Revision {review.revision.number} has no complete review to compare.")
+    before, after = list(old.findings.all()), list(new.findings.all())
+    known, remaining = {finding.scope for finding in before}, {finding.subject for finding in after}
+    old_inputs, new_inputs = _inputs(old.revision), _inputs(new.revision)
+    return Comparison(
+        files=list(_files(old.revision, new.revision)),
+        inputs=[
+            Difference(what, old_inputs.get(what), new_inputs.get(what))
+            for what in old_inputs | new_inputs
+            if old_inputs.get(what) != new_inputs.get(what)
+        ],
+        new=[finding for finding in after if finding.scope not in known],
+        fixed=[finding for finding in before if finding.subject not in remaining],
+        unchanged=[finding for finding in after if finding.scope in known],
+    )
+
+
+def _files(old: Revision, new: Revision) -> Iterator[FileDifference]:
+    before, after = (dict(revision.files.values_list("path", "original_id")) for revision in (old, new))
+    paths = [path for path in after | before if before.get(path) != after.get(path)]
+    if not paths:
+        return
+    masked = old.masked(*paths), new.masked(*paths)
+    originals = old.originals(*paths), new.originals(*paths)
+    for path in paths:
+        state = "added" if path not in before else "removed" if path not in after else "changed"
+        shown = hunks(path, masked[0].get(path, ""), masked[1].get(path, ""))
+        hidden = _added_lines(_hunks_of_originals(path, *originals)) - _added_lines(shown) if path in masked[1] else ()
+        yield FileDifference(path, state, shown, sorted(hidden))
+
+
+def _hunks_of_originals(path: str, old: Mapping[str, bytes], new: Mapping[str, bytes]) -> list[Hunk]:
+    before, after = (files.get(path, b"").decode(errors="replace") for files in (old, new))
+    return hunks(path, before, after)
+
+
+def _added_lines(diff: list[Hunk]) -> set[int]:
+    return {line["new"] for hunk in diff for line in hunk["lines"] if line["kind"] == "added" and line["new"]}
+
+
+def _inputs(revision: Revision) -> dict[str, str]:
+    configs = revision.files.filter(kind="config")
+    inputs = {"Configs, in order": ", ".join(f"{file} ({file.environment or 'production'})" for file in configs)}
+    for service, folder in revision.apps.items():
+        inputs[f"App folder of {service or 'the services'}"] = folder or "."
+    for answer in revision.answers:
+        scope = f" for {answer['service']}" if answer["service"] else ""
+        inputs[f"Answer to `{answer['question']}`{scope}"] = str(answer["value"])
+    return inputs

@@ -1,0 +1,68 @@
+"""Taking the approved changes away. Files and patches hold the original bytes, secrets and all."""
+
+from django.utils import timezone
+
+from nebula_review.accounts.models import User
+from nebula_review.engine import teamfile
+from nebula_review.engine.report import ChangeRow, Report
+from nebula_review.engine.reports import render
+from nebula_review.engine.wording import counted
+from nebula_review.projects.access import membership_for
+from nebula_review.projects.models import Role
+from nebula_review.reviews import guards, pipeline
+from nebula_review.reviews.models import Review
+from nebula_review.reviews.refusals import RefusedError
+from nebula_review.reviews.standing import standing_of
+from nebula_review.reviews.waivers import terms_in_force
+from nebula_review.sandbox import SandboxError
+from nebula_review.sandbox.jobs import Patched
+
+
+def approved_changes(review: Review) -> list[ChangeRow]:
+    approved = standing_of(review).approved
+    return [change for change in review.report["changes"] if change["id"] in approved]
+
+
+def patched(review: Review, by: User) -> Patched:
+    """The files with just the approved changes, once a review of that result has found nothing new."""
+    membership_for(by, review.project.slug, Role.MEMBER)
+    guards.require_complete(review)
+    changes = approved_changes(review)
+    if not changes:
+        raise RefusedError("No change is approved yet, so there is nothing to download.")
+    try:
+        result = pipeline.review_with_changes(review, changes)
+    except SandboxError as error:
+        raise RefusedError(f"The approved changes could not be checked, so they are held back. {error}") from None
+    known = _errors(review.report)
+    if new := [message for key, message in _errors(result.report).items() if key not in known]:
+        raise RefusedError(f"The approved changes would add an error, so they are held back. {new[0]}")
+    text = f"downloaded {counted(len(changes), 'approved change')} to"
+    guards.record(review, by, "changes.downloaded", text, digests=[change["digest"] for change in changes])
+    return result
+
+
+def markdown(review: Review, by: User) -> str:
+    """The report as the team left it: with the approved changes alone, and the waivers in force."""
+    membership_for(by, review.project.slug, Role.MEMBER)
+    guards.require_complete(review)
+    changes = approved_changes(review)
+    kept = {change["id"] for change in changes}
+    report = teamfile.waive(review.report, terms_in_force(review), timezone.localdate())
+    report["changes"] = changes
+    report["findings"] = [
+        {**finding, "changes": [key for key in finding["changes"] if key in kept]} for finding in report["findings"]
+    ]
+    guards.record(review, by, "report.downloaded", "downloaded the report of")
+    return render(report, "markdown")
+
+
+def _errors(report: Report) -> dict[tuple[str | None, ...], str]:
+    findings: dict[tuple[str | None, ...], str] = {
+        (finding["fingerprint"], environment): finding["message"]
+        for finding in report["findings"]
+        if finding["severity"] == "error"
+        for environment in finding["environments"]
+    }
+    problems = [problem for problem in report["problems"] if problem["severity"] == "error"]
+    return {**findings, **{(problem["code"], problem["path"]): problem["message"] for problem in problems}}

@@ -1,0 +1,141 @@
+"""What needs a person, most urgent first."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from enum import IntEnum
+from typing import NamedTuple
+
+from django.db.models import Q
+from django.utils import timezone
+
+from nebula_review.accounts.models import User
+from nebula_review.engine.wording import counted
+from nebula_review.projects.models import Membership, Project, Role
+from nebula_review.reviews.models import Change, Review, ReviewRequest
+from nebula_review.reviews.standing import Standing, State, standings_of, summary_of
+
+PROJECTS_SEARCHED = 50
+EXPIRES_SOON = timedelta(days=7)
+
+
+class Urgency(IntEnum):
+    HARM = 1
+    WAITING = 2
+    OPTIONAL = 3
+
+
+class Need(NamedTuple):
+    urgency: Urgency
+    icon: str
+    project: str
+    title: str
+    detail: str
+    at: datetime
+    action: str
+    url: str
+
+    @property
+    def tone(self) -> str:
+        return {Urgency.HARM: "bad", Urgency.WAITING: "warn", Urgency.OPTIONAL: "muted"}[self.urgency]
+
+
+def needs(user: User) -> list[Need]:
+    """From the reviews that this person was asked for, and the latest of their most recently active projects."""
+    projects = Project.objects.filter(memberships__user=user, memberships__role__in=[Role.MEMBER, Role.ADMIN])
+    requests = {request.review_id: request for request in user.review_requests.filter(review__project__in=projects)}
+    latest = Review.objects.filter(project__in=projects, is_current=True).order_by("-pk")[:PROJECTS_SEARCHED]
+    ids = [*requests, *latest.values_list("pk", flat=True)]
+    reviews = list(Review.objects.filter(pk__in=ids).select_related("project", "revision", "outline"))
+    lapses = list(Change.objects.filter(review__in=ids).exclude(lapsed=[]).defer("row", "facts"))
+    shared = Membership.objects.filter(project__reviews__in=ids).exclude(Q(user=user) | Q(role=Role.VIEWER))
+    with_colleagues = set(shared.values_list("project", flat=True))
+    found: list[Need] = []
+    for standing in standings_of(reviews).values():
+        review = standing.review
+        own_counts = review.project.own_approval_counts(alone=review.project_id not in with_colleagues)
+        own_lapses = [change for change in lapses if change.review_id == review.pk and user.email in change.lapsed]
+        found.extend(_Reader(user, standing, own_counts).needs(requests.get(review.pk), own_lapses))
+    return sorted(found, key=lambda need: (need.urgency, -need.at.timestamp()))
+
+
+class _Reader(NamedTuple):
+    """One person's look at one review."""
+
+    user: User
+    standing: Standing
+    own_approval_counts: bool
+
+    def needs(self, request: ReviewRequest | None, lapses: list[Change]) -> Iterator[Need]:
+        if self.standing.state == State.PENDING:
+            return
+        if need := self._as_reviewer(request, lapses) or self._as_author():
+            yield need
+        if self.standing.state != State.FAILED:
+            yield from self._waivers()
+            yield from self._questions()
+
+    @property
+    def _is_author(self) -> bool:
+        return self.standing.review.revision.author_id == self.user.pk
+
+    def _as_reviewer(self, request: ReviewRequest | None, lapses: list[Change]) -> Need | None:
+        standing, review = self.standing, self.standing.review
+        if standing.state == State.FAILED or standing.is_settled or standing.is_signed_by(self.user.pk):
+            return None
+        if self._is_author and not self.own_approval_counts:
+            return None
+        if lapse := next((change for change in lapses if not self._has_decided(change.digest)), None):
+            return self._need(Urgency.WAITING, "undo", "your decision lapsed", " ".join(lapse.moved), "Review again")
+        detail = f"{summary_of(review)['headline']}."
+        if request:
+            detail = f"{detail} Requested by {request.email}{f': {request.note}' if request.note else '.'}"
+        fixes = {key for error in standing.open_errors for key in error.fixed_by} - standing.approved
+        if waiting := [key for key in fixes if not self._has_decided(standing.changes[key].digest)]:
+            title = f"decide on {counted(len(waiting), 'change')} to {review.revision}"
+            return self._need(Urgency.HARM, "error", title, detail, "Review changes")
+        if standing.state == State.NEEDS_SIGN_OFF:
+            return self._need(Urgency.WAITING, "open", f"sign off {review.revision}", detail, "Review")
+        return self._need(Urgency.WAITING, "open", f"review {review.revision}", detail, "Review") if request else None
+
+    def _as_author(self) -> Need | None:
+        review = self.standing.review
+        if not self._is_author:
+            return None
+        match self.standing.state:
+            case State.FAILED:
+                cause = review.failure or summary_of(review)["detail"]
+                return self._need(Urgency.HARM, "error", f"{review.revision} was not fully reviewed", cause, "See why")
+            case State.CHANGES_NEEDED:
+                title = f"{review.revision} has {counted(len(self.standing.open_errors), 'error')} to settle"
+                return self._need(Urgency.HARM, "error", title, f"{summary_of(review)['headline']}.", "Open")
+            case State.APPROVED_ONCE_PATCHED:
+                detail = f"Revision {review.revision.number} is approved once it holds them."
+                return self._need(Urgency.WAITING, "down", "commit the approved changes", detail, "Download", "#take")
+        return None
+
+    def _waivers(self) -> Iterator[Need]:
+        today = timezone.localdate()
+        for waiver in self.standing.waivers:
+            in_force = self.standing.waived.get(waiver.scope)
+            if in_force == waiver and waiver.owner == self.user.email and waiver.expires - today <= EXPIRES_SOON:
+                title = f"your waiver ends on {waiver.expires}"
+                yield self._need(Urgency.WAITING, "warning", title, waiver.reason, "Open", "#waivers")
+            is_proposal = waiver.expires >= today and not self.standing.is_in_force(waiver)
+            may_approve = self.own_approval_counts or waiver.user_id != self.user.pk
+            if is_proposal and may_approve and not self._has_decided(waiver.digest):
+                title = f"{waiver.email} proposes a waiver"
+                yield self._need(Urgency.WAITING, "flag", title, waiver.reason, "Decide", "#waivers")
+
+    def _questions(self) -> Iterator[Need]:
+        about = self.standing.review.outline.about
+        if about["open_questions"] and not self.standing.is_settled:
+            title = f"{counted(about['open_questions'], 'question')} could change the verdict"
+            yield self._need(Urgency.OPTIONAL, "ask", title, about["questions"][0]["text"], "Answer", "#questions")
+
+    def _has_decided(self, digest: str) -> bool:
+        return self.standing.vote_of(self.user.pk, digest) is not None
+
+    def _need(self, urgency: Urgency, icon: str, title: str, detail: str, action: str, anchor: str = "") -> Need:
+        review = self.standing.review
+        url = review.get_absolute_url() + anchor
+        return Need(urgency, icon, review.project.slug, title, detail, review.created_at, action, url)

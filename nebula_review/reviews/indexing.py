@@ -1,0 +1,128 @@
+"""What happens when a review concludes: its report becomes rows, and the team's earlier decisions reach it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from nebula_review.engine.inputs import SEVERITIES
+from nebula_review.engine.report import FindingRow, ProblemRow, Report
+from nebula_review.reviews import asking, inheritance, lifecycle, waivers
+from nebula_review.reviews.identity import digest_of, scope_of, subject_of_change
+from nebula_review.reviews.models import Change, Finding, Outline, Review, ServiceResult
+from nebula_review.reviews.models.index import About
+from nebula_review.reviews.slicing import slice_by_service
+from nebula_review.reviews.standing import is_conclusive
+from nebula_review.reviews.succession import predecessor_of, what_moved
+
+FIRST_FEW = 5
+
+
+def index_review(review: Review) -> None:
+    """Call it once, with the report saved and the project locked."""
+    report = review.report
+    previous = predecessor_of(review)
+    earlier = list(previous.changes.all()) if previous else []
+    changes = list(_changes(review))
+    _note_lapses(review, changes, earlier)
+    Change.objects.bulk_create(changes)
+    findings = Finding.objects.bulk_create(_findings(review))
+    services = ServiceResult.objects.bulk_create(slice_by_service(review))
+    outline = Outline.objects.create(
+        review=review,
+        services=len(services),
+        rows=sum(len(service.detail["rows"]) + len(service.detail["not_reviewed"]) for service in services),
+        own_approval_counts=review.project.own_approval_counts(),
+        about=_about(report, services),
+    )
+    waivers.propose_from_file(review, findings)
+    if is_conclusive(review):
+        proposed = {change.digest for change in changes}
+        lifecycle.record_commits(review, [change.row for change in earlier if change.digest not in proposed])
+        inheritance.inherit_sign_offs(review, own_approval_counts=outline.own_approval_counts)
+    asking.carry_over(review)
+
+
+def _changes(review: Review) -> Iterator[Change]:
+    findings = {finding["id"]: finding for finding in review.report["findings"]}
+    for number, row in enumerate(review.report["changes"], 1):
+        yield Change(
+            review=review,
+            number=number,
+            key=row["id"],
+            digest=row["digest"],
+            subject=subject_of_change(row),
+            service=row["service"],
+            safe=row["safe"],
+            row=row,
+            facts=[fact for key in row["findings"] for fact in findings[key]["facts"]],
+        )
+
+
+def _note_lapses(review: Review, changes: list[Change], earlier: list[Change]) -> None:
+    by_subject = {change.subject: change for change in earlier}
+    for change in changes:
+        if (old := by_subject.get(change.subject)) is None:
+            continue
+        change.lapsed, change.moved = old.lapsed, old.moved
+        if old.digest != change.digest:
+            deciders = review.project.decisions.filter(digest=old.digest).values_list("email", flat=True)
+            change.lapsed = sorted({*old.lapsed, *deciders})
+            change.moved = what_moved(old, change) if change.lapsed else []
+
+
+def _findings(review: Review) -> Iterator[Finding]:
+    problems = [_as_finding(number, problem) for number, problem in enumerate(review.report["problems"], 1)]
+    problems.sort(key=lambda problem: SEVERITIES.index(problem["severity"]))
+    for is_problem, rows in ((True, problems), (False, review.report["findings"])):
+        for row in rows:
+            yield Finding(
+                review=review,
+                key=row["id"],
+                subject=digest_of(row["fingerprint"]),
+                scope=scope_of(row),
+                is_problem=is_problem,
+                severity=row["severity"],
+                file=row["file"],
+                fixed_by=" ".join(row["changes"]),
+                row=row,
+            )
+
+
+def _as_finding(number: int, problem: ProblemRow) -> FindingRow:
+    return FindingRow(
+        id=f"p{number}",
+        fingerprint=digest_of(problem["code"], problem["path"], problem["message"]),
+        rule=problem["code"],
+        severity=problem["severity"],
+        environments=[problem["environment"]] if problem["environment"] else [],
+        service="",
+        process=None,
+        headline=problem["code"].replace("_", " "),
+        message=problem["message"],
+        file=problem["file"],
+        line=problem["line"],
+        citations=[],
+        facts=[],
+        changes=[],
+        advice=[],
+    )
+
+
+def _about(report: Report, services: list[ServiceResult]) -> About:
+    challenged = {answer["question"] for answer in report["answers"] if answer["challenge"]}
+    shown = challenged | {question["id"] for question in report["questions"][:FIRST_FEW]}
+    edited = defaultdict(list)
+    for change in report["changes"]:
+        for file in dict.fromkeys(edit["file"] for edit in change["edits"]):
+            edited[file].append(change["id"])
+    return About(
+        edited=edited,
+        problems=len(report["problems"]),
+        configs=report["configs"],
+        app_files=len(report["app_files"]),
+        environments=report["environments"],
+        same_everywhere=all(row["everywhere"] for service in services for row in service.detail["rows"]),
+        first_services=[service.name for service in services[:FIRST_FEW]],
+        open_questions=sum(not question["answered"] for question in report["questions"]),
+        questions=[question for question in report["questions"] if question["id"] in shown],
+        answers=[answer for answer in report["answers"] if answer["question"] in shown],
+    )

@@ -1,0 +1,90 @@
+"""A revision inherits the sign-offs of an earlier one when it holds nothing that the signers did not see.
+
+That is: the earlier configs plus changes approved there, give or take comments and layout; the same app files,
+answers and environments; and no error or warning that the earlier review did not show.
+"""
+
+from django.db.models import QuerySet
+
+from nebula_review import engine
+from nebula_review.engine.documents import same_settings
+from nebula_review.engine.wording import counted
+from nebula_review.projects.models import Revision, RevisionFile
+from nebula_review.reviews import guards
+from nebula_review.reviews.lifecycle import held_by
+from nebula_review.reviews.models import Review, SignOff
+from nebula_review.reviews.standing import standing_of
+
+# A merge to the main branch equals a pull request's revision, which need not be the last one signed.
+SIGNED_REVIEWS_SEARCHED = 20
+
+
+def inherit_sign_offs(review: Review, *, own_approval_counts: bool) -> None:
+    source = next((earlier for earlier in _lately_signed(review) if _follows_from(review, earlier)), None)
+    if source is None:
+        return
+    inherited = SignOff.objects.bulk_create(
+        SignOff(
+            project=review.project,
+            review=review,
+            user_id=given.user_id,
+            email=given.email,
+            at=given.at,
+            own=given.own,
+            inherited_from_id=given.inherited_from_id or given.pk,
+        )
+        for given in source.sign_offs.all()
+        if own_approval_counts or not given.own
+    )
+    if inherited:
+        text = f"carried {counted(len(inherited), 'sign-off')} from {source.revision} to"
+        signers = [sign_off.email for sign_off in inherited]
+        guards.record(review, None, "revision.inherited", text, source=source.pk, signers=signers)
+
+
+def _lately_signed(review: Review) -> QuerySet[Review]:
+    signed = review.project.sign_offs.order_by("-review_id").values_list("review_id", flat=True).distinct()
+    return review.project.reviews.filter(pk__in=list(signed[:SIGNED_REVIEWS_SEARCHED])).order_by("-pk")
+
+
+def _follows_from(review: Review, earlier: Review) -> bool:
+    new, old = review.revision, earlier.revision
+    new_files, old_files = _files(new), _files(old)
+    if _inputs(new, new_files) != _inputs(old, old_files) or not _harms(review) <= _harms(earlier):
+        return False
+    altered = {path for path, file in new_files.items() if file.original_id != old_files[path].original_id}
+    if not altered:
+        return True
+    platform = review.report["platform"] or ""
+    standing = standing_of(earlier)
+    approved = [
+        change
+        for change in earlier.report["changes"]
+        if change["id"] in standing.approved
+        and len(standing.votes(change["digest"])) >= review.policy["approvals_needed"]
+    ]
+    taken = held_by(new, platform, approved)
+    edited = {edit["file"] for change in taken for edit in change["edits"]}
+    # Only a config can be read as settings. Any other file must be the same to the byte.
+    if earlier.report["platform"] != platform or not altered <= edited | set(review.report["configs"]):
+        return False
+    expected, actual = old.originals(*altered | edited), new.originals(*altered | edited)
+    expected |= engine.apply_changes(platform, expected, taken)
+    return all(
+        actual[path] == expected[path] or same_settings(platform, path, actual[path], expected[path]) for path in actual
+    )
+
+
+def _files(revision: Revision) -> dict[str, RevisionFile]:
+    """Without the team's file, whose answers are on the revision and whose waivers need their own approval."""
+    return {file.path: file for file in revision.files.exclude(kind=RevisionFile.Kind.TEAM)}
+
+
+def _inputs(revision: Revision, files: dict[str, RevisionFile]) -> tuple[object, ...]:
+    configs = [(file.path, file.environment) for file in files.values() if file.kind == RevisionFile.Kind.CONFIG]
+    answers = {(answer["question"], answer["service"]): answer["value"] for answer in revision.answers}
+    return set(files), configs, answers, revision.apps, revision.whole_apps
+
+
+def _harms(review: Review) -> set[str]:
+    return set(review.findings.exclude(severity="note").values_list("scope", flat=True))

@@ -1,0 +1,54 @@
+"""A change moves proposed, approved, committed, deployed, in effect. Decisions make the first step; these the rest."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from nebula_review.engine.documents import holds
+from nebula_review.engine.report import ChangeRow
+from nebula_review.projects.models import Revision
+from nebula_review.reviews.models import CommittedChange, Review
+
+
+def held_by(revision: Revision, platform: str, changes: Sequence[ChangeRow]) -> list[ChangeRow]:
+    """Those of the changes that the revision's files already hold."""
+    paths = {edit["file"] for change in changes for edit in change["edits"]}
+    return holds(platform, revision.originals(*paths), changes) if paths else []
+
+
+def record_commits(review: Review, dropped: Sequence[ChangeRow]) -> None:
+    """`dropped` are the changes that the review before proposed and this one does not."""
+    platform = review.report["platform"] or ""
+    CommittedChange.objects.bulk_create(
+        (
+            CommittedChange(
+                project=review.project, revision=review.revision, digest=row["digest"], platform=platform, row=row
+            )
+            for row in held_by(review.revision, platform, dropped)
+        ),
+        ignore_conflicts=True,
+    )
+
+
+def commits_of(review: Review, digests: Collection[str]) -> dict[str, CommittedChange]:
+    """By digest: the first later revision to hold each of these changes of the review."""
+    later = review.project.committed_changes.filter(digest__in=digests, revision__number__gt=review.revision.number)
+    return {commit.digest: commit for commit in later.select_related("revision").defer("row").reverse()}
+
+
+def shipped_by(revision: Revision) -> list[CommittedChange]:
+    """The committed changes that a deploy of this revision carries, and that are not yet in effect."""
+    waiting = list(revision.project.committed_changes.filter(in_effect_at=None, revision__number__lte=revision.number))
+    held = {
+        row["digest"]
+        for platform in {commit.platform for commit in waiting}
+        for row in held_by(revision, platform, [commit.row for commit in waiting if commit.platform == platform])
+    }
+    return [commit for commit in waiting if commit.digest in held]
+
+
+def mark_deployed(commit: CommittedChange, at: datetime, *, in_effect: bool) -> None:
+    """Deploys are reported in any order and more than once, so each stage keeps its earliest time."""
+    commit.deployed_at = min(at, commit.deployed_at or at)
+    if in_effect:
+        commit.in_effect_at = min(at, commit.in_effect_at or at)
+    commit.save(update_fields=["deployed_at", "in_effect_at"])

@@ -1,0 +1,122 @@
+"""What people decide and say. Each row keeps its author's address, so that it outlives their account."""
+
+from django.db import models
+from django.utils import timezone
+
+from nebula_review.accounts.models import User
+from nebula_review.engine.report import ChangeRow
+from nebula_review.projects.models import Project, Revision
+from nebula_review.reviews.models.review import Review
+
+
+class Signed(models.Model):
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    email = models.EmailField()
+    at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+
+
+class Decision(Signed):
+    """One person's present word on a change or a waiver. It holds in every review that has this digest."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="decisions", db_index=False)
+    digest = models.CharField(max_length=64)
+    review = models.ForeignKey(Review, models.CASCADE, related_name="+", help_text="Where it was given.")
+    approves = models.BooleanField()
+    own = models.BooleanField(help_text="An approval of one's own revision or waiver.")
+    reason = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest", "user"], name="one_decision_each")]
+
+    def __str__(self) -> str:
+        return f"{'approved' if self.approves else 'rejected'} by {self.email}"
+
+
+class SignOff(Signed):
+    """One person's agreement to a revision as this review shows it, with or without its approved changes."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="sign_offs", db_index=False)
+    review = models.ForeignKey(Review, models.CASCADE, related_name="sign_offs", db_index=False)
+    own = models.BooleanField()
+    inherited_from = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="+", help_text="The sign-off that the person really gave."
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["review", "user"], name="one_sign_off_each")]
+        indexes = [models.Index(fields=["project", "review"], name="signed_reviews")]
+
+    def __str__(self) -> str:
+        return f"signed off by {self.email}"
+
+
+class Waiver(Signed):
+    """A finding that the team accepts for a time. It is a proposal until decisions on its digest approve it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="waivers", db_index=False)
+    digest = models.CharField(max_length=64)
+    scope = models.CharField(max_length=64, help_text="A finding's.")
+    reason = models.TextField()
+    owner = models.TextField()
+    expires = models.DateField(help_text="Its last day.")
+    from_file = models.BooleanField(default=False)
+    revoked = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_waiver_a_digest")]
+        indexes = [models.Index(fields=["project", "scope"], name="waivers_of_a_finding")]
+
+    def __str__(self) -> str:
+        return f"waiver until {self.expires}"
+
+
+class Comment(Signed):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="comments", db_index=False)
+    subject = models.CharField(max_length=64, help_text="A change's or a finding's.")
+    revision_number = models.PositiveIntegerField()
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["project", "subject"], name="comments_on_a_subject")]
+
+    def __str__(self) -> str:
+        return f"comment by {self.email}"
+
+
+class ReviewRequest(Signed):
+    """Open until the colleague signs off or the revision is approved. It moves on to its branch's next review."""
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="requests")
+    colleague = models.ForeignKey(User, models.CASCADE, related_name="review_requests")
+    note = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"request by {self.email}"
+
+
+class CommittedChange(models.Model):
+    """A change that an earlier review proposed, and the first revision to hold it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="committed_changes", db_index=False)
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="committed_changes", db_index=False)
+    digest = models.CharField(max_length=64)
+    platform = models.CharField(max_length=20)
+    row = models.JSONField[ChangeRow, ChangeRow]()
+    deployed_at = models.DateTimeField(null=True)
+    in_effect_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["revision", "digest"], name="committed_once")]
+        indexes = [models.Index(fields=["project", "digest"], name="commits_of_a_change")]
+
+    def __str__(self) -> str:
+        return self.row["title"]
+
+    @property
+    def stage(self) -> str:
+        return "in effect" if self.in_effect_at else "deployed" if self.deployed_at else "committed"

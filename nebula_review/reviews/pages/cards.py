@@ -1,0 +1,190 @@
+"""Changes, findings and waivers, each with what one reader needs in order to act on it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from django.utils import timezone
+
+from nebula_review.accounts.models import User
+from nebula_review.engine.wording import counted, listed
+from nebula_review.reviews.lifecycle import commits_of
+from nebula_review.reviews.models import Change, Comment, CommittedChange, Decision, Finding, Waiver
+from nebula_review.reviews.standing import Standing
+
+
+class Mark(NamedTuple):
+    """A state as a page shows it: a word, a shape and a colour."""
+
+    text: str
+    icon: str
+    tone: str
+
+
+SEVERITY_MARKS = {
+    "error": Mark("Error", "error", "bad"),
+    "warning": Mark("Warning", "warning", "warn"),
+    "note": Mark("Note", "note", "quiet"),
+    "": Mark("No findings", "ok", "good"),
+}
+WAIVED = Mark("Waived", "flag", "warn")
+
+
+class Reader(NamedTuple):
+    user: User
+    can_edit: bool
+    own_approval_counts: bool
+
+    def may_approve(self, author_id: int | None) -> bool:
+        return self.can_edit and (self.own_approval_counts or author_id != self.user.pk)
+
+    def name(self, email: str) -> str:
+        return "you" if email == self.user.email else email
+
+
+class ChangeCard(NamedTuple):
+    change: Change
+    anchor: str
+    mark: Mark
+    status: str
+    is_required: bool
+    needs_reader: bool
+    decisions: list[Decision]
+    mine: Decision | None
+    lapsed: list[str]
+    commit: CommittedChange | None
+    comments: list[Comment]
+
+    @property
+    def name(self) -> str:
+        return f"change {self.change.number}"
+
+    @property
+    def place(self) -> str:
+        return " / ".join(dict.fromkeys(filter(None, (self.change.service, self.change.row["process"]))))
+
+
+class WaiverCard(NamedTuple):
+    waiver: Waiver
+    finding: Finding
+    mark: Mark
+    approvers: list[str]
+    can_approve: bool
+
+
+class FindingCard(NamedTuple):
+    finding: Finding
+    anchor: str
+    mark: Mark
+    waiver: Waiver | None  # in force
+    is_proposed: bool
+    comments: list[Comment]
+
+
+class Cards:
+    """Loads the decisions and comments of just the changes and findings that a page shows."""
+
+    def __init__(self, standing: Standing, reader: Reader, changes: Sequence[Change], findings: Sequence[Finding]):
+        self._standing, self._reader, self._changes, self._findings = standing, reader, changes, findings
+        self._review = standing.review
+
+    @cached_property
+    def changes(self) -> list[ChangeCard]:
+        commits = commits_of(self._review, [] if self._review.is_current else [each.digest for each in self._changes])
+        return [self._change(change, commits.get(change.digest)) for change in self._changes]
+
+    @cached_property
+    def findings(self) -> dict[str, FindingCard]:
+        today = timezone.localdate()
+        proposed = {waiver.scope for waiver in self._standing.waivers if waiver.expires >= today}
+        return {
+            finding.key: FindingCard(
+                finding=finding,
+                anchor=f"finding-{finding.key}",
+                mark=WAIVED if finding.scope in self._standing.waived else SEVERITY_MARKS[finding.severity],
+                waiver=self._standing.waived.get(finding.scope),
+                is_proposed=finding.scope in proposed,
+                comments=self._comments[finding.subject],
+            )
+            for finding in self._findings
+        }
+
+    @cached_property
+    def waivers(self) -> list[WaiverCard]:
+        """All of the review's, whichever part of it the page shows."""
+        waivers = self._standing.waivers
+        findings = {each.scope: each for each in self._review.findings.filter(scope__in=[w.scope for w in waivers])}
+        return [self._waiver(waiver, findings[waiver.scope]) for waiver in waivers]
+
+    def _change(self, change: Change, commit: CommittedChange | None) -> ChangeCard:
+        decisions = self._decisions[change.digest]
+        mine = next((decision for decision in decisions if decision.user_id == self._reader.user.pk), None)
+        approvers = [self._reader.name(decision.email) for decision in decisions if decision.approves]
+        rejecters = [self._reader.name(decision.email) for decision in decisions if not decision.approves]
+        is_required = change.key in self._standing.required
+        needs_reader = False
+        if rejecters:
+            mark, status = (
+                Mark("Rejected", "cut", "bad" if is_required else "muted"),
+                f"Rejected by {listed(rejecters)}",
+            )
+        elif change.key in self._standing.approved:
+            mark, status = Mark("Approved", "ok", "good"), f"Approved by {listed(approvers)}"
+        elif is_required and not mine and self._reader.may_approve(self._review.revision.author_id):
+            mark, status, needs_reader = Mark("Needs you", "open", "bad"), "Waiting for you", True
+        elif approvers:
+            count = f"{len(approvers)} of {self._standing.needed}"
+            mark, status = Mark(count, "open", "warn"), f"Waiting for {self._more_approvals(len(approvers))}"
+        elif is_required:
+            mark, status = Mark("Waiting", "open", "bad"), "Waiting for a reviewer"
+        else:
+            mark, status = Mark("Optional", "open", "muted"), "Optional"
+        if commit:
+            mark = Mark(commit.stage.capitalize(), "ok", "good")
+        decided = {decision.email for decision in decisions}
+        return ChangeCard(
+            change=change,
+            anchor=f"change-{change.number}",
+            mark=mark,
+            status=status,
+            is_required=is_required,
+            needs_reader=needs_reader,
+            decisions=decisions,
+            mine=mine,
+            lapsed=[self._reader.name(email) for email in change.lapsed if email not in decided],
+            commit=commit,
+            comments=self._comments[change.subject],
+        )
+
+    def _waiver(self, waiver: Waiver, finding: Finding) -> WaiverCard:
+        approvers = [self._reader.name(decision.email) for decision in self._decisions[waiver.digest]]
+        is_open = False
+        if waiver.expires < timezone.localdate():
+            mark = Mark("Expired", "cut", "muted")
+        elif self._standing.is_in_force(waiver):
+            mark = Mark("In force", "flag", "warn")
+        else:
+            mark, is_open = Mark(f"Needs {self._more_approvals(len(approvers))}", "open", "muted"), True
+        can_approve = is_open and "you" not in approvers and self._reader.may_approve(waiver.user_id)
+        return WaiverCard(waiver, finding, mark, approvers, can_approve)
+
+    def _more_approvals(self, given: int) -> str:
+        return counted(self._standing.needed - given, "more approval" if given else "approval")
+
+    @cached_property
+    def _decisions(self) -> dict[str, list[Decision]]:
+        digests = [*(change.digest for change in self._changes), *(waiver.digest for waiver in self._standing.waivers)]
+        counting = [vote.pk for digest in digests for vote in self._standing.votes(digest)]
+        decisions = defaultdict(list)
+        for decision in Decision.objects.filter(pk__in=counting).select_related("review__revision").order_by("at"):
+            decisions[decision.digest].append(decision)
+        return decisions
+
+    @cached_property
+    def _comments(self) -> dict[str, list[Comment]]:
+        subjects = [*(change.subject for change in self._changes), *(finding.subject for finding in self._findings)]
+        comments = defaultdict(list)
+        for comment in self._review.project.comments.filter(subject__in=subjects):
+            comments[comment.subject].append(comment)
+        return comments

@@ -1,0 +1,179 @@
+"""All that the review page shows. Each part is loaded when the template first asks for it."""
+
+import shlex
+from datetime import timedelta
+from functools import cached_property
+from typing import NamedTuple
+
+from django.core.paginator import Page, Paginator
+from django.http import QueryDict
+from django.utils import timezone
+
+from nebula_review import engine
+from nebula_review.engine.report import AdviceRow, AnswerRow, NotReviewed, QuestionRow, ScheduleRow
+from nebula_review.projects.models import Membership, Project
+from nebula_review.reviews.asking import reviewers_of
+from nebula_review.reviews.models import CommittedChange, Finding, Review, ReviewRequest, ServiceResult
+from nebula_review.reviews.models.index import About, ServiceDetail
+from nebula_review.reviews.pages.cards import SEVERITY_MARKS, Cards, FindingCard, Mark, Reader
+from nebula_review.reviews.pages.rows import MARKS_WORST_FIRST, TableRow, table_rows
+from nebula_review.reviews.pages.selection import SEVERITY_FILTERS, select
+from nebula_review.reviews.pages.status import Status
+from nebula_review.reviews.pages.timeline import Timeline, timeline_of
+from nebula_review.reviews.standing import standing_of
+from nebula_review.reviews.succession import newer_than
+
+PROBLEMS_SHOWN = 8
+COMMITS_SHOWN = 8
+USUAL_WAIVER = timedelta(days=30)
+
+
+class Question(NamedTuple):
+    row: QuestionRow
+    answers: list[AnswerRow]
+    services: list[str]  # on this page, that could each have an answer of their own
+
+    @property
+    def suggested(self) -> str:
+        """The assumed number of seconds, so that confirming it takes one click."""
+        number = (self.row["assumed"] or "").removesuffix(" s")
+        return number if number.isdecimal() else ""
+
+
+class SummaryRow(NamedTuple):
+    service: ServiceResult
+    mark: Mark
+    approved: int
+
+
+class ReviewPage:
+    severity_filters = SEVERITY_FILTERS
+
+    def __init__(self, review: Review, membership: Membership, parameters: QueryDict, refused_at: str = "") -> None:
+        self._refused_at = refused_at
+        self.review = review
+        self.about = review.outline.about
+        self.url = review.get_absolute_url()
+        self.selection = select(review, parameters)
+        self.standing = standing_of(review)
+        self.reader = Reader(membership.user, membership.can_edit, review.project.own_approval_counts())
+        self.newer = None if review.is_current else newer_than(review)
+        self.cards = Cards(self.standing, self.reader, self.selection.changes, self._findings())
+        self.status = Status(self.standing, self.reader)
+        self.can_decide = self.reader.can_edit and review.state == Review.State.COMPLETE and not self.newer
+        self.can_approve = self.can_decide and self.reader.may_approve(review.revision.author_id)
+        self.rules_have_changed = review.rules_version != engine.RULES_VERSION
+
+    def _findings(self) -> list[Finding]:
+        rows = [merged["row"] for service in self.selection.services for merged in service.detail["rows"]]
+        findings = self.review.findings.filter(key__in={key for row in rows for key in row["findings"]})
+        return [*self.review.findings.filter(is_problem=True)[:PROBLEMS_SHOWN], *findings]
+
+    @cached_property
+    def problems(self) -> list[FindingCard]:
+        return [card for card in self.cards.findings.values() if card.finding.is_problem]
+
+    @cached_property
+    def rows(self) -> list[TableRow]:
+        return list(table_rows(self.selection.services, self.cards.findings, self.cards.changes))
+
+    @cached_property
+    def summary(self) -> list[SummaryRow]:
+        return [
+            SummaryRow(
+                service,
+                SEVERITY_MARKS[service.severity]
+                if service.summary["processes"]
+                else Mark("Not reviewed", "ask", "warn"),
+                len(self.standing.approved.intersection(service.summary["changes"])),
+            )
+            for service in self.selection.summary or ()
+        ]
+
+    @cached_property
+    def not_reviewed(self) -> list[NotReviewed]:
+        return [each for service in self.selection.services for each in service.detail["not_reviewed"]]
+
+    @cached_property
+    def advice(self) -> list[AdviceRow]:
+        return list(
+            {each["id"]: each for service in self.selection.services for each in service.detail["advice"]}.values()
+        )
+
+    @cached_property
+    def schedules(self) -> list[ScheduleRow]:
+        return [each for service in self.selection.services for each in service.detail["schedules"]]
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        parts: list[ServiceDetail | About] = [service.detail for service in self.selection.services]
+        parts = parts or [self.about]
+        rows = {row["id"]: row for part in parts for row in part["questions"]}
+        answers = {(each["question"], each["service"]): each for part in parts for each in part["answers"]}
+        names = [service.name for service in self.selection.services]
+        return [
+            Question(
+                row,
+                [answer for answer in answers.values() if answer["question"] == row["id"]],
+                [name for name in names if name in row["services"]] if len(row["services"]) > 1 else [],
+            )
+            for row in sorted(rows.values(), key=lambda row: row["answered"])
+        ]
+
+    @cached_property
+    def undecided_safe(self) -> int:
+        user_id, standing, scope = self.reader.user.pk, self.standing, self.selection.scope
+        changes = standing.changes.values() if scope is None else [standing.changes[key] for key in scope]
+        return sum(change.safe and not standing.vote_of(user_id, change.digest) for change in changes)
+
+    @cached_property
+    def patched_files(self) -> list[str]:
+        return [file for file, keys in self.about["edited"].items() if not self.standing.approved.isdisjoint(keys)]
+
+    @cached_property
+    def colleagues(self) -> list[str]:
+        done = {self.reader.user.email, *(sign_off.email for sign_off in self.standing.sign_offs)}
+        return [email for email in reviewers_of(self.review).values_list("email", flat=True) if email not in done]
+
+    @cached_property
+    def timeline(self) -> Timeline | None:
+        return timeline_of(self.selection.services, self.standing, int(self.selection.filters.get("timeline", 1)))
+
+    @cached_property
+    def challenged(self) -> int:
+        return sum(bool(answer["challenge"]) for answer in self.about["answers"])
+
+    @cached_property
+    def open_rows(self) -> set[str]:
+        """Anchors of the rationales that start unfolded: the worst one, and one that holds a refused form."""
+        worst = min(self.rows, key=lambda row: MARKS_WORST_FIRST.index(row.mark))
+        refused = (row for row in self.rows if any(card.anchor == self._refused_at for card in row.findings))
+        return {worst.anchor, *(row.anchor for row in refused)}
+
+    @cached_property
+    def commits(self) -> Page[CommittedChange]:
+        return Paginator(self.review.revision.committed_changes.all(), COMMITS_SHOWN).page(1)
+
+    @cached_property
+    def requests(self) -> list[ReviewRequest]:
+        return list(self.review.requests.select_related("colleague"))
+
+    @property
+    def pull_command(self) -> str:
+        return shlex.join(["nebula-review", "pull", *self.about["configs"], "--project", self.review.project.slug])
+
+    @property
+    def waives_at_once(self) -> bool:
+        return self.reader.own_approval_counts and self.standing.needed == 1
+
+    @property
+    def severities(self) -> list[tuple[str, str]]:
+        return sorted(self.review.policy["severities"].items())
+
+    @property
+    def own_approval(self) -> str:
+        return Project.OwnApproval(self.review.policy["own_approval"]).label
+
+    @property
+    def usual_expiry(self) -> str:
+        return (timezone.localdate() + USUAL_WAIVER).isoformat()

@@ -1,0 +1,42 @@
+"""Signing off a revision. Approving a change agrees to a few lines; a sign-off agrees to all the rest."""
+
+from nebula_review.accounts.models import User
+from nebula_review.engine.wording import counted
+from nebula_review.reviews import guards
+from nebula_review.reviews.models import Review, SignOff
+from nebula_review.reviews.refusals import RefusedError
+from nebula_review.reviews.standing import State, standing_of
+
+
+def sign_off(review: Review, by: User) -> None:
+    with guards.acting(review, by):
+        guards.require_newest(review)
+        standing = standing_of(review)
+        if standing.is_signed_by(by.pk):
+            return
+        own = guards.check_own_approval(review, by, review.revision.author_id, "revision")
+        if standing.state == State.FAILED:
+            raise RefusedError("This revision could not be read, so there is nothing to sign off.")
+        if standing.open_errors:
+            errors = counted(len(standing.open_errors), "error")
+            raise RefusedError(f"This revision still has {errors} with no approved fix and no waiver.")
+        SignOff.objects.create(project=review.project, review=review, user=by, email=by.email, own=own)
+        was_last = len(standing.sign_offs) + 1 >= standing.needed
+        (review.requests.all() if was_last else review.requests.filter(colleague=by)).delete()
+        guards.record(
+            review,
+            by,
+            "revision.signed_off",
+            "signed off",
+            approved_changes=[change.digest for key, change in standing.changes.items() if key in standing.approved],
+            waivers=[waiver.digest for waiver in standing.waived.values()],
+        )
+
+
+def withdraw(review: Review, by: User) -> None:
+    """An inherited sign-off is withdrawn at its source, or the next revision would inherit it again."""
+    with guards.acting(review, by):
+        guards.require_newest(review)
+        if given := review.sign_offs.filter(user=by).first():
+            (given.inherited_from or given).delete()
+            guards.record(review, by, "revision.sign_off_withdrawn", "withdrew their sign-off of")

@@ -1,0 +1,55 @@
+"""Which review follows which, and what moved between them.
+
+Each branch is a line of its own, so that one pull request does not make another's review stale. An upload in the
+browser has no branch, and continues whatever came before it.
+"""
+
+import json
+from collections.abc import Iterator
+
+from nebula_review.reviews.models import Change, Review
+
+
+def newer_than(review: Review) -> Review | None:
+    """The review that has replaced this one, if any has."""
+    reviews = review.project.reviews.select_related("revision")
+    newest = reviews.get(is_current=True)
+    if not same_line(newest, review):
+        on_branch = review.project.revisions.filter(branch=review.revision.branch).order_by("-number")
+        newest = reviews.filter(revision=on_branch.values("pk")[:1]).latest("pk")
+    return None if newest == review else newest
+
+
+def same_line(one: Review, other: Review) -> bool:
+    return len({one.revision.branch, other.revision.branch} - {""}) < 2
+
+
+def predecessor_of(review: Review) -> Review | None:
+    """The last review with a result on this one's branch or, where it starts a branch, in the project."""
+    earlier = review.project.reviews.select_related("revision").filter(
+        pk__lt=review.pk, revision__number__lte=review.revision.number, outline__rows__gt=0
+    )
+    last = earlier.last()
+    if last is None or same_line(last, review):
+        return last
+    return earlier.filter(revision__branch=review.revision.branch).last() or last
+
+
+def what_moved(old: Change, new: Change | None) -> list[str]:
+    """Why a decision on `old` does not hold for the change that now edits the same keys."""
+    if new is None:
+        return ["It no longer proposes this change."]
+    return list(dict.fromkeys(_differences(old, new))) or ["The facts behind this change are different."]
+
+
+def _differences(old: Change, new: Change) -> Iterator[str]:
+    facts = {fact["label"]: fact["value"] for fact in old.facts}
+    for fact in new.facts:
+        if facts.get(fact["label"], fact["value"]) != fact["value"]:
+            yield f"{fact['label']} went from {facts[fact['label']]} to {fact['value']}."
+    proposed = {edit["path"]: edit["new"] for edit in old.row["edits"]}
+    for edit in new.row["edits"]:
+        if (was := proposed.get(edit["path"])) != edit["new"]:
+            yield f"The proposed `{edit['keys'][-1]}` is now {json.dumps(edit['new'])}, not {json.dumps(was)}."
+    if old.safe and not new.safe:
+        yield "It now has a condition to confirm."

@@ -1,0 +1,45 @@
+import re
+from collections.abc import Iterable
+from datetime import datetime
+
+from django import template
+from django.utils import dateformat, timezone
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from nebula_review.engine import wording
+
+register = template.Library()
+
+CODE = re.compile(r"`([^`]+)`")
+SPACE_BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:s|min|h)\b)")
+
+
+@register.filter
+def prose(sentence: str) -> SafeString:
+    """A sentence of a report. Backticks mark code; all else is text, and a number stays beside its unit."""
+    parts = CODE.split(escape(sentence))
+    parts[::2] = [SPACE_BEFORE_UNIT.sub("&nbsp;", text) for text in parts[::2]]
+    parts[1::2] = [f"<code>{code}</code>" for code in parts[1::2]]
+    return mark_safe("".join(parts))
+
+
+@register.filter
+def plain(sentence: str) -> str:
+    """The same, for a place that takes no markup."""
+    return CODE.sub(r"\1", sentence)
+
+
+@register.filter
+def listed(items: Iterable[object]) -> str:
+    return wording.listed(map(str, items))
+
+
+@register.filter
+def when(moment: datetime) -> SafeString:
+    today = timezone.localdate()
+    if moment.date() == today:
+        text = f"today {moment:%H:%M}"
+    else:
+        text = dateformat.format(moment, "j M H:i" if moment.year == today.year else "j M Y")
+    return format_html('<time datetime="{}">{}</time>', moment.isoformat(timespec="seconds"), text)

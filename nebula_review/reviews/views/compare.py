@@ -1,0 +1,57 @@
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from nebula_review.accounts.requests import SignedInRequest
+from nebula_review.projects import audit
+from nebula_review.projects.access import project_for
+from nebula_review.projects.models import Project
+from nebula_review.reviews.comparing import compare
+from nebula_review.reviews.pages.cards import SEVERITY_MARKS
+from nebula_review.reviews.refusals import RefusedError
+
+FINDINGS_SHOWN = 50
+
+
+class CompareForm(forms.Form):
+    old = forms.IntegerField(label="From revision", min_value=1)
+    new = forms.IntegerField(label="To revision", min_value=1)
+
+
+@require_safe
+def show(request: SignedInRequest, slug: str) -> HttpResponse:
+    project = project_for(request.user, slug)
+    newest = project.revisions.order_by("number").values_list("number", flat=True).last() or 1
+    form = CompareForm({"old": max(newest - 1, 1), "new": newest} | request.GET.dict(), label_suffix="")
+    context: dict[str, object] = {"project": project, "form": form}
+    if form.is_valid():
+        try:
+            context |= _comparison(project, form.cleaned_data["old"], form.cleaned_data["new"])
+        except RefusedError as error:
+            form.add_error(None, str(error))
+        else:
+            what = "the comparison of revisions {old} and {new}".format(**form.cleaned_data)
+            audit.record_view(project, request.user, what, url=request.get_full_path())
+    return render(request, "reviews/compare.html", context)
+
+
+def _comparison(project: Project, *numbers: int) -> dict[str, object]:
+    reviews = []
+    for number in numbers:
+        revision = project.revisions.filter(number=number).first()
+        if revision is None:
+            raise RefusedError(f"This project has no revision {number}.")
+        reviews.append(revision.reviews.latest("pk"))
+    old, new = reviews
+    comparison = compare(old, new)
+    groups = [("New", new, comparison.new), ("Fixed", old, comparison.fixed), ("Unchanged", new, comparison.unchanged)]
+    return {
+        "old": old,
+        "new": new,
+        "comparison": comparison,
+        "groups": [
+            (title, review, len(found), [(each, SEVERITY_MARKS[each.severity]) for each in found[:FINDINGS_SHOWN]])
+            for title, review, found in groups
+        ],
+    }

@@ -1,0 +1,46 @@
+from django import forms
+from django.core.paginator import Paginator
+from django.db.models import Exists, OuterRef, Q
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from nebula_review.accounts.requests import SignedInRequest
+from nebula_review.projects.access import projects_of
+from nebula_review.reviews import inbox
+from nebula_review.reviews.models import Review, ServiceResult
+from nebula_review.reviews.pages.status import mark_of
+from nebula_review.reviews.standing import standings_of
+
+PROJECTS_A_PAGE = 25
+NEEDS_SHOWN = 8
+
+
+class Search(forms.Form):
+    q = forms.CharField(required=False)
+
+
+@require_safe
+def show(request: SignedInRequest) -> HttpResponse:
+    form = Search(request.GET)
+    search = form.cleaned_data["q"] if form.is_valid() else ""
+    projects = projects_of(request.user).order_by("slug")
+    if search:
+        services = ServiceResult.objects.filter(
+            review__project=OuterRef("pk"), review__is_current=True, name__icontains=search
+        )
+        projects = projects.filter(Q(slug__icontains=search) | Exists(services))
+    page = Paginator(projects, PROJECTS_A_PAGE).get_page(request.GET.get("page"))
+    latest = Review.objects.filter(project__in=[project.pk for project in page], is_current=True)
+    standings = standings_of(list(latest.select_related("project", "revision", "outline"))).values()
+    by_project = {standing.review.project_id: (standing, mark_of(standing)) for standing in standings}
+    needs = inbox.needs(request.user)
+    context = {
+        "search": search,
+        "page": page,
+        "projects": [(project, *by_project.get(project.pk, (None, None))) for project in page],
+        "at_risk": sum(bool(standing.unwaived_errors) for standing in standings),
+        "needs": needs if "all" in request.GET else needs[:NEEDS_SHOWN],
+        "need_count": len(needs),
+    }
+    return render(request, "reviews/dashboard.html", context)

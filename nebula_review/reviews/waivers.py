@@ -1,0 +1,128 @@
+"""Accepting a finding for a time. A waiver needs the same approvals as a change, its proposer counting as author."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from nebula_review.accounts.models import User
+from nebula_review.engine import teamfile
+from nebula_review.engine.wording import counted
+from nebula_review.projects.models import Project
+from nebula_review.reviews import guards
+from nebula_review.reviews.decisions import cast
+from nebula_review.reviews.identity import digest_of
+from nebula_review.reviews.models import Finding, Review, Waiver
+from nebula_review.reviews.refusals import RefusedError
+from nebula_review.reviews.standing import standing_of
+
+
+def propose(review: Review, finding_id: str, by: User, reason: str, owner: str, expires: date) -> Waiver:
+    """Where a person's own approval counts, proposing gives it."""
+    with guards.acting(review, by):
+        guards.require_newest(review)
+        finding = review.findings.filter(key=finding_id).first()
+        if finding is None:
+            raise RefusedError("This review has no finding with that id.")
+        if expires < timezone.localdate():
+            raise RefusedError("A waiver's last day cannot be in the past.")
+        waiver = _draft(
+            review, finding, guards.checked_text(reason, "a reason"), guards.checked_text(owner, "an owner"), expires
+        )
+        same = review.project.waivers.filter(digest=waiver.digest)
+        if proposed := same.filter(revoked=False).first():
+            return proposed
+        same.delete()
+        waiver.user, waiver.email = by, by.email
+        waiver.save()
+        _record(review, by, waiver, "proposed")
+        if review.project.own_approval_counts():
+            approve(review, waiver.pk, by)
+        return waiver
+
+
+def propose_from_file(review: Review, findings: Sequence[Finding]) -> None:
+    """Anyone who can push can edit the file, so its waivers are only proposals. One that was declined stays so."""
+    revision = review.revision
+    written = [teamfile.Waiver(**row) for row in revision.proposed_waivers]
+    drafts = {}
+    for terms in (terms for terms in written if not terms.has_expired(timezone.localdate())):
+        for finding in (each for each in findings if not each.is_problem and terms.covers(each.row)):
+            draft = _draft(review, finding, terms.reason, terms.owner, date.fromisoformat(terms.expires))
+            draft.user_id, draft.email, draft.from_file = revision.author_id, revision.author_email, True
+            drafts[draft.digest] = draft
+    known = set(review.project.waivers.filter(digest__in=drafts).values_list("digest", flat=True))
+    if new := Waiver.objects.bulk_create(draft for digest, draft in drafts.items() if digest not in known):
+        text = f"found {counted(len(new), 'proposed waiver')} in"
+        guards.record(review, None, "waiver.proposed", text, digests=[waiver.digest for waiver in new])
+
+
+def approve(review: Review, waiver_id: int, by: User) -> None:
+    with guards.acting(review, by):
+        guards.require_newest(review)
+        waiver = _on_review(review, waiver_id).filter(revoked=False).first()
+        if waiver is None or waiver.expires < timezone.localdate():
+            raise RefusedError("That waiver has ended, or is not about this review.")
+        own = guards.check_own_approval(review, by, waiver.user_id, "waiver")
+        if cast(review, waiver.digest, by, approves=True, own=own):
+            _record(review, by, waiver, "approved")
+
+
+def revoke(review: Review, waiver_id: int, by: User) -> None:
+    """Declines a proposal or ends a waiver. That only brings a finding back, so one member is enough."""
+    with guards.acting(review, by):
+        waiver = _on_review(review, waiver_id).first()
+        if waiver is None:
+            raise RefusedError("That waiver is not about this review.")
+        if not waiver.revoked:
+            waiver.revoked = True
+            waiver.save(update_fields=["revoked"])
+            review.project.decisions.filter(digest=waiver.digest).delete()
+            _record(review, by, waiver, "ended")
+
+
+def in_force(project: Project) -> list[teamfile.Waiver]:
+    """Those on the findings of the project's latest result, as `nebula-review.toml` holds them."""
+    review = project.reviews.filter(outline__rows__gt=0).order_by("revision__number", "pk").last()
+    return terms_in_force(review) if review else []
+
+
+def terms_in_force(review: Review) -> list[teamfile.Waiver]:
+    waived = standing_of(review).waived
+    return [
+        teamfile.Waiver(
+            reason=waived[finding.scope].reason,
+            owner=waived[finding.scope].owner,
+            expires=waived[finding.scope].expires.isoformat(),
+            fingerprint=finding.row["fingerprint"],
+            rule=finding.row["rule"],
+            service=finding.row["service"],
+            process=finding.row["process"],
+            environments=tuple(finding.row["environments"]),
+            severity=finding.row["severity"],
+        )
+        for finding in review.findings.filter(scope__in=waived, is_problem=False)
+    ]
+
+
+def _draft(review: Review, finding: Finding, reason: str, owner: str, expires: date) -> Waiver:
+    return Waiver(
+        project=review.project,
+        digest=digest_of(finding.scope, reason, owner, expires.isoformat()),
+        scope=finding.scope,
+        reason=reason,
+        owner=owner,
+        expires=expires,
+    )
+
+
+def _on_review(review: Review, waiver_id: int) -> QuerySet[Waiver]:
+    return review.project.waivers.filter(pk=waiver_id, scope__in=review.findings.values("scope"))
+
+
+def _record(review: Review, by: User, waiver: Waiver, verb: str) -> None:
+    finding = review.findings.filter(scope=waiver.scope)[0]
+    terms = {"reason": waiver.reason, "owner": waiver.owner, "expires": waiver.expires.isoformat()}
+    text = f"{verb} a waiver of “{finding}” until {waiver.expires} in"
+    guards.record(review, by, f"waiver.{verb}", text, digest=waiver.digest, rule=finding.row["rule"], **terms)
