@@ -3,9 +3,10 @@
 import re
 
 from nebula_review.engine.deployment import Argv
-from nebula_review.engine.facts import Claim, Fact, default, unknown
+from nebula_review.engine.facts import Claim, Fact
 from nebula_review.engine.programs import ABORTS, Fate, Program, Role, Work
 from nebula_review.engine.runtimes import Launch, runtime
+from nebula_review.engine.runtimes._shapes import handles, unknown_length
 from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command, details_of
 
 RUNTIME = "inertia-ssr"
@@ -33,7 +34,7 @@ def is_ssr_bundle(argv: Argv) -> bool:
 def bundle(launch: Launch) -> Program | None:
     if not is_ssr_bundle(launch.argv):
         return None
-    return _renderer(launch, "the SSR bundle", default({}, "Signals that it handles", "inertia.ssr.server"))
+    return _renderer(launch, "the SSR bundle", handles("inertia.ssr.server"))
 
 
 @artisan_command("inertia:start-ssr")
@@ -45,7 +46,7 @@ def start_ssr(artisan: Artisan) -> Program:
 
 def _renderer(launch: Launch, name: str, signals: Fact[Signals]) -> Program:
     cut = Claim("A page whose render is cut is rendered in the browser instead.", ("inertia.ssr.url",))
-    work = Work("render", unknown("Longest render", launch.where), Fate.FAILED, cut, expendable=True)
+    work = Work("render", unknown_length(launch, "render"), Fate.FAILED, cut, expendable=True)
     return Program(
         RUNTIME,
         name,

@@ -15,6 +15,7 @@ from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Fact, Origin, Question, assumed, default, unknown
 from nebula_review.engine.programs import App, Program, Reaction, Task
 from nebula_review.engine.runtimes import Launch, Site, framework, runtime
+from nebula_review.engine.runtimes._shapes import SIGNALS
 
 Signals = Mapping[str, Reaction]
 
@@ -102,7 +103,7 @@ class Artisan:
 
     def signals(self, handled: Signals, source: str) -> Fact[Signals]:
         """PHP can handle no signal without pcntl."""
-        fact = default(handled, "Signals that it handles", source)
+        fact = default(handled, SIGNALS, source)
         if not handled or (self.pcntl.certain and self.pcntl.value):
             return fact
         return self.pcntl.to({} if self.lacks_pcntl else handled, fact.label)._replace(source=source)

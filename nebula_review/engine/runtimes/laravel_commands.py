@@ -3,7 +3,8 @@
 from nebula_review.engine.evidence.laravel import stores
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Claim, read_at
-from nebula_review.engine.programs import Migration, Program, Role
+from nebula_review.engine.programs import Migration, Program
+from nebula_review.engine.runtimes._shapes import one_off
 from nebula_review.engine.runtimes.laravel import Artisan, artisan_command
 
 _WIPING = ("migrate:fresh", "migrate:refresh", "migrate:reset", "db:wipe")
@@ -29,15 +30,14 @@ _STUCK_LOCK = Claim(
 
 
 @artisan_command(*(f"{name}:" for name in f"{_NAMESPACES} {_MORE_NAMESPACES}".split()), *_OTHERS.split())
-def one_off(artisan: Artisan) -> Program:
-    signals = artisan.signals({}, "php.pid1")
-    return Program("laravel-artisan", artisan.name, Role.ONE_OFF, artisan.where, signals, Claim("It runs to its end."))
+def command(artisan: Artisan) -> Program:
+    return one_off(artisan.launch, "laravel-artisan", artisan.name)
 
 
 @artisan_command("migrate", *_WIPING)
 def migrate(artisan: Artisan) -> Program:
     if artisan.launch.flag("--pretend"):
-        return one_off(artisan)
+        return command(artisan)
     is_isolated = artisan.name == "migrate" and artisan.launch.flag("--isolated")
     # `--isolated=N` has the loser exit with that code.
     codes = [word.partition("=")[2] for word in artisan.launch.argv if word.startswith("--isolated=")]
@@ -52,7 +52,7 @@ def migrate(artisan: Artisan) -> Program:
     text = "Two at once would apply the same migration twice, as nothing locks them out."
     if is_isolated:
         text = "With `--isolated` one takes a lock in the cache and migrates. The others do not wait for it."
-    return one_off(artisan)._replace(
+    return command(artisan)._replace(
         runtime="laravel-migrate",
         overlap=Claim(text, migration.citations),
         migration=migration,
@@ -64,7 +64,7 @@ def migrate(artisan: Artisan) -> Program:
 def clear_cache(artisan: Artisan) -> Program:
     spared = artisan.launch.option("--except", "-e")
     if artisan.launch.flag("--tags", "--locks") or (spared and "cache" in (spared.value or "cache")):
-        return one_off(artisan)
+        return command(artisan)
     named = Value(artisan.arguments[0], artisan.where) if artisan.arguments and not spared else None
     store = stores.cache(artisan.app, "cache", named)
-    return one_off(artisan)._replace(erases=store if store.driver.value == "redis" else None)
+    return command(artisan)._replace(erases=store if store.driver.value == "redis" else None)

@@ -4,8 +4,9 @@ from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.evidence.laravel import stores
 from nebula_review.engine.evidence.laravel.lanes import WITHOUT_WORKER
 from nebula_review.engine.evidence.php.values import Value
-from nebula_review.engine.facts import Claim, Fact, Question, read_at, unknown
+from nebula_review.engine.facts import Claim, Fact, read_at, unknown
 from nebula_review.engine.programs import DRAINS, FOREVER, Drain, Limit, Program, Role
+from nebula_review.engine.runtimes._shapes import ask_longest
 from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
 from nebula_review.engine.runtimes.laravel_jobs import SKEW, Consumer, Intake, intake, overlap
 
@@ -80,15 +81,8 @@ def _connection(artisan: Artisan) -> Fact[str | None]:
 
 
 def _timeout(artisan: Artisan) -> Fact[float | None]:
-    service, process = artisan.launch.site.service.name, artisan.launch.process.name
-    question = Question(
-        f"longest-work:{service}/{process}",
-        f"What is the `--timeout` of `{process}` in `{service}`, in seconds?",
-        "Its value cannot be seen, and the grace and `retry_after` must both exceed it.",
-        "seconds",
-    )
     timeout = artisan.number("--timeout", 60, _OPTIONS)
-    return timeout if timeout.certain else artisan.app.settle(timeout, question, float)
+    return timeout if timeout.certain else ask_longest(artisan.launch, "job", "We cannot see its `--timeout`.", timeout)
 
 
 def _signals(artisan: Artisan) -> Fact[Signals]:

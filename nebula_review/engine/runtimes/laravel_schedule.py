@@ -1,8 +1,9 @@
 """`schedule:work` and `schedule:run`."""
 
 from nebula_review.engine.evidence.laravel.tasks import DEFAULT_EXPIRY, tasks_of
-from nebula_review.engine.facts import Claim, Fact, Question, read_at, unknown
+from nebula_review.engine.facts import Claim, Fact, read_at
 from nebula_review.engine.programs import DRAINS, Fate, Program, Role, Schedule, Work
+from nebula_review.engine.runtimes._shapes import ask_longest, unknown_length
 from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
 from nebula_review.engine.wording import counted, named
 
@@ -65,15 +66,8 @@ def _scheduler(artisan: Artisan, runtime: str, signals: Fact[Signals]) -> Progra
 
 def _longest(artisan: Artisan, *, drains: bool) -> Fact[float | None]:
     """Only a scheduler that waits for its tasks needs a grace that fits them."""
-    service, process = artisan.launch.site.service.name, artisan.launch.process.name
-    fact: Fact[float | None] = unknown("Longest task", artisan.where)
-    question = Question(
-        f"longest-work:{service}/{process}",
-        f"How long does the slowest scheduled task of `{service}` run, in seconds?",
-        "The scheduler waits for running tasks without limit, so the grace decides whether they finish.",
-        "seconds",
-    )
-    return artisan.app.settle(fact, question, float) if drains else fact
+    why = "The scheduler waits for running tasks without limit."
+    return ask_longest(artisan.launch, "task", why) if drains else unknown_length(artisan.launch, "task")
 
 
 def _overlap(schedule: Schedule, *, is_locked: bool) -> Claim:

@@ -1,11 +1,10 @@
 """Laravel's resident servers: Octane, Reverb, Pulse and `artisan serve`."""
 
 from nebula_review.engine.evidence.php.values import Value
-from nebula_review.engine.facts import Claim, Fact, Origin, unknown
-from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Role, Work
+from nebula_review.engine.facts import Claim, Fact, Origin
+from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Program, Role
+from nebula_review.engine.runtimes._shapes import unknown_length, web_server
 from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
-
-_STATELESS = "It keeps nothing between requests that another instance needs, so two may serve at once."
 
 
 @artisan_command("octane:start", "octane:frankenphp", "octane:roadrunner", "octane:swoole")
@@ -64,20 +63,12 @@ def pulse(artisan: Artisan) -> Program:
 
 
 def _server(artisan: Artisan, runtime: str, signals: Fact[Signals], variable: str) -> Program:
-    cites = (signals.source,) if signals.source else ()
-    cut = Claim("The client of a request that is cut sees an error.", cites)
-    return Program(
-        runtime,
-        artisan.name,
-        Role.WEB,
-        artisan.where,
-        signals,
-        Claim(_STATELESS, cites),
-        Work("request", unknown("Longest request", artisan.where), Fate.FAILED, cut),
-        Drain(clean_exit_proves=False),
-        listens=True,
-        port=_port(artisan, variable),
+    server = web_server(
+        artisan.launch, runtime, artisan.name, signals, Drain(clean_exit_proves=False), _port(artisan, variable)
     )
+    # None of these waits for its requests, so their length decides nothing.
+    work = server.work and server.work._replace(longest=unknown_length(artisan.launch, "request"))
+    return server._replace(work=work)
 
 
 def _port(artisan: Artisan, variable: str) -> Fact[int] | None:

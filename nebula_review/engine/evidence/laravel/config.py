@@ -23,6 +23,7 @@ class Config:
         self._sees_all = sees_all
         self._is_old = version is not None and version < _MERGING_SINCE
         self._files: dict[str, Value] = {}
+        self._evaluator = _Evaluator(self)
 
     def get(self, *keys: str) -> Value:
         name, *inner = keys
@@ -48,7 +49,7 @@ class Config:
             return Value()
         path = self.code.path(f"config/{name}.php")
         file = self.code.file(path)
-        own = _Evaluator(self).enter(file.code, Frame(path)) if file else None
+        own = self._evaluator.enter(file.code, Frame(path)) if file else None
         if path in self.code.workspace.skipped:
             return Value()
         base = self._stock(name)

@@ -11,7 +11,7 @@ from nebula_review.engine.evidence.php.objects import Arguments, ClassName, Clos
 from nebula_review.engine.evidence.php.values import UNKNOWN, Table, Value
 from nebula_review.engine.facts import Location
 
-_MARKS = ("nQueue(", "nConnection(", "pushOn(", "laterOn(", "->job(", "::job(", "Queue::route(")
+_MARKS = ("nQueue(", "nConnection(", "pushOn(", "laterOn(", "->job(", "::job(", "Queue::route(", "Queue::forward(")
 _STARTS = ("new", "dispatch", "dispatchif", "dispatchunless", "withchain")
 _AT_ONCE = ("dispatchsync", "dispatch_sync", "dispatchnow", "dispatch_now", "dispatchafterresponse", "afterresponse")
 _SETTERS = {"onqueue": "queue", "allonqueue": "queue", "onconnection": "connection", "allonconnection": "connection"}
@@ -54,6 +54,7 @@ class Dispatches(LaravelInterpreter):
         self._sendings: defaultdict[str | None, list[_Sending]] = defaultdict(list)
         self._in_hand: list[_Sending] = []
         self._registered: dict[str, Route] = {}
+        self._forwarded: dict[str, Route] = {}
         self._scanned: set[tuple[str, int]] = set()
         self._scan(_MARKS)
         # A job that one place sends elsewhere may be sent to its own queue by another.
@@ -66,9 +67,9 @@ class Dispatches(LaravelInterpreter):
         if registered := next((self._registered[name] for name in names if name in self._registered), None):
             own = own.over(registered)
         sendings = self._sendings[job.name]
-        if not _is_routed(sendings):
-            return [own]
-        return [own.over(route) if each.own_wins else route.over(own) for each in sendings for route in each.routes]
+        sent = [own.over(route) if each.own_wins else route.over(own) for each in sendings for route in each.routes]
+        routes = sent if _is_routed(sendings) else [own]
+        return [self._forwarded.get(route.queue.text or "", route).over(route) for route in routes]
 
     def call(self, owner: Value | None, name: str, arguments: Arguments, frame: Frame) -> Value:
         where = arguments.where or Location("")
@@ -78,9 +79,8 @@ class Dispatches(LaravelInterpreter):
                 sending.routes = []
         elif isinstance(target, ClassName) and name in _STARTS and not is_facade(target.name, "Bus"):
             return self._start(target.name, where, frame)
-        elif isinstance(target, ClassName) and is_facade(target.name, "Queue") and name == "route":
-            route = Route(plain(arguments(2, "connection")), plain(arguments(1, "queue")), where)
-            self._registered[arguments(0, "class").text or ""] = route
+        elif isinstance(target, ClassName) and is_facade(target.name, "Queue") and name in ("route", "forward"):
+            self._register(name, arguments, where)
         elif name in ("dispatch", "batch", "chain") and not isinstance(target, _Pending):
             return self._gather(arguments(0), where, is_chain=name == "chain")
         elif name in ("job", "pushon", "lateron"):
@@ -112,13 +112,28 @@ class Dispatches(LaravelInterpreter):
             parts: list[tuple[php.Class | None, php.Part]] = [
                 (None, each) for each in (file.code, *file.functions.values())
             ]
-            parts += ((each, method) for each in file.classes for method in each.methods.values())
+            parts += (
+                (each, method)
+                for each in file.classes
+                for name, method in each.methods.items()
+                if name != "configurejob"
+            )
             for within, part in parts:
                 text = part.source.decode()
                 if (file.path, part.line) not in self._scanned and any(mark in text for mark in marks):
                     self._scanned.add((file.path, part.line))
                     self._in_hand = []
                     self.enter(part, Frame(file.path, within, within and Instance(within)), UNSEEN_ARGUMENTS)
+
+    def _register(self, name: str, arguments: Arguments, where: Location) -> None:
+        """`Queue::route()` sends a class's jobs elsewhere, and `Queue::forward()` a queue's."""
+        subject = plain(arguments(0, "class" if name == "route" else "queue"))
+        routes = self._registered if name == "route" else self._forwarded
+        if isinstance(subject.data, Table):
+            routes.update(dict.fromkeys(map(str, subject.data.entries), Route(Value(), Value(), where)))
+        elif subject.text:
+            queue = arguments(1, "queue" if name == "route" else "to")
+            routes[subject.text] = Route(plain(arguments(2, "connection")), plain(queue), where)
 
     def _start(self, class_name: str, where: Location, frame: Frame) -> Value:
         if class_name in ("self", "static") and frame.within:

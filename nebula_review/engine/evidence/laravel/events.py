@@ -5,6 +5,7 @@ import re
 from typing import Protocol
 
 from nebula_review.engine.evidence.laravel.helpers import strings_in
+from nebula_review.engine.evidence.php.interpreter import UNNAMED
 from nebula_review.engine.evidence.php.nodes import short_name
 from nebula_review.engine.evidence.php.objects import Arguments, ClassName, Closure, Instance, Native
 from nebula_review.engine.evidence.php.values import Table, Value
@@ -76,6 +77,7 @@ class Event(Native):
         self.overlap: Value | None = None  # the lock's minutes; null for the default
         self.environments: list[str] | None = []  # None where they cannot be told
         self.switched_off = False
+        self.is_filtered = False  # by a condition that is decided at each tick
         self.last_call: tuple[str, Location] | None = None  # of its own frequency, which a lock may follow
 
     def call(self, method: str, arguments: Arguments) -> Value | None:
@@ -104,9 +106,9 @@ class Event(Native):
                 self.name, self.is_named = arguments(0).text or self.name, True
             case "environments":
                 self.environments = strings_in(arguments) if surely else None
-            case "when" | "skip" if surely and not arguments(0).doubt and not isinstance(arguments(0).data, Closure):
-                self.switched_off |= arguments(0).truth is (method == "skip")
-            case _ if method == "?" or running.is_macro(method):
+            case "when" | "skip":
+                self._filter(arguments(0, "callback"), runs_if=method == "when", surely=surely)
+            case _ if method == UNNAMED or running.is_macro(method):
                 self.blur()
                 self._scheduler.complete &= self.where is not None
         return Value(self)
@@ -117,6 +119,17 @@ class Event(Native):
         task.doubts = self._scheduler.running.doubts
         self._scheduler.events.append(task)
         return task
+
+    def _filter(self, condition: Value, *, runs_if: bool, surely: bool) -> None:
+        # Only a closure that asks the config can be decided now.
+        if isinstance(condition.data, Closure) and re.search(
+            rb"(config|env|environment)\(", condition.data.function.source
+        ):
+            condition = self._scheduler.running.unwrapped(condition)
+        if isinstance(condition.data, Closure) or condition.truth is None or condition.doubt or not surely:
+            self.is_filtered = True
+        else:
+            self.switched_off |= condition.truth is not runs_if
 
     def blur(self) -> None:
         """Code that we cannot follow may have locked it."""

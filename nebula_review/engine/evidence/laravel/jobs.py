@@ -13,10 +13,12 @@ from nebula_review.engine.evidence.php.objects import Arguments, Frame, Instance
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Location
 
-_MARKS = ("ShouldQueue", "ShouldBroadcast", "Queueable", "$timeout", "->timeout =", "Timeout(")
-_ROUTING = ("onQueue(", "onConnection(", "$queue", "->queue =", "->connection =")
+_MARKS = ("ShouldQueue", "ShouldBroadcast", "Queueable", "$timeout", "->timeout =", "Timeout(", "$jobTimeout")
+_ROUTING = ("onQueue(", "onConnection(", "$queue", "->queue =", "->connection =", "$jobQueue", "$jobConnection")
 _QUEUED = {"ShouldQueue", "ShouldQueueAfterCommit", "ShouldBroadcast"}
-_SETTERS = {"onqueue": "queue", "onconnection": "connection"}
+_SETTERS = {"onqueue": "queue", "onconnection": "connection", "settimeout": "timeout", "settries": "tries"}
+# A class of the laravel-actions package keeps the same settings under other names.
+_ACTIONS = {"AsAction", "AsJob"}
 _WORDS = (b"timeout", b"queue", b"connection", b"tries", b"$this->", b"parent::")
 
 
@@ -65,6 +67,8 @@ def _is_queued(code: Codebase, each: php.Class) -> bool:
     names = {php.short_name(name) for name in ancestry}
     if names & _QUEUED:
         return "ShouldBroadcastNow" not in names
+    if names & _ACTIONS:
+        return any(name.startswith("job") for name in each.properties) or "configurejob" in each.methods
     # A package's base class says that it is queued where we cannot see it.
     foreign = [parent for one in code.lineage(each) if (parent := one.parent) and not code.find(parent)]
     sets_timeout = any("timeout" in one.properties for one in code.lineage(each))
@@ -77,34 +81,44 @@ class _Reader(LaravelInterpreter):
         constructor = self.lookup(of, "__construct", lambda each: each.methods)
         if constructor and any(word in constructor[1].source.lower() for word in _WORDS):
             self.method(of, instance, "__construct", UNSEEN_ARGUMENTS)
+        self.method(of, instance, "configurejob", Arguments({0: Value(instance)}, None))
         connection = self._setting(instance, "connection", "viaconnection")
         queue = self._setting(instance, "queue", "viaqueue", "broadcastqueue")
         own = Route(connection, queue, queue.where or connection.where or Location(of.file, of.line))
         # A notification may name a queue for each of its channels.
-        by_channel = self.method(of, instance, "viaqueues", NO_ARGUMENTS)
+        by_channel = self._asked(instance, "viaqueues")
         channels = [] if by_channel is None else by_channel.elements() or [Value()] * bool(by_channel.truth is None)
         routes = [own._replace(queue=plain(each), where=each.where or own.where) for each in channels]
         routes += (route._replace(certain=route.certain and not channels) for route in dispatches.routes(of, own))
-        retries_on = self.lookup(of, "retryuntil", lambda each: each.methods)
-        tries = Value(0) if retries_on else self._setting(instance, "tries", "tries")
+        tries = Value(0) if self._has(of, "retryuntil") else self._setting(instance, "tries", "tries")
         return Job(php.short_name(of.name), self._setting(instance, "timeout"), tries, tuple(routes))
 
     def call(self, owner: Value | None, name: str, arguments: Arguments, frame: Frame) -> Value:
-        if owner and isinstance(owner.data, Instance) and name in _SETTERS:
+        if owner and isinstance(owner.data, Instance) and name in _SETTERS and not self._has(owner.data.of, name):
             owner.data.properties[_SETTERS[name]] = arguments(0, _SETTERS[name])._replace(where=arguments.where)
             return owner
         return super().call(owner, name, arguments, frame)
 
+    def _has(self, of: php.Class, method: str) -> bool:
+        return self.lookup(of, method, lambda each: each.methods) is not None
+
+    def _asked(self, instance: Instance, method: str) -> Value | None:
+        """The framework calls only a method that exists, so `__call` does not count."""
+        return self.method(instance.of, instance, method, NO_ARGUMENTS) if self._has(instance.of, method) else None
+
     def _setting(self, instance: Instance, name: str, *methods: str) -> Value:
         """A method comes first, then what the constructor assigned, then the nearest attribute or property."""
         attribute = f"Illuminate\\Queue\\Attributes\\{name.title()}"
+        # The queue reads these from outside the object, and takes one that is not public for absent.
+        is_public = not any(name in each.hidden for each in self.code.lineage(instance.of))
 
         def declarations(each: php.Class) -> dict[str, php.Part]:
-            part = each.attributes.get(attribute) or each.properties.get(name)
+            properties = each.properties if is_public else {}
+            part = each.attributes.get(attribute) or properties.get(name) or properties.get(f"job{name.title()}")
             return {name: part} if part else {}
 
-        returned = (self.method(instance.of, instance, method, NO_ARGUMENTS) for method in methods)
-        value = next(filter(None, returned), None) or instance.properties.get(name)
+        returned = (self._asked(instance, method) for method in methods)
+        value = next(filter(None, returned), instance.properties.get(name) if is_public else None)
         if value is None or value.data is None:
             value = self.declared(instance.of, name, declarations)
         return plain(value or Value(None))

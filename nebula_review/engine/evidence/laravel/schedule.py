@@ -1,5 +1,6 @@
 """Finds the app's scheduled tasks by following the code that declares them."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -92,7 +93,7 @@ class ScheduleReader(LaravelInterpreter):
                 yield name in run and each.concrete, method, Frame(file.path, each, Instance(each))
 
     def _mentions_schedule(self, part: php.Part) -> bool:
-        return any(mark in part.source for mark in (b"Schedule::", b"Schedule $", b"$schedule->"))
+        return re.search(rb"Schedule\w*(::| \$)|\$schedule->", part.source) is not None
 
     def _is_involved(self, class_name: str, arguments: Arguments) -> bool:
         given = any(isinstance(value.data, Scheduler | Event) for value in arguments.values.values())

@@ -70,6 +70,8 @@ def _task(app: Laravel, event: Event, where: Location) -> Task:
         if event.overlap.data is None:
             expiry = default(DEFAULT_EXPIRY, expiry.label, "laravel.schedule.overlap", event.overlap.where)
     frequency = mask(", ".join(event.frequency)) or "every minute"
+    if event.is_filtered or event.doubts:
+        frequency += ", if a condition holds"
     advice = _how_to_lock(app, event, name, where) if event.one_server is False else None
     return Task(name, where, frequency, event.one_server, expiry, advice)
 

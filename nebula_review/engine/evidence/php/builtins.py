@@ -5,13 +5,12 @@ import operator
 import re
 from collections.abc import Callable, Sequence
 
-from nebula_review.engine.evidence.php.values import UNKNOWN, Table, Value
+from nebula_review.engine.evidence.php.values import MAX_ENTRIES, UNKNOWN, Table, Value
 
 Builtin = Callable[..., object]
 
 _MAX_TEXT = 4096
 _MAX_NUMBER = 2**63
-_MAX_ENTRIES = 4096
 
 CONSTANTS = {"PHP_INT_MAX": _MAX_NUMBER - 1, "FILTER_VALIDATE_BOOL": 258, "FILTER_VALIDATE_BOOLEAN": 258}
 
@@ -29,7 +28,7 @@ def apply(name: str, operands: Sequence[Value]) -> object:
             return UNKNOWN
         case int() | float() if not abs(data) < _MAX_NUMBER:
             return UNKNOWN
-        case Table() if len(data.entries) > _MAX_ENTRIES:
+        case Table() if len(data.entries) > MAX_ENTRIES:
             return UNKNOWN
     return data
 

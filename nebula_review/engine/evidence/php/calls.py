@@ -8,7 +8,7 @@ from nebula_review.engine.evidence.php import nodes as php
 from nebula_review.engine.evidence.php.codebase import Codebase
 from nebula_review.engine.evidence.php.interpreter import Interpreter
 from nebula_review.engine.evidence.php.objects import Arguments, Case, ClassName, Closure, Frame, Instance, Native
-from nebula_review.engine.evidence.php.values import Value
+from nebula_review.engine.evidence.php.values import Table, Value
 from nebula_review.engine.workspace import tree_path
 
 NO_ARGUMENTS = Arguments({}, None)
@@ -20,8 +20,7 @@ Found = tuple[php.Class, php.Part]
 
 class CodeInterpreter(Interpreter):
     def __init__(self, code: Codebase) -> None:
-        super().__init__()
-        self.code = code
+        super().__init__(code)
         self._running: set[tuple[str, int, bytes]] = set()
 
     def native(self, class_name: str) -> Native | None:
@@ -39,9 +38,8 @@ class CodeInterpreter(Interpreter):
             included = Frame(file.path)
             included.variables = dict(frame.variables)
             return self.enter(file.code, included)
-        own_file = self.code.file(frame.file)
-        if own_file and name in own_file.functions:
-            return self.enter(own_file.functions[name], Frame(frame.file), arguments)
+        if found := self.code.function(name, frame.file):
+            return self.enter(found[1], Frame(found[0].path), arguments)
         return self.unfollowed(name, arguments)
 
     def call(self, owner: Value | None, name: str, arguments: Arguments, frame: Frame) -> Value:
@@ -76,6 +74,9 @@ class CodeInterpreter(Interpreter):
 
     def method(self, of: php.Class, this: Instance | None, name: str, arguments: Arguments) -> Value | None:
         found = self.lookup(of, name, lambda each: each.methods)
+        if found is None and not name.startswith("__"):
+            found = self.lookup(of, "__call" if this else "__callstatic", lambda each: each.methods)
+            arguments = arguments._replace(values={0: Value(name), 1: Value(Table(arguments.values))})
         if found is None:
             return None
         frame = Frame(found[0].file, found[0], this)

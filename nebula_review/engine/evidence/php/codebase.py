@@ -1,11 +1,12 @@
 """The PHP files of one app, each parsed at most once and only if it is needed."""
 
 import posixpath
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from nebula_review.engine.evidence.php.nodes import Class, File, short_name
+from nebula_review.engine.evidence.php.nodes import Class, File, Part, short_name
 from nebula_review.engine.workspace import Workspace
 
 _NOT_CODE = ("bootstrap/cache/", "database/", "lang/", "public/", "resources/", "storage/", "stubs/")
@@ -15,6 +16,8 @@ class Codebase:
     def __init__(self, workspace: Workspace, root: str | None) -> None:
         self.workspace = workspace
         self.root = root
+        self.depth = 0  # of evaluation, counted across interpreters, as one may ask another
+        self._matches: dict[tuple[str, ...], list[File]] = {}
         self._files: dict[str, File | None] = {}
         self._classes: dict[str, Class | None] = {}
         self._lineages: dict[str, list[Class]] = {}
@@ -31,13 +34,16 @@ class Codebase:
             self._files[path] = parse(self.workspace, path, text)
         return self._files[path]
 
-    def containing(self, *needles: str) -> Iterator[File]:
+    def containing(self, *needles: str) -> list[File]:
         """Only these files are kept with the review."""
-        wanted = [needle.encode() for needle in needles]
-        for path in self._paths if needles else ():
-            text = self.workspace.text(path, wanted)
-            if text and any(needle in text for needle in needles) and (file := self.file(path)):
-                yield file
+        if needles not in self._matches:
+            self._matches[needles] = list(filter(None, map(self.file, self._holding(self._paths, needles))))
+        return self._matches[needles]
+
+    def function(self, name: str, caller: str | None) -> tuple[File, Part] | None:
+        """A function of the calling file, or one of the app's global helpers."""
+        files = filter(None, map(self.file, (caller, *self._helpers.get(name, ()))))
+        return next(((file, file.functions[name]) for file in files if name in file.functions), None)
 
     @property
     def has_gaps(self) -> bool:
@@ -61,15 +67,31 @@ class Codebase:
             pending = [start]
             while pending:
                 each = pending.pop()
-                if found.setdefault(each.name, each) is each and (each is not start or len(found) == 1):
-                    names = [name for name in _bases(each) if name not in found]
-                    pending += filter(None, map(self.find, reversed(names)))
+                if each.name not in found:
+                    found[each.name] = each
+                    pending += filter(None, map(self.find, reversed(_bases(each))))
             self._lineages[start.name] = list(found.values())
         return self._lineages[start.name]
 
     def ancestry(self, start: Class) -> set[str]:
         """The names of all that it inherits from, a package's classes included."""
         return {name for each in self.lineage(start) for name in _bases(each)}
+
+    def _holding(self, paths: Iterable[str], needles: Sequence[str]) -> Iterator[str]:
+        wanted = [needle.encode() for needle in needles]
+        for path in paths if needles else ():
+            text = self.workspace.text(path, wanted)
+            if text and any(needle in text for needle in needles):
+                yield path
+
+    @cached_property
+    def _helpers(self) -> dict[str, list[str]]:
+        likely = (path for path in self._paths if re.search("helper|function|support", path, re.IGNORECASE))
+        found = defaultdict(list)
+        for path in self._holding(likely, ("\nfunction ", "function_exists(")):
+            for name in re.findall(r"^[ \t]*function (\w+)", self.workspace.texts[path], re.MULTILINE):
+                found[name.lower()].append(path)
+        return found
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -89,8 +111,8 @@ class Codebase:
         return stems
 
 
-def _bases(each: Class) -> Iterable[str]:
-    return filter(None, (*each.traits, each.parent, *each.interfaces))
+def _bases(each: Class) -> list[str]:
+    return list(filter(None, (*each.traits, each.parent, *each.interfaces)))
 
 
 def _is_code(path: str) -> bool:

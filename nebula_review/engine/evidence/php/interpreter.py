@@ -4,12 +4,14 @@ from functools import partial, reduce
 
 from nebula_review.engine.evidence.php import builtins
 from nebula_review.engine.evidence.php import nodes as php
+from nebula_review.engine.evidence.php.codebase import Codebase
 from nebula_review.engine.evidence.php.objects import Arguments, ClassName, Closure, Frame, Instance
 from nebula_review.engine.evidence.php.values import UNKNOWN, Entry, Key, Table, Value, either, key_of
 from nebula_review.engine.facts import Location
 
 MAX_STEPS = 200_000
-MAX_DEPTH = 120  # of expressions and calls together; each takes several of Python's own frames
+MAX_DEPTH = 100  # of expressions and calls together; each takes several of Python's own frames
+UNNAMED = "?"  # a method whose name we cannot work out
 
 _CASTS = ("intval", "floatval", "strval", "boolval")
 
@@ -19,11 +21,11 @@ class Interpreter:
 
     lazy = False  # the elements of an array wait until someone asks for them
 
-    def __init__(self) -> None:
+    def __init__(self, code: Codebase) -> None:
+        self.code = code
         self.doubts = 0  # how many undecided conditions the present code is under
         self.gave_up = False
         self._steps = 0
-        self._depth = 0
 
     def call(self, owner: Value | None, name: str, arguments: Arguments, frame: Frame) -> Value:
         raise NotImplementedError
@@ -33,12 +35,12 @@ class Interpreter:
 
     def evaluate(self, node: php.Node, frame: Frame) -> Value:
         self._steps += 1
-        if self._steps > MAX_STEPS or self._depth >= MAX_DEPTH:
+        if self._steps > MAX_STEPS or self.code.depth >= MAX_DEPTH:
             self.gave_up = True
             return Value(where=frame.at(node.line))
-        self._depth += 1
+        self.code.depth += 1
         value = self._evaluate(node, frame)
-        self._depth -= 1
+        self.code.depth -= 1
         return value
 
     def run(self, body: php.Node, frame: Frame) -> Value:
@@ -54,9 +56,6 @@ class Interpreter:
             return operands[0]._replace(data=data)
         return Value(data, where or next((each.set_at for each in operands if each.set_at), None)).doubting(*operands)
 
-    def assign_property(self, instance: Instance, name: str, value: Value) -> None:
-        instance.properties[name] = value
-
     def _evaluate(self, node: php.Node, frame: Frame) -> Value:
         where = frame.at(node.line)
         match node:
@@ -64,7 +63,7 @@ class Interpreter:
                 return Value(node.value, where)
             case php.Call():
                 owner = None if node.owner is None else self.evaluate(node.owner, frame)
-                return self.call(owner, node.name, self._arguments(node, frame), frame)
+                return self.call(owner, self._name(node, frame), self._arguments(node, frame), frame)
             case php.Array():
                 return Value(self._array(node, frame), where)
             case php.Operation():
@@ -92,12 +91,18 @@ class Interpreter:
                         self.evaluate(part, frame)
         return Value(where=where)
 
+    def _name(self, node: php.Call, frame: Frame) -> str:
+        if isinstance(node.name, str):
+            return node.name
+        return (self.evaluate(node.name, frame).text or UNNAMED).lower()
+
     def _arguments(self, node: php.Call, frame: Frame) -> Arguments:
         values: dict[Key, Value] = {}
         for position, item in enumerate(node.arguments):
             value = self.evaluate(item.value, frame)
             if item.spread:
-                values.update(enumerate(value.elements() or [Value()] * 4, position))
+                elements = value.elements()
+                values.update(enumerate([Value()] * 4 if elements is None else elements, position))
             else:
                 values[str(item.key.value) if isinstance(item.key, php.Literal) else position] = value
         return Arguments(values, frame.at(node.line))
@@ -137,6 +142,11 @@ class Interpreter:
                 return Value(None)
             case "??" | "?:" | "&&" | "||", (left, right):
                 return self._short_circuit(node.operator, self.evaluate(left, frame), right, frame)
+            case "array_shift", (array,):
+                old = self.evaluate(array, frame)
+                first, *rest = old.elements() or [Value(None if old.truth is False else UNKNOWN)]
+                self._assign(array, Value(Table(dict(enumerate(rest)), open=old.elements() is None)), frame)
+                return first
             case "[]", (array, index):
                 table, key = self.evaluate(array, frame), key_of(self.evaluate(index, frame))
                 return Value(where=where) if key is None else table.at(key)
@@ -212,7 +222,7 @@ class Interpreter:
                 frame.variables[name] = value
             case php.Member(owner, name) if owner is not None:
                 if isinstance(instance := self.evaluate(owner, frame).data, Instance):
-                    self.assign_property(instance, name, value)
+                    instance.properties[name] = value
             case php.Operation("[]", (array, *index)):
                 old = self.evaluate(array, frame)
                 table = Table({}, open=old.data is not None)

@@ -44,7 +44,7 @@ class Call(NamedTuple):
     """`owner->name()`, `Owner::name()` or `name()`, the name in lower case. `new` is a method of its class."""
 
     owner: "Node | None"
-    name: str
+    name: "str | Node"
     arguments: tuple[Item, ...]
     line: int = 0
 
@@ -125,6 +125,7 @@ class Class(NamedTuple):
     cases: Mapping[str, Part]
     properties: Mapping[str, Part]  # those that have a default
     methods: Mapping[str, Part]
+    hidden: frozenset[str]  # properties that other code cannot read from an instance
 
 
 class File(NamedTuple):

@@ -35,12 +35,13 @@ class _Reader:
         self._names = Converter()
 
     def file(self, root: Syntax) -> php.File:
-        classes, functions, code = [], {}, []
+        classes, code = [], []
+        functions: dict[str, php.Part] = {}
         for node in self._statements(root):
             if node.type in _CLASSES:
                 classes.append(self._class(node))
-            elif node.type == "function_definition":
-                functions[_name(node).lower()] = self._function(node)
+            elif definitions := _definitions(node):
+                functions |= {_name(each).lower(): self._function(each) for each in definitions}
             elif node.type == "namespace_use_declaration":
                 self._import(node)
             else:
@@ -89,6 +90,7 @@ class _Reader:
                 for method in members.get("method_declaration", [])
                 if method.child_by_field_name("body")
             },
+            hidden=frozenset(_hidden(members)),
         )
 
     def _listed(self, clauses: list[Syntax]) -> tuple[str, ...]:
@@ -134,6 +136,23 @@ class _Reader:
             if self._path not in self._workspace.skipped:
                 self._workspace.skip(self._path, f"The code at line {line} nests over the limit of {MAX_DEPTH} levels.")
             return php.Operation("return", (php.Block((), line, understood=False),), line)
+
+
+def _definitions(statement: Syntax) -> list[Syntax]:
+    """A helper is often wrapped in `if (! function_exists(...))`."""
+    inside = parts_of(statement.child_by_field_name("body")) if statement.type == "if_statement" else [statement]
+    return inside if all(each.type == "function_definition" for each in inside) else []
+
+
+def _hidden(members: dict[str, list[Syntax]]) -> Iterator[str]:
+    constructors = (each for each in members.get("method_declaration", []) if _name(each) == "__construct")
+    promoted = (parameter for each in constructors for parameter in parts_of(each.child_by_field_name("parameters")))
+    for declaration in (*members.get("property_declaration", []), *promoted):
+        parts = _by_type(declaration)
+        if "static_modifier" in parts or {"private", "protected"} & set(
+            map(text_of, parts.get("visibility_modifier", []))
+        ):
+            yield from (_name(each).lstrip("$") for each in parts.get("property_element", [declaration]))
 
 
 def _name(node: Syntax) -> str:

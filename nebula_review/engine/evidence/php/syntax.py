@@ -108,14 +108,15 @@ class Converter:
 
     def _function_call(self, node: Syntax) -> php.Node:
         function, arguments = node.children[0], self._items(parts_of(node.child_by_field_name("arguments")))
+        if text_of(function) == "array_shift":
+            return php.Operation("array_shift", tuple(item.value for item in arguments), line_of(node))
         if function.type in _NAMES:
             return php.Call(None, php.short_name(text_of(function)).lower(), arguments, line_of(node))
         return php.Call(self.convert(function), "__invoke", arguments, line_of(node))
 
     def _method_call(self, node: Syntax) -> php.Node:
         owner, name, arguments = parts_of(node)
-        # A call whose name is worked out at run time goes by a name that no method has.
-        method = text_of(name).lower() if name.type == "name" else "?"
+        method = text_of(name).lower() if name.type == "name" else self.convert(name)
         return php.Call(self._owner(owner), method, self._items(parts_of(arguments)), line_of(name))
 
     def _new(self, node: Syntax) -> php.Node:

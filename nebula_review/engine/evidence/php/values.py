@@ -11,6 +11,8 @@ from nebula_review.engine.facts import Fact, Location, Origin
 T = TypeVar("T")
 Key = int | str
 
+MAX_ENTRIES = 1024
+
 
 class _Unknown(Enum):
     UNKNOWN = "unknown"
@@ -107,6 +109,9 @@ class Table:
 
     def append(self, entry: Entry) -> None:
         key = len(self.entries)
+        if key >= MAX_ENTRIES:
+            self.open = True
+            return
         while key in self.entries:
             key += 1
         self.entries[key] = entry
