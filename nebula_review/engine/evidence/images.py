@@ -130,7 +130,7 @@ _THIRD_PARTIES = """
     opensearchproject otel percona pgautoupgrade pgbouncer phpmyadmin portainer prom qdrant rabbitmq redis
     rediscommander selenium soketi solr tailscale timescale traefik typesense varnish zookeeper
 """
-_MIRRORS = r"((index\.|registry-1\.|registry\.hub\.)?docker\.(io|com)|mirror\.gcr\.io|public\.ecr\.aws/docker)/"
+_MIRRORS = r"((index\.|registry(-1)?\.|registry\.hub\.)?docker\.(io|com)|mirror\.gcr\.io|public\.ecr\.aws/docker)/"
 
 
 def reference(image: str) -> Reference:
@@ -153,10 +153,16 @@ def public_image(image: str) -> PublicImage | None:
         found = _QILBEEDB if repository.endswith("/qilbeedb") else _CATALOGUE.get(repository)
     if found is None or found.shell == "ash":
         return found
+    is_unsure = UNSEEN in tag and repository not in ("debian", "ubuntu")
+    return found._replace(shell=shell_named_in(image) or (None if is_unsure else found.shell))
+
+
+def shell_named_in(image: str) -> Shell | None:
+    """Most publishers put the system in the tag."""
+    tag = reference(image).tag
     if "alpine" in tag:
-        return found._replace(shell="ash")
-    names_system = re.search(r"slim|bullseye|bookworm|trixie", tag) or repository in ("debian", "ubuntu")
-    return found._replace(shell=None) if UNSEEN in tag and not names_system else found
+        return "ash"
+    return "dash" if re.search(r"slim|debian|buster|bullseye|bookworm|trixie|ubuntu|focal|jammy|noble", tag) else None
 
 
 def is_third_party(image: str) -> bool:

@@ -25,7 +25,8 @@ def services(files: FileSystem) -> Iterator[S6Service]:
         for path in files.glob(pattern):
             folder = posixpath.dirname(path)
             name, legacy = posixpath.basename(folder), not path.startswith(ROOT)
-            if legacy or _is_enabled(files, name):
+            is_helper = stays and files.read(f"{folder}/up") is not None
+            if not is_helper and (legacy or _is_enabled(files, name)):
                 signal, timeout = files.read(f"{folder}/down-signal"), files.read(f"{folder}/timeout-kill")
                 yield S6Service(name, path, stays, legacy, signal, timeout)
 

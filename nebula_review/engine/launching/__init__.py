@@ -3,7 +3,7 @@
 from typing import cast
 
 from nebula_review.engine.container import Child, Container, Image, Link
-from nebula_review.engine.deployment import Argv, Environment, Process, Service
+from nebula_review.engine.deployment import Argv, Environment, Kind, Process, Service
 from nebula_review.engine.evidence.images import Shell
 from nebula_review.engine.facts import Fact, Location, Origin, Question, default
 from nebula_review.engine.findings import Advice
@@ -11,7 +11,7 @@ from nebula_review.engine.launching.calls import Call, Node, Started
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.launching.sites import contents_of
 from nebula_review.engine.launching.starting import MAX_CALLS, resident
-from nebula_review.engine.programs import App
+from nebula_review.engine.programs import App, Program
 from nebula_review.engine.runtimes import Site
 from nebula_review.engine.workspace import Workspace
 
@@ -55,15 +55,23 @@ def container_for(site: Site, process: Process, app: App | None) -> Container:
 
         started = started.after(Started(None, before=laravel_autorun.start_up(call._replace(argv=argv).launch)))
     signal = process.stop_signal or site.image.stop_signal
-    root = _beside(root, started.left) if started.left else root
-    return Container(site.image, site.variables, signal, root, started.before, app, started.opaque)
+    # A cron in the background that runs none of the app's schedulers is the system's housekeeping.
+    left = tuple(job for job in started.left if not (isinstance(job, Program) and job.runtime == "cron"))
+    root = _beside(root, left) if left else root
+    opaque = started.opaque and process.kind not in (Kind.PRE_DEPLOY, Kind.POST_DEPLOY)
+    return Container(site.image, site.variables, signal, root, started.before, app, opaque)
 
 
 def _argv(image: Image, process: Process) -> tuple[Argv, Location]:
     entrypoint = process.entrypoint or image.entrypoint
     command: Fact[Argv | None] | None = process.command or (None if process.entrypoint else image.command)
-    written = (fact.where for fact in (command, entrypoint) if fact and fact.value and fact.origin is Origin.READ)
+    written = (
+        fact.where for fact in (command, entrypoint) if fact and fact.value and fact.origin is not Origin.DEFAULT
+    )
     where = next(written, None) or process.where
+    if entrypoint.value is None and process.command and [" " in word for word in process.command.value] == [True]:
+        # Only an entrypoint such as Railpack's `bash -c` can run a whole line that comes as one word.
+        return ("bash", "-c", *process.command.value), where
     return (*(entrypoint.value or ()), *((command.value if command else None) or ())), where
 
 

@@ -1,7 +1,7 @@
 """An image that a name stands for, before a Dockerfile adds to it."""
 
 from nebula_review.engine.container import Image
-from nebula_review.engine.evidence.images import public_image
+from nebula_review.engine.evidence.images import public_image, shell_named_in
 from nebula_review.engine.facts import Fact, Location, assumed, default, unknown
 from nebula_review.engine.secrets import Vault
 
@@ -17,7 +17,8 @@ def named_image(name: Fact[str], where: Location, vault: Vault) -> Image:
     public = public_image(name.value)
     if public is None:
         image = unknown_image(where)._replace(base=name)
-        return image._replace(shell=default("ash", SHELL, "image.shell", where)) if "alpine" in name.value else image
+        shell = shell_named_in(name.value)
+        return image._replace(shell=default(shell, SHELL, "image.shell", where)) if shell else image
     source = public.source
     probe_source = "ssu.healthcheck" if source.startswith("ssu.") else source
     variables = {key: default(value, f"`{key}`", "ssu.image.variables") for key, value in public.variables.items()}

@@ -10,6 +10,7 @@ from nebula_review.engine.container import Image, Probe
 from nebula_review.engine.deployment import UNSEEN, Argv, Build
 from nebula_review.engine.evidence.dockerfile import DockerfileError, Instruction, instructions, script_of
 from nebula_review.engine.evidence.filesystem import File, FileSystem, Layer
+from nebula_review.engine.evidence.images import Shell
 from nebula_review.engine.evidence.shell.words import Scope
 from nebula_review.engine.facts import Fact, Location, read_at, unknown
 from nebula_review.engine.launching import bases
@@ -121,8 +122,8 @@ class _Builder:
                 image = image._replace(probe=self._probe(instruction))
             case "COPY" | "ADD":
                 image, files = self._copy(instruction, scope)
-            case "RUN" if _WORTH_FOLLOWING.search((script := script_of(instruction)).text):
-                image, files = self._run(script, instruction.as_list)
+            case "RUN":
+                image, files = self._run(script_of(instruction), instruction.as_list)
         self.stage = stage._replace(image=image._replace(workdir=files.workdir), files=files)
 
     def _argv(self, instruction: Instruction, label: str) -> Fact[Argv]:
@@ -160,9 +161,14 @@ class _Builder:
         return image, files
 
     def _run(self, script: File, argv: Argv | None) -> tuple[Image, FileSystem]:
+        image = self.stage.image
+        if not image.shell.certain and (installer := re.search(r"\b(apk add|apt-get|apt install)\b", script.text)):
+            shell: Shell = "ash" if installer[1] == "apk add" else "dash"
+            image = image._replace(shell=read_at(shell, bases.SHELL, script.where, "image.shell"))
+        if not _WORTH_FOLLOWING.search(script.text):
+            return image, self.stage.files
         from nebula_review.engine.launching.build_steps import run_in_build
 
-        image = self.stage.image
         pcntl, files = run_in_build(script, argv, self.stage.files, self._lookup)
         if pcntl is not False and not image.pcntl.value:
             fact = read_at(True, bases.PCNTL, script.where) if pcntl else unknown(bases.PCNTL, script.where)

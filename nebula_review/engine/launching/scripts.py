@@ -20,8 +20,8 @@ from nebula_review.engine.programs import Program
 # They end by themselves and hold no work.
 _UTILITIES = re.compile(
     r"add(group|user)|(group|user)(add|mod)|apk|apt-get|awk|cat|ch(grp|mod|own)|cp|curl|cut|date|dos2unix|echo|egrep"
-    r"|env(subst)?|find|getent|git|grep|head|hostname|id|jq|kill(all)?|ln|logger|ls|mk(dir|fifo|temp)|mv|mysql(admin)?"
-    r"|nc|openssl|pg_isready|pgrep|pidof|ping|pip3?|pkill|print(env|f)|psql|redis-cli|rm|rsync|sed|seq|setfacl|sleep"
+    r"|envsubst|expr|find|getent|git|grep|head|hostname|id|jq|kill(all)?|ln|logger|ls|mk(dir|fifo|temp)|mv|mysql(admin)?"
+    r"|nc|openssl|pg_isready|pgrep|pidof|ping|pip3?|pkill|print(env|f)|psql|redis-cli|rm|rsync|s6-svc|sed|seq|setfacl|sleep"
     r"|sort|stat|tail|tar|tee|touch|tr|ts|update-ca-certificates|wait|wget|whoami|xargs"
 )
 _STARTS_PROGRAMS = re.compile(r"supervisor|cron|s6|services\.d")
@@ -74,31 +74,32 @@ class _Script:
             if pending:
                 self._pass(*pending)
                 pending = None
+            if ending.started.detaches and not step.execs and step is not self.steps[-1]:
+                self._pass(*ending)
+                continue
             if not ending.step.execs and not (ending.started.stays and not ending.started.detaches):
                 pending = ending
                 continue
             yield ending
             if step.certain:
                 return
-        if pending and pending.started.detaches and not self._is_main(pending):
+        # A container's last command must stay, so one that would detach has been told not to in a file of its own.
+        if pending and pending.started.detaches and not self.call.is_pid_1:
             self._pass(*pending)
         elif pending:
             yield pending
 
-    def _is_main(self, ending: _Ending) -> bool:
-        """A container's last command must stay, so it has been told to in a file that we do not read."""
-        return self.call.is_pid_1 and ending.step is self.steps[-1]
-
     def _ending(self, index: int, step: Step) -> _Ending | None:
         name = posixpath.basename(step.argv[0])
-        if name == "wait" and self.jobs:
-            waited, self.jobs = self.jobs, []
-            return _Ending(step, Started(self.shell.waiting(index, waited)))
         if step.repeats:
             return _Ending(step, self._loop([other for other in self.steps[index:] if other.repeats and not other.job]))
+        if name == "wait" and self.jobs:
+            return _Ending(step, self._waiting(index))
+        if name in ("kill", "pkill") and "-0" not in step.argv:
+            self._stop_helpers(step)
         if _idles(step.argv):
             return _Ending(step, Started(self.shell.keeping(step, None)))
-        if _UTILITIES.fullmatch(name) and not (name == "env" and len(step.argv) > 1):
+        if _is_utility(step):
             return None
         hands_over = step.execs or self.shell.hands_over(step)
         started = start(self._call(step, same_process=hands_over is not False))
@@ -112,20 +113,26 @@ class _Script:
             return _Ending(step, started._replace(node=started.node if started.detaches and not step.tail else node))
         return _Ending(step, started)
 
+    def _waiting(self, index: int) -> Started:
+        waited, self.jobs = self.jobs, []
+        return Started(self.shell.waiting(index, waited))
+
+    def _stop_helpers(self, kill: Step) -> None:
+        """A script may start a server for its own set-up, and stop it again."""
+        self.jobs = [job for job in self.jobs if job.step.job not in kill.argv]
+        if not any(word.startswith("%") for word in kill.argv):
+            self.passed = [started._replace(left=()) for started in self.passed]
+
     def _loop(self, steps: list[Step]) -> Started:
-        if self.jobs and any(step.argv[0] == "wait" for step in steps):
-            waited, self.jobs = self.jobs, []
-            return Started(self.shell.waiting(self.steps.index(steps[0]), waited))
-        turns = [
-            (step, start(self._call(step)))
-            for step in steps
-            if not _UTILITIES.fullmatch(posixpath.basename(step.argv[0]))
-        ]
-        nodes = [started.node for _, started in turns if started.node]
-        return Started(self.shell.looping(steps[0], nodes)).after(*(started for _, started in turns))
+        # Between short commands a trap runs as promptly as it does in `wait`.
+        if self.jobs and all(_is_utility(step) for step in steps):
+            return self._waiting(self.steps.index(steps[0]))
+        turns = [start(self._call(step)) for step in steps if not _is_utility(step)]
+        nodes = [started.node for started in turns if started.node]
+        return Started(self.shell.looping(steps[0], nodes)).after(*turns)
 
     def _background(self, step: Step) -> None:
-        if _UTILITIES.fullmatch(posixpath.basename(step.argv[0])):
+        if _is_utility(step):
             return
         started = start(self._call(step))
         if started.node is None or (started.stays is False and not step.repeats):
@@ -164,6 +171,10 @@ class _Script:
         for name, export in step.exports.items():
             call = call.with_variables({name: export.value}, export.where)
         return (call.running if same_process else call.spawning)(step.argv, step.where)
+
+
+def _is_utility(step: Step) -> bool:
+    return step.argv == ("env",) or _UTILITIES.fullmatch(posixpath.basename(step.argv[0])) is not None
 
 
 def _idles(argv: Argv) -> bool:

@@ -12,6 +12,7 @@ from nebula_review.engine.evidence.filesystem import File, Layer, plain
 from nebula_review.engine.evidence.images import is_third_party, public_image, reference
 from nebula_review.engine.facts import Fact, Location, Origin, T, unknown
 from nebula_review.engine.launching import bases
+from nebula_review.engine.launching.buildpacks import buildpack_image
 from nebula_review.engine.workspace import Workspace, tree_path
 
 # Where images commonly keep the app, for when no Dockerfile says.
@@ -45,7 +46,10 @@ def contents_of(workspace: Workspace, environment: Environment, service: Service
 def _contents(workspace: Workspace, environment: Environment, service: Service) -> Contents:
     name, folder = service.image, _app_folder(workspace, service)
     if service.build or name is None:
-        built = _built(workspace, _build_of(workspace, service), service.where, folder)
+        build = _build_of(workspace, service)
+        built = _built(workspace, build, service.where, folder)
+        if service.build and not build.inline and workspace.text(_dockerfile_of(build)) is None:
+            return _guessed(buildpack_image(workspace, folder, service.where), folder)
         return built or _guessed(bases.unknown_image(service.where), folder)
     image = bases.named_image(name, name.where or service.where, workspace.vault)
     if service.managed or (is_third_party(name.value) and service.name not in workspace.inputs.apps):
@@ -67,13 +71,17 @@ def _build_of(workspace: Workspace, service: Service) -> Build:
     folder = _app_folder(workspace, service)
     build = service.build or Build(folder)
     given = service.name in workspace.inputs.apps
-    if not given and build.dockerfile and workspace.text(tree_path(build.context, build.dockerfile)) is not None:
+    if not given and workspace.text(_dockerfile_of(build)) is not None:
         return build
     return build._replace(context=folder)
 
 
+def _dockerfile_of(build: Build) -> str | None:
+    return tree_path(build.context, build.dockerfile) if build.dockerfile else None
+
+
 def _built(workspace: Workspace, build: Build, where: Location, folder: str) -> Contents | None:
-    path = tree_path(build.context, build.dockerfile) if build.dockerfile else None
+    path = _dockerfile_of(build)
     text = build.inline or workspace.text(path)
     if text is None:
         return None

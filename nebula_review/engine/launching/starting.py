@@ -16,6 +16,9 @@ from nebula_review.engine.runtimes.unknown import unrecognised
 MAX_DEPTH = 24
 MAX_CALLS = 500
 
+# Projects keep their own copy of these scripts, and every copy ends in `exec`.
+WAITERS = ("wait-for-it", "wait-for-it.sh", "wait-for", "wait-for.sh")
+
 _DETACHING = ("-D", "--daemon", "--daemonize", "--detach")
 _LOOKS_LIKE_A_SCRIPT = re.compile(r"\.(ba)?sh$|entry[-_]?point|^(start|run|boot|init)\b")
 # What one of these runs may be a server or a one-off, and its argv does not say which.
@@ -27,8 +30,10 @@ def start(call: Call) -> Started:
         return NOTHING  # a script that starts itself again, as another user, goes on by its other branch
     if not call.argv or len(call.trail) > MAX_DEPTH or next(call.budget, None) is None:
         return unseen(call)
+    if call.argv[1:] in (("--version",), ("--help",)):
+        return NOTHING
     _load()
-    if script := find_script(call.files, call.argv[0], call.variable("PATH") or ""):
+    if call.name not in WAITERS and (script := find_script(call.files, call.argv[0], call.variable("PATH") or "")):
         return start(call.running((script.interpreter, script.path, *call.argv[1:])))
     known = WRAPPERS.get(call.name) or WRAPPERS.get(executable_of(call.argv))
     return (known and known(call)) or _recognised(call) or _unseen_wrapper(call) or _unknown(call)

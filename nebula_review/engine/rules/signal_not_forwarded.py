@@ -5,7 +5,7 @@
 The platform signals one process: the container's first. This rule follows the entrypoint, the command, their scripts
 and `package.json` down to each program, and fires where the signal ends on the way. That happens in a script that
 starts the program without `exec`, in `sh -c` on Debian and Ubuntu, in a pipe, a loop or a background job, and under
-`npm start`.
+`npm start` or `su`. It is an error, or a warning for a web server or where a fact is only assumed.
 
 ## Why it matters
 
@@ -77,15 +77,17 @@ def _is_harmless(subject: OneProcess, outcome: Outcome, link: Link) -> bool:
 
 def _kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Finding:
     workload, program, name = subject.workload, outcome.program, outcome.placed.name
-    signal, facts = workload.container.signal.value, (link.basis, program.signals)
-    when = f"{seconds(subject.stop.seconds)} later" if subject.stop.seconds else "at once"
+    command = workload.process.command
+    # A platform may only be assumed to start a shell for the command.
+    facts = (link.basis, program.signals, *([command] if command and not command.certain else []))
+    when = f"{seconds(subject.stop.seconds)} after" if subject.stop.seconds else "right after"
     remedy, advice = _repair(subject, outcome, link)
     next_step = f"{remedy.title if remedy else advice[0].title}."
     return Finding(
         "warning" if program.role is Role.WEB else harm(*facts),
-        f"the stop signal never reaches `{name}`",
-        f"{signal} never reaches `{program.name}`: {_clause(link)}. So it goes on taking {work.noun}s, and is killed "
-        f"{when}. {work.consequence.text} {next_step}",
+        f"`{name}` is killed before it can act on the stop signal",
+        f"`{program.name}` would finish its {work.noun} on the stop signal, but {_clause(link)}. It is killed {when} "
+        f"{workload.container.signal.value}, with whatever it holds. {work.consequence.text} {next_step}",
         workload.service.name,
         workload.process.name,
         link.where,

@@ -7,8 +7,12 @@ S6_OVERLAY = Repository("just-containers/s6-overlay", "9658b23e53f51ec9423f5e1cd
 S6_INIT = Repository("skarnet/s6-linux-init", "e66f024ad22e00d7b05c22b2aa4a3d95be08b91c", "s6-linux-init 1.1.3")
 NPM = Repository("npm/run-script", "01fa56fd885ab653454007f9dee6ee254f19b925", "npm 11")
 SUPERCRONIC = Repository("aptible/supercronic", "5549d4d9d47e7f28605df816eada5cb5ba1f4f3b", "Supercronic 0.2")
+UTIL_LINUX = Repository("util-linux/util-linux", "08273c672b105602e1a9031160ccefec171b02ed", "util-linux's su")
 
 SOURCES = {
+    "su.signals": UTIL_LINUX.cite(
+        "On a stop signal `su` sends its child SIGTERM, and SIGKILL 2 s later.", "login-utils/su.1.adoc", basis="docs"
+    ),
     "supervisord.signals": SUPERVISOR.cite(
         "SIGTERM, SIGINT and SIGQUIT all shut supervisord down. Each program then gets its own `stopsignal`.",
         "supervisor/supervisord.py",

@@ -19,6 +19,7 @@ DIGEST = "@sha256:" + "ab" * 32
         ("serversideup/php:8.4-frankenphp", "SIGTERM", "dash", True),
         ("dunglas/frankenphp:1-php8.4", "SIGTERM", "dash", False),
         ("nginx:1.27-alpine", "SIGQUIT", "ash", None),
+        ("registry.docker.com/library/ruby:3.4-slim", "SIGTERM", "dash", None),
         ("httpd:2.4", "SIGWINCH", "dash", None),
         ("postgres:17", "SIGINT", "dash", None),
         (f"python{DIGEST}", "SIGTERM", None, None),
@@ -113,3 +114,21 @@ def test_a_dockerfile_in_another_language_describes_nothing():
 def test_an_unknown_image_s_own_command_is_opaque():
     found = container(image="registry.example.com/shop")
     assert (tree(found.root), found.opaque) == ("unknown", True)
+
+
+@pytest.mark.parametrize(
+    ("dockerfile", "shell"),
+    [
+        ("FROM example/base:1-bookworm", "dash"),
+        ("FROM example/base\nRUN apk add curl", "ash"),
+        ("FROM example/base\nRUN apt-get install curl", "dash"),
+        ("FROM example/base", None),
+    ],
+)
+def test_an_unknown_base_may_still_show_its_shell(dockerfile, shell):
+    assert container(dockerfile).image.shell.value == shell
+
+
+def test_without_a_dockerfile_the_procfile_gives_the_command():
+    found = container(files={"Procfile": "release: true\nweb: python manage.py migrate && gunicorn app"}, build=".")
+    assert (tree(found.root), found.root.where[:2], len(found.start_up)) == ("gunicorn", ("Procfile", 2), 1)

@@ -80,6 +80,11 @@ def test_an_init_passes_the_signal_on():
         ('./inner.sh "$@"', "start.sh(inner.sh(celery-worker))"),
         ('while true; do "$@"; sleep 5; done', "start.sh(celery-worker)"),
         (f'"$@" &\nexec {WEB}', "a background job(gunicorn, celery-worker &)"),
+        ('nginx\nkill "$(cat /run/nginx.pid)"\nexec "$@"', "celery-worker"),
+        ('redis-server &\nkill $!\nexec "$@"', "celery-worker"),
+        ('gunicorn --version\nexec {fd}< /dev/null\nexec "$@"', "celery-worker"),
+        ('if expr "$1" : apache >/dev/null; then exec apache2-foreground; fi\nexec "$@"', "celery-worker"),
+        ('exec su app -c "exec $*"', "su(celery-worker)"),
         ('nginx\nexec "$@"', "a background job(celery-worker, nginx &)"),
         ('"$@" --detach\ntail -f /dev/null', "a background job(start.sh(), celery-worker &)"),
     ],
@@ -232,3 +237,15 @@ def test_no_secret_of_a_script_reaches_the_model():
     model = read(files_for("FROM debian\nENV API_TOKEN=example-three\nCOPY . .", {"a.sh": script}, command="./a.sh"))
     assert tree(model.workloads[0].container.root) == "a.sh(celery-worker)"
     assert "example-" not in repr(model)
+
+
+@pytest.mark.parametrize(
+    "loop", ['"$@" & pid=$!\nwhile true; do sleep 1; done', 'while true; do "$@" & pid=$!; wait $pid; done']
+)
+def test_a_trap_works_in_a_loop_that_idles_or_waits(loop):
+    assert responses(scripted(f"trap 'kill $pid; wait; exit' TERM\n{loop}", command=CELERY)) == [Response.DRAINS]
+
+
+def test_a_migration_under_a_file_lock_waits_for_its_turn():
+    (step,) = migrations(scripted(f'flock /data/lock {MIGRATE}\nexec "$@"', command=CELERY))
+    assert step.migration.lock == "waits"

@@ -94,6 +94,9 @@ def test_the_team_s_s6_services_and_entrypoint_scripts_join_the_image_s():
         "etc/s6-overlay/s6-rc.d/jobs/run": f"#!/command/execlineb -P\nwith-contenv\ns6-setuidgid www-data\n{QUEUE}",
         "etc/s6-overlay/s6-rc.d/user/contents.d/jobs": "",
         "etc/s6-overlay/s6-rc.d/unused/run": "#!/bin/sh\nexec php artisan horizon",
+        "etc/s6-overlay/s6-rc.d/warm/up": "/etc/s6-overlay/s6-rc.d/warm/run",
+        "etc/s6-overlay/s6-rc.d/warm/run": "#!/bin/sh\nwarm-cache",
+        "etc/s6-overlay/s6-rc.d/user/contents.d/warm": "",
         "etc/services.d/clock/run": "#!/command/with-contenv sh\nexec php artisan schedule:work",
         "etc/entrypoint.d/60-migrate.sh": "php artisan migrate --force",
     }

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from nebula_review.engine.deployment import UNSEEN, Argv
 from nebula_review.engine.evidence.filesystem import File
-from nebula_review.engine.evidence.shell.conditions import holds
+from nebula_review.engine.evidence.shell.conditions import fits, holds
 from nebula_review.engine.evidence.shell.effects import Effect, effect_of, written
 from nebula_review.engine.evidence.shell.state import Flow, State, Status
 from nebula_review.engine.evidence.shell.syntax import Command, Statement
@@ -21,7 +21,22 @@ MAX_WORDS = 1000
 # The shell or the platform sets these, whatever the config says.
 _AMBIENT = re.compile(r"[?$-]|PATH|HOME|HOSTNAME|USER|E?UID|PPID|RANDOM|SECONDS|PORT|IFS|BASH\w*|FUNCNAME|\w+_VERSION")
 # These are run for their answer, so their success cannot be counted on.
-_PROBES = ("grep", "egrep", "pgrep", "pidof", "id", "getent", "which", "type", "hash", "cmp", "diff", "ls", "kill")
+_PROBES = (
+    "grep",
+    "egrep",
+    "pgrep",
+    "pidof",
+    "id",
+    "getent",
+    "which",
+    "type",
+    "hash",
+    "cmp",
+    "diff",
+    "ls",
+    "kill",
+    "expr",
+)
 _SETS_NO_APP_VARIABLES = re.compile(r"(activate|profile|bashrc|nvm\.sh|envvars)$")
 _NAME = re.compile(r"[A-Za-z_]\w*")
 
@@ -115,6 +130,10 @@ class Commands(ABC):
                 self.state = state._replace(status=Status.of(argv[0] != "false"))
             case ("test", *words) | ("[", *words, "]") | ("[[", *words, "]]"):
                 self.state = state._replace(status=Status.of(holds(words, state.files, patterns=argv[0] == "[[")))
+            case ("expr", value, ":", pattern) if re.fullmatch(r"[\w-]+", pattern):
+                self.state = state._replace(status=Status.of(fits(value, f"{pattern}*")), output=state.output + UNSEEN)
+            case ("exec", descriptor) if descriptor.startswith("{"):
+                pass
             case ("command", "-v", name) | ("which", name):
                 self.state = state._replace(output=state.output + name, status=Status.UNKNOWN)
             case ("set", *words):

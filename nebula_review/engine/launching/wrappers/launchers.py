@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from nebula_review.engine.deployment import Argv
 from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
-from nebula_review.engine.launching.starting import start
+from nebula_review.engine.launching.starting import WAITERS, start
 
 # For each: the options that take a value, and how many operands come before the command.
 _LAUNCHERS: dict[str, tuple[Argv, int]] = {
@@ -15,6 +15,8 @@ _LAUNCHERS: dict[str, tuple[Argv, int]] = {
     "setpriv": (("--reuid", "--regid", "--groups", "--inh-caps"), 0),
     "chpst": (("-u", "-U", "-e", "-C", "-n"), 0),
     "chroot": (("--userspec",), 1),
+    "sudo": (("-u", "-g"), 0),
+    "dockerize": (("-wait", "-timeout", "-template", "-stdout", "-stderr", "-wait-retry-interval"), 0),
     "nice": (("-n",), 0),
     "ionice": (("-c", "-n"), 0),
     "nohup": ((), 0),
@@ -60,13 +62,18 @@ def env(call: Call) -> Started | None:
     return _become(call.with_variables(values, call.where), words[len(settings) :])
 
 
+@wrapper("cd")
+def execline_cd(call: Call) -> Started | None:
+    return _become(call.inside(call.argv[1]), call.argv[2:]) if call.argv[2:] else Started(None, stays=False)
+
+
 @wrapper("python")
 def python_module(call: Call) -> Started | None:
     rest = past_options(call.argv[1:], ("-W", "-X"))
     return _become(call, rest) if "-m" in call.argv[: len(call.argv) - len(rest)] else None
 
 
-@wrapper("wait-for-it", "wait-for-it.sh", "wait-for", "wait-for.sh")
+@wrapper(*WAITERS)
 def wait_for(call: Call) -> Started:
     rest = call.argv[call.argv.index("--") + 1 :] if "--" in call.argv else ()
     return _become(call, rest) or Started(None, stays=False)

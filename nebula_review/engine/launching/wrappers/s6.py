@@ -83,7 +83,10 @@ def _own(call: Call, service: S6Service) -> tuple[Child | None, Started]:
     argv = ("execlineb", service.script) if service.script.endswith("/up") else (service.script,)
     if not service.stays:
         return None, start(call.spawning(argv)).as_step()
-    node, started = resident(call.supervising(argv, call.where, name))
+    started = start(call.supervising(argv, call.where, name))
+    if started.node is None or started.stays is False:
+        return None, started.as_step()
+    node = started.node
     signal = default("SIGTERM", "The signal that s6 sends", "s6.timeouts", node.where)
     if service.down_signal and (text := service.down_signal.text.strip()).isalnum():
         signal = read_at(signal_name(text), "`down-signal`", service.down_signal.where)

@@ -19,12 +19,3 @@ def shell(call: Call) -> Started | None:
     if file := call.files.read(words[0]) or ((script := find_script(call.files, words[0])) and script.file):
         return run_script(call, file, words, inline=False)
     return unseen(call.running(words)) if words in call.trail else start(call.running(words))
-
-
-@wrapper("su", "runuser")
-def su(call: Call) -> Started | None:
-    """Followed only as far as what it runs: whether it hands on a signal differs between its makers."""
-    command = call.launch.option("-c", "--command")
-    if command and command.value:
-        return start(call.running(("sh", "-c", command.value)))
-    return start(call.running(past_options(call.argv[1:], ("-u", "-g")))) if "-u" in call.argv else None

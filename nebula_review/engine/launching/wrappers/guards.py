@@ -1,0 +1,17 @@
+"""Programs that run a short command under a lock or a time limit."""
+
+from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
+from nebula_review.engine.launching.starting import start
+from nebula_review.engine.programs import Program
+
+
+@wrapper("flock", "s6-setlock", "timeout")
+def guard(call: Call) -> Started | None:
+    words = past_options(call.argv[1:], ("-w", "--timeout", "-t", "-k", "-s", "-E"))[1:]
+    if not words:
+        return Started(None, stays=False)
+    started = start(call.spawning(("sh", *words) if words[0] == "-c" else words))
+    node = started.node
+    if isinstance(node, Program) and node.migration and call.name != "timeout":
+        return started._replace(node=node._replace(migration=node.migration._replace(lock="waits", lock_store=None)))
+    return None if started.stays else started
