@@ -1,0 +1,1 @@
+"""The JSON API. Each module holds a router; root.py joins them."""

@@ -11,6 +11,7 @@ from nebula_review.engine.inputs import Answer, Policy
 from nebula_review.projects import audit, export
 from nebula_review.projects.access import project_for
 from nebula_review.projects.models import Role
+from nebula_review.reviews import waivers
 
 
 def audit_log(slug: str, by: User, form: str) -> StreamingHttpResponse:
@@ -29,7 +30,6 @@ def whole_project(slug: str, by: User) -> StreamingHttpResponse:
 
 def team_file(slug: str, by: User) -> StreamingHttpResponse:
     """The newest revision's answers, the waivers in force and the policy, for `check` to use."""
-    from nebula_review.reviews import waivers
 
     project = project_for(by, slug)
     newest = project.revisions.order_by("number").last()

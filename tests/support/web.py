@@ -6,8 +6,12 @@ cast.client(cast.reviewer).get(review.get_absolute_url())
 cast.api(cast.viewer).get("/api/v1/projects")
 """
 
+import io
+import json
+import zipfile
 from dataclasses import dataclass
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import Client, TestCase
 
@@ -22,6 +26,30 @@ from nebula_review.projects.revisions import GitSource, add_revision, examine
 from nebula_review.reviews.models import Review
 
 NOTE_SERVICE = examples.load(examples.EXAMPLES[0]).configs[0].data.decode()
+# A services.toml with the files of its Laravel app, as bytes by path.
+LARAVEL_APP = dict(examples.load(examples.EXAMPLES[1]).inputs().tree.files)
+
+
+def many_services(count: int) -> str:
+    """Copies of the note's service, with four processes each."""
+    head, _, rest = NOTE_SERVICE.partition("[services.expertn]")
+    service = "[services.expertn]" + rest.partition("[services.db.")[0]
+    service = "".join(line for line in service.splitlines(keepends=True) if "${{" not in line)
+    return head + "".join(service.replace("expertn", f"shop{number}") for number in range(count))
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for path, data in files.items():
+            archive.writestr(path, data)
+    return buffer.getvalue()
+
+
+def parts(files) -> dict:
+    """Form data for texts by path, as the upload page's script sends it."""
+    sent = [SimpleUploadedFile("file", data.encode() if isinstance(data, str) else data) for data in files.values()]
+    return {"files": sent, "paths": json.dumps(list(files))}
 
 
 def committing():

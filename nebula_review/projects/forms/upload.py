@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import pydantic
 from django import forms
 from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 from django.core.validators import RegexValidator, URLValidator
@@ -17,6 +18,7 @@ from nebula_review.projects.revisions import GitSource
 
 MAX_NAME_LENGTH = 100
 PASTE_HINT = '[services.shop.processes.worker]\ncommand = ["php", "artisan", "queue:work"]'
+_PATHS = pydantic.TypeAdapter(list[str])
 
 
 def _lines(rows: int, placeholder: str) -> forms.Textarea:
@@ -47,8 +49,8 @@ class UploadForm(GitForm):
     text = forms.CharField(
         label="Or paste it; a fragment is enough", required=False, strip=False, widget=_lines(6, PASTE_HINT)
     )
-    # Browsers send no folder names with files.
-    paths = forms.JSONField(required=False, widget=forms.HiddenInput)
+    # A JSON list, since browsers send no folder names with files.
+    paths = forms.CharField(required=False, widget=forms.HiddenInput)
     keep_earlier = forms.BooleanField(label="Keep the last revision's other files", required=False, initial=True)
     configs = forms.CharField(
         required=False,
@@ -63,10 +65,16 @@ class UploadForm(GitForm):
         help_text="Only if an app is not beside the config. One SERVICE=FOLDER a line, or a folder for all services.",
     )
 
+    def clean_paths(self) -> list[str]:
+        try:
+            return _PATHS.validate_json(self.cleaned_data["paths"] or "[]")
+        except pydantic.ValidationError:
+            raise forms.ValidationError("Give a JSON list of paths.") from None
+
     def upload(self, sent: Sequence[UploadedFile[bytes]]) -> Upload:
         """Raises UploadError."""
-        paths = self.cleaned_data["paths"] or [file.name for file in sent]
-        if not isinstance(paths, list) or len(paths) != len(sent) or not all(isinstance(each, str) for each in paths):
+        paths = self.cleaned_data["paths"] or [file.name or "" for file in sent]
+        if len(paths) != len(sent):
             raise UploadError("The list of paths does not match the files. Choose them again.")
         named = [(path, file) for path, file in zip(paths, sent, strict=True) if not is_left_out(path)]
         zips = {clean_path(path): file for path, file in named if _is_zip(path)}

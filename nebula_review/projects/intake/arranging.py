@@ -42,8 +42,7 @@ def arrange(upload: Upload, earlier: Contents, stack: ExitStack) -> Inputs:
     for config in chosen:
         tree.add(config.name, config.data)
     app_singles = {name: data for name, data in upload.singles.items() if name not in sent}
-    for name, data in app_singles.items():
-        tree.add_single(name, data, beside=posixpath.dirname(chosen[0].name))
+    tree.add_singles(app_singles, chosen[0])
 
     for folder in upload.apps.values():
         if folder and not any(path.startswith(f"{folder}/") for path in tree.files):

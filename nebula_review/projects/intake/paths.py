@@ -9,13 +9,14 @@ MAX_PATH_LENGTH = 500
 def clean_path(name: str) -> str:
     """Relative, with `/`, and inside the upload. The upload's top is the empty path."""
     parts = name.replace("\\", "/").split("/")
-    if ".." in parts or name.startswith(("/", "\\")) or name[1:3] in (":/", ":\\"):
+    path = "/".join(part for part in parts if part not in ("", "."))
+    if ".." in parts or name.startswith(("/", "\\")) or path[1:3] == ":/":
         raise UploadError(f"The path {_shown(name)} leads out of the upload.")
     if len(name) > MAX_PATH_LENGTH:
         raise UploadError(f"The path {_shown(name)} is over the limit of {MAX_PATH_LENGTH} characters.")
     if not name.isprintable() and any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
         raise UploadError(f"The path {_shown(name)} holds a control character.")
-    return "/".join(part for part in parts if part not in ("", "."))
+    return path
 
 
 def is_left_out(name: str) -> bool:

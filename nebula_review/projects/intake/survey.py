@@ -45,6 +45,9 @@ def _survey(inputs: Inputs) -> Survey:
     team_files = {} if team_data is None else {team_path: team_data}
     contents = Contents(inputs.configs, app_files, team_files, inputs.apps, inputs.whole_apps)
     services = list(dict.fromkeys(workload.service.name for workload in model.workloads))
+    named = {service.name for environment in model.platform.environments for service in environment.services}
+    if strays := inputs.apps.keys() - named - {None}:
+        raise UploadError(f"The config has no service {strays.pop()}, so it cannot have an app folder.")
     return Survey(contents, services, team.answers, [waiver._asdict() for waiver in team.waivers])
 
 

@@ -2,8 +2,10 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 
+from nebula_review.engine.inputs import ConfigFile
 from nebula_review.projects.intake.archives import Opener
 
 # A folder that holds one of these is the top of an app, whatever it is called.
@@ -21,37 +23,38 @@ _USUAL_FOLDERS = {
 
 
 class UploadTree:
-    """The engine's view of an upload. A file that came with no folder is taken for the first of its name asked for."""
+    """The engine's view of an upload."""
 
     def __init__(self) -> None:
         self.files: dict[str, Opener] = {}
-        self.unplaced: set[str] = set()
 
     def paths(self) -> Collection[str]:
-        return list(self.files)
+        return self.files.keys()
 
     def read(self, path: str) -> bytes | None:
-        name = posixpath.basename(path)
-        if path not in self.files and name in self.unplaced:
-            self.files[path] = self.files.pop(name)
-        if path not in self.files:
-            return None
-        self.unplaced.discard(name)
-        return self.files[path]()
+        return self.files[path]() if path in self.files else None
 
     def add(self, path: str, data: bytes) -> None:
         self.files[path] = lambda: data
 
-    def add_single(self, name: str, data: bytes, beside: str) -> None:
-        """Where the tree already has a file of that name, else where such a file usually is."""
-        namesakes = [path for path in self.files if posixpath.basename(path) == name]
-        if len(namesakes) == 1:
-            self.add(namesakes[0], data)
-        elif folder := _usual_folder(name, data):
-            self.add(posixpath.join(beside, folder, name), data)
-        else:
-            self.add(name, data)
-            self.unplaced.add(name)
+    def add_singles(self, singles: Mapping[str, bytes], config: ConfigFile) -> None:
+        """Files that came with no folder.
+
+        Each goes where the tree has one of its name, or where the config or a Dockerfile says that it is, or where
+        such a file usually is.
+        """
+        if not singles:
+            return
+        namesakes = defaultdict(list)
+        for path in self.files:
+            namesakes[posixpath.basename(path)].append(path)
+        earlier = [self.files[path]() for path in namesakes["Dockerfile"][:1]]
+        texts = [config.data, *(data for name, data in singles.items() if "Dockerfile" in name), *earlier]
+        mentioned = {posixpath.basename(path): path for path in reversed(_relative_paths(b" ".join(texts)))}
+        for name, data in singles.items():
+            place = mentioned.get(name) or posixpath.join(_usual_folder(name, data), name)
+            place = posixpath.join(posixpath.dirname(config.name), place)
+            self.add(namesakes[name][0] if len(namesakes[name]) == 1 else place, data)
 
 
 def without_wrapper(files: Mapping[str, Opener], mentions: str) -> dict[str, Opener]:
@@ -73,9 +76,14 @@ def is_partial(paths: Collection[str]) -> bool:
     return all(top in _INNER_FOLDERS and rest not in _TOP_FILES for top, _, rest in splits)
 
 
-def _usual_folder(name: str, data: bytes) -> str | None:
+def _relative_paths(text: bytes) -> list[str]:
+    words = (word.decode().removeprefix("./") for word in re.findall(rb"[\w./$:-]+", text) if b"/" in word)
+    return [word for word in words if re.fullmatch(r"(\w[\w.-]*/|\.\w+/)*[\w.-]+", word)]
+
+
+def _usual_folder(name: str, data: bytes) -> str:
     if name in _USUAL_FOLDERS or not name.endswith(".php"):
-        return _USUAL_FOLDERS.get(name)
+        return _USUAL_FOLDERS.get(name, "")
     if namespace := re.search(rb"^namespace\s+([\w\\]{1,200})\s*;", data, re.MULTILINE):
         folder = namespace[1].decode().strip("\\").replace("\\", "/")
         return folder[:1].lower() + folder[1:]

@@ -1,0 +1,197 @@
+from datetime import datetime
+from http import HTTPStatus
+from typing import Annotated
+
+from django.http import HttpResponse
+from ninja import Field, Query, Router, Schema
+from ninja.errors import HttpError
+from pydantic import StrictInt
+
+from nebula_review.accounts.requests import SignedInRequest
+from nebula_review.api.common import Body, Listing, Paging, Text, absolute, review_for
+from nebula_review.api.idempotency import idempotent
+from nebula_review.engine.inputs import Severity
+from nebula_review.engine.report import Status
+from nebula_review.projects import answers, audit
+from nebula_review.projects.access import project_for
+from nebula_review.projects.models import Role
+from nebula_review.reviews import comparing, inbox, pipeline
+from nebula_review.reviews.models import Finding, Review
+from nebula_review.reviews.standing import State, standing_of
+from nebula_review.reviews.succession import newer_than
+
+router = Router(tags=["Reviews"])
+
+REVIEW = "/projects/{slug:slug}/reviews/{int:review_id}"
+
+
+class Summary(Schema):
+    status: Status
+    headline: str
+    detail: str
+    errors: int
+    warnings: int
+    notes: int
+
+
+class ReviewOut(Schema):
+    id: int
+    state: Review.State
+    url: str
+    revision: int
+    branch: str
+    commit: str
+    rules_version: str
+    processes: int
+    analysed: int
+    summary: Summary | None
+    failure: str
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class ReviewDetail(ReviewOut):
+    policy: dict[str, object]
+    approval: State
+    approved_changes: list[str]
+    signed_off_by: list[str]
+    replaced_by: int | None = Field(description="A later review of the same branch.")
+
+
+class FindingOut(Schema):
+    id: str
+    rule: str
+    severity: Severity
+    service: str
+    process: str | None
+    environments: list[str]
+    message: str
+    file: str
+    line: int
+    changes: list[str]
+
+
+class ComparisonOut(Schema):
+    files: list[dict[str, object]]
+    inputs: list[dict[str, object]]
+    new: list[FindingOut]
+    fixed: list[FindingOut]
+    unchanged: list[FindingOut]
+
+
+class NewAnswer(Body):
+    question: Text
+    value: StrictInt | Text
+    service: Annotated[Text | None, Field(description="Null answers for every service.")] = None
+
+
+class Need(Schema):
+    project: str
+    title: str
+    detail: str
+    at: datetime
+    url: str
+
+
+def show_review(review: Review) -> ReviewOut:
+    revision = review.revision
+    given = {
+        "url": absolute(review.get_absolute_url()),
+        "revision": revision.number,
+        "branch": revision.branch,
+        "commit": revision.commit,
+    }
+    own = {name: getattr(review, name) for name in ReviewOut.model_fields.keys() - given.keys()}
+    return ReviewOut.model_validate(own | given)
+
+
+def show_standing(review: Review) -> ReviewDetail:
+    standing, newer = standing_of(review), newer_than(review)
+    return ReviewDetail(
+        **dict(show_review(review)),
+        policy=review.policy,
+        approval=standing.state,
+        approved_changes=[key for key in standing.changes if key in standing.approved],
+        signed_off_by=[sign_off.email for sign_off in standing.sign_offs],
+        replaced_by=newer.pk if newer else None,
+    )
+
+
+def _finding(finding: Finding) -> FindingOut:
+    return FindingOut.model_validate(finding.row)
+
+
+@router.get("/projects/{slug:slug}/reviews", response=Listing[ReviewOut])
+def list_reviews(
+    request: SignedInRequest, slug: str, paging: Query[Paging], revision: int | None = None
+) -> Listing[ReviewOut]:
+    reviews = project_for(request.user, slug).reviews.prefetch_related("revision")
+    if revision is not None:
+        reviews = reviews.filter(revision__number=revision)
+    return paging.of(reviews, show_review)
+
+
+@router.get(REVIEW, response=ReviewDetail)
+def get_review(request: SignedInRequest, slug: str, review_id: int) -> ReviewDetail:
+    return show_standing(review_for(request, slug, review_id))
+
+
+@router.get(f"{REVIEW}/report")
+def get_report(request: SignedInRequest, slug: str, review_id: int) -> HttpResponse:
+    """What `check --format json` prints. A review that has none yet, or failed, gives a 409."""
+    review = review_for(request, slug, review_id)
+    if not review.has_report:
+        raise HttpError(
+            HTTPStatus.CONFLICT, f"This review is {review.state}, and has no report. {review.failure}".strip()
+        )
+    audit.record_view(review.project, request.user, str(review.revision), url=review.get_absolute_url())
+    return HttpResponse(review.stored_report.json, content_type="application/json")
+
+
+@router.get(f"{REVIEW}/findings", response=Listing[FindingOut])
+def list_findings(request: SignedInRequest, slug: str, review_id: int, paging: Query[Paging]) -> Listing[FindingOut]:
+    """Problems in the files, and then findings, worst first."""
+    return paging.of(review_for(request, slug, review_id).findings.all(), _finding, rising=True)
+
+
+@router.post(f"{REVIEW}/rerun", response=ReviewOut)
+@idempotent()
+def rerun(request: SignedInRequest, slug: str, review_id: int) -> ReviewOut:
+    """Retries a failed review, or reviews its revision again under today's rules and policy."""
+    return show_review(pipeline.rerun(review_for(request, slug, review_id), request.user))
+
+
+@router.post(f"{REVIEW}/answers", response=ReviewOut)
+@idempotent()
+def answer(request: SignedInRequest, slug: str, review_id: int, body: NewAnswer) -> ReviewOut:
+    """Answers with the review of the new revision that holds the answer."""
+    review = review_for(request, slug, review_id, Role.MEMBER)
+    return show_review(answers.answer(review, body.question, body.value, request.user, body.service))
+
+
+@router.delete(f"{REVIEW}/answers", response=ReviewOut)
+@idempotent()
+def withdraw_answer(
+    request: SignedInRequest, slug: str, review_id: int, question: Text, service: Text | None = None
+) -> ReviewOut:
+    return show_review(answers.withdraw_answer(review_for(request, slug, review_id), question, request.user, service))
+
+
+@router.get(f"{REVIEW}/comparison", response=ComparisonOut)
+def compare(request: SignedInRequest, slug: str, review_id: int, since: int) -> ComparisonOut:
+    """What changed since the review with the id `since`."""
+    comparison = comparing.compare(review_for(request, slug, since), review_for(request, slug, review_id))
+    return ComparisonOut(
+        files=[each._asdict() for each in comparison.files],
+        inputs=[each._asdict() for each in comparison.inputs],
+        new=[_finding(each) for each in comparison.new],
+        fixed=[_finding(each) for each in comparison.fixed],
+        unchanged=[_finding(each) for each in comparison.unchanged],
+    )
+
+
+@router.get("/inbox", response=Listing[Need])
+def list_needs(request: SignedInRequest) -> Listing[Need]:
+    """What needs you, most urgent first, on one page."""
+    needs = (need._replace(url=absolute(need.url)) for need in inbox.needs(request.user))
+    return Listing(items=[Need.model_validate(need) for need in needs])

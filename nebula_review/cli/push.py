@@ -1,0 +1,135 @@
+"""Send a config to the team's service for review, with just the app files that the review reads."""
+
+import argparse
+import json
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from nebula_review import engine
+from nebula_review.cli import BAD_INPUT, UsageError, git
+from nebula_review.cli.check import add_report_arguments, print_report, unreadable
+from nebula_review.cli.client import EPILOG, Client, add_project_argument
+from nebula_review.cli.inputs import Loaded, add_input_arguments, load
+from nebula_review.engine.inputs import Policy
+from nebula_review.engine.problems import UnreadableError
+from nebula_review.projects.intake.contents import UploadError, read_and_keep
+
+Review = Mapping[str, Any]
+
+_EXIT_STATUS = (
+    "Exit status: 0 once the upload is stored; with --wait verdict, that of `check`; with --wait approval, 0 if the "
+    "revision is approved as it is, else 1. 2 is unreadable input, a refusal or a failed review."
+)
+_SLOWEST_POLL_SECONDS = 2
+
+
+def main(argv: list[str]) -> int:
+    options = _parser().parse_intermixed_args(argv)
+    client = Client(options.project)
+    try:
+        loaded = load(options)
+        model, app_files = read_and_keep(loaded.inputs)
+    except UnreadableError as error:
+        return print_report(unreadable(error), options)
+    except UploadError as error:
+        raise UsageError(str(error)) from None
+    if model.platform is None:
+        return print_report(engine.conclude(model, []), options)
+
+    review = _send(client, loaded, app_files, options)
+    stored = f"Stored revision {review['revision']} of {options.project}: {review['url']}"
+    if not options.wait:
+        print(json.dumps(review, indent=2) if options.format == "json" else stored)
+        return 0
+    print(stored, file=sys.stderr)
+    deadline = time.monotonic() + options.timeout
+    review = _finished(client, review["id"], deadline)
+    if options.wait == "approval":
+        return _wait_for_approval(client, review, deadline)
+    report = client.get(f"/reviews/{review['id']}/report")
+    if Policy(**report["policy"]) != loaded.team.policy:
+        _say("The project's policy judged this, and `check` here would use another. Export nebula-review.toml again.")
+    return print_report(report, options, loaded.team.waivers, model.sources)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="nebula-review push", description=__doc__, epilog=f"{EPILOG} {_EXIT_STATUS}")
+    add_input_arguments(parser)
+    add_project_argument(parser)
+    parser.add_argument("--wait", choices=("verdict", "approval"), help="stay until the review has one")
+    parser.add_argument("--timeout", type=float, default=3600, metavar="SECONDS", help="of --wait (default: 3600)")
+    add_report_arguments(parser)
+    parser.add_argument("--commit", help="(default: HEAD, if it holds the configs as they are)")
+    parser.add_argument("--branch", help="(default: the current one)")
+    parser.add_argument("--pull-request", metavar="URL", help="(default: that of a GitHub Actions run)")
+    return parser
+
+
+def _send(client: Client, loaded: Loaded, app_files: Mapping[str, bytes], options: argparse.Namespace) -> Review:
+    inputs = loaded.inputs
+    files = {config.name: config.data for config in inputs.configs} | dict(app_files)
+    if (team_file := inputs.tree.read(loaded.team_name)) is not None:
+        files[loaded.team_name] = team_file
+    layout = {
+        "paths": list(files),
+        "configs": [{"path": config.name, "environment": config.environment} for config in inputs.configs],
+        "apps": {service or "": folder for service, folder in inputs.apps.items()},
+    }
+    folder = loaded.path_of(inputs.configs[0].name).parent
+    fields = {
+        "layout": json.dumps(layout),
+        "commit": options.commit or git.commit(folder, loaded.config_paths.values()),
+        "branch": options.branch or git.branch(folder),
+        "pull_request_url": options.pull_request or git.pull_request(),
+    }
+    parts = [("files", ("file", data)) for data in files.values()]
+    review: Review = client.post("/revisions?create_project=true", fields=[*fields.items(), *parts])
+    return review
+
+
+def _finished(client: Client, review_id: int, deadline: float) -> Review:
+    states = _watch(client, review_id, deadline, "verdict")
+    review = next(review for review in states if review["state"] not in ("queued", "running"))
+    if review["state"] == "failed":
+        raise UsageError(f"The review failed. {review['failure']} Retry it at {review['url']}")
+    return review
+
+
+def _wait_for_approval(client: Client, first: Review, deadline: float) -> int:
+    _say("Waiting for the team's approval.")
+    states = _watch(client, first["id"], deadline, "approval")
+    while True:
+        review = next(states)
+        if review["approval"] == "approved":
+            print(f"Approved by {', '.join(review['signed_off_by'])}.")
+            return 0
+        if review["replaced_by"]:
+            # An answer or a new policy makes a later review of the same files, and that one decides.
+            later = _finished(client, review["replaced_by"], deadline)
+            if client.get(f"/reviews/{later['id']}/comparison", since=first["id"])["files"]:
+                print(f"Not approved: revision {later['revision']} has replaced it with other files.")
+                return 1
+            states = _watch(client, later["id"], deadline, "approval")
+        elif review["approval"] == "approved-once-patched":
+            print("Approved once it holds the approved changes. Run `nebula-review pull`, commit, and push again.")
+            return 1
+        elif review["approval"] == "failed":
+            _say(f"The review is incomplete, so it cannot be approved. {review['failure']}")
+            return BAD_INPUT
+
+
+def _watch(client: Client, review_id: int, deadline: float, what: str) -> Iterator[Review]:
+    pause = 0.02
+    while True:
+        review = client.get(f"/reviews/{review_id}")
+        yield review
+        if time.monotonic() >= deadline:
+            raise UsageError(f"There is no {what} yet, and --timeout has passed. The review goes on: {review['url']}")
+        time.sleep(pause)
+        pause = min(pause * 1.5, _SLOWEST_POLL_SECONDS)
+
+
+def _say(text: str) -> None:
+    print(f"nebula-review: {text}", file=sys.stderr)
