@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from nebula_review.engine.facts import Location, read_at
 from nebula_review.engine.problems import Problem
+from nebula_review.engine.secrets import MASK
 from nebula_review.engine.text import BOM
 from nebula_review.engine.workspace import Workspace
 
@@ -15,7 +16,8 @@ class Assignment(NamedTuple):
     name: str
     value: str | None  # raw, with `${OTHER}` as written; None for a bare name
     where: Location
-    literal: bool = False  # in single quotes, so that `$` means nothing
+    literal: bool  # in single quotes, so that `$` means nothing
+    span: tuple[int, int]  # of what follows the `=`
 
 
 def read_dotenv(workspace: Workspace, path: str | None) -> list[Assignment] | None:
@@ -48,16 +50,17 @@ def _assignments(workspace: Workspace, path: str, text: str) -> Iterator[Assignm
             workspace.problems.append(Problem("invalid_dotenv", "warning", message, where))
         elif binding.key is not None:
             quote = written.partition("=")[2].lstrip()[:1]
-            assignment = Assignment(binding.key, binding.value, where, literal=quote == "'")
+            span = (start + written.find("=") + 1, start + len(written.rstrip()))
+            assignment = Assignment(binding.key, binding.value, where, quote == "'", span)
             if _is_credential(workspace, assignment):
                 # Escapes and line breaks make the text differ from the value that the vault knows.
-                workspace.vault.hide(path, start + written.index("=") + 1, start + len(written.rstrip()))
+                workspace.vault.hide(path, *span)
             yield assignment
 
 
 def _is_credential(workspace: Workspace, assignment: Assignment) -> bool:
     """Whether all of the value is a secret. A URL keeps its host, and a reference gives nothing away."""
-    name, value, where, literal = assignment
+    name, value, where, literal, _ = assignment
     if not value or (not literal and re.fullmatch(r"\$\{\w+\}", value)):
         return False
-    return workspace.vault.variable(name, read_at(value, name, where)).credential and "://" not in value
+    return workspace.vault.variable(name, read_at(value, name, where)).value.value == MASK

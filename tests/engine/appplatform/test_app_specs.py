@@ -142,9 +142,9 @@ def test_no_secret_reaches_the_model():
         workers:
           - name: w
             image: {repository: shop, registry_credentials: "user:marked-registry"}
-            run_command: work --with marked-declared
+            run_command: work --with marked-declared-7
             envs:
-              - {key: PLAIN_NAME, type: SECRET, value: marked-declared}
+              - {key: PLAIN_NAME, type: SECRET, value: marked-declared-7}
               - {key: OTHER, type: SECRET, value: "EV[1:marked-cipher:text]"}
               - {key: API_TOKEN, value: "marked-${APP_ID}"}
         """

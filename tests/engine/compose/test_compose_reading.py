@@ -277,6 +277,24 @@ def test_a_profile_is_off_until_the_dotenv_or_an_answer_says_otherwise():
     assert Config({"compose.yaml": PROFILED, ".env": "COMPOSE_PROFILES=a,jobs"}).service("extra").processes
 
 
+def test_where_most_services_have_a_profile_all_but_those_for_development_are_taken_to_run():
+    services = [f"  {name}: {{image: app, profiles: [{name}]}}" for name in ("web", "worker", "dev", "debug-tools")]
+    config = Config("\n".join(["services:", "  db: {image: db}", *services]))
+    assert [one.name for one in config.environment().services if one.processes] == ["db", "web", "worker"]
+    assert "profile:worker" in [fact.question.id for fact in config.platform.facts]
+
+
+def test_inheritance_that_multiplies_past_the_limit_is_refused():
+    base = "  base: {image: a, volumes: [" + "a," * 5000 + "]}\n"
+    config = Config("services:\n" + base + "".join(f"  s{n}: {{extends: base}}\n" for n in range(200)))
+    assert "500,000 values" in config.model.problems[0].message
+
+
+def test_an_override_file_alone_is_one_warning_and_a_full_review():
+    config = Config("services:\n  a: {command: a, depends_on: [db]}\n  b: {command: b}\n")
+    assert (config.problems, len(config.model.workloads)) == (["missing_source"], 2)
+
+
 def test_a_lone_override_file_as_an_environment_is_laid_over_the_first_file():
     files = {"a.yaml": "services:\n  app: {image: app, scale: 3}\n", "b.yaml": "services:\n  app: {scale: 1}\n"}
     config = Config(files, ["a.yaml", "staging=b.yaml"])

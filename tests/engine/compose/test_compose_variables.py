@@ -118,12 +118,12 @@ def test_no_secret_reaches_the_model_and_the_masked_copy_still_parses():
         services:
           app:
             image: app
-            command: serve --auth ${API_TOKEN} --other marked-literal
+            command: serve --auth ${API_TOKEN} --other marked-literal-7
             build: {context: ., args: {NPM_TOKEN: marked-argument}}
             env_file: app.env
             healthcheck: {test: "check ${API_TOKEN}"}
             environment:
-              A_PASSWORD: marked-literal
+              A_PASSWORD: marked-literal-7
               B_PASSWORD: "marked-\\x65scaped"
               C_PASSWORD: marked$$dollar
               D_PASSWORD: ${UNSET:-marked-default}
@@ -131,13 +131,17 @@ def test_no_secret_reaches_the_model_and_the_masked_copy_still_parses():
               PRIVATE_KEY: |
                 marked-line-one
                 marked-line-two
+              H_PASSWORD: ${PLAIN}
               HARMLESS_NAME: x${API_TOKEN}
               URL: postgres://user:marked-userinfo@${HOST}/db
           list:
             image: app
+            command: [redis-server, --requirepass, marked-word]
             environment: ["F_PASSWORD=marked-item", G_PASSWORD=marked-plain]
         """
-    config = Config({"compose.yaml": text, ".env": "API_TOKEN=marked-dotenv\n", "app.env": "APP_KEY='marked-file'\n"})
+    config = Config(
+        {"compose.yaml": text, ".env": "API_TOKEN=marked-dotenv\nPLAIN=marked\n", "app.env": "APP_KEY='marked-file'\n"}
+    )
     assert b"marked" not in pickle.dumps(config.model)
     masked, original = config.model.sources["compose.yaml"], config.files["compose.yaml"]
     assert masked.count("\n") == original.count("\n")

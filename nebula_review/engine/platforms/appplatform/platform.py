@@ -11,7 +11,8 @@ from nebula_review.engine.platforms.appplatform.process import DEFAULT_GRACE, GR
 from nebula_review.engine.platforms.appplatform.spec import REPOSITORIES
 from nebula_review.engine.platforms.base import Edit, Rollout, Value
 from nebula_review.engine.platforms.yamltree.needs import YamlPlatform
-from nebula_review.engine.platforms.yamltree.scopes import Keys, Scopes, Shape, User, joined
+from nebula_review.engine.platforms.yamltree.outlines import Shape
+from nebula_review.engine.platforms.yamltree.scopes import Keys, Scopes, User, joined
 from nebula_review.engine.secrets import MASK
 
 APP_WIDE: Shape = {"envs": {"*": {"scope": None, "value": None}}}
@@ -41,6 +42,7 @@ class AppPlatform(YamlPlatform):
         grace_source="do.grace",
         overlap_source="do.overlap",
         variables_source="do.envs",
+        migrate_once="Give it a job of `kind: PRE_DEPLOY`.",
         max_grace=MAX_GRACE,
         stop_first=Claim("App Platform has no setting that stops a component first.", ("do.overlap",)),
         on_failure=Claim("A service that never passes its health check fails the deploy.", ("do.health",)),

@@ -12,9 +12,9 @@ from nebula_review.engine.platforms.appplatform.variables import Entry, Variable
 from nebula_review.engine.platforms.yamltree.checking import Checker
 from nebula_review.engine.platforms.yamltree.environments import files_by_environment, production_among
 from nebula_review.engine.platforms.yamltree.nodes import Scalar, dig
-from nebula_review.engine.platforms.yamltree.scopes import Layer, Outliner, Scopes
+from nebula_review.engine.platforms.yamltree.outlines import Outliner
+from nebula_review.engine.platforms.yamltree.scopes import Layer, Scopes
 from nebula_review.engine.problems import UnreadableError
-from nebula_review.engine.secrets import MASK, is_credential_name
 from nebula_review.engine.workspace import Workspace, tree_path
 
 _REGISTRIES = {"DOCR": "registry.digitalocean.com", "GHCR": "ghcr.io"}
@@ -46,13 +46,8 @@ def read_specs(workspace: Workspace) -> platform.AppPlatform:
         )
         own = [one.name for one in (*spec.components, *spec.databases) if not one.word("cluster_name")]
         environments.append(Environment(name, name == production_among(specs), services, {host: host for host in own}))
-    secret = {one.node for some in envs.values() for one in some if _is_secret(one)}
-
-    def masked(node: Scalar, key: str, text: str) -> str:
-        hidden = node in secret or (key != "key" and is_credential_name(key))
-        return MASK if hidden else workspace.vault.mask(text)
-
-    return _platform(tuple(environments), specs, Outliner(masked))
+    secret = {one.node.original or one.node for some in envs.values() for one in some if one.is_secret}
+    return _platform(tuple(environments), specs, Outliner(workspace.vault, secret))
 
 
 def _platform(
@@ -73,11 +68,6 @@ def _platform(
 
 def _all_entries(spec: Spec) -> list[Entry]:
     return [entry for holder in (None, *spec.components, *spec.others) for entry in entries(spec, holder)]
-
-
-def _is_secret(entry: Entry) -> bool:
-    is_binding = (entry.text or "").startswith("${") and (entry.text or "").find("}") == len(entry.text or "") - 1
-    return (entry.secret or entry.encrypted or is_credential_name(entry.name)) and not is_binding
 
 
 def _service(spec: Spec, component: Component, variables: Variables, reader: VariableReader) -> Service:

@@ -25,6 +25,12 @@ class Entry(NamedTuple):
     def encrypted(self) -> bool:
         return self.text is not None and self.text.startswith("EV[")
 
+    @property
+    def is_secret(self) -> bool:
+        """A binding alone gives nothing away."""
+        declared = self.secret or self.encrypted or is_credential_name(self.name)
+        return declared and not _BINDING.fullmatch(self.text or "")
+
 
 def entries(spec: Spec, component: Component | None) -> Iterator[Entry]:
     """Of a component, or of the whole app."""
@@ -53,6 +59,7 @@ class VariableReader:
 
     def of(self, component: Component, *, building: bool = False) -> dict[str, Variable]:
         other_scope = "RUN_TIME" if building else "BUILD_TIME"
+        self.spec.checker.spend(len(self.app_wide), component.node)
         variables = {}
         if component.section == "services" and not building:
             port = port_of(component)

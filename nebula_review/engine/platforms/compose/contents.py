@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from nebula_review.engine.deployment import UNSEEN, Build, Mount
 from nebula_review.engine.platforms.compose.definition import Definition, Written
 from nebula_review.engine.platforms.compose.loading import Project
-from nebula_review.engine.platforms.compose.variables import assigned
+from nebula_review.engine.platforms.compose.variables import VariableReader
 from nebula_review.engine.platforms.yamltree.nodes import Mapping, text_of
-from nebula_review.engine.secrets import MASK, Vault, is_credential_name
+from nebula_review.engine.secrets import Vault
 
 
-def build_of(definition: Definition, vault: Vault) -> Build | None:
+def build_of(definition: Definition, reader: VariableReader) -> Build | None:
     builds = definition.all("build")
     if not builds:
         return None
@@ -21,32 +21,32 @@ def build_of(definition: Definition, vault: Vault) -> Build | None:
     written = next(filter(None, reversed(contexts)), None)
     path = written.word() if written else "."
     folder = None if re.match(r"[\w+]+://|git@", path) else (written or builds[0]).file(path)
-    args = {
-        name: MASK if is_credential_name(name) else vault.mask(text.shown)
-        for listed in definition.all("build", "args")
-        for name, text, _ in assigned(listed)
-        # One that is not passed leaves the Dockerfile's default.
-        if text and text.raw != UNSEEN
-    }
+    args = {name: one for listed in definition.all("build", "args") for name, one in reader.table(listed).items()}
+    inline = definition.word("build", "dockerfile_inline")
     return Build(
         context=UNSEEN if folder is None else folder,
         dockerfile=definition.word("build", "dockerfile") or "Dockerfile",
         target=definition.word("build", "target") or None,
-        args=args,
-        inline=vault.mask(inline) if (inline := definition.word("build", "dockerfile_inline")) else None,
+        # One that is not passed leaves the Dockerfile's default.
+        args={name: one.value.value for name, one in args.items() if one and one.value.value is not None},
+        inline=reader.workspace.vault.mask(inline) or None,
     )
 
 
 def image_name(reference: str) -> str:
     """Without its tag and digest."""
-    return re.sub(r":[^/]*$", "", reference.partition("@")[0])
+    folder, slash, last = reference.partition("@")[0].rpartition("/")
+    return folder + slash + last.partition(":")[0]
 
 
 def mounts_of(definition: Definition, project: Project, vault: Vault) -> tuple[Mount, ...]:
     """A later mount on the same target replaces an earlier one."""
-    lenders = (project.services.get(item.word().partition(":")[0]) for item in definition.items("volumes_from"))
-    volumes = [item for owner in (*filter(None, lenders), definition) for item in owner.items("volumes")]
-    mounts = dict(_volume(item, project) for item in volumes)
+    volumes = []
+    for item in definition.items("volumes_from"):
+        if lender := project.services.get(item.word().partition(":")[0]):
+            volumes += (lent := lender.items("volumes"))
+            item.context.checker.spend(len(lent), item.node)
+    mounts = dict(_volume(item, project) for item in (*volumes, *definition.items("volumes")))
     mounts.update((mount.target, mount) for mount in _configs(definition, project, vault))
     return tuple(filter(None, mounts.values()))
 

@@ -13,6 +13,7 @@ from nebula_review.engine.workspace import Workspace
 MAX_VALUE_LENGTH = 64 * 1024
 MAX_TOTAL_LENGTH = 16 * 1024 * 1024
 MAX_NESTING = 64
+_MAX_TAKEN = 8  # keeps a long chain of lines from costing the square of its length
 
 _TOKEN = re.compile(r"\$(?:\$|(?P<bare>[A-Za-z_]\w*)|\{(?:(?P<name>[A-Za-z_]\w*)(?P<operator>:?[-+?]|\}))?)|[{}]", re.A)
 
@@ -24,7 +25,7 @@ class Text(NamedTuple):
     shown: str  # with the credentials that it took from variables masked
     defaulted: bool = False  # a `:-default` stands in it for a variable that we cannot see
     where: Location | None = None  # the dotenv line that gave all of it
-    from_dotenv: bool = False
+    taken: tuple[Assignment, ...] = ()  # the dotenv lines that it draws on
     malformed: bool = False
 
     @property
@@ -54,10 +55,11 @@ class Scope:
         self._expanded.clear()
 
     def assign(self, assignments: Iterable[Assignment]) -> None:
-        for name, value, where, literal in assignments:
+        for assignment in assignments:
+            name, value, where, literal, _ = assignment
             if value is not None:
                 text = Text(value, value) if literal else self.expand(value.replace("\\$", "$$"), where)
-                self.set(name, text._replace(where=where, from_dotenv=True), where)
+                self.set(name, text._replace(where=where, taken=(assignment, *text.taken[:_MAX_TAKEN])), where)
 
     def expand(self, template: str, where: Location) -> Text:
         if template not in self._expanded:
@@ -128,7 +130,7 @@ def _joined(parts: list[Text]) -> Text:
         "".join(part.raw for part in parts),
         "".join(part.shown for part in parts),
         defaulted=any(part.defaulted for part in parts),
-        from_dotenv=any(part.from_dotenv for part in parts),
+        taken=tuple(assignment for part in parts for assignment in part.taken),
         malformed=any(part.malformed for part in parts),
     )
 

@@ -71,10 +71,11 @@ class Loader:
             if name not in project.services:
                 project.services[name] = Definition(name, key.where)
             definition = project.services[name]
+            self.checker.spend(node.size, key)
             for base in reversed(list(self._bases(definition, written, root))):
                 definition.lay_over(base)
-            # The editor knows a file's first document only, and no text that is embedded in another file.
-            editable = root.node is node.document.root and node.document.locate is None
+            # The editor knows a file's first document only.
+            editable = root.node is node.document.root
             definition.lay_over(Layer(written, name, editable))
 
     def _bases(self, definition: Definition, service: Written, root: Written) -> Iterator[Layer]:
@@ -100,6 +101,7 @@ class Loader:
             if len(trail) > MAX_DEPTH:
                 raise _too_far(extends)
             trail[node] = name
+            self.checker.spend(node.size, extends.node)
             service = Written(node, f"services.{name}", root.context)
             yield Layer(service, name, editable=False)
 

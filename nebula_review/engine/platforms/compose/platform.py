@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from nebula_review.engine.deployment import UNSEEN, Argv, Environment
 from nebula_review.engine.facts import Claim, Fact
@@ -10,7 +10,8 @@ from nebula_review.engine.findings import Need, Setting
 from nebula_review.engine.platforms.base import Edit, Rollout, Value
 from nebula_review.engine.platforms.compose.interpolation import escaped
 from nebula_review.engine.platforms.yamltree.needs import YamlPlatform
-from nebula_review.engine.platforms.yamltree.scopes import Keys, Scopes, Shape, User, joined
+from nebula_review.engine.platforms.yamltree.outlines import Shape
+from nebula_review.engine.platforms.yamltree.scopes import Keys, Scopes, User, joined
 from nebula_review.engine.secrets import MASK
 
 EDITABLE: Shape = {
@@ -30,10 +31,11 @@ _COMPOSE = Rollout(
     grace_key="stop_grace_period",
     grace_source="compose.grace",
     overlap_source="compose.recreate",
+    migrate_once="Give it a service of its own, on which the others depend with `service_completed_successfully`.",
     variables_source="compose.env",
     retires_with_old_settings=Claim(
         "Compose stops a container with the grace and signal that it was made with, so a new value first helps one "
-        "deploy later. Ship it while the queue is quiet, or pass `--timeout` to that one `up`.",
+        "deploy later, unless that `up` is given `--timeout`.",
         ("compose.old_settings",),
     ),
     on_failure=Claim(
@@ -46,6 +48,7 @@ _SWARM = Rollout(
     grace_key="stop_grace_period",
     grace_source="compose.grace",
     overlap_source="compose.order",
+    migrate_once="Run it as a job of its own before `docker stack deploy`, which ignores `depends_on`.",
     variables_source="compose.env",
     on_failure=Claim("Swarm pauses a failed update, unless `failure_action` says otherwise.", ("compose.order",)),
     stop_first=Claim("Set `deploy.update_config.order` to `stop-first`, which is the default.", ("compose.order",)),
@@ -60,16 +63,17 @@ class Compose(YamlPlatform):
         environments: tuple[Environment, ...],
         scopes: Scopes,
         *,
-        swarm: Mapping[str, Fact[bool]],
+        facts: tuple[Fact[object], ...],
+        swarms: frozenset[str],
         set_in_files: frozenset[str],
     ) -> None:
-        """`swarm` says for each environment whether Swarm runs it. `set_in_files` has the names that a `.env` sets."""
+        """`swarms` names the environments that Swarm runs, and `set_in_files` the variables that a `.env` sets."""
         super().__init__(environments)
         main = next((environment for environment in environments if environment.is_production), environments[0])
-        self.rollout = _SWARM if swarm[main.name].value else _COMPOSE
-        self.facts = tuple(fact for fact in swarm.values() if fact.question)
+        self.rollout = _SWARM if main.name in swarms else _COMPOSE
+        self.facts = facts
         self._scopes = scopes
-        self._swarms = {name for name, fact in swarm.items() if fact.value}
+        self._swarms = swarms
         self._set_in_files = set_in_files
 
     def edits_for(self, need: Need, users: list[User]) -> list[Edit] | None:

@@ -164,7 +164,15 @@ class ProcessReader:
             return HealthCheck(default("image", label, source, definition.where), enforced=enforced)
         if not command:
             return HealthCheck(read_at("none", label, test.where, source))
-        return HealthCheck(read_at("command", label, test.where, source), command=command, enforced=enforced)
+        interval = values.duration(definition.get("healthcheck", "interval")) or 30
+        allowance = values.duration(definition.get("healthcheck", "start_period")) or 0
+        retries = values.count(definition.get("healthcheck", "retries")) or 3
+        return HealthCheck(
+            read_at("command", label, test.where, source),
+            command=command,
+            enforced=enforced,
+            deadline=allowance + retries * interval if enforced else None,
+        )
 
     def _health_command(self, test: Written) -> Argv | None:
         """Empty for `NONE`, and None where the image's stays."""

@@ -12,14 +12,14 @@ from nebula_review.engine.platforms.compose.interpolation import NOT_SEEN, Scope
 from nebula_review.engine.platforms.compose.loading import Loader, Project
 from nebula_review.engine.platforms.compose.platform import EDITABLE, Compose
 from nebula_review.engine.platforms.compose.process import ProcessReader, hosts_of
-from nebula_review.engine.platforms.compose.startup import Startup, why_not_started
+from nebula_review.engine.platforms.compose.startup import Startup, profiles_by_service, why_not_started
 from nebula_review.engine.platforms.compose.variables import VariableReader
-from nebula_review.engine.platforms.yamltree import scopes
 from nebula_review.engine.platforms.yamltree.checking import Checker
 from nebula_review.engine.platforms.yamltree.environments import files_by_environment, production_among
 from nebula_review.engine.platforms.yamltree.nodes import Document, Locate, Scalar, dig, pairs_of
+from nebula_review.engine.platforms.yamltree.outlines import Outline, Outliner
+from nebula_review.engine.platforms.yamltree.scopes import Layer, Scopes
 from nebula_review.engine.problems import UnreadableError
-from nebula_review.engine.secrets import MASK, is_credential_name
 from nebula_review.engine.workspace import Workspace
 
 
@@ -29,6 +29,8 @@ class Loaded(NamedTuple):
     project: Project
     swarm: Fact[bool]
     variables: dict[str, tuple[Variables, bool]]
+    builds: dict[str, Build | None]
+    profiles: dict[str, dict[str, Fact[bool]]]
 
 
 class Reader:
@@ -76,26 +78,29 @@ class Reader:
         project = self.loader.project(documents, context)
         reader = VariableReader(self.workspace, borrowed_dotenv)
         variables = {service: reader.of(definition) for service, definition in project.services.items()}
-        for definition in project.services.values():
-            schema.check(definition, None if project.unseen else project.services)
-        return Loaded(name, documents, project, orchestrator.is_swarm(self.workspace, project), variables)
+        builds = {service: contents.build_of(definition, reader) for service, definition in project.services.items()}
+        schema.check(project.services, complete=not project.unseen)
+        swarm = orchestrator.is_swarm(self.workspace, project)
+        return Loaded(name, documents, project, swarm, variables, builds, profiles_by_service(self.workspace, project))
 
     def _platform(self, loaded: list[Loaded], production: str | None) -> Compose:
         environments = tuple(self._environment(each, each.name == production) for each in loaded)
         contexts = {root.context for each in loaded for root in each.project.roots}
+        facts = [each.swarm for each in loaded]
+        facts += (fact for each in loaded for some in each.profiles.values() for fact in some.values())
         return Compose(
             environments,
             self._scopes(loaded),
-            swarm={each.name: each.swarm for each in loaded},
+            facts=tuple({fact.question: fact for fact in facts if fact.question}.values()),
+            swarms=frozenset(each.name for each in loaded if each.swarm.value),
             set_in_files=frozenset(name for context in contexts for name in context.scope.values),
         )
 
     def _environment(self, loaded: Loaded, is_production: bool) -> Environment:
-        project, vault = loaded.project, self.workspace.vault
-        idle = why_not_started(self.workspace, project)
-        running = {name: definition for name, definition in project.services.items() if name not in idle}
+        project, builds, vault = loaded.project, loaded.builds, self.workspace.vault
+        idle = {name: why_not_started(one, loaded.profiles[name]) for name, one in project.services.items()}
+        running = {name: definition for name, definition in project.services.items() if not idle[name]}
         startup = Startup(running, ordered=not loaded.swarm.value)
-        builds = {name: contents.build_of(definition, vault) for name, definition in project.services.items()}
         # One service often builds the image that its siblings only name.
         built = {_image_key(project.services[name]): build for name, build in reversed(builds.items()) if build}
         services = []
@@ -108,14 +113,14 @@ class Reader:
                 Service(
                     name=name,
                     where=definition.where,
-                    processes=() if name in idle else (reader.read(),),
+                    processes=() if idle[name] else (reader.read(),),
                     variables=variables,
                     image=image and read_at(vault.mask(image.word()), "`image`", image.where),
                     build=build,
                     mounts=contents.mounts_of(definition, project, vault),
                     code=vault.mask(_code(definition, build)),
                     sees_all_variables=sees_all,
-                    not_reviewed=idle.get(name),
+                    not_reviewed=idle[name],
                     workdir=definition.word("working_dir") or None,
                 )
             )
@@ -124,25 +129,22 @@ class Reader:
             services.append(Service(vault.mask(written.word()), written.where, (), {}, not_reviewed=reason))
         return Environment(loaded.name, is_production, tuple(services), _hosts(project))
 
-    def _scopes(self, loaded: list[Loaded]) -> scopes.Scopes:
-        outliner = scopes.Outliner(self._masked)
+    def _scopes(self, loaded: list[Loaded]) -> Scopes:
+        outliner = Outliner(self.workspace.vault)
         layers = {}
         for each in loaded:
             shared = {document for other in loaded if other is not each for document in other.documents}
             last = each.documents[-1]
             for name, definition in each.project.services.items():
                 own = [
-                    scopes.Layer(node.document.file, ("services", owner), outliner.outline(node, EDITABLE), editable)
+                    Layer(node.document.file, ("services", owner), outliner.outline(node, EDITABLE), editable)
                     for (node, _, _), owner, editable in definition.layers
                 ]
                 # An environment's own override file can take what must not go into a shared one.
                 if shared and last not in shared and last.root and not dig(last.root, "services", name):
-                    own.insert(0, scopes.Layer(last.file, ("services", name), scopes.Outline(), True, exists=False))
+                    own.insert(0, Layer(last.file, ("services", name), Outline(), True, exists=False))
                 layers[each.name, name] = own
-        return scopes.Scopes(layers)
-
-    def _masked(self, _node: Scalar, key: str, text: str) -> str:
-        return MASK if is_credential_name(key) else self.workspace.vault.mask(text)
+        return Scopes(layers)
 
 
 def _only_overrides(documents: list[Document], base: Document) -> bool:

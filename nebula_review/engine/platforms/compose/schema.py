@@ -1,10 +1,13 @@
 """The keys that Compose takes, and the faults that it refuses a service for."""
 
-from collections.abc import Collection
+from collections import abc
 
+from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.platforms.compose.definition import Definition
 from nebula_review.engine.platforms.yamltree.nodes import Mapping, dig
+from nebula_review.engine.wording import named
 
+_SOURCES = ("image", "build", "provider")
 # fmt: off
 TOP_LEVEL = frozenset({"configs", "include", "models", "name", "networks", "secrets", "services", "version", "volumes"})
 _KEYS = {
@@ -37,8 +40,24 @@ _KEYS = {
 # fmt: on
 
 
-def check(definition: Definition, services: Collection[str] | None) -> None:
-    """`services` is None where some of them cannot be seen."""
+def check(services: abc.Mapping[str, Definition], *, complete: bool) -> None:
+    """`complete` is False where an included file is missing, which may define any service."""
+    for definition in services.values():
+        _check_keys(definition)
+    sourceless = [one for one in services.values() if one.complete and one.keys.isdisjoint(_SOURCES)]
+    if complete and sourceless:
+        service, path, context = sourceless[0].layers[0].written
+        message = (
+            f"There is no `image` or `build` for {named(one.name for one in sourceless)}. "
+            "If this is an override, add the file that it overrides."
+        )
+        context.checker.report("missing_source", message, service, path, "warning")
+    elif complete:
+        for definition in services.values():
+            _check_dependencies(definition, services)
+
+
+def _check_keys(definition: Definition) -> None:
     for (service, path, context), _, _ in definition.layers:
         for keys, known in _KEYS.items():
             if node := dig(service, *keys):
@@ -47,17 +66,11 @@ def check(definition: Definition, services: Collection[str] | None) -> None:
         for written in definition.all(key):
             if not isinstance(written.node, Mapping):
                 written.report("wrong_type", f"`{key}` must have keys and values.")
-    if services is None:
-        return
-    service, path, context = definition.layers[0].written
-    if definition.complete and definition.keys.isdisjoint({"image", "build", "provider"}):
-        message = (
-            f"`{definition.name}` has no `image` or `build`. If this is an override, add the file that it overrides."
-        )
-        context.checker.report("missing_source", message, service, path, "warning")
-        return
+
+
+def _check_dependencies(definition: Definition, services: abc.Container[str]) -> None:
     for name, entry in definition.named("depends_on").items():
-        if name not in services and not (entry and entry.word("required") == "false"):
+        if name not in services and UNSEEN not in name and not (entry and entry.word("required") == "false"):
             message = f"`{definition.name}` depends on `{name}`, which none of these files defines."
             written = definition.all("depends_on")[-1]
-            context.checker.report("unresolved_reference", message, written.node, written.path, "warning")
+            written.context.checker.report("unresolved_reference", message, written.node, written.path, "warning")

@@ -14,6 +14,7 @@ from nebula_review.engine.workspace import Workspace
 HEALTHY, COMPLETED = "service_healthy", "service_completed_successfully"
 # Keeps a long chain of services from costing the square of its length.
 _MAX_INHERITED_WAITS = 64
+_NOT_DEPLOYED = r"(?i)(^|[-_])(dev|test|debug|local|stag|tool|manual|donotstart|disabled|never|ci$|e2e)"
 _CHORES = r"migrat(e|ions?|or)|init|initiali[sz]er?|setup|bootstrap|seed(er)?|collectstatic|create-?buckets?"
 
 
@@ -52,25 +53,24 @@ class Startup:
         return re.search(rf"(?i)(^|[-_.])({_CHORES})$|^({_CHORES})[-_.](db|database)", definition.name) is not None
 
 
-def why_not_started(workspace: Workspace, project: Project) -> dict[str, Claim]:
-    """The services that a plain `up` leaves alone."""
-    reasons = {}
-    profiles = {name: _profiles(workspace, definition) for name, definition in project.services.items()}
-    # Files in which every service has a profile are never run without one.
-    some_start = any(not facts or any(fact.value for fact in facts.values()) for facts in profiles.values())
-    for name, definition in project.services.items():
-        facts = profiles[name]
-        if "provider" in definition.keys:
-            reasons[name] = Claim("A provider runs it outside Compose.")
-        elif count(definition.get("deploy", "replicas") or definition.get("scale")) == 0:
-            reasons[name] = Claim("It has no replicas, so nothing runs.", ("compose.replicas",))
-        elif some_start and facts and not any(fact.value for fact in facts.values()):
-            names = " or ".join(f"`{profile}`" for profile in facts)
-            reasons[name] = Claim(f"It runs only with the profile {names}.", ("compose.profiles",), (*facts.values(),))
-    return reasons
+def profiles_by_service(workspace: Workspace, project: Project) -> dict[str, dict[str, Fact[bool]]]:
+    # A file in which most services have a profile is not run without one.
+    likely = 2 * sum("profiles" in one.keys for one in project.services.values()) > len(project.services)
+    return {name: _profiles(workspace, definition, likely=likely) for name, definition in project.services.items()}
 
 
-def _profiles(workspace: Workspace, definition: Definition) -> dict[str, Fact[bool]]:
+def why_not_started(definition: Definition, profiles: Mapping[str, Fact[bool]]) -> Claim | None:
+    if "provider" in definition.keys:
+        return Claim("A provider runs it outside Compose.")
+    if count(definition.get("deploy", "replicas") or definition.get("scale")) == 0:
+        return Claim("It has no replicas, so nothing runs.", ("compose.replicas",))
+    if profiles and not any(fact.value for fact in profiles.values()):
+        names = " or ".join(f"`{profile}`" for profile in profiles)
+        return Claim(f"It runs only with the profile {names}.", ("compose.profiles",), (*profiles.values(),))
+    return None
+
+
+def _profiles(workspace: Workspace, definition: Definition, *, likely: bool) -> dict[str, Fact[bool]]:
     """Each of its profiles, and whether that is active."""
     facts = {}
     for item in definition.items("profiles"):
@@ -82,7 +82,9 @@ def _profiles(workspace: Workspace, definition: Definition) -> dict[str, Fact[bo
             active = not {name, "*"}.isdisjoint(word.strip() for word in chosen.raw.split(","))
             fact = read_at(active, label, chosen.where or item.where, "compose.profiles")
         else:
-            fact = assumed(False, label, f"No deploy names the profile `{name}`.", "compose.profiles", item.where)
+            active = name.lower() in ("prod", "production") or (likely and not re.search(_NOT_DEPLOYED, name))
+            note = f"A deploy {'names' if active else 'does not name'} the profile `{name}`."
+            fact = assumed(active, label, note, "compose.profiles", item.where)
         question = Question(
             f"profile:{name}",
             f"Do you deploy with the Compose profile `{name}`?",

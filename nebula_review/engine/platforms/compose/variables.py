@@ -2,24 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nebula_review.engine.deployment import UNSEEN, Variable, Variables
 from nebula_review.engine.evidence.dotenv import read_dotenv
-from nebula_review.engine.facts import Fact, Location, Origin, read_at, unknown
+from nebula_review.engine.facts import Fact, Location, Origin, unknown
 from nebula_review.engine.platforms.compose.definition import Definition, Written
 from nebula_review.engine.platforms.compose.interpolation import NOT_SEEN, Scope, Text
 from nebula_review.engine.platforms.compose.loading import report_missing
-from nebula_review.engine.platforms.yamltree.nodes import Mapping, Scalar
+from nebula_review.engine.platforms.yamltree.nodes import Mapping, Node, Scalar, pairs_of
 from nebula_review.engine.secrets import MASK, is_credential_name
 from nebula_review.engine.text import misleading_character
 from nebula_review.engine.workspace import Workspace
 
-
-class Assigned(NamedTuple):
-    name: str
-    text: Text | None  # None where `!reset` takes it away
-    where: Location
+_REFERENCE = re.compile(r"(?<!\$)\$[{A-Z_]")
+# None stands for a variable that `!reset` takes away.
+Table = dict[str, Variable | None]
 
 
 class VariableReader:
@@ -29,101 +26,102 @@ class VariableReader:
         """`borrowed_dotenv` is the assumption under which this environment gets the values of another's `.env`."""
         self.workspace = workspace
         self.borrowed_dotenv = borrowed_dotenv
-        self._tables: dict[tuple[object, ...], dict[str, Variable | None] | None] = {}
+        self._files: dict[tuple[str, bool, Scope], Table | None] = {}
+        self._tables: dict[tuple[Node, Scope], Table] = {}
         self._merged: dict[tuple[int, ...], Variables] = {}
+        self._judged: dict[tuple[str, Text], Variable] = {}
 
     def of(self, definition: Definition) -> tuple[Variables, bool]:
         """Also whether these are all of them."""
         files = [self._env_file(item) for item in definition.items("env_file")]
-        written: dict[str, Variable | None] = {}
-        tables = [table for table in files if table is not None]
-        environments = [self._environment(environment) for environment in definition.all("environment")]
-        key = (*map(id, tables), 0, *map(id, environments))
+        found = [table for table in files if table is not None]
+        tables = [self.table(environment) for environment in definition.all("environment")]
+        key = tuple(map(id, (*found, *tables)))
         if key not in self._merged:
-            for table in environments:
-                written |= table
-            merged = {name: variable for table in (*tables, written) for name, variable in table.items() if variable}
-            self._merged[key] = merged
-        return self._merged[key], definition.complete and len(tables) == len(files)
+            node, _, context = definition.layers[0].written
+            context.checker.spend(sum(map(len, found)), node)
+            written = {name: variable for table in tables for name, variable in table.items()}
+            self._merged[key] = {name: one for table in (*found, written) for name, one in table.items() if one}
+        return self._merged[key], definition.complete and len(found) == len(files)
 
-    def _env_file(self, item: Written) -> dict[str, Variable | None] | None:
+    def table(self, written: Written) -> Table:
+        """A mapping, or a list of `NAME=value`. A bare name takes the project's value."""
+        node, scope = written.node, written.context.scope
+        key = (node.original or node, scope)
+        if key not in self._tables:
+            if isinstance(node, Scalar):
+                written.report("wrong_type", "This must be a mapping, or a list of `NAME=value`.")
+            entries = self._pairs(written) if isinstance(node, Mapping) else self._items(written)
+            self._tables[key] = dict(entries)
+        return self._tables[key]
+
+    def _pairs(self, written: Written) -> Iterator[tuple[str, Variable | None]]:
+        for name, (key, node) in pairs_of(written.node).items():
+            value = Written(node, f"{written.path}.{name}", written.context)
+            yield name, None if node.tag == "!reset" else self._assigned(name, value.text(), value, key.where)
+
+    def _items(self, written: Written) -> Iterator[tuple[str, Variable]]:
+        for item in written.items():
+            if isinstance(item.node, Mapping):
+                item.report("wrong_type", "An item here is `NAME=value`, and needs quotes if it holds `: `.")
+            elif text := item.text():
+                name, equals, shown = text.shown.partition("=")
+                if not name.isascii() and (character := misleading_character(name)):
+                    item.report("typographic_character", f"This variable's name holds {character}.")
+                value = text._replace(raw=text.raw.partition("=")[2], shown=shown, where=None) if equals else None
+                yield self.workspace.vault.mask(name), self._assigned(name, value, item, item.where, after="=")
+
+    def _assigned(self, name: str, text: Text | None, written: Written, where: Location, after: str = "") -> Variable:
+        value = text or written.context.scope.get(name) or NOT_SEEN
+        variable = self._variable(name, value, value.where or where)
+        node = written.node
+        if text and variable.value.value == MASK and isinstance(node, Scalar) and not _REFERENCE.search(node.value):
+            # Escapes and folding make the text differ from the value that the vault knows.
+            written.context.checker.hide(node, after)
+        if value.taken and self.borrowed_dotenv and variable.value.certain:
+            return variable._replace(value=variable.value._replace(origin=Origin.ASSUMED, note=self.borrowed_dotenv))
+        return variable
+
+    def _env_file(self, item: Written) -> Table | None:
         written = item.get("path") or item
         path, raw = written.file(written.word()), item.word("format") == "raw"
         key = (path or written.word(), raw, item.context.scope)
-        if key not in self._tables:
+        if key not in self._files:
             assignments = read_dotenv(self.workspace, path)
             if assignments is None:
                 report_missing(written, "any variable that it sets")
-                self._tables[key] = None
+                self._files[key] = None
                 return None
             scope = Scope(self.workspace, item.context.scope)
             scope.assign(assignment._replace(literal=True) if raw else assignment for assignment in assignments)
-            self._tables[key] = {
+            self._files[key] = {
                 name: self._variable(name, scope.values.get(name) or scope.get(name) or NOT_SEEN, where)
-                for name, _, where, _ in assignments
+                for name, _, where, *_ in assignments
             }
-        return self._tables[key]
-
-    def _environment(self, written: Written) -> dict[str, Variable | None]:
-        key = (written.node.original or written.node, written.context.scope)
-        if (table := self._tables.get(key)) is None:
-            table = self._tables[key] = {}
-            for name, text, where in assigned(written):
-                variable = text and self._variable(name, text, text.where or where)
-                if variable and text and text.from_dotenv and self.borrowed_dotenv:
-                    value = variable.value._replace(origin=Origin.ASSUMED, note=self.borrowed_dotenv)
-                    variable = variable._replace(value=value) if variable.value.certain else variable
-                table[name] = variable
-        return table
+        return self._files[key]
 
     def _variable(self, name: str, text: Text, where: Location) -> Variable:
+        if (name, text) not in self._judged:
+            self._judged[name, text] = self._judge(name, text)
+        (value, origin, label, *_), identity, credential = self._judged[name, text]
+        return Variable(Fact(value, origin, label, where), identity, credential)
+
+    def _judge(self, name: str, text: Text) -> Variable:
         vault, label = self.workspace.vault, f"`{name}`"
-        if not text.seen:
-            credential = is_credential_name(name)
-            if not text.raw.replace(UNSEEN, ""):
-                return Variable(unknown(label, where), credential=credential)
-            return Variable(read_at(MASK if credential else vault.mask(text.shown), label, where), None, credential)
-        variable = vault.variable(name, Fact(text.raw, Origin.READ, label, where))
-        if text.shown != text.raw and not variable.credential:
-            variable = Variable(variable.value.to(vault.mask(text.shown)), variable.identity, credential=True)
+        if text.raw and not text.raw.replace(UNSEEN, ""):
+            return Variable(unknown(label), credential=is_credential_name(name))
+        variable = vault.variable(name, Fact(text.raw, Origin.READ, label))
+        if text.shown != text.raw:
+            variable = Variable(vault.variable(name, variable.value.to(text.shown)).value, variable.identity, True)
+        for line in text.taken if variable.credential else ():
+            # A harmless name may hold what becomes a password here.
+            if (
+                line.value
+                and "$" not in line.value
+                and "://" not in line.value
+                and line.value not in str(variable.value.value)
+            ):
+                vault.hide(line.where.file, *line.span)
         # A credential's default is for development; each environment is given its own.
-        return variable._replace(identity=None) if text.defaulted and variable.credential else variable
-
-
-def assigned(written: Written) -> Iterator[Assigned]:
-    """The entries of a mapping, or of a list of `NAME=value`. A bare name takes the project's value."""
-    node, path, context = written
-    if isinstance(node, Mapping):
-        for name, (key, value) in node.pairs.items():
-            text = None
-            if value.tag != "!reset":
-                text = Written(value, f"{path}.{name}", context).text() or context.scope.get(name) or NOT_SEEN
-                _hide_credential(written, name, value)
-            yield Assigned(name, text, key.where)
-        return
-    if isinstance(node, Scalar):
-        written.report("wrong_type", "This must be a mapping, or a list of `NAME=value`.")
-        return
-    for item in written.items():
-        if isinstance(item.node, Mapping):
-            item.report("wrong_type", "An item here is `NAME=value`, and needs quotes if it holds `: `.")
-        elif text := item.text():
-            name, equals, raw = text.raw.partition("=")
-            if not name.isascii() and (character := misleading_character(name.replace(UNSEEN, ""))):
-                item.report("typographic_character", f"This variable's name holds {character}.")
-            _hide_credential(item, name, item.node, after="=")
-            text = text._replace(raw=raw, shown=text.shown.partition("=")[2], where=None)
-            name = name if name.isidentifier() else context.checker.workspace.vault.mask(name)
-            yield Assigned(name, text if equals else context.scope.get(name) or NOT_SEEN, item.where)
-
-
-def _hide_credential(written: Written, name: str, node: object, after: str = "") -> None:
-    """The vault finds a secret by its value, which escapes, folding and `$` make differ from its text."""
-    if not isinstance(node, Scalar) or not is_credential_name(name):
-        return
-    value = node.value.partition(after)[2] if after else node.value
-    plain_reference = re.fullmatch(r"\$\w+|\$\{\w+(:?\?[^}]*|:?-)?\}", value)
-    if value and not node.is_null and not plain_reference and "://" not in value:
-        vault = written.context.checker.workspace.vault
-        if "$" in value or vault.variable(name, read_at(value, name, node.where)).credential:
-            written.context.checker.hide(node, after)
+        is_comparable = text.seen and not (text.defaulted and variable.credential)
+        return variable if is_comparable else variable._replace(identity=None)

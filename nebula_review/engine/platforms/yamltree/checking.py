@@ -1,4 +1,4 @@
-"""What the readers of YAML formats do alike: report faults, and mark secrets in the text."""
+"""What the readers of YAML formats do alike: report faults, keep to limits, and mark secrets in the text."""
 
 from collections.abc import Collection
 
@@ -8,10 +8,13 @@ from nebula_review.engine.platforms.yamltree.parser import parse
 from nebula_review.engine.problems import Problem, UnreadableError
 from nebula_review.engine.workspace import Workspace
 
+MAX_VALUES = 500_000
+
 
 class Checker:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self._values = 0
         self._reported: set[tuple[str, str, Node]] = set()
 
     def document(self, file: str, text: str, locate: Locate | None = None) -> Document:
@@ -26,6 +29,13 @@ class Checker:
             return document
 
         return load() if locate else self.workspace.once(("yaml", file), load)
+
+    def spend(self, values: int, node: Node) -> None:
+        """Inheritance multiplies values as aliases do, and is capped as they are."""
+        self._values += values
+        if self._values > MAX_VALUES:
+            message = f"With all that they inherit, the services are over the limit of {MAX_VALUES:,} values."
+            raise UnreadableError("limit_exceeded", message, node.where)
 
     def report(self, code: str, message: str, node: Node, path: str | None, severity: Severity = "error") -> None:
         """Once for a node, however many services inherit it."""

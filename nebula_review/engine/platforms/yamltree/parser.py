@@ -35,7 +35,8 @@ class _Builder:
         self.next_event: Callable[[], Any] = yaml.CSafeLoader(document.text[self.shift :]).get_event
         self.count = 0  # of nodes, with aliases expanded
         self.deepest = 0
-        self.extents: dict[Node, tuple[int, int]] = {}  # the nodes in an anchored one, and their levels
+        self.closed_at = 0  # the end of the last closing bracket
+        self.levels: dict[Node, int] = {}  # below each anchored node
 
     def build(self) -> None:
         while event := self.next_event():
@@ -48,7 +49,7 @@ class _Builder:
         """The node that starts with this event, or None where a collection ends."""
         kind = type(event).__name__
         if kind in ("MappingEndEvent", "SequenceEndEvent"):
-            self.closed_at: int = event.end_mark.index + self.shift
+            self.closed_at = event.end_mark.index + self.shift
             return None
         start, end = event.start_mark.index + self.shift, event.end_mark.index + self.shift
         if kind == "AliasEvent":
@@ -68,9 +69,10 @@ class _Builder:
                 self.document, start, end, event.anchor, event.tag
             )
             self._fill(node, event.flow_style, depth + 1)
+            node.size = self.count - before
         if event.anchor:
             self.document.anchors.setdefault(event.anchor, []).append(node)
-            self.extents[node] = (self.count - before, self.deepest - depth)
+            self.levels[node] = self.deepest - depth
         if outer_deepest > self.deepest:
             self.deepest = outer_deepest
         return node
@@ -125,9 +127,8 @@ class _Builder:
             raise UnreadableError("invalid_yaml", faults.UNKNOWN_ALIAS, self.document.location(start))
         original = self.document.anchors[name][-1]
         original.shared = True
-        count, levels = self.extents[original]
-        self.count += count
-        self.deepest = max(self.deepest, depth + levels)
+        self.count += original.size
+        self.deepest = max(self.deepest, depth + self.levels[original])
         self._check_limits(start)
         alias = copy(original)
         alias.start, alias.end, alias.original = start, end, original

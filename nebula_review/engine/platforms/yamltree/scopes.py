@@ -1,85 +1,17 @@
 """Where an edit must go to reach some services and no others, given anchors, `extends` and shared files."""
 
 from collections import abc, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from nebula_review.engine.platforms.base import Edit, Value
-from nebula_review.engine.platforms.yamltree.nodes import Mapping, Node, Scalar, Sequence, item_name
+from nebula_review.engine.platforms.yamltree.outlines import Outline
 from nebula_review.engine.secrets import MASK
 
 Keys = tuple[str, ...]
 User = tuple[str, str]  # an environment, and a service in it
-# The keys that can be edited. None marks a value, and `*` stands for any key.
-Shape = abc.Mapping[str, "Shape | None"]
-
-
-class Outline:
-    """The editable part of a node. Unlike the node it holds no secret, so it can be part of the model."""
-
-    __slots__ = ("bases", "is_alias", "own", "replaces", "value")
-
-    def __init__(self, value: Value | None = None) -> None:
-        self.value = value  # masked, and otherwise as written
-        self.own: dict[str, Outline] = {}
-        self.bases: tuple[Outline, ...] = ()  # what it merges, or is an alias of
-        self.is_alias = False
-        self.replaces = False  # earlier files no longer count
-
-
 # A key of a mapping, or with None a value as a whole.
 Spot = tuple[Outline, str | None]
-
-
-class Outliner:
-    def __init__(self, masked: Callable[[Scalar, str, str], str]) -> None:
-        """`masked` takes a node, its key or name, and its text."""
-        self._masked = masked
-        self._done: dict[tuple[Node, int], Outline] = {}
-
-    def outline(self, node: Node, shape: Shape | None, key: str = "") -> Outline:
-        if (outline := self._done.get((node, id(shape)))) is not None:
-            return outline
-        outline = self._done[node, id(shape)] = Outline()
-        outline.replaces = node.tag in ("!reset", "!override")
-        if node.original:
-            outline.is_alias, outline.bases = True, (self.outline(node.original, shape, key),)
-            outline.value = outline.bases[0].value
-        elif node.tag == "!reset":
-            pass
-        elif shape is None:
-            outline.value = self.value(node, key)
-        elif isinstance(node, Mapping):
-            outline.bases = tuple(self.outline(merged, shape) for merged in node.merges)
-            for pair in node.written:
-                if (name := pair.key.value) in shape or ("*" in shape and name != "<<"):
-                    outline.own[name] = self.outline(pair.value, shape.get(name, shape.get("*")), name)
-        elif isinstance(node, Sequence) and "*" in shape:
-            named = {item_name(item): item for item in node.items}
-            outline.own = {name: self._item(item, name, shape["*"]) for name, item in named.items() if name}
-        return outline
-
-    def _item(self, item: Node, name: str, shape: Shape | None) -> Outline:
-        if isinstance(item, Scalar):
-            return Outline(self._masked(item, name, item.value.partition("=")[2]))
-        return self.outline(item, shape, name)
-
-    def value(self, node: Node, key: str) -> Value | None:
-        if isinstance(node, Mapping):
-            return {name: _or_empty(self.value(value, name)) for name, value in node.values.items()}
-        if isinstance(node, Sequence):
-            return [_or_empty(self.value(item, key)) for item in node.items]
-        assert isinstance(node, Scalar)
-        text = self._masked(node, key, node.value)
-        if node.style:
-            return text
-        if text.isascii() and text.isdigit() and len(text) < 19:
-            return int(text)
-        return None if node.is_null else {"true": True, "false": False}.get(text, text)
-
-
-def _or_empty(value: Value | None) -> Value:
-    return "" if value is None else value
 
 
 class Layer(NamedTuple):

@@ -1,0 +1,86 @@
+"""The editable part of a YAML tree. Unlike the tree it holds no secret, so it can be part of the model."""
+
+from collections import abc
+
+from nebula_review.engine.facts import Fact, Origin
+from nebula_review.engine.platforms.base import Value
+from nebula_review.engine.platforms.yamltree.nodes import Mapping, Node, Scalar, Sequence, item_name
+from nebula_review.engine.secrets import MASK, Vault
+
+# The keys that can be edited. None marks a value, and `*` stands for any key.
+Shape = abc.Mapping[str, "Shape | None"]
+
+
+class Outline:
+    __slots__ = ("bases", "is_alias", "own", "replaces", "value")
+
+    def __init__(self, value: Value | None = None) -> None:
+        self.value = value  # masked, and otherwise as written
+        self.own: dict[str, Outline] = {}
+        self.bases: tuple[Outline, ...] = ()  # what it merges, or is an alias of
+        self.is_alias = False
+        self.replaces = False  # earlier files no longer count
+
+
+class Outliner:
+    def __init__(self, vault: Vault, secret: abc.Container[Node] = ()) -> None:
+        """`secret` has the values that only their format marks as secret."""
+        self._vault = vault
+        self._secret = secret
+        self._done: dict[tuple[Node, int], Outline] = {}
+        self._shown: dict[tuple[str, str], str] = {}
+
+    def outline(self, node: Node, shape: Shape | None, key: str = "") -> Outline:
+        if (outline := self._done.get((node, id(shape)))) is not None:
+            return outline
+        outline = self._done[node, id(shape)] = Outline()
+        outline.replaces = node.tag in ("!reset", "!override")
+        if node.original:
+            outline.is_alias, outline.bases = True, (self.outline(node.original, shape, key),)
+            outline.value = outline.bases[0].value
+        elif node.tag == "!reset":
+            pass
+        elif shape is None:
+            outline.value = self.value(node, key)
+        elif isinstance(node, Mapping):
+            outline.bases = tuple(self.outline(merged, shape) for merged in node.merges)
+            for pair in node.written:
+                if (name := pair.key.value) in shape or ("*" in shape and name != "<<"):
+                    outline.own[name] = self.outline(pair.value, shape.get(name, shape.get("*")), name)
+        elif isinstance(node, Sequence) and "*" in shape:
+            named = {item_name(item): item for item in node.items}
+            outline.own = {
+                self._vault.mask(name): self._item(item, name, shape["*"]) for name, item in named.items() if name
+            }
+        return outline
+
+    def value(self, node: Node, key: str) -> Value | None:
+        if isinstance(node, Mapping):
+            return {name: _or_empty(self.value(value, name)) for name, value in node.values.items()}
+        if isinstance(node, Sequence):
+            words = [item.value for item in node.items if isinstance(item, Scalar)]
+            if len(words) == len(node.items):
+                return list(self._vault.mask_argv(words))
+            return [_or_empty(self.value(item, key)) for item in node.items]
+        assert isinstance(node, Scalar)
+        text = MASK if (node.original or node) in self._secret else self._masked(key, node.value)
+        if node.style:
+            return text
+        if text.isascii() and text.isdigit() and len(text) < 19:
+            return int(text)
+        return None if node.is_null else {"true": True, "false": False}.get(text, text)
+
+    def _item(self, item: Node, name: str, shape: Shape | None) -> Outline:
+        if not isinstance(item, Scalar):
+            return self.outline(item, shape, name)
+        _, equals, text = item.value.partition("=")
+        return Outline(self._masked(name, text) if equals else None)
+
+    def _masked(self, name: str, text: str) -> str:
+        if (name, text) not in self._shown:
+            self._shown[name, text] = self._vault.variable(name, Fact(text, Origin.READ, name)).value.value or ""
+        return self._shown[name, text]
+
+
+def _or_empty(value: Value | None) -> Value:
+    return "" if value is None else value
