@@ -12,7 +12,6 @@ COMMANDS = {
     "serve": "Run the dashboard and its worker on this machine",
     "push": "Send a config to the team's service for review",
     "pull": "Apply the changes that the team has approved",
-    "deploys": "Record deploys, and judge how their old containers stopped",
     "admin": "Operate the service: accounts, tokens, backups and keys",
 }
 BAD_INPUT = 2

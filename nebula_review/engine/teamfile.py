@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from nebula_review.engine.concluding.summary import summarise
 from nebula_review.engine.facts import Location
 from nebula_review.engine.inputs import MAX_CONFIG_BYTES, SEVERITIES, Answer, Policy, Severity
 from nebula_review.engine.platforms.nebulactrl.document import Document, Node, parse
@@ -51,14 +52,17 @@ class TeamFile(NamedTuple):
 
 
 def waive(report: Report, waivers: Iterable[Waiver], today: date) -> Report:
-    """A copy in which each covered finding has `waiver`. The summary still counts it."""
+    """A copy in which each covered finding has `waiver`, and no longer counts in the summary."""
     in_force = [waiver for waiver in waivers if not waiver.has_expired(today)]
+    if not in_force:
+        return report
     findings = []
     for finding in report["findings"]:
         if waiver := next((waiver for waiver in in_force if waiver.covers(finding)), None):
             finding = {**finding, "waiver": {"reason": waiver.reason, "owner": waiver.owner, "expires": waiver.expires}}
         findings.append(finding)
-    return {**report, "findings": findings}
+    waived: Report = {**report, "findings": findings}
+    return waived if report["summary"]["status"] == "incomplete" else {**waived, "summary": summarise(waived)}
 
 
 def wanted_changes(report: Report) -> list[ChangeRow]:

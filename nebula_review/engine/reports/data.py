@@ -2,14 +2,23 @@
 
 import json
 
-from nebula_review.engine.report import Report
+from nebula_review.engine import timeline
+from nebula_review.engine.report import Report, RolloutRow
 
 # Indenting would switch off the C encoder. One row a line is as good for `diff` and `grep`.
 _encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
 
 def as_json(report: Report) -> str:
-    return "{\n" + ",\n".join(f" {_encode(key)}: {_rows(value)}" for key, value in report.items()) + "\n}\n"
+    keys = {**report, "timelines": list(map(_timeline, report["rollouts"]))}
+    return "{\n" + ",\n".join(f" {_encode(key)}: {_rows(value)}" for key, value in keys.items()) + "\n}\n"
+
+
+def _timeline(rollout: RolloutRow) -> dict[str, object]:
+    """As if every proposed change were approved."""
+    changes = {change for lane in rollout["lanes"] for change in lane["changes"]}
+    deploys = timeline.deploys(rollout, changes)
+    return {"service": rollout["service"], "environments": rollout["environments"], "deploys": deploys}
 
 
 def _rows(value: object) -> str:

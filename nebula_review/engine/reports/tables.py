@@ -44,7 +44,10 @@ def _lines(report: Report) -> Iterator[tuple[tuple[str, str], Line]]:
         key, rest = (one["service"], one["environment"]), (tuple(one["settings"]), one["severity"], one["rationale"])
         yield key, Line(one["process"], one["current"], one["recommended"], one["why"], *rest)
         for program in one["programs"]:
-            yield key, Line(program["name"], why=program["why"], is_program=True)
+            yield (
+                key,
+                Line(program["name"], why="" if program["why"] == one["why"] else program["why"], is_program=True),
+            )
     for row in report["shared"]:
         rest = (tuple(row["settings"]), row["severity"], row["rationale"])
         yield (row["service"], row["environment"]), Line("shared", "", "", row["why"], *rest)

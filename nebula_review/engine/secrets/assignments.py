@@ -52,10 +52,9 @@ def _named_spans(cursor: Cursor, lowered: str, is_code: bool) -> Iterator[Span]:
         name = text[start : cursor.at][-_LONGEST_NAME:]
         if is_credential_name(name):
             yield from _value_of(name, cursor, cursor.place(start), is_code)
-        elif is_doubtful_name(name) and (
-            found := cursor.match(rf"""(?:{_EQUALS}|{_COLON})["']?([\w+/%-]{{16,}}+=*)""")
-        ):
-            if looks_generated(found[1]) and not found[1].isupper():
+        elif is_doubtful_name(name):
+            found = cursor.match(rf"""(?:{_EQUALS}|{_COLON})["']?([\w+/%-]{{16,}}+=*)""")
+            if found and looks_generated(found[1]) and not found[1].isupper():
                 cursor.at = found.end()
                 yield Span(*found.span(1))
 

@@ -49,7 +49,7 @@ def _wordy(value: str, start: int, end: int, offset: int) -> Iterator[Span]:
 
 def hidden(text: str, spans: Iterable[Span]) -> str:
     """The text with the same lines and indents, and a mask for each run of spans."""
-    pieces = []
+    pieces: list[str] = []
     at = 0
     for start, end, needs_quotes in _merged(text, spans):
         breaks = "".join(character for character in text[start:end] if character in "\r\n")

@@ -6,6 +6,7 @@ _AGENT = "07274a03c623ca3c5aa5961f2492ccb197277a9a"
 _SERVICES = "25fb60e3b4f1dd6ecc1819892ccc29c2e7f83079"
 _MANUAL = "371c4ecc2b8f8af86d79dd21a15255d5459978d0"
 _RUNS = "1bfe65f638aa954db9ad037fe7ebb17485b2eb14"
+_DEPLOYS = "a082916a06531db604df6afb670425ac00af86b8"
 _TASKS = "49966bd6adda120b0cc695d8ae43517bdc4fb73f"
 
 
@@ -45,10 +46,10 @@ SOURCES = {
         "internal/agent/engine/deploy.go",
     ),
     "nebula.grace": _cite(
-        "A container is killed `stop_grace_seconds` after the stop signal. A process inherits the service's value, "
-        "which is 30 unless set.",
-        _MANUAL,
-        "docs/operations/processes.md",
+        "A container gets the stop signal, and SIGKILL once `stop_grace_seconds` have passed: 30 by default, and "
+        "3600 at most.",
+        _DEPLOYS,
+        "docs/operations/deployments.md",
     ),
     "nebula.retire_old_grace": _cite(
         "A rolling deploy stops each old container with the grace that it was started with, not the new release's.",
@@ -78,18 +79,18 @@ SOURCES = {
         "docs/operations/tasks.md",
     ),
     "nebula.docker_options": _cite(
-        "Docker options, such as the stop signal, the init process and the entrypoint, are set for a whole service.",
-        _SERVICES,
-        "docs/operations/docker-options.md",
+        "All processes of a service share its Docker options, such as the stop signal and the entrypoint.",
+        _MANUAL,
+        "docs/operations/processes.md",
     ),
     "nebula.restart": _cite(
         "A service's containers are restarted after any exit, unless its policy is `on-failure` or `never`.",
         _RUNS,
-        "docs/operations/deployments.md",
+        "docs/reference/nebula-toml.md",
     ),
     "nebula.environments": _cite(
-        "An environment's block is laid over the base key by key, and an environment with no block gets the base.",
-        _MANUAL,
+        "An environment's block is laid over the base key by key, and no key says which environment is production.",
+        _RUNS,
         "docs/reference/nebula-toml.md",
     ),
     "nebula.variables": _cite(
@@ -102,6 +103,12 @@ SOURCES = {
         "Inside its environment, a service's own process answers to the slug, and a named one to `<process>.<slug>`.",
         _MANUAL,
         "docs/operations/processes.md",
+    ),
+    "nebula.stacks": _cite(
+        "Each deploy of a stack recreates its components with `docker compose up`. One with no `restart` is "
+        "restarted unless it was stopped.",
+        _MANUAL,
+        "docs/operations/compose-stacks.md",
     ),
     "nebula.databases": _cite(
         "A managed database is one container from its engine's stock image, and each deploy stops it first.",

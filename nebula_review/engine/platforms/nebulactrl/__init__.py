@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
+from nebula_review.engine.platforms import package
 from nebula_review.engine.platforms.base import Editor, Platform
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def read(workspace: "Workspace") -> Platform:
 
 
 def editor(text: str) -> Editor:
+    """A stack's attachment is a Compose file."""
     from nebula_review.engine.platforms.nebulactrl.editing import TomlEditor
 
-    return TomlEditor(text)
+    return TomlEditor(text) if recognises(text) else package("compose").editor(text)

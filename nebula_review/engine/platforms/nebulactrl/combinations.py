@@ -12,6 +12,8 @@ def combination_faults(service: Node) -> Iterator[Fault]:
     for owner in (service, *service.tables("processes").values()):
         yield from _scale_faults(service, owner)
         yield from _health_check_faults(owner)
+        if 0 < (owner.number("memory_mb") or 0) < 6:
+            yield Fault("invalid_value", owner.children["memory_mb"], "`memory_mb` must be 0, or at least 6.")
     yield from _lifetime_faults(service)
     yield from _source_faults(service)
     yield from _content_faults(service)
@@ -95,7 +97,9 @@ def _lifetime_faults(service: Node) -> Iterator[Fault]:
 
 def _source_faults(service: Node) -> Iterator[Fault]:
     git = service.table("git")
-    if git and not ("url" in git or {"connection", "repo"} <= git.keys()):
+    if "url" in git and ("connection" in git or "repo" in git):
+        yield Fault("invalid_value", git["url"], "`git` takes `url`, or `connection` and `repo`, not both.")
+    elif git and not ("url" in git or {"connection", "repo"} <= git.keys()):
         yield Fault("missing_required", service.children["git"], "`git` needs `url`, or `connection` and `repo`.")
     for keys, userinfo in (
         (("git", "url"), r"https?://[^/]*@|\w+://[^/:]*:[^/]*@"),

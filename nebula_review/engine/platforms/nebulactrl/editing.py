@@ -5,8 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import tomli
+
+from nebula_review.engine.platforms import package
 from nebula_review.engine.platforms.base import Edit, Splice, Value
 from nebula_review.engine.platforms.nebulactrl.spans import Block, Entry, Keys, Spans, dotted, quoted
+from nebula_review.engine.secrets import MASK
 
 Pairs = list[tuple[Keys, Value]]
 
@@ -40,7 +44,8 @@ class TomlEditor:
                     home.entries.append(entry)
 
     def splices(self, edits: Sequence[Edit]) -> list[Splice]:
-        wanted = {edit.keys: edit.new for edit in edits}
+        embedded = [edit for edit in edits if self._holder(edit.keys)]
+        wanted = {edit.keys: edit.new for edit in edits if edit not in embedded}
         removed = {keys for keys, new in wanted.items() if new is None and keys in self._entries}
         splices = [splice for keys in sorted(removed) for splice in self._removal(*self._entries[keys], removed)]
         added: defaultdict[Keys, Pairs] = defaultdict(list)
@@ -49,8 +54,7 @@ class TomlEditor:
             if new is None:
                 continue
             if keys in self._entries:
-                entry = self._entries[keys][1]
-                splices.append(Splice(entry.value_start, entry.end, _value(new, self._text[entry.value_start])))
+                splices += self._replacement(self._entries[keys][1], new)
             elif self._takes(self._nearest(keys), keys):
                 added[self._nearest(keys)].append((keys, new))
             else:
@@ -60,7 +64,25 @@ class TomlEditor:
             splices += self._insertion(self._homes[table], added[table], removed)
         for table in sorted(sections, key=lambda table: (-len(self._nearest((*table, ""))), table)):
             splices.append(self._section(table, sections[table]))
-        return sorted(dict.fromkeys(splices), key=lambda splice: splice[:2])
+        return sorted([*dict.fromkeys(splices), *self._in_strings(embedded)], key=lambda splice: splice[:2])
+
+    def _replacement(self, entry: Entry, new: Value) -> Iterator[Splice]:
+        written = self._text[entry.value_start : entry.end]
+        if MASK in written or repr(tomli.loads(f"value = {written}")["value"]) != repr(new):
+            yield Splice(entry.value_start, entry.end, _value(new, written[0]))
+
+    def _holder(self, keys: Keys) -> Entry | None:
+        """The multi-line string of Compose text that these keys lead into."""
+        found = self._entries.get(self._nearest(keys))
+        return found[1] if found and self._text.startswith(("'''", '"""'), found[1].value_start) else None
+
+    def _in_strings(self, edits: Sequence[Edit]) -> Iterator[Splice]:
+        for entry in filter(None, dict.fromkeys(self._holder(edit.keys) for edit in edits)):
+            start, depth = entry.value_start + 3, len(entry.keys)
+            inner = [edit._replace(keys=edit.keys[depth:]) for edit in edits if edit.keys[:depth] == entry.keys]
+            for splice in package("compose").editor(self._text[start : entry.end - 3]).splices(inner):
+                text = splice.text.replace("\\", "\\\\") if self._text[start - 1] == '"' else splice.text
+                yield Splice(start + splice.start, start + splice.end, text)
 
     def _nearest(self, keys: Keys) -> Keys:
         return next(keys[:length] for length in reversed(range(len(keys))) if keys[:length] in self._tables)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from nebula_review.engine.deployment import UNSEEN, Environment, Kind, Process, Service, Strategy
@@ -13,6 +13,7 @@ from nebula_review.engine.platforms.nebulactrl import schema
 from nebula_review.engine.platforms.nebulactrl.rollout import ROLLOUT
 from nebula_review.engine.platforms.nebulactrl.scopes import RefusedError, Scopes, Written
 from nebula_review.engine.platforms.nebulactrl.spans import Keys
+from nebula_review.engine.platforms.nebulactrl.stacks import Stack, stack_edits
 from nebula_review.engine.platforms.nebulactrl.validation import REFUSED_LITERAL, is_reserved
 from nebula_review.engine.secrets import MASK
 
@@ -27,17 +28,29 @@ class NebulaCtrl(Platform):
     id = "nebulactrl"
     rollout = ROLLOUT
 
-    def __init__(self, file: str, environments: tuple[Environment, ...], production: Fact[str], written: Written):
+    def __init__(
+        self,
+        file: str,
+        environments: tuple[Environment, ...],
+        production: Fact[str],
+        written: Written,
+        stacks: Mapping[str, Mapping[str, Stack]],
+    ) -> None:
+        """`stacks` is by slug, then by environment."""
         self.environments = environments
         self.facts = (production,)
         self._file = file
         self._written = written
+        self._stacks = stacks
 
     def edits(self, need: Need, environments: frozenset[str]) -> list[Edit] | None:
         everywhere = self._services.get(need.service, {})
         services = {name: service for name, service in everywhere.items() if name in environments}
-        if len(services) != len(environments) or ("." in need.service):  # a stack's component is Compose's to edit
+        if len(services) != len(environments):
             return None
+        if "." in need.service:
+            stacks = self._stacks.get(need.service.partition(".")[0])
+            return stack_edits(stacks, need, environments) if stacks else None
         try:
             return _ServiceEdits(Scopes(self._file, self._written, need.service, everywhere), services).meeting(need)
         except RefusedError:

@@ -145,12 +145,15 @@ class Processes:
         else:
             implied: _HealthKind = "tcp" if self._is_database else "http" if port else "none"
             kind = default(implied, "`health_check.type`", "nebula.health", check.where)
+        probed = check.number("port") or (port.value if port else None)
+        if kind.value in ("http", "tcp") and not probed:
+            kind = default("none", "A health check with no port", "nebula.health", check.where)
         form, *command = check.words("command") or ("CMD",)
         start = check.number("start_period_seconds") or 0
         polling = ((check.number("success_threshold") or 2) - 1) * (check.number("interval_seconds") or 2)
         return HealthCheck(
             kind=kind,
-            port=(check.number("port") or (port.value if port else None)) if kind.value in ("http", "tcp") else None,
+            port=probed if kind.value in ("http", "tcp") else None,
             command=self._vault.mask_argv(("/bin/sh", "-c", " ".join(command)) if form == "CMD-SHELL" else command),
             enforced=True,
             start_period=start,

@@ -1,5 +1,6 @@
 """Reads the file: each environment's services, and the problems on the way."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from nebula_review.engine.deployment import Environment, Service
@@ -9,10 +10,12 @@ from nebula_review.engine.platforms.nebulactrl.layers import View, base_view, en
 from nebula_review.engine.platforms.nebulactrl.platform import NebulaCtrl
 from nebula_review.engine.platforms.nebulactrl.production import environment_names, production_of
 from nebula_review.engine.platforms.nebulactrl.references import Budget, Resolved, Resolver
+from nebula_review.engine.platforms.nebulactrl.schema import kind_of
 from nebula_review.engine.platforms.nebulactrl.scopes import written_settings
 from nebula_review.engine.platforms.nebulactrl.services import service_of
 from nebula_review.engine.platforms.nebulactrl.shapes import Fault
 from nebula_review.engine.platforms.nebulactrl.spans import dotted
+from nebula_review.engine.platforms.nebulactrl.stacks import Stack, read_stack
 from nebula_review.engine.platforms.nebulactrl.validation import Validator
 from nebula_review.engine.platforms.nebulactrl.variables import VariableMasker
 from nebula_review.engine.problems import Problem, UnreadableError
@@ -42,18 +45,24 @@ def read(workspace: Workspace) -> NebulaCtrl:
     masker = VariableMasker(document, workspace.vault, (pair for pairs in values.values() for pair in pairs))
 
     environments = []
+    stacks: defaultdict[str, dict[str, Stack]] = defaultdict(dict)
     for view in views[1:]:
         resolver, name = resolvers[view.name], str(view.name)
-        services = []
+        services: list[Service] = []
         for slug, node in view.services.items():
             resolved = {key: resolver.entry(entry, slug) for key, entry in node.table("variables").items()}
-            services.append(service_of(workspace, slug, node, masker.variables(node, resolved)))
+            if kind_of(node.children) == "stack":
+                stacks[slug][name] = read_stack(workspace, document, node, name, resolved)
+                services += stacks[slug][name].services
+            else:
+                services.append(service_of(workspace, slug, node, masker.variables(node, resolved)))
         environments.append(Environment(name, name == production.value, tuple(services), _hosts(root, name, services)))
 
-    validator = Validator(root)
+    validator = Validator(root, workspace.vault)
     faults = {view.name: [*validator.faults(view), *resolvers[view.name].faults] for view in views}
     workspace.problems += _problems(workspace, file, faults, environments)
-    return NebulaCtrl(file, tuple(environments), production, written_settings(root, masker, workspace.vault))
+    written = written_settings(root, masker, workspace.vault)
+    return NebulaCtrl(file, tuple(environments), production, written, dict(stacks))
 
 
 def _only_config(workspace: Workspace) -> str:
@@ -123,7 +132,7 @@ def _problems(
 
 
 def _typography(environments: Sequence[Environment]) -> Iterator[Problem]:
-    services = (service for environment in environments for service in environment.services)
+    services = (service for one in environments for service in one.services if "." not in service.name)
     commands = {fact for one in services for process in one.processes for fact in (process.command, process.entrypoint)}
     for fact in commands:
         if fact and fact.where and (problem := typography_problem(fact.value, fact.where)):

@@ -3,10 +3,18 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from nebula_review.engine.platforms.nebulactrl.databases import ENGINES
+
 SOURCES = ("image", "git", "database", "route", "stack")
 RESERVED_SLUGS = ("shared", "team", "vault", "doppler")
 STOP_SIGNALS = ("SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGKILL")
-ENGINES = ("postgres", "mysql", "mariadb", "valkey", "redis", "mongodb", "clickhouse")
+# Unknown keys that get a code of their own.
+CREDENTIAL_KEYS = frozenset(
+    {"token", "password", "passwd", "secret", "secrets_value", "credentials", "basic_auth_users", "webhook_url"}
+    | {f"{kind}_token" for kind in ("registry", "git", "access", "auth", "cloudflare")}
+    | {f"{kind}_key" for kind in ("deploy", "ssh", "private", "api")}
+    | {"registry_auth", "registry_password"}
+)
 MAX_GRACE = 3600
 MAX_REPLICAS = 10
 MAX_WORDS = 64

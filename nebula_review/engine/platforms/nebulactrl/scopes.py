@@ -13,7 +13,12 @@ from nebula_review.engine.secrets import MASK, Vault
 Written = dict[Keys, Value]
 Layer = str | None  # an environment; None is the base
 
-_NEVER_EDITED = frozenset({"domains", "files", "stack", "route", "git", "build", "backups", "firewall", "comment"})
+_NAMED_TABLES = (("processes",), ("tasks",), ("variables",))
+_EDITED_KEYS = frozenset(
+    {"processes", "tasks", "variables", "pre_deploy", "post_deploy", "docker", "scale", "autoscaling", "health_check"}
+    | {"command", "stop_grace_seconds", "singleton", "replicas", "enabled", "type", "stop_signal", "unset"}
+    | {"restart_policy", "restart_max_retries", "value", "scope"}
+)
 
 
 class RefusedError(Exception):
@@ -27,14 +32,14 @@ def written_settings(root: Node, masker: VariableMasker, vault: Vault) -> Writte
         if node.is_table:
             yield node.keys, {}
             for key, child in node.children.items():
-                if len(within) == 1 or key not in _NEVER_EDITED:
+                if within in _NAMED_TABLES or key in _EDITED_KEYS:
                     yield from walk(child, (*within, key), shown)
         elif isinstance(node.value, str) and (shown or within[-1] == "scope"):
             yield node.keys, vault.mask(node.value)
         elif (words := node.words()) is not None and shown:
             yield node.keys, list(vault.mask_argv(words))
         else:
-            yield node.keys, node.value if isinstance(node.value, int) and (shown or within[2:]) else MASK
+            yield node.keys, node.value if isinstance(node.value, int) and shown else MASK
 
     written: Written = {}
     for layer in (root, *root.table("environments").values()):

@@ -8,13 +8,13 @@ from nebula_review.engine.inputs import Severity
 from nebula_review.engine.platforms.nebulactrl.document import Node
 from nebula_review.engine.platforms.nebulactrl.schema import (
     ARGV,
+    CREDENTIAL_KEYS,
     MAX_STRING_BYTES,
     MAX_WORD_BYTES,
     Naming,
     Spec,
     Type,
 )
-from nebula_review.engine.secrets import is_credential_name
 from nebula_review.engine.text import nearest
 from nebula_review.engine.wording import listed
 
@@ -67,7 +67,7 @@ def _table_faults(node: Node, spec: Spec, checked: set[int]) -> Iterator[Fault]:
 
 
 def _unknown(node: Node, key: str, known: Iterable[str]) -> Fault:
-    if is_credential_name(key) and not node.is_table:
+    if key.lower().replace("-", "_") in CREDENTIAL_KEYS:
         message = f"`{key[:80]}` is no key of this format, and credentials do not belong in the file. Use `secrets`."
         return Fault("credential_key", node, message)
     message = (

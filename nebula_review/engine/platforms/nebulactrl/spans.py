@@ -13,14 +13,15 @@ Keys = tuple[str, ...]
 MAX_DEPTH = 16
 
 _BLANK = re.compile(r"(?:[ \t\r\n]+|#[^\n]*)*+")
-_KEY_PART = re.compile(r"""[ \t]*([A-Za-z0-9_-]+|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*')[ \t]*(\.?)""")
+# The bullet lets a masked copy be scanned, whatever was masked in it.
+_KEY_PART = re.compile(r"""[ \t]*([A-Za-z0-9_•-]+|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*')[ \t]*(\.?)""")
 _EQUALS = re.compile(r"[ \t]*=[ \t]*")
 _SCALAR = re.compile(
     r'"""(?:[^"\\]++|\\.|"(?!""))*+"{3,5}'
     r"|'''(?:[^']++|'(?!''))*+'{3,5}"
     r'|"(?:[^"\\\n]++|\\.)*+"'
     r"|'[^'\n]*'"
-    r"|[\w+.:-]+(?: \d[\w+.:-]*)?",
+    r"|[\w+.:•-]+(?: \d[\w+.:-]*)?",
     re.DOTALL,
 )
 

@@ -10,11 +10,18 @@ from nebula_review.engine.platforms.nebulactrl.layers import View, merged
 from nebula_review.engine.platforms.nebulactrl.references import written_text
 from nebula_review.engine.platforms.nebulactrl.shapes import Fault, shape_faults
 from nebula_review.engine.platforms.nebulactrl.spans import Keys, parse_dotted
+from nebula_review.engine.secrets import Vault
 from nebula_review.engine.text import nearest
 from nebula_review.engine.wording import named
 
 # NebulaCtrl's own test, which is narrower than ours for masking.
 REFUSED_LITERAL = r"(?i)PASSWORD|PASSWD|SECRET|TOKEN|SALT|(PRIVATE|API|ADMIN|MASTER|ENCRYPTION)_KEY"
+_REFUSED_TOKEN = (
+    r"(?<![A-Za-z0-9])(gh[pousr]_[A-Za-z0-9]{20}|github_pat_\w{20}|glpat-[\w-]{20}|xox[baprs]-[A-Za-z0-9-]{10}"
+    r"|[sr]k_live_[A-Za-z0-9]{10}|AIza[\w-]{35}|npm_[A-Za-z0-9]{36}|A[KS]IA[A-Z2-7]{16}\b|SG\.[\w-]{22}\.[\w-]{43}"
+    r"|eyJ[\w-]{5,999}\.[\w-]{8,9999}\.[\w-]{8})"
+    r"|-----BEGIN [A-Z ]{0,30}PRIVATE KEY|https://hooks\.slack\.com/services/T[A-Z0-9]+/B[A-Z0-9]+/[A-Za-z0-9]{8}"
+)
 
 
 def is_fragment(root: Node) -> bool:
@@ -22,8 +29,9 @@ def is_fragment(root: Node) -> bool:
 
 
 class Validator:
-    def __init__(self, root: Node) -> None:
+    def __init__(self, root: Node, vault: Vault) -> None:
         self._root = root
+        self._vault = vault
         self._checked: set[int] = set()
         self._services: set[int] = set()
 
@@ -51,9 +59,18 @@ class Validator:
             message = "NebulaCtrl knows only `schema = 1`, and the file is reviewed as that."
             yield Fault("schema_unsupported", root.children["schema"], message)
         yield from shape_faults(root, schema.ROOT, set())
+        yield from self._token_faults(root)
         for service in root.tables("services").values():
             if unset := service.at("unset"):
                 yield Fault("unset_in_base", unset, "`unset` belongs in an environment's block, not in the base.")
+
+    def _token_faults(self, node: Node) -> Iterator[Fault]:
+        for child in node.children.values():
+            yield from self._token_faults(child)
+        text = " ".join(node.words() or ()) or node.text() or ""
+        if self._vault.mask(text) != text and re.search(_REFUSED_TOKEN, text):
+            message = "This holds a token or a private key. Rotate it, and name it in `secrets.keys` instead."
+            yield Fault("secret_in_file", node, message)
 
     def _service_faults(self, slug: str, service: Node) -> Iterator[Fault]:
         if slug in schema.RESERVED_SLUGS:

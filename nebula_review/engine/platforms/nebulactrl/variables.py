@@ -25,20 +25,19 @@ class VariableMasker:
         self._vault = vault
         self._made: dict[tuple[Keys, Resolved], Variable] = {}
         self._hidden: set[Keys] = set()
-        self._public: set[Keys] = set()
         self._literals: dict[Keys, str] = {}
         entries = {entry.keys: entry for entry in declared_variables(document.root)}
         for keys, entry in entries.items():
             if (written := written_text(entry)) and "${{" not in str(written.value).replace("$${{", ""):
                 self._literals[keys] = str(written.value).replace("$${{", "${{")
-                self._learn(entry, self.literal(entry))
+                self._learn(entry, self._literal(entry))
         for keys, value in dict.fromkeys((entry.keys, value) for entry, value in resolved):
             if keys not in self._literals:
                 self._learn(entries[keys], value)
-        for keys in self._hidden | self._public:
-            self._mark(entries[keys], secret=keys in self._hidden)
+        for keys in self._hidden:
+            self._hide(entries[keys])
 
-    def literal(self, entry: Node) -> Resolved:
+    def _literal(self, entry: Node) -> Resolved:
         text = self._literals[entry.keys]
         return Resolved(text, text, literals=frozenset([entry.keys]))
 
@@ -59,12 +58,10 @@ class VariableMasker:
         text = str(written.value) if written else ""
         if entry.keys in self._literals:
             return entry.keys not in self._hidden and self._vault.mask(text) == text
-        return not is_credential_name(entry.keys[-1]) and self._vault.mask(text) == text
+        return bool(written) and not is_credential_name(entry.keys[-1]) and self._vault.mask(text) == text
 
     def _learn(self, entry: Node, value: Resolved) -> None:
         shown = self._shown(entry, value)
-        if entry.flag("public"):
-            self._public.add(entry.keys)
         if shown.credential and UNSEEN not in value.text:
             self._hidden.update(
                 keys
@@ -96,9 +93,8 @@ class VariableMasker:
             return Variable(fact.to(None), credential=is_credential_name(name))
         return self._vault.variable(name, fact)
 
-    def _mark(self, entry: Node, *, secret: bool) -> None:
-        written = written_text(entry)
-        if written and secret:
+    def _hide(self, entry: Node) -> None:
+        if written := written_text(entry):
             span, text = self._document.spans.entries[written.keys], self._document.spans.text
             quotes = 3 if text.startswith(('"""', "'''"), span.value_start) else 1
             self._vault.hide(entry.where.file, span.value_start + quotes, span.end - quotes)

@@ -1,0 +1,131 @@
+"""A stack is a Compose file that NebulaCtrl runs. Each component becomes a service named `slug.component`."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from nebula_review.engine.deployment import UNSEEN, Process, Service, Strategy
+from nebula_review.engine.facts import Claim, Fact, Location, Origin, default
+from nebula_review.engine.findings import Need
+from nebula_review.engine.platforms.base import Edit, Platform, Value
+from nebula_review.engine.platforms.nebulactrl.document import Document, Node
+from nebula_review.engine.platforms.nebulactrl.references import Resolved
+from nebula_review.engine.platforms.nebulactrl.services import attachment
+from nebula_review.engine.platforms.nebulactrl.spans import Keys, dotted
+from nebula_review.engine.problems import Problem, UnreadableError
+from nebula_review.engine.workspace import Workspace
+
+
+class Stack(NamedTuple):
+    """In one environment."""
+
+    services: tuple[Service, ...]
+    compose: Platform | None = None
+    source: str | Keys = ""  # the attachment, or the keys of the string that holds the text
+    editable: bool = False
+
+
+def read_stack(
+    workspace: Workspace, document: Document, node: Node, environment: str, values: Mapping[str, Resolved]
+) -> Stack:
+    from nebula_review.engine.platforms import compose
+
+    slug, inline, path = node.keys[-1], node.at("stack", "compose"), attachment(node, "stack", "compose_file")
+    text = node.text("stack", "compose") if inline else workspace.text(path)
+    if text is None:
+        if path and not inline and path not in workspace.skipped:
+            message = f"`{path}` is not among the files, so the stack `{slug}` was not reviewed. Add it."
+            where, keys = node.place("stack", "compose_file"), dotted((*node.keys, "stack", "compose_file"))
+            workspace.problems.append(Problem("attachment_missing", "note", message, where, keys))
+        return _unreviewed(node, "The stack's Compose text is not among the files.")
+    variables: dict[str, str | None] = dict.fromkeys(node.words("secrets", "keys") or ())
+    variables |= {name: None if UNSEEN in value.text else value.text for name, value in values.items()}
+    embedded = _Embedded(document, inline) if inline else None
+    try:
+        platform = compose.read_stack(
+            workspace,
+            node.where.file if embedded else str(path),
+            text,
+            variables=variables,
+            environment=environment,
+            locate=embedded.locate if embedded else None,
+        )
+    except UnreadableError as error:
+        workspace.problems.append(error.problem)
+        return _unreviewed(node, "The stack's Compose text could not be read.")
+    # Compose sees equal text where a reference gives each environment its own.
+    own = {workspace.vault.identity(value.text) for value in values.values() if value.sameness is None}
+    components = tuple(_component(node, service, own) for service in platform.environments[0].services)
+    if not components:
+        return _unreviewed(node, "The stack's Compose text declares no service.")
+    return Stack(components, platform, inline.keys if inline else str(path), embedded is None or embedded.is_verbatim)
+
+
+def stack_edits(stacks: Mapping[str, Stack], need: Need, environments: frozenset[str]) -> list[Edit] | None:
+    """`stacks` is by environment. Compose text has no overrides, so all that share it must have the need."""
+    need = need._replace(service=need.service.partition(".")[2])
+    by_source: dict[str | Keys, list[Edit]] = {}
+    for name, stack in stacks.items():
+        if name in environments:
+            edits = stack.compose.edits(need, frozenset([name])) if stack.compose and stack.editable else None
+            if edits is None or by_source.setdefault(stack.source, edits) != edits:
+                return None
+    if any(by_source.get(stack.source) for name, stack in stacks.items() if name not in environments):
+        return None
+    edits = [
+        edit if isinstance(source, str) else edit._replace(keys=(*source, *edit.keys))
+        for source, some in by_source.items()
+        for edit in some
+    ]
+    # YAML doubles a quote, and three in a row would end a TOML string.
+    return None if any("'" in word for edit in edits for word in _strings(edit.new)) else edits
+
+
+def _strings(value: Value | None) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+class _Embedded:
+    """Compose text in a TOML string."""
+
+    def __init__(self, document: Document, node: Node) -> None:
+        entry = document.spans.entries[node.keys]
+        written = document.spans.text[entry.value_start : entry.end]
+        self._where = node.where
+        self._first_line = node.where.line + written.startswith(("\n", "\r\n"), 3)
+        self.is_verbatim = written.startswith("'''") or (written.startswith('"""') and "\\" not in written)
+        self._keeps_lines = written.count("\n") - (self._first_line - node.where.line) == str(node.value).count("\n")
+
+    def locate(self, line: int, column: int) -> Location:
+        return Location(self._where.file, self._first_line + line - 1, column) if self._keeps_lines else self._where
+
+
+def _unreviewed(node: Node, why: str) -> Stack:
+    return Stack((Service(node.keys[-1], node.where, (), {}, not_reviewed=Claim(why)),))
+
+
+def _component(node: Node, service: Service, own_identities: set[str]) -> Service:
+    slug = node.keys[-1]
+    return service._replace(
+        name=f"{slug}.{service.name}",
+        processes=tuple(_as_run(node, process) for process in service.processes),
+        variables={
+            name: variable._replace(identity=None) if variable.identity in own_identities else variable
+            for name, variable in service.variables.items()
+        },
+        mounts=tuple(mount._replace(name=f"{slug}/{mount.name}") for mount in service.mounts),
+    )
+
+
+def _as_run(node: Node, process: Process) -> Process:
+    """With what NebulaCtrl lays over the Compose file."""
+    if process.strategy.value is not Strategy.NONE:
+        why = "it is part of a stack"
+        strategy = Fact(Strategy.STOP_FIRST, Origin.READ, "Strategy", node.place("stack"), "nebula.stacks", why)
+        process = process._replace(strategy=strategy)
+        if process.restart.origin is Origin.DEFAULT:
+            process = process._replace(restart=default("always", "`restart`", "nebula.stacks", process.where))
+    return process._replace(waits_for=frozenset(f"{node.keys[-1]}.{name}" for name in process.waits_for))

@@ -1,0 +1,51 @@
+import argparse
+import os
+
+import pytest
+
+from nebula_review.cli.inputs import add_input_arguments, load
+
+
+@pytest.fixture
+def loaded(tmp_path, monkeypatch):
+    for name in ("repo/deploy/a.toml", "repo/app/artisan", "repo/app/vendor/x", "repo/other/x", "outside/key"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    monkeypatch.chdir(tmp_path / "repo")
+    parser = argparse.ArgumentParser()
+    add_input_arguments(parser)
+    return lambda *arguments: load(parser.parse_args(arguments)).inputs
+
+
+def test_names_start_at_the_working_directory_and_only_the_named_folders_are_read(loaded):
+    inputs = loaded("deploy/a.toml", "--app", "shop=app")
+    assert (inputs.configs[0].name, inputs.apps) == ("deploy/a.toml", {"shop": "app"})
+    assert sorted(inputs.tree.paths()) == ["app/artisan", "deploy/a.toml"]
+    assert (inputs.tree.read("app/artisan"), inputs.tree.read("other/x")) == (b"repo/app/artisan", None)
+
+
+def test_with_a_path_outside_names_start_at_the_common_ancestor(loaded):
+    inputs = loaded("deploy/a.toml", "--app", "../outside")
+    assert (inputs.configs[0].name, inputs.apps) == ("repo/deploy/a.toml", {None: "outside"})
+
+
+def test_no_symlink_leads_out_and_no_pipe_is_opened(loaded, tmp_path):
+    deploy = tmp_path / "repo/deploy"
+    (deploy / ".env").symlink_to(tmp_path / "outside/key")
+    (deploy / "folder").symlink_to(tmp_path / "outside")
+    (deploy / "loop").symlink_to("loop")
+    (deploy / "inner").symlink_to("a.toml")
+    os.mkfifo(deploy / "pipe")
+    tree = loaded("deploy/a.toml").tree
+    assert sorted(tree.paths()) == ["deploy/a.toml", "deploy/inner"]
+    for name in (".env", "folder/key", "loop", "pipe", "\0", "a" * 5000):
+        assert tree.read(f"deploy/{name}") is None
+
+
+def test_a_config_can_come_through_a_pipe(loaded):
+    reader, writer = os.pipe()
+    os.write(writer, b"schema = 1")
+    os.close(writer)
+    inputs = loaded(f"/dev/fd/{reader}")
+    os.close(reader)
+    assert (inputs.configs[0].data, inputs.tree.paths()) == (b"schema = 1", [])
