@@ -12,6 +12,8 @@ from nebula_review.engine.facts import Location
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
+MAX_DOCKERFILE_BYTES = 128 * 1024
+
 _WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|\$\{[^{}]*\}|\S)+""")
 _FLAG = re.compile(r"--([\w-]+)(?:=(\S*))?\s+")
 _HEREDOC = re.compile(r"""<<-?(["']?)([A-Za-z_]\w*)\1""")
@@ -35,7 +37,9 @@ class Instruction(NamedTuple):
             words = json.loads(self.text) if self.text.startswith("[") else None
         except (ValueError, RecursionError):
             return None
-        return tuple(words) if isinstance(words, list) and all(isinstance(word, str) for word in words) else None
+        if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+            return None
+        return tuple(word.encode(errors="replace").decode() for word in words)  # JSON can spell half a character
 
 
 class DockerfileError(Exception):
@@ -51,6 +55,8 @@ def _parser() -> "Parser":
 
 
 def instructions(file: File) -> list[Instruction]:
+    if len(file.text) > MAX_DOCKERFILE_BYTES:
+        raise DockerfileError(f"The file is over the limit of {MAX_DOCKERFILE_BYTES >> 10} KiB for a Dockerfile.")
     lines = file.text.split("\n")
     root = _parser().parse(_without_comments(lines).encode(errors="replace")).root_node
     found = []

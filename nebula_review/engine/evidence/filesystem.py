@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from nebula_review.engine.evidence.effort import UNCOUNTED, Effort
 from nebula_review.engine.facts import Location
 from nebula_review.engine.workspace import Workspace, tree_path
 
@@ -33,6 +34,7 @@ class FileSystem(NamedTuple):
     workspace: Workspace
     layers: tuple[Layer, ...] = ()  # later ones lie on top
     workdir: str = "/"
+    effort: Effort = UNCOUNTED
 
     def absolute(self, path: str) -> str:
         return "/" + posixpath.normpath(posixpath.join(self.workdir, path)).lstrip("/")
@@ -57,6 +59,12 @@ class FileSystem(NamedTuple):
         line = None if posixpath.basename(path).startswith(".env") else self.first_line(path)
         return line is not None and not set(line) & set("\0\ufffd")
 
+    def may_have(self, name: str) -> bool:
+        """A quick no for the base names that no file has, as with most commands."""
+        paths = self.workspace.inputs.tree.paths
+        names = self.workspace.once("names", lambda: frozenset(map(posixpath.basename, paths())))
+        return name in names or any(layer.target.endswith(name) for layer in self.layers)
+
     def is_file(self, path: str) -> bool:
         return self._behind(path) is not None
 
@@ -73,6 +81,7 @@ class FileSystem(NamedTuple):
         )
 
     def with_layers(self, *layers: Layer) -> "FileSystem":
+        self.effort.spend(len(self.layers))
         newest_first = dict.fromkeys(reversed((*self.layers, *layers)))
         return self._replace(layers=tuple(newest_first)[:MAX_LAYERS][::-1])
 
@@ -95,6 +104,7 @@ class FileSystem(NamedTuple):
 
     def _behind(self, path: str) -> str | File | None:
         path = self.absolute(path)
+        self.effort.spend(5 + len(self.layers))
         known = self.workspace.once("paths", lambda: frozenset(self.workspace.inputs.tree.paths()))
         for target, source in reversed(self.layers):
             if (rest := _inside(target, path)) is None:
@@ -109,6 +119,7 @@ class FileSystem(NamedTuple):
         return None
 
     def _moved(self, folder: str, destination: str) -> Iterator[Layer]:
+        self.effort.spend(len(self.layers))
         for target, source in self.layers:
             if (rest := _inside(folder, target)) is not None:
                 yield Layer(posixpath.join(destination, rest) if rest else destination, source)

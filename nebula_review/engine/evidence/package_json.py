@@ -18,7 +18,11 @@ class Package(NamedTuple):
             return None
         text = self.file.text
         key = text.find(json.dumps(name), text.find('"scripts"') + 1)
-        return File(self.scripts[name], self.file.at(text.count("\n", 0, max(key, 0)) + 1), embedded=True)
+        return File(
+            self.scripts[name].encode(errors="replace").decode(),
+            self.file.at(text.count("\n", 0, max(key, 0)) + 1),
+            embedded=True,
+        )
 
     @property
     def has_modern_yarn(self) -> bool:

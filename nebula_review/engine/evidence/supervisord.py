@@ -9,8 +9,10 @@ from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.evidence.filesystem import File, FileSystem
 from nebula_review.engine.facts import Location
 
+MAX_CONFIG_BYTES = 64 * 1024
+MAX_LINE = 4096
 MAX_INCLUDES = 256
-MAX_SECTIONS = 500
+MAX_SECTIONS = 128
 DEFAULT_PRIORITY = 999
 
 _SEARCHED = ("supervisord.conf", "etc/supervisord.conf", "/etc/supervisord.conf", "/etc/supervisor/supervisord.conf")
@@ -102,6 +104,9 @@ def _sections(files: FileSystem, path: str) -> list[Section]:
 def _parse(file: File) -> Iterator[Section]:
     import configparser
 
+    if len(file.text) > MAX_CONFIG_BYTES or max(map(len, file.text.split("\n"))) > MAX_LINE:
+        limit = f"{MAX_CONFIG_BYTES >> 10} KiB a file or {MAX_LINE >> 10} KiB a line"
+        raise ConfigError(f"The file is over the limit of {limit} for supervisord's config.", file.where)
     parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes=(";", "#"))
     try:
         parser.read_string(file.text)

@@ -4,15 +4,18 @@ from typing import cast
 
 from nebula_review.engine.container import Child, Container, Image, Link
 from nebula_review.engine.deployment import Argv, Environment, Kind, Process, Service
+from nebula_review.engine.evidence.effort import Effort, TooMuchWorkError
 from nebula_review.engine.evidence.images import Shell
 from nebula_review.engine.facts import Fact, Location, Origin, Question, default
 from nebula_review.engine.findings import Advice
 from nebula_review.engine.launching.calls import Call, Node, Started
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.launching.sites import contents_of
-from nebula_review.engine.launching.starting import MAX_CALLS, resident
+from nebula_review.engine.launching.starting import resident
+from nebula_review.engine.launching.values import note_unread
 from nebula_review.engine.programs import App, Program
 from nebula_review.engine.runtimes import Site
+from nebula_review.engine.runtimes.unknown import unrecognised
 from nebula_review.engine.workspace import Workspace
 
 _SIGNAL_QUESTION = Question(
@@ -46,10 +49,14 @@ def site_of(workspace: Workspace, environment: Environment, service: Service) ->
 
 def container_for(site: Site, process: Process, app: App | None) -> Container:
     argv, where = _argv(site.image, process)
-    call = Call(argv, where, site, process, app, files_of(site), iter(range(MAX_CALLS)))
+    call = Call(argv, where, site, process, app, files_of(site)._replace(effort=Effort()))
     if process.init and process.init.value:
         call = call._replace(argv=("docker-init", "--", *argv))
-    root, started = resident(call)
+    try:
+        root, started = resident(call)
+    except TooMuchWorkError as error:
+        note_unread(site.workspace, where, str(error))
+        root, started = unrecognised(call.launch), Started(None, opaque=True)
     if site.image.entrypoint.value is None and process.entrypoint is None and "AUTORUN_ENABLED" in site.variables:
         from nebula_review.engine.runtimes import laravel_autorun
 
@@ -77,7 +84,9 @@ def _argv(image: Image, process: Process) -> tuple[Argv, Location]:
 
 def _beside(root: Node, jobs: tuple[Node, ...]) -> Link:
     where = jobs[0].where
-    basis = default("runs in the background, where nothing signals it or waits for it", "Start-up", "docker.background")
+    basis = default(
+        "leaves it in the background, where nothing signals it or waits for it", "Start-up", "docker.background"
+    )
     advice = Advice(
         "Give each background job a process of its own",
         "Only the container's first process gets the stop signal. Declare the other as a process in the config, or "
@@ -85,4 +94,4 @@ def _beside(root: Node, jobs: tuple[Node, ...]) -> Link:
         where,
     )
     children = (Child(root), *(Child(job, reached=False) for job in jobs))
-    return Link("a background job", basis._replace(where=where), where, children, cure=advice, replaced=True)
+    return Link("sh", basis._replace(where=where), where, children, cure=advice, replaced=True)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nebula_review.engine.container import Image, Probe
 from nebula_review.engine.deployment import UNSEEN, Argv, Build
 from nebula_review.engine.evidence.dockerfile import DockerfileError, Instruction, instructions, script_of
+from nebula_review.engine.evidence.effort import Effort, TooMuchWorkError
 from nebula_review.engine.evidence.filesystem import File, FileSystem, Layer
 from nebula_review.engine.evidence.images import Shell
 from nebula_review.engine.evidence.shell.words import Scope
@@ -21,9 +22,7 @@ from nebula_review.engine.workspace import Workspace
 MAX_STAGES = 100
 MAX_INSTRUCTIONS = 2000
 # A RUN with none of these can neither install pcntl nor put a script or a config in place.
-_WORTH_FOLLOWING = re.compile(
-    r"pcntl|php-ext|\bphp[0-9.$].*-cli|cron|supervisor|s6-|\b(cp|mv|ln|sh|bash)\b|>|^\.?/", re.M
-)
+_WORTH_FOLLOWING = re.compile(r"pcntl|php-ext|[0-9p}]-cli\b|cron|supervisor|s6-|\b(cp|mv|ln|sh|bash)\b|>|^\.?/", re.M)
 _LOCAL_ADDRESS = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?:[: ]([0-9]{1,5})\b)?")
 _CLIENT = re.compile(r"\b(curl|wget|nc|cgi-fcgi|urlopen|fetch|requests|http)\b")
 
@@ -40,7 +39,7 @@ def build(workspace: Workspace, dockerfile: File, settings: Build) -> Built | No
     try:
         found = workspace.once(("dockerfile", dockerfile), lambda: instructions(dockerfile))
         return _Builder(workspace, settings).build(found)
-    except DockerfileError as error:
+    except (DockerfileError, TooMuchWorkError) as error:
         note_unread(workspace, dockerfile.where, str(error))
         return None
 
@@ -48,11 +47,12 @@ def build(workspace: Workspace, dockerfile: File, settings: Build) -> Built | No
 class _Builder:
     def __init__(self, workspace: Workspace, settings: Build) -> None:
         self.workspace, self.settings = workspace, settings
-        self.context = FileSystem(workspace, (Layer("/", settings.context),))
+        self.empty = FileSystem(workspace, effort=Effort())
+        self.context = self.empty.with_layers(Layer("/", settings.context))
         self.stages: dict[str, Built] = {}
         self.globals: dict[str, str] = {}
         self.arguments = self.globals
-        self.stage = Built(bases.unknown_image(Location("")), FileSystem(workspace))
+        self.stage = Built(bases.unknown_image(Location("")), self.empty)
         self.sets_command = False
 
     def build(self, found: list[Instruction]) -> Built:
@@ -77,6 +77,7 @@ class _Builder:
 
     def _lookup(self, name: str) -> str | None:
         value = self.stage.values.get(name, self.arguments.get(name))
+        self.empty.effort.spend(len(value or ""))
         # The base image sets variables of its own.
         return UNSEEN if value is None and name not in self.arguments and re.search("PATH|PHP|HOME", name) else value
 
@@ -87,7 +88,7 @@ class _Builder:
             self.stage = self.stages[words[0].lower()]
         else:
             image = bases.named_image(read_at(vault.mask(words[0]), "The base image", where), where, vault)
-            self.stage = Built(image, FileSystem(self.workspace, workdir=image.workdir))
+            self.stage = Built(image, self.empty._replace(workdir=image.workdir))
             self.arguments = {}
         self.arguments, self.sets_command = dict(self.arguments), False
         return words[2].lower() if len(words) > 2 else ""
@@ -148,7 +149,7 @@ class _Builder:
         *sources, target = [scope.text(word) for word in instruction.as_list or instruction.words] or [""]
         origin_name = scope.text(instruction.flags.get("from", "")).lower()
         other = self.stages.get(origin_name)
-        origin = FileSystem(self.workspace, other.files.layers if other else ()) if origin_name else self.context
+        origin = self.empty._replace(layers=other.files.layers if other else ()) if origin_name else self.context
         for document in instruction.documents[:1]:
             literal = re.match(r"<<-?['\"]", instruction.text)
             text = document.text if literal else scope.document(document.text)

@@ -1,12 +1,13 @@
 """One argv about to run, and what comes of it. Each file in `wrappers` knows one kind of go-between."""
 
 import posixpath
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from nebula_review.engine.container import Link, programs_in
 from nebula_review.engine.deployment import UNSEEN, Argv, Process
 from nebula_review.engine.evidence.filesystem import FileSystem
+from nebula_review.engine.evidence.shell.trace import Export
 from nebula_review.engine.facts import Location
 from nebula_review.engine.launching.values import variable_of
 from nebula_review.engine.programs import App, Program, Role
@@ -22,7 +23,6 @@ class Call(NamedTuple):
     process: Process
     app: App | None
     files: FileSystem
-    budget: Iterator[int]  # shared by the whole container, so that scripts which call each other cannot multiply
     trail: tuple[Argv, ...] = ()  # the calls that led here
     is_pid_1: bool = True
     group_signalled: bool = False  # its parent signals its whole process group
@@ -39,15 +39,20 @@ class Call(NamedTuple):
         process = self.process._replace(name=f"{self.process.name}/{name}", port=None)
         return self.spawning(argv, where)._replace(process=process, group_signalled=False)
 
-    def with_variables(self, values: Mapping[str, str | None], where: Location) -> "Call":
-        """None unsets one."""
+    def with_variables(self, exports: Mapping[str, Export]) -> "Call":
+        if not exports:
+            return self
         variables = dict(self.site.variables)
-        for name, value in values.items():
+        for name, (value, where) in exports.items():
             if value is None:
                 variables.pop(name, None)
             elif name not in variables or value != self.variable(name):
                 variables[name] = variable_of(self.site.workspace, name, value, where)
         return self._replace(site=self.site._replace(variables=variables))
+
+    def with_assignments(self, words: Iterable[str], where: Location) -> "Call":
+        pairs = (word.partition("=") for word in words)
+        return self.with_variables({name: Export(value, where) for name, assigns, value in pairs if assigns})
 
     def inside(self, folder: str) -> "Call":
         return self._replace(files=self.files._replace(workdir=self.files.absolute(folder)))

@@ -25,6 +25,8 @@ def files_of(site: Site) -> FileSystem:
 
 def find_script(files: FileSystem, name: str, search_path: str = "") -> Script | None:
     """The shell script that a command's first word names, if it is one and we have it."""
+    if not files.may_have(posixpath.basename(name)):
+        return None
     folders = [""] if "/" in name else filter(None, f"{search_path}:{_PATH}".split(":"))
     for path in (posixpath.join(folder, name) for folder in folders):
         line = files.first_line(path)

@@ -168,8 +168,7 @@ class _Script:
         call = self.call._replace(files=step.files)
         if step.blind:
             call = call._replace(site=call.site._replace(service=call.site.service._replace(sees_all_variables=False)))
-        for name, export in step.exports.items():
-            call = call.with_variables({name: export.value}, export.where)
+        call = call.with_variables(step.exports)
         return (call.running if same_process else call.spawning)(step.argv, step.where)
 
 

@@ -41,7 +41,8 @@ class RunningShell(NamedTuple):
             return False
         if self.kind.value == "bash":
             return step.tail == "top" and not step.command.redirects
-        return True if self.kind.value == "ash" else None
+        # ash looks for the end of the text right after the command, so a final line break is too much.
+        return False if self.inline.rstrip(" \t").endswith("\n") else True if self.kind.value == "ash" else None
 
     def keeping(self, step: Step, node: Node | None) -> Link:
         """A shell that waits for a command in the foreground. A trap does not run until that command has ended."""
@@ -53,10 +54,10 @@ class RunningShell(NamedTuple):
             cure = missing_exec(self.call, step, self.inline)
         clause = "runs it in a pipe" if step.piped else "runs it without `exec`"
         link = self._link(f"{clause} and passes no signal on", step, children)._replace(cure=cure)
-        if self.inline is not None and step.tail and not step.piped and not self.trace.traps:
-            clause = f"is {self.kind.value} here, which stays in place and passes no signal on"
-            basis = self.kind.to(clause, self.kind.label)._replace(source="docker.shell.exec")
-            link = link._replace(basis=basis)
+        is_dash = self.kind.value == "dash"
+        if is_dash and self.inline is not None and step.tail and not step.piped and not self.trace.traps:
+            basis = self.kind.to("is dash here, which stays in place and passes no signal on")
+            link = link._replace(basis=basis._replace(source="docker.shell.exec"))
         trapped = frozenset(self.trace.traps)
         if self.call.group_signalled and trapped:
             basis = link.basis.to("gets the signal together with its program, and waits for it")

@@ -13,8 +13,8 @@ from nebula_review.engine.programs import Program, Role
 from nebula_review.engine.runtimes import executable_of, recognise
 from nebula_review.engine.runtimes.unknown import unrecognised
 
-MAX_DEPTH = 24
-MAX_CALLS = 500
+MAX_DEPTH = 20
+_EFFORT_OF_A_CALL = 500
 
 # Projects keep their own copy of these scripts, and every copy ends in `exec`.
 WAITERS = ("wait-for-it", "wait-for-it.sh", "wait-for", "wait-for.sh")
@@ -28,8 +28,9 @@ _INTERPRETERS = ("node", "nodejs", "bun", "deno", "tsx", "ts-node")
 def start(call: Call) -> Started:
     if call.argv in call.trail:
         return NOTHING  # a script that starts itself again, as another user, goes on by its other branch
-    if not call.argv or len(call.trail) > MAX_DEPTH or next(call.budget, None) is None:
+    if not call.argv or len(call.trail) > MAX_DEPTH:
         return unseen(call)
+    call.files.effort.spend(_EFFORT_OF_A_CALL + len(call.argv))
     if call.argv[1:] in (("--version",), ("--help",)):
         return NOTHING
     _load()

@@ -86,8 +86,8 @@ def _kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Find
     return Finding(
         "warning" if program.role is Role.WEB else harm(*facts),
         f"`{name}` is killed before it can act on the stop signal",
-        f"`{program.name}` would finish its {work.noun} on the stop signal, but {_clause(link)}. It is killed {when} "
-        f"{workload.container.signal.value}, with whatever it holds. {work.consequence.text} {next_step}",
+        f"`{program.name}` would finish its {work.noun} on the stop signal, but `{link.name}` {link.basis.value}. "
+        f"It is killed {when} {workload.container.signal.value}, with whatever it holds. {work.consequence.text} {next_step}",
         workload.service.name,
         workload.process.name,
         link.where,
@@ -116,10 +116,6 @@ def _maybe_kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -
         advice,
         name,
     )
-
-
-def _clause(link: Link) -> str:
-    return f"it {link.basis.value}" if link.replaced else f"`{link.name}` {link.basis.value}"
 
 
 def _repair(subject: OneProcess, outcome: Outcome, link: Link) -> tuple[Remedy | None, tuple[Advice, ...]]:

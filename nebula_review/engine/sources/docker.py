@@ -40,7 +40,7 @@ SOURCES = {
     ),
     "docker.shell.exec": BUILDKIT.cite(
         "With `-c`, Debian's dash keeps the signal even from a lone command. bash hands over to a last command that "
-        "has no redirection, and ash to any last command.",
+        "has no redirection, and ash to one that no line break follows.",
         _DOCKERFILE,
         "2124-2128",
         "measured",

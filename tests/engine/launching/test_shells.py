@@ -1,3 +1,7 @@
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import pytest
 
 from nebula_review.engine.facts import Origin
@@ -5,6 +9,7 @@ from nebula_review.engine.programs import Response
 from nebula_review.engine.stopping import predict
 from tests.support.containers import CELERY, QUEUE, container, files_for, scripted, tree
 from tests.support.engine import read
+from tests.support.programs import require
 
 MIGRATE = "python manage.py migrate"
 WEB = "gunicorn shop.wsgi"
@@ -12,6 +17,16 @@ WEB = "gunicorn shop.wsgi"
 
 def responses(found, signal="SIGTERM"):
     return [outcome.response for outcome in predict(found.root, signal, None).outcomes]
+
+
+def really_hands_over(shell, script):
+    """Whether the real shell's command gets the shell's own process id."""
+    program = [require("busybox", install="busybox"), "ash"] if shell == "ash" else [require(shell, install=shell)]
+    with TemporaryDirectory() as folder:
+        command = f"{require('dash', install='dash')} -c 'echo $$ > {folder}/pid'"
+        with subprocess.Popen([*program, "-c", script.format(command)], stdout=subprocess.DEVNULL) as process:
+            process.wait()
+        return int(Path(folder, "pid").read_text()) == process.pid
 
 
 def migrations(found):
@@ -31,12 +46,23 @@ def migrations(found):
         ("exec {} | cat", ""),
         ("{}; echo done", ""),
         ("if true; then {}; fi", "ash"),
+        ("true\n{}\n", "bash"),
+        ("true\n{}", "bash ash"),
+        ("sleep 0 & {}", "ash"),
+        ("sleep 0 & true; {}", "bash ash"),
+        ("false || {}", "bash ash"),
+        ("A=1 {} # note", "bash ash"),
+        ("{{ {}; }}", "ash"),
+        ("(cd / && {})", "ash"),
+        ("f() {{ {}; }}; f", ""),
+        ("trap true EXIT; {}", ""),
     ],
 )
 @pytest.mark.parametrize("shell", ["dash", "bash", "ash"])
 def test_which_shells_hand_over_to_their_last_command(shell, script, hand_over):
     found = container(image="python", command=[shell, "-c", script.format(CELERY)])
     assert responses(found) == [Response.DRAINS if shell in hand_over.split() else Response.UNREACHED]
+    assert really_hands_over(shell, script) is (shell in hand_over.split())
 
 
 @pytest.mark.parametrize(
@@ -79,14 +105,14 @@ def test_an_init_passes_the_signal_on():
         ('exec ./inner.sh "$@"', "inner.sh(celery-worker)"),
         ('./inner.sh "$@"', "start.sh(inner.sh(celery-worker))"),
         ('while true; do "$@"; sleep 5; done', "start.sh(celery-worker)"),
-        (f'"$@" &\nexec {WEB}', "a background job(gunicorn, celery-worker &)"),
+        (f'"$@" &\nexec {WEB}', "sh(gunicorn, celery-worker &)"),
         ('nginx\nkill "$(cat /run/nginx.pid)"\nexec "$@"', "celery-worker"),
         ('redis-server &\nkill $!\nexec "$@"', "celery-worker"),
         ('gunicorn --version\nexec {fd}< /dev/null\nexec "$@"', "celery-worker"),
         ('if expr "$1" : apache >/dev/null; then exec apache2-foreground; fi\nexec "$@"', "celery-worker"),
         ('exec su app -c "exec $*"', "su(celery-worker)"),
-        ('nginx\nexec "$@"', "a background job(celery-worker, nginx &)"),
-        ('"$@" --detach\ntail -f /dev/null', "a background job(start.sh(), celery-worker &)"),
+        ('nginx\nexec "$@"', "sh(celery-worker, nginx &)"),
+        ('"$@" --detach\ntail -f /dev/null', "sh(start.sh(), celery-worker &)"),
     ],
 )
 def test_the_tree_that_an_entrypoint_script_builds(script, expected):
@@ -218,7 +244,9 @@ def test_an_entrypoint_that_we_do_not_have_is_taken_to_exec():
         ("a|" * 2000 + "a", "pipes"),
         ("( " * 100 + "a" + " )" * 100, "nesting"),
         ("f() { f; f; }\nf", "limit of 10,000 commands"),
-        (". ./start.sh", "64 levels"),
+        (". ./start.sh", "100 levels"),
+        ("f() { echo ${a:-${a:-${a:-$(f)}}}; }\nf", "100 levels"),
+        ("a=x\n" + "a=$a$a\n" * 15 + "b=$a\n" * 100, "1,000,000 steps"),
         ("if then fi )", "line 2"),
     ],
 )

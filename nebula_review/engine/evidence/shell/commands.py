@@ -66,6 +66,11 @@ class Commands(ABC):
         return Scope(self.lookup, self.state.arguments[0], self.assign, self.output_of)
 
     def lookup(self, name: str) -> str | None:
+        value = self._value(name)
+        self.state.files.effort.spend(len(value or ""))
+        return value
+
+    def _value(self, name: str) -> str | None:
         if name in self.state.variables:
             return self.state.variables[name]
         if name in ("0", "BASH_SOURCE", "PWD"):
@@ -77,6 +82,7 @@ class Commands(ABC):
         state = self.state
         export = export or state.exports_all or self.inherited(name) not in (None, UNSEEN)
         self._assigned_at[name] = self.where
+        state.files.effort.spend(len(state.variables) // 20)
         exported = state.exported | {name} if export else state.exported
         self.state = state._replace(variables={**state.variables, name: value}, exported=exported)
 
@@ -84,6 +90,9 @@ class Commands(ABC):
         self.where = self.file.at(command.line)
         self.state = self.state._replace(status=Status.SUCCESS)
         scope = self.scope
+        size = len(command.text) + sum(len(word) for _, word in (*command.assignments, *command.redirects))
+        size += sum(sum(map(len, scope.arguments)) + 1 if "$" in word else 1 for word in command.words)
+        self.state.files.effort.spend(20 + size)
         if command.words[:1] == ("[[",):
             argv = tuple(map(scope.text, command.words))
         else:
@@ -187,6 +196,7 @@ class Commands(ABC):
 
     def _start(self, command: Command, argv: Argv, tail: Tail, *, execs: bool = False) -> None:
         state = self.state
+        state.files.effort.spend(10 * len(state.exported))
         exports = {name: Export(state.variables.get(name), self._assigned_at[name]) for name in sorted(state.exported)}
         exports |= {name: Export(self.scope.text(word), self.where) for name, word in command.assignments}
         self.steps.append(Step(argv, self.where, command, exports, state.files, state.blind, execs, tail))

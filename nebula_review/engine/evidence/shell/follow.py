@@ -23,8 +23,9 @@ from nebula_review.engine.evidence.shell.syntax import (
 from nebula_review.engine.evidence.shell.trace import Step, Tail, Trace, Trap
 
 MAX_STATEMENTS = 10_000
-MAX_DEPTH = 64
+MAX_DEPTH = 100
 MAX_TURNS = 64
+_SUBSTITUTION_DEPTH = 4  # what `$(...)` counts for, as it lies deep inside a word
 
 Branch = Callable[[], None]
 
@@ -40,6 +41,12 @@ def follow(file: File, name: str, arguments: Argv, files: FileSystem, inherited:
 
 def _nothing() -> None:
     """The branch that is not written."""
+
+
+def _tail_of(parts: Sequence[Statement], tail: Tail) -> Tail:
+    """bash takes `a & b` for one compound command."""
+    follows_job = len(parts) > 1 and isinstance(parts[-2], Block) and parts[-2].kind == "background"
+    return "nested" if tail and follows_job else tail
 
 
 class _Shell(Commands):
@@ -65,7 +72,9 @@ class _Shell(Commands):
             return UNSEEN  # arithmetic
         outer, where, count = self.state, self.where, len(self.steps)
         self.state = outer._replace(output="")
+        self._depth += _SUBSTITUTION_DEPTH
         self.include(File(script, where, embedded=True))
+        self._depth -= _SUBSTITUTION_DEPTH
         output = self.state.output.rstrip("\n")
         self.state, self.where = outer._replace(status=self.state.status), where
         del self.steps[count:]
@@ -110,7 +119,9 @@ class _Shell(Commands):
         if block.kind == "group":
             for index, part in enumerate(block.parts, 1):
                 if self.state.flow is Flow.ON:
-                    self._run(part, tail if index == len(block.parts) else None)
+                    self._run(part, _tail_of(block.parts, tail) if index == len(block.parts) else None)
+        elif block.kind == "braces":
+            self._run(block.parts[0], "nested" if tail else None)
         elif block.kind == "list":
             self._list(block, tail)
         elif block.kind == "not":
@@ -125,15 +136,15 @@ class _Shell(Commands):
             self.stdin, self.state = stdin, self.state._replace(output=output + self.state.output)
             self._mark(count, lambda step: step._replace(piped=True))
         else:
-            self._subshell(block.parts[0])
+            self._subshell(block.parts[0], "nested" if tail and block.kind == "subshell" else None)
         if block.kind == "background":
             self._jobs += 1
             self._mark(count, lambda step: step._replace(job=step.job or f"%{self._jobs}"))
             self.assign("!", f"%{self._jobs}")
 
-    def _subshell(self, statement: Statement) -> None:
+    def _subshell(self, statement: Statement, tail: Tail = None) -> None:
         outer, traps, escapes, count = self.state, dict(self.traps), len(self._escapes), len(self.steps)
-        self._run(statement)
+        self._run(statement, tail)
         files = self.state.files._replace(workdir=outer.files.workdir)
         self.state, self.traps = outer._replace(files=files, output=self.state.output, status=self.state.status), traps
         del self._escapes[escapes:]

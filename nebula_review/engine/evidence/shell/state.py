@@ -52,6 +52,7 @@ def merged(states: Sequence[State], before: State) -> State:
     if not others:
         return first
     names = {name for state in states for name in state.variables}
+    first.files.effort.spend(5 * len(names))
     arguments = tuple(dict.fromkeys(argv for state in states for argv in state.arguments))
     return first._replace(
         files=first.files if all(state.files == first.files for state in others) else before.files,

@@ -23,7 +23,7 @@ class Command(NamedTuple):
 
 
 class Block(NamedTuple):
-    kind: str  # group, subshell, background, pipe, not, and `list` for commands joined by && and ||
+    kind: str  # group, braces, subshell, background, pipe, not, and `list` for commands joined by && and ||
     parts: tuple["Statement", ...]
     operators: tuple[str, ...] = ()
     redirects: tuple[tuple[str, str], ...] = ()
@@ -114,7 +114,7 @@ def _statement(node: "Node", depth: int) -> Statement:
             kind = {"pipeline": "pipe", "negated_command": "not"}.get(node.type)
             return Block(kind, inner.parts) if kind else Block("subshell", (inner,))
         case "compound_statement" | "do_group" if node.children[0].type != "((":
-            return _group(node.children, depth)
+            return Block("braces", (_group(node.children, depth),))
         case "if_statement":
             return If(tuple(_branches(node, depth)))
         case "case_statement":

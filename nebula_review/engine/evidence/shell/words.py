@@ -8,8 +8,8 @@ from typing import NamedTuple
 from nebula_review.engine.deployment import UNSEEN, Argv
 
 MAX_VALUE = 64 * 1024
-MAX_NESTING = 16
-_MAX_TRIMMED = 512
+MAX_NESTING = 6
+_MAX_TRIMMED = 256
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?!$-]")
 _BRACED = re.compile(r"([A-Za-z_][A-Za-z0-9_]*|[0-9]{1,4}|[@*#?!$-])(:?[-=+?]|##?|%%?|,,|\^\^|:|\[[@*]\]|)(.*)", re.S)

@@ -58,8 +58,7 @@ def with_subcommand(call: Call) -> Started | None:
 def env(call: Call) -> Started | None:
     words = past_options(call.argv[1:], ("-u", "-C"))
     settings = list(takewhile(lambda word: re.match(r"\w+=", word), words))
-    values = {name: value for name, _, value in (word.partition("=") for word in settings)}
-    return _become(call.with_variables(values, call.where), words[len(settings) :])
+    return _become(call.with_assignments(settings, call.where), words[len(settings) :])
 
 
 @wrapper("cd")

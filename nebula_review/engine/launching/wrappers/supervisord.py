@@ -72,8 +72,7 @@ class _Reader(NamedTuple):
         setting = self._get("environment")
         if setting is None:
             return self.call
-        pairs = (word.partition("=") for word in _words(setting.value, separators=","))
-        return self.call.with_variables({name: value for name, assigns, value in pairs if assigns}, setting.where)
+        return self.call.with_assignments(_words(setting.value, separators=","), setting.where)
 
     def _get(self, key: str) -> Setting | None:
         return self.section.get(key, self.call.variable)
