@@ -36,7 +36,7 @@ def main(argv: list[str]) -> int:
     except UploadError as error:
         raise UsageError(str(error)) from None
     if model.platform is None:
-        return print_report(engine.conclude(model, []), options)
+        return print_report(engine.conclude(model, []), options, sources=model.sources)
 
     review = _send(client, loaded, app_files, options)
     stored = f"Stored revision {review['revision']} of {options.project}: {review['url']}"

@@ -1,0 +1,81 @@
+from playwright.sync_api import expect
+
+from tests.support.browser import check_page, sign_in
+from tests.support.servers import PASSWORD
+from tests.support.web import LARAVEL_APP, NOTE_SERVICE, zipped
+
+CLUTTER = {"vendor/laravel/Job.php": b"stays-here", "node_modules/a/index.js": b"stays-here", "logo.png": b"stays-here"}
+SENT_PATHS = """() => document.addEventListener("htmx:beforeSend", ({ detail }) =>
+    sessionStorage.setItem("paths", detail.requestConfig.formData.get("paths")))"""
+
+
+def drop(page, *paths):
+    """As the operating system does it, so that the page gets real directory entries."""
+    session = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 200, "y": 200, "data": data})
+
+
+def review(page):
+    page.get_by_role("button", name="Review", exact=True).click()
+    page.wait_for_url("**/reviews/**")
+
+
+def test_uploading_in_every_way_and_running_the_project(embedded, page, new_page, tmp_path):
+    [author] = embedded.create_accounts("author@example.com")
+    project = f"{embedded.url}/projects/studio/"
+    folder = tmp_path / "studio"
+    many = {f"app/Models/Model{number}.php": b"<?php" for number in range(120)}
+    for path, data in (LARAVEL_APP | CLUTTER | many).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
+
+    sign_in(page, f"{embedded.url}/upload/", author)
+    drop(page, folder)
+    expect(page.get_by_role("list", name="Chosen files")).to_contain_text(f"{len(LARAVEL_APP | many)} files")
+    page.get_by_label("Or paste it").fill("[services.studio]\nport = ")
+    page.get_by_text("Environments, app folders and git").click()
+    page.get_by_label("Branch").fill("main")
+    page.get_by_role("button", name="Review", exact=True).click()
+    expect(page.locator("#upload-errors")).to_contain_text("line 2")
+    expect(page.get_by_label("Or paste it")).to_have_value("[services.studio]\nport = ")
+    check_page(page, "upload")
+    page.get_by_label("Or paste it").fill("")
+    page.evaluate(SENT_PATHS)
+    review(page)
+    sent = page.evaluate("JSON.parse(sessionStorage.getItem('paths'))")
+    assert sorted(sent) == sorted(f"studio/{path}" for path in LARAVEL_APP | many)
+
+    page.goto(f"{project}upload/")
+    page.get_by_label("Choose a folder").set_input_files(folder)
+    review(page)
+    page.goto(f"{project}upload/")
+    (tmp_path / "studio.zip").write_bytes(zipped(LARAVEL_APP | CLUTTER))
+    page.get_by_label("Choose files").set_input_files([tmp_path / "studio.zip", folder / "logo.png"])
+    page.get_by_role("button", name="Remove logo.png").click()
+    review(page)
+    page.goto(f"{project}upload/")
+    page.get_by_label("Or paste it").fill(NOTE_SERVICE)
+    review(page)
+
+    for number in (1, 2, 3):
+        page.goto(f"{project}revisions/{number}/")
+        expect(page.get_by_text(f"The review asked for {len(LARAVEL_APP) - 1}.")).to_be_visible()
+    check_page(page, "revision")
+    for tab in ("Revisions", "Activity", "Settings", "Members"):
+        page.get_by_role("navigation", name="Project").get_by_role("link", name=tab).click()
+        if tab == "Members":
+            page.get_by_label("Email").fill("reviewer@example.com")
+            page.get_by_role("button", name="Create link").click()
+        if tab == "Settings":
+            page.get_by_text("Severity of each rule").click()
+        check_page(page, tab.lower())
+
+    colleague = new_page()
+    colleague.goto(page.get_by_label("Link for reviewer@example.com").input_value())
+    check_page(colleague, "invitation")
+    colleague.get_by_label("Password", exact=True).fill(PASSWORD)
+    colleague.get_by_label("Password confirmation").fill(PASSWORD)
+    colleague.keyboard.press("Enter")
+    expect(colleague.get_by_role("link", name="Revision 4", exact=True)).to_be_visible()

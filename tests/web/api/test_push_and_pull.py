@@ -1,0 +1,171 @@
+import json
+import subprocess
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from nebula_review.accounts.tokens import create_token
+from nebula_review.cli import client, main, push
+from nebula_review.projects import answers
+from nebula_review.projects.models import Revision
+from nebula_review.reviews import decisions, signoffs
+from nebula_review.reviews.models import Review
+from nebula_review.sandbox import jobs
+from tests.support import faulty_jobs
+from tests.support.processes import free_port
+from tests.support.programs import require
+from tests.support.web import LARAVEL_APP, NOTE_SERVICE
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def folder(cast, live_server, tmp_path, monkeypatch):
+    monkeypatch.setenv("NEBULA_REVIEW_URL", live_server.url)
+    monkeypatch.setenv("NEBULA_REVIEW_TOKEN", create_token(cast.author, "push"))
+    for name in ("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "GITHUB_REF", "CI_COMMIT_REF_NAME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "services.toml").write_bytes(NOTE_SERVICE.replace("\n", "\r\n").encode())
+    return tmp_path
+
+
+@pytest.fixture
+def run(folder, capsys):
+    def run(command, *options, config="services.toml", project="shop"):
+        status = main([command, config, *(["--project", project] * (command != "check")), *options])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=Author", "-c", "user.email=author@example.com", "-c", "commit.gpgsign=false"]
+    return subprocess.check_output([require("git", install="git"), *identity, *arguments], text=True).strip()
+
+
+def while_waiting(monkeypatch, act):
+    monkeypatch.setattr(push, "time", SimpleNamespace(monotonic=time.monotonic, sleep=act))
+
+
+def approve(cast):
+    review = Review.objects.latest("pk")
+    decisions.approve_safe(review, cast.reviewer)
+    signoffs.sign_off(review, cast.reviewer)
+
+
+def test_push_sends_only_what_the_review_reads_with_its_place_in_git(folder, run, monkeypatch):
+    for path, data in (LARAVEL_APP | {"id_rsa": b"unasked", "app/Models/User.php": b"<?php // unasked"}).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
+    git("init", "--initial-branch=größe")
+    git("add", ".")
+    git("commit", "-m", "First")
+    monkeypatch.setenv("GITHUB_REF", "refs/pull/7/merge")
+    monkeypatch.setenv("GITHUB_SERVER_URL", "https://git.example.com")
+    monkeypatch.setenv("GITHUB_REPOSITORY", "team/shop")
+    sent, post = [], client.Client.post
+    monkeypatch.setattr(client.Client, "post", lambda *args, **kw: sent.append(kw) or post(*args, **kw))
+
+    status, out, _ = run("push")
+    revision = Revision.objects.get()
+    assert (status, revision.originals(), revision.origin) == (0, LARAVEL_APP, "push")
+    assert revision.reviews.get().get_absolute_url() in out
+    assert "unasked" not in repr(sent)
+    assert (revision.commit, revision.branch) == (git("rev-parse", "HEAD"), "größe")
+    assert revision.pull_request_url == "https://git.example.com/team/shop/pull/7"
+
+    (folder / "services.toml").write_text(NOTE_SERVICE)
+    assert json.loads(run("push", "--format", "json")[1])["commit"] == ""
+
+
+def test_after_waiting_push_prints_and_exits_as_check_does(run):
+    for options in (["--format", "text"], ["--format", "sarif"], ["--format", "markdown", "--fail-on", "note"]):
+        assert run("push", "--wait", "verdict", *options)[:2] == run("check", *options)[:2]
+
+
+def test_an_unreadable_config_is_reported_and_not_sent(folder, run):
+    (folder / "services.toml").write_text("[services.shop\n")
+    assert run("push")[:2] == run("check")[:2]
+    assert (run("push")[0], Revision.objects.count()) == (2, 0)
+
+
+def test_a_failed_review_is_exit_2_with_its_cause(run, monkeypatch):
+    monkeypatch.setattr(jobs, "conclude", faulty_jobs.crash)
+    status, _, error = run("push", "--wait", "verdict")
+    assert (status, "crashed" in error) == (2, True)
+
+
+def test_pull_applies_just_the_approved_changes_and_the_next_push_is_approved(cast, folder, run, monkeypatch):
+    config = folder / "services.toml"
+    before = config.read_bytes()
+    run("push")
+    assert (run("pull")[0], config.read_bytes()) == (0, before)
+    review = Review.objects.get()
+    decisions.approve(review, review.report["changes"][0]["digest"], cast.reviewer)
+    signoffs.sign_off(review, cast.reviewer)
+
+    monkeypatch.chdir(folder.parent)
+    assert run("pull", config=f"{folder.name}/services.toml")[0] == 0
+    monkeypatch.chdir(folder)
+    assert config.read_bytes().replace(b"stop_grace_seconds = 75\r\n", b"") == before != config.read_bytes()
+    assert run("pull")[1].startswith("Already applied")
+    assert run("push", "--wait", "approval")[:2] == (0, "Approved by reviewer@example.com.\n")
+
+
+def test_pull_refuses_a_file_that_has_moved_on(cast, folder, run):
+    run("push")
+    approve(cast)
+    (folder / "services.toml").write_text(f"{NOTE_SERVICE}# edited")
+    status, _, error = run("pull")
+    assert (status, "has moved on" in error) == (1, True)
+    assert (folder / "services.toml").read_text() == f"{NOTE_SERVICE}# edited"
+
+
+def test_pull_takes_the_review_of_its_own_branch(cast, folder, run, monkeypatch):
+    monkeypatch.setenv("GITHUB_HEAD_REF", "mine")
+    run("push")
+    approve(cast)
+    cast.upload(f"{NOTE_SERVICE}# theirs", branch="theirs")
+    assert run("pull")[1].startswith("Applied, from revision 1")
+
+
+def test_waiting_for_approval_follows_an_answer_and_says_when_to_pull(cast, run, monkeypatch):
+    def meanwhile(_):
+        review = Review.objects.latest("pk")
+        question = next(each["id"] for each in review.report["questions"] if "job" in each["id"])
+        answers.answer(review, question, 60, cast.author)
+        approve(cast)
+
+    while_waiting(monkeypatch, meanwhile)
+    status, out, _ = run("push", "--wait", "approval")
+    assert (status, "nebula-review pull" in out) == (1, True)
+
+
+def test_the_approval_of_other_files_is_not_taken_for_ours(cast, run, monkeypatch):
+    while_waiting(monkeypatch, lambda _: (cast.upload(f"{NOTE_SERVICE}# theirs"), approve(cast)))
+    status, out, _ = run("push", "--wait", "approval")
+    assert (status, "replaced it" in out) == (1, True)
+
+
+def test_a_refusal_says_what_to_do(cast, run, monkeypatch):
+    monkeypatch.setattr(client, "_RETRIES", client._RETRIES.new(backoff_factor=0))
+    assert "--timeout has passed" in run("push", "--wait", "approval", "--timeout", "0")[2]
+    for name, value, cause in [
+        ("NEBULA_REVIEW_TOKEN", "", "Set NEBULA_REVIEW_TOKEN"),
+        ("NEBULA_REVIEW_TOKEN", "nrv_wrong", "valid token"),
+        ("NEBULA_REVIEW_TOKEN", create_token(cast.viewer, "push"), "member role"),
+        ("NEBULA_REVIEW_TOKEN", create_token(cast.outsider, "push"), "not a member"),
+        ("NEBULA_REVIEW_URL", "", "Set NEBULA_REVIEW_URL"),
+        ("NEBULA_REVIEW_URL", f"http://127.0.0.1:{free_port()}", "did not answer"),
+    ]:
+        with monkeypatch.context() as changed:
+            changed.setenv(name, value)
+            status, _, error = run("push")
+        assert (status, cause in error) == (2, True), error
+
+
+def test_a_token_never_travels_in_the_clear():
+    with pytest.raises(client.UsageError, match="https://"):
+        client._address("http://review.example.com")
