@@ -47,7 +47,7 @@ class Link(NamedTuple):
     """Something between the platform and a program. A signal in none of its sets has no handler."""
 
     name: str
-    basis: Fact[str]  # one clause on what it does with the signal, with the citation and how sure we are
+    basis: Fact[str]  # what it does with the signal, worded to follow its name; with the citation and how sure we are
     where: Location
     children: tuple[Child, ...]
     passes: frozenset[str] = frozenset()  # it stops its children, waits for them, and exits

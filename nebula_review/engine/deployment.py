@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from nebula_review.engine.facts import Claim, Fact, Location
 
-# Stands in text for a part that depends on a value which we cannot see.
-UNSEEN = "\N{HORIZONTAL ELLIPSIS}?"
+# Stands in text for a part that depends on a value which we cannot see. It means nothing in a URL or a shell.
+UNSEEN = "\N{HORIZONTAL ELLIPSIS}\N{DOUBLE QUESTION MARK}"
 
 Argv = tuple[str, ...]
 Restart = Literal["always", "on-failure", "never"]

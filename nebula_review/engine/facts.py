@@ -78,6 +78,10 @@ def unknown(label: str, where: Location | None = None, source: str | None = None
     return Fact(None, Origin.UNKNOWN, label, where, source)
 
 
+def cites(*facts: Fact[object]) -> tuple[str, ...]:
+    return tuple(fact.source for fact in facts if fact.source)
+
+
 class Claim(NamedTuple):
     """A sentence of the rationale and what it stands on. Backticks mark code."""
 

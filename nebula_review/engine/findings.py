@@ -46,6 +46,7 @@ class Advice(NamedTuple):
     where: Location | None = None
     find: str = ""  # text in that line to replace; empty adds `snippet` as new lines after it
     snippet: str = ""
+    or_line: str = ""  # replaces the whole line where `find` is not in it, as in `5 * 60`
 
 
 class Finding(NamedTuple):

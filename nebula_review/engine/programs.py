@@ -168,6 +168,10 @@ class Program(NamedTuple):
     details: object = None  # for the rules about its own framework
 
     @property
+    def draining_signals(self) -> list[str]:
+        return [name for name, reaction in self.signals.value.items() if reaction.response is Response.DRAINS]
+
+    @property
     def work_at_stake(self) -> Work | None:
         """Its work, unless cutting that harms nobody."""
         return None if self.work is None or self.work.expendable else self.work

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from nebula_review.engine.deployment import Kind, Strategy
-from nebula_review.engine.facts import Claim, Fact, Origin
+from nebula_review.engine.facts import Claim, Fact, Origin, cites
 from nebula_review.engine.findings import Finding, Setting
 from nebula_review.engine.model import Workload
 from nebula_review.engine.platforms.base import Rollout
@@ -40,7 +40,7 @@ def explain(workload: Workload, stop: Stop, findings: Sequence[Finding], rollout
     new_grace = max((n.value for n in needs if n.setting is Setting.GRACE and isinstance(n.value, int)), default=None)
     worst = worst_outcome(stop)
     changes_stop = any(need.setting in (Setting.GRACE, Setting.STOP_SIGNAL, Setting.COMMAND) for need in needs)
-    ending = stop_clause(worst, workload.process) if worst else ""
+    ending = stop_clause(worst, workload) if worst else ""
     return _explained(
         "; ".join(filter(None, (_SUMMARIES[recommended(workload)], ending))),
         list(_bars(workload, stop, new_grace)),
@@ -112,11 +112,15 @@ def _stopping(workload: Workload, stop: Stop, rollout: Rollout) -> Iterator[Clai
     for outcome in known:
         program = outcome.program
         for link, _ in outcome.placed.path:
-            yield Claim(sentence(link.basis.value.removesuffix(".")), (), (link.basis.to(link.name),))
+            yield Claim(
+                f"`{link.name}` {link.basis.value}.", cites(link.basis), () if link.basis.certain else (link.basis,)
+            )
         if outcome.response is not Response.UNREACHED:
-            text = f"On {outcome.signal}, `{outcome.placed.name}` {_RESPONSES[outcome.response]}."
+            holds_nothing = outcome.response is Response.DRAINS and program.work is None
+            does = "shuts down in order" if holds_nothing else _RESPONSES[outcome.response]
+            text = f"On {outcome.signal}, `{outcome.placed.name}` {does}."
             yield Claim(text, ("docker.pid1",) if outcome.response is Response.IGNORES else (), (program.signals,))
-        if program.work:
+        if program.work and not (outcome.kept_by and outcome.kept_by.supervises):
             yield program.work.consequence
 
 
@@ -131,8 +135,10 @@ def _numbers(workload: Workload, outcome: Outcome) -> Iterator[Claim]:
         return
     own = () if program.drain.limit is None else (in_seconds(program.drain.limit.seconds),)
     inner = (in_seconds(child.deadline.seconds) for _, child in outcome.placed.path if child.deadline)
-    longest = (in_seconds(work.longest),) if work.longest.value is not None or work.longest.question else ()
-    text = sentence(stop_clause(outcome, workload.process, named=True))
+    # Few requests outlast even the shortest default grace, so their length is not worth a question.
+    is_worth_asking = work.longest.question and program.role is not Role.WEB
+    longest = (in_seconds(work.longest),) if work.longest.value is not None or is_worth_asking else ()
+    text = sentence(stop_clause(outcome, workload, named=True))
     yield Claim(text, (), (*longest, *own, *inner, in_seconds(workload.process.grace)))
     for queue in program.queues:
         if queue.redelivery:
@@ -157,6 +163,8 @@ def _when_it_helps(workload: Workload, rollout: Rollout, changes_grace: bool) ->
         yield Claim("At once: a process that stops first gets the new config's grace.", (rollout.grace_source,))
     elif rollout.retires_with_old_settings:
         yield rollout.retires_with_old_settings
+        if any(placed.program.role is Role.WORKER for placed in workload.programs):
+            yield Claim("Ship it while the queue is quiet.")
 
 
 def _costs(workload: Workload, programs: Sequence[Program], rollout: Rollout, new_grace: int | None) -> Iterator[Claim]:

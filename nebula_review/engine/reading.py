@@ -7,13 +7,11 @@ from nebula_review.engine.backends import conventional_backends
 from nebula_review.engine.container import Placed, programs_in
 from nebula_review.engine.deployment import Environment, Service
 from nebula_review.engine.facts import Location
-from nebula_review.engine.inputs import MAX_CONFIG_BYTES, MAX_CONFIGS, ConfigFile, Inputs
+from nebula_review.engine.inputs import MAX_CONFIG_BYTES, MAX_CONFIGS, Inputs
 from nebula_review.engine.model import Model, Workload
 from nebula_review.engine.platforms.base import Platform
 from nebula_review.engine.problems import UnreadableError
 from nebula_review.engine.programs import App, Backend
-from nebula_review.engine.report import ProblemRow
-from nebula_review.engine.rows import problem_row
 from nebula_review.engine.runtimes import Site, describe_app
 from nebula_review.engine.text import decode
 from nebula_review.engine.workspace import Workspace
@@ -42,16 +40,6 @@ def read(inputs: Inputs) -> Model:
         answers=tuple(inputs.answers),
         challenges=workspace.challenges,
     )
-
-
-def precheck(configs: Sequence[ConfigFile]) -> ProblemRow | None:
-    """The fault that would stop a review of these configs. It uses no parser that can crash, so a form may call it."""
-    workspace = Workspace(Inputs(configs))
-    try:
-        _read_configs(workspace)
-    except UnreadableError as error:
-        return problem_row(error.problem._replace(message=workspace.vault.mask(error.problem.message)))
-    return None
 
 
 def _read_configs(workspace: Workspace) -> Platform:

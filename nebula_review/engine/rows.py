@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from nebula_review.engine.facts import Claim, Fact, Origin
+from nebula_review.engine.facts import Claim, Fact, Origin, cites
 from nebula_review.engine.problems import Problem
 from nebula_review.engine.report import ClaimRow, FactRow, ProblemRow
 from nebula_review.engine.wording import listed, seconds
@@ -43,7 +43,7 @@ def claim_row(claim: Claim) -> ClaimRow:
 
 
 def cited(citations: Iterable[str], facts: Iterable[Fact[object]]) -> list[str]:
-    return list(dict.fromkeys((*citations, *(fact.source for fact in facts if fact.source))))
+    return list(dict.fromkeys((*citations, *cites(*facts))))
 
 
 def shown(fact: Fact[object]) -> str:

@@ -39,8 +39,8 @@ def leading(programs: Sequence[Placed]) -> Program | None:
 
 
 def worst_outcome(stop: Stop) -> Outcome | None:
-    def gravity(outcome: Outcome) -> tuple[bool, bool, int]:
-        return not outcome.harmed, outcome.response is Response.DRAINS, _ROLES_BY_WEIGHT.index(outcome.program.role)
+    def gravity(outcome: Outcome) -> tuple[bool, int, bool]:
+        return not outcome.harmed, _ROLES_BY_WEIGHT.index(outcome.program.role), outcome.response is Response.DRAINS
 
     return min(stop.outcomes, key=gravity, default=None)
 
@@ -83,7 +83,7 @@ def verdict(workload: Workload, stop: Stop | None) -> Verdict:
                 "runtime": placed.program.runtime,
                 "role": placed.program.role.value,
                 "copies": placed.copies,
-                "why": _program_why(placed.program, outcomes.get(id(placed.program)), process),
+                "why": _program_why(placed.program, outcomes.get(id(placed.program)), workload),
             }
             for placed in listed
         ],
@@ -94,14 +94,17 @@ def verdict(workload: Workload, stop: Stop | None) -> Verdict:
             "port": process.port.value if process.port else None,
             "stop_signal": process.stop_signal.value if process.stop_signal else None,
         },
-        "stop": stop_row(container.root, container.signal.value, stop, process) if stop and stop.outcomes else None,
+        "stop": stop_row(workload, container.root, container.signal.value, stop) if stop and stop.outcomes else None,
     }
 
 
-def stop_row(root: Link | Program, signal: str, stop: Stop, process: Process) -> StopRow:
+def stop_row(workload: Workload, root: Link | Program, signal: str, stop: Stop) -> StopRow:
+    process = workload.process
     endless, idle = predict(root, signal, None), predict(root, signal, None, remaining=0)
     worst = worst_outcome(stop)
-    known = worst if worst and worst.program.signals.origin is not Origin.UNKNOWN else None
+    known = worst if worst and Origin.UNKNOWN not in (worst.program.signals.origin, process.grace.origin) else None
+    if known and _hangs_on_unseen_signal(known, workload):
+        known = None
     work = known and known.program.work_at_stake
     return {
         "signal": signal,
@@ -128,11 +131,14 @@ def _why(workload: Workload, stop: Stop) -> str:
     deciding = leading([placed for placed in workload.programs if _safe_for(placed.program) is safe])
     if deciding is None:
         return "We found no program in it, so we cannot say what is safe."
-    return _program_why(deciding, worst_outcome(stop), process)
+    return _program_why(deciding, worst_outcome(stop), workload)
 
 
-def _program_why(program: Program, outcome: Outcome | None, process: Process) -> str:
-    clauses = (overlap_clause(program), outcome and stop_clause(outcome, process, named=outcome.program is not program))
+def _program_why(program: Program, outcome: Outcome | None, workload: Workload) -> str:
+    clauses = (
+        overlap_clause(program),
+        outcome and stop_clause(outcome, workload, named=outcome.program is not program),
+    )
     return sentence("; ".join(filter(None, clauses)))
 
 
@@ -160,15 +166,33 @@ def overlap_clause(program: Program) -> str:
             return "we do not recognise this program, so we cannot say whether it may overlap"
 
 
-def stop_clause(outcome: Outcome, process: Process, named: bool = False) -> str:
+def _hangs_on_unseen_signal(outcome: Outcome, workload: Workload) -> bool:
+    """An image that is built for nginx nearly always names the signal that suits it."""
+    is_translated = any(child.signal for _, child in outcome.placed.path)
+    goes_badly = outcome.response not in (Response.DRAINS, Response.UNREACHED)
+    return (
+        goes_badly
+        and bool(outcome.program.draining_signals)
+        and not (is_translated or workload.container.signal.certain)
+    )
+
+
+def stop_clause(outcome: Outcome, workload: Workload, named: bool = False) -> str:
+    process = workload.process
     program, signal, grace = outcome.program, outcome.signal, seconds(process.grace.value)
     if program.signals.origin is Origin.UNKNOWN:
         return ""
+    if process.grace.origin is Origin.UNKNOWN:
+        return "its grace is set by a value that we cannot see"
+    if _hangs_on_unseen_signal(outcome, workload):
+        return f"it stops cleanly only if its image names {program.draining_signals[0]}, which we cannot see"
     it, work = f"`{outcome.placed.name}`" if named else "it", program.work_at_stake
     its_work = f" with its {work.noun} in hand" if work and program.role is Role.WORKER else ""
     match outcome.response:
         case Response.UNREACHED if outcome.kept_by and outcome.kept_by.supervises:
             return f"`{outcome.kept_by.name}` ignores the stop signal, so each stop takes the whole {grace}"
+        case Response.UNREACHED if not all(child.reached for _, child in outcome.placed.path):
+            return f"{it} runs in the background, where no signal reaches it, and is killed{its_work}"
         case Response.UNREACHED:
             keeper = f"`{outcome.kept_by.name}`" if outcome.kept_by else "its parent"
             doubt = "keeps" if outcome.kept_by and outcome.kept_by.basis.certain else "may keep"
@@ -186,12 +210,14 @@ def stop_clause(outcome: Outcome, process: Process, named: bool = False) -> str:
     if outcome.fate is Fate.FINISHED:
         return f"{it} is done within {seconds(outcome.settled_at)} of its {grace}"
     limit = program.drain.limit.seconds.value if program.drain.limit else None
+    if outcome.cut_by and outcome.cut_by.seconds.value == 0:
+        return f"{outcome.cut_by.seconds.label} cuts the {work.noun} in hand at once"
     longest = work.longest.value
     if longest is None:
-        needs = f"{it} waits up to {seconds(limit)} for its {work.noun}s" if limit else f"{it} holds {work.noun}s"
+        needs = f"{it} waits up to {seconds(limit)} for its {work.noun}s" if limit else f"a {work.noun} may run on"
     else:
         needs = f"a {work.noun} may run {'for ever' if longest == FOREVER else seconds(longest)}"
     by_platform = outcome.cut_by is None or outcome.cut_by.seconds.label == process.grace.label
     cutter = "SIGKILL comes" if by_platform or outcome.cut_by is None else f"{outcome.cut_by.seconds.label} ends it"
     after = process.grace.value if by_platform else outcome.settled_at - outcome.signalled_at
-    return f"{needs}, but {cutter} {f'after {seconds(after)}' if after else 'at once'}"
+    return f"{needs}, but {cutter} after {seconds(after)}"

@@ -1,7 +1,7 @@
 """Merges remedies into changes, so that no two touch one key and edits that only work together travel together."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ def plan(platform: Platform, wishes: Sequence[Wish]) -> list[Planned]:
         granted = [edits_for(*ask) for ask in asks]
         if any(granted) and None not in granted:
             edits[index] = [edit for some in granted for edit in some or ()]
-    _unpin_from_conditions(edits, wishes)
+    _yield_pins(edits, wishes)
     return [Planned(group, _merged([edit for index in group for edit in edits[index]])) for group in _groups(edits)]
 
 
@@ -71,13 +71,21 @@ def _key(edit: Edit) -> Key:
     return edit.file, edit.keys
 
 
-def _unpin_from_conditions(edits: dict[int, list[Edit]], wishes: Sequence[Wish]) -> None:
-    """Sharing a key joins two changes, and a mere pin must not make a safe one wait for another's condition."""
-    conditional = {
-        _key(edit) for index, some in edits.items() if wishes[index].remedy.condition for edit in some if not edit.pins
-    }
+def _yield_pins(edits: dict[int, list[Edit]], wishes: Sequence[Wish]) -> None:
+    """A pin gives way to a real edit of that key, or of the key that it would override, which joins their changes.
+
+    A conditional change is not joined, so that a mere pin never makes a safe change wait for a condition.
+    """
+    real = {_key(edit): wishes[index] for index, some in edits.items() for edit in some if not edit.pins}
+
+    def yielded(pin: Edit) -> Iterator[Edit]:
+        overridden = (pin._replace(keys=pin.keys[start:]) for start in range(len(pin.keys)))
+        rival = next((one for one in overridden if _key(one) in real), None)
+        if rival is None or not real[_key(rival)].remedy.condition:
+            yield rival or pin
+
     for index, some in edits.items():
-        edits[index] = [edit for edit in some if not (edit.pins and _key(edit) in conditional)]
+        edits[index] = [kept for edit in some for kept in (yielded(edit) if edit.pins else (edit,))]
 
 
 def _groups(edits: dict[int, list[Edit]]) -> list[list[int]]:

@@ -35,16 +35,10 @@ class Previews:
             return []
         start = starts[where.line - 1]
         line = self._sources[where.file][start : starts[where.line]].rstrip("\r\n")
-        if not advice.find:
-            indent = line[: len(line) - len(line.lstrip())]
-            added = "".join(f"\n{indent}{one}" for one in advice.snippet.split("\n"))
-            return self._hunks(where.file, [Splice(start + len(line), start + len(line), added)])
-        # A number is the last of its kind on the line, and not part of another: `'redis90' => 90`.
-        numbers = re.finditer(rf"(?<![\w.]){advice.find}(?![\w.])", line) if advice.find.isdecimal() else None
-        at = line.find(advice.find) if numbers is None else max((match.start() for match in numbers), default=-1)
-        if at < 0:
-            return []
-        return self._hunks(where.file, [Splice(start + at, start + at + len(advice.find), advice.snippet)])
+        splice = _advised(line, advice)
+        return (
+            self._hunks(where.file, [Splice(start + splice.start, start + splice.end, splice.text)]) if splice else []
+        )
 
     def _hunks(self, file: str, splices: Sequence[Splice]) -> list[Hunk]:
         text, starts = self._sources[file], self._line_starts(file)
@@ -63,3 +57,16 @@ class Previews:
             result += hunks(file, old, new, first + 1, shift)
             shift += new.count("\n") - old.count("\n")
         return result
+
+
+def _advised(line: str, advice: Advice) -> Splice | None:
+    indent = line[: len(line) - len(line.lstrip())]
+    if not advice.find:
+        return Splice(len(line), len(line), "".join(f"\n{indent}{one}" for one in advice.snippet.split("\n")))
+    # A number is the last of its kind on the line, and not part of another: `'redis90' => 90`.
+    numbers = re.finditer(rf"(?<![\w.]){advice.find}(?![\w.])", line) if advice.find.isdecimal() else None
+    at = line.find(advice.find) if numbers is None else max((match.start() for match in numbers), default=-1)
+    if at >= 0:
+        return Splice(at, at + len(advice.find), advice.snippet)
+    key = advice.or_line.partition("=")[0].strip()
+    return Splice(len(indent), len(line), advice.or_line) if key and line.lstrip().startswith(key) else None

@@ -12,8 +12,9 @@ from nebula_review.engine.report import AnswerRow, QuestionRow
 from nebula_review.engine.rows import shown
 
 # An answer can clear or confirm an alarm, or reveal one; anything else only firms up the rationale.
-_WEIGHTS = {"error": 100, "warning": 100, "note": 2}
-_LIKELY_HARM = 200
+_LIKELY_HARM = 30
+_BY_SEVERITY = {"error": 20, "warning": 20, "note": 2}
+_BY_ROLE = {"unknown": 10, "worker": 5, "store": 5, "scheduler": 4}
 
 Asked = tuple[str, Fact[object], int]  # service, fact, weight
 
@@ -29,7 +30,7 @@ def question_rows(
         if question is None:
             continue
         answered = fact.origin is Origin.ANSWERED
-        weights[question.id] = max(weights[question.id], weight) + 1
+        weights[question.id] = max(weights[question.id], weight)
         services.setdefault(question.id, {})[service] = None
         if question.id not in rows or (rows[question.id]["answered"] and not answered):
             rows[question.id] = {
@@ -45,7 +46,7 @@ def question_rows(
             }
     for question_id, row in rows.items():
         row["services"] = [name for name in services[question_id] if name]
-    return sorted(rows.values(), key=lambda row: (row["answered"], -weights[row["id"]]))
+    return sorted(rows.values(), key=lambda row: (row["answered"], -weights[row["id"]], -len(row["services"])))
 
 
 def answer_rows(model: Model) -> list[AnswerRow]:
@@ -63,10 +64,11 @@ def answer_rows(model: Model) -> list[AnswerRow]:
 
 def _asked(model: Model, results: Sequence[Analysis | None], found: Sequence[Found]) -> Iterator[Asked]:
     for one in found:
-        yield from ((one.finding.service, fact, _WEIGHTS[one.finding.severity]) for fact in one.finding.facts)
+        yield from ((one.finding.service, fact, _BY_SEVERITY[one.finding.severity]) for fact in one.finding.facts)
     for workload, result in zip(model.workloads, results, strict=True):
         service = workload.service.name
-        yield from ((service, fact, 1) for fact in (result.asked if result else ()))
+        if result:
+            yield from ((service, fact, _BY_ROLE.get(result.verdict["role"], 1)) for fact in result.asked)
         for placed in workload.programs:
             yield from ((service, fact, weight) for fact, weight in _stakes(placed.program))
     for environment in model.platform.environments if model.platform else ():

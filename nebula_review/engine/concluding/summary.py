@@ -37,11 +37,23 @@ def _answer(report: Report, findings: list[FindingRow], failed: int) -> tuple[St
         ("warning", "attention", "Needs a look"),
     )
     for severity, status, opening in verdicts:
-        if finding := next((one for one in findings if one["severity"] == severity), None):
-            return status, f"{opening}: {finding['headline']}", finding["message"]
+        if alarms := [one for one in findings if one["severity"] == severity]:
+            more = f" (and {counted(len(alarms) - 1, f'more {severity}')})" if alarms[1:] else ""
+            return status, f"{opening}: {_place(report, alarms[0])}{alarms[0]['headline']}{more}", alarms[0]["message"]
         if problem := next((one for one in problems if one["severity"] == severity), None):
             return status, f"{opening}: the file has a fault on line {problem['line']}", problem["message"]
     return _without_alarm(report)
+
+
+def _place(report: Report, finding: FindingRow) -> str:
+    """The service and environments, where the reader could not tell which are meant."""
+    names = []
+    if len({one["service"] for one in report["verdicts"] if one["role"] != "store"}) > 1:
+        names.append(finding["service"])
+    if len(finding["environments"]) < len(report["environments"]):
+        names += finding["environments"][:1]
+    unsaid = [f"`{name}`" for name in names if f"`{name}`" not in finding["headline"]]
+    return f"in {' in '.join(unsaid)}, " if unsaid else ""
 
 
 def _without_alarm(report: Report) -> tuple[Status, str, str]:

@@ -140,7 +140,7 @@ def _lane(workload: Workload, verdict: Verdict, stop: StopRow, needs: Sequence[t
             is_signal = need.setting is Setting.STOP_SIGNAL
             root = container.root if is_signal else workload.programs[0].program
             signal = str(need.value) if is_signal else container.signal.value
-            changes[change_id]["stop"] = stop_row(root, signal, predict(root, signal, grace_of(process)), process)
+            changes[change_id]["stop"] = stop_row(workload, root, signal, predict(root, signal, grace_of(process)))
     return {
         "process": process.name,
         "service": workload.service.name,

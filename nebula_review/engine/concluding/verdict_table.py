@@ -57,7 +57,7 @@ class VerdictTable:
         row: Row = {
             "environment": environment,
             "service": service.name,
-            "why": sentence("; ".join(dict.fromkeys(finding.headline for finding in findings))),
+            "why": sentence(findings[0].headline + (f"; and {len(findings) - 1} more" if findings[1:] else "")),
             "severity": None,
             "findings": [],
             "changes": [],

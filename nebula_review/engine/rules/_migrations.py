@@ -95,6 +95,10 @@ def migrate_before_deploy(group: Migrating, subject: OneEnvironment) -> Remedy |
     )
 
 
+def next_step(subject: OneEnvironment) -> str:
+    return f"Migrate once, before the deploy. {subject.rollout.migrate_once}".strip()
+
+
 def _has_own_database(workload: Workload) -> bool:
     databases = [one for one in workload.backends if one.purpose == "database" and one.driver.value != "redis"]
     return bool(databases) and all(one.per_container and one.driver.certain for one in databases)

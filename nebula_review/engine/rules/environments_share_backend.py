@@ -36,10 +36,10 @@ from nebula_review.engine.wording import listed, named
 
 _NOUNS = {"database": "database", "queue": "queue", "locks": "lock store", "logs": "log sink"}
 _HARM = {
-    "database": "Whatever it writes or migrates, it does to production's data.",
-    "queue": "Each takes the other's jobs.",
-    "locks": "A task that one runs is skipped by the other.",
-    "logs": "Its lines pass for production's, which hides a stray instance.",
+    "database": "Whatever is written or migrated there changes live data.",
+    "queue": "Each environment takes the other's jobs.",
+    "locks": "A task that one environment runs is skipped by the other.",
+    "logs": "Other environments' lines pass for production's, which hides a stray instance.",
 }
 
 
@@ -59,17 +59,17 @@ def environments_share_backend(subject: OneEnvironment) -> Iterator[Finding]:
     for uses in by_server.values():
         purposes = [purpose for purpose in _NOUNS if any(use.backend.purpose == purpose for use in uses)]
         what = listed(_NOUNS[purpose] for purpose in purposes)
-        service, backend, environment = uses[0].service, uses[0].backend, subject.environment.name
+        service, backend = uses[0].service, uses[0].backend
         variable = places[service].container.variables.get(backend.variable or "")
         through = f" through `{backend.variable}`" if variable else ""
         yield Finding(
             "note" if purposes == ["logs"] else "error",
-            f"`{environment}` uses production's {what}",
-            f"In `{environment}`, {named(use.service for use in uses)} can reach the same {what} as production"
-            f"{through}. {_HARM[purposes[0]]} Give `{environment}` its own.",
+            f"`{service}` uses production's {what}",
+            f"Outside production, {named(use.service for use in uses)} can reach production's {what}{through}. "
+            f"{_HARM[purposes[0]]} Give each environment its own.",
             service,
             None,
             (variable.value if variable else backend.driver).where or places[service].service.where,
             (subject.rollout.variables_source,),
-            subject=f"{environment} {backend.variable or purposes[0]}",
+            subject=backend.variable or purposes[0],
         )

@@ -48,16 +48,15 @@ def environments_share_credential(subject: OneEnvironment) -> Iterator[Finding]:
     for use in first_uses.values():
         by_service[use.service].append(use)
     places = {workload.service.name: workload.service.where for workload in subject.workloads}
-    environment = subject.environment.name
     for service, uses in by_service.items():
         yield Finding(
             "warning",
-            f"`{environment}` holds production's credentials",
-            f"In `{environment}`, `{service}` gets the same {named(use.name for use in uses)} as production, so it "
-            f"can act as production wherever that is accepted. Give `{environment}` its own.",
+            f"`{service}` holds production's credentials",
+            f"Outside production, `{service}` gets production's {named(use.name for use in uses)}, so it can act as "
+            "production wherever that is accepted. Give each environment its own.",
             service,
             None,
             uses[0].variable.value.where or places[service],
             (subject.rollout.variables_source,),
-            subject=" ".join((environment, *sorted(use.name for use in uses))),
+            subject=" ".join(sorted(use.name for use in uses)),
         )

@@ -32,6 +32,7 @@ A timeout that is set where a job is dispatched, and a grace that is set in the 
 
 from collections.abc import Iterator
 
+from nebula_review.engine.facts import cites
 from nebula_review.engine.findings import Advice, Finding, Remedy, harm
 from nebula_review.engine.inputs import SEVERITIES, Severity
 from nebula_review.engine.rules import OneProcess, process_rule
@@ -52,7 +53,7 @@ def grace_too_short(subject: OneProcess) -> Iterator[Finding]:
     noun, safe = demand.work.noun, max(one.safe for one in short)
     need = grace_need(subject, container.root, container.signal.value)
     if need:
-        next_step = f"Set `{subject.rollout.grace_key}` to {need.value} s."
+        next_step = f"Give it {need.value} s ({grace.label})."
     else:
         next_step = f"It needs {safe} s, and {subject.rollout.title} allows at most {subject.rollout.max_grace} s."
     cut = grace.value < demand.ends
@@ -68,7 +69,7 @@ def grace_too_short(subject: OneProcess) -> Iterator[Finding]:
         (
             subject.rollout.grace_source,
             *demand.work.consequence.citations,
-            *filter(None, [demand.program.signals.source]),
+            *cites(demand.program.signals),
         ),
         (demand.bound.to(float(demand.seconds)), grace.to(float(grace.value))),
         remedy=need and Remedy(f"Give `{process.name}` time to finish its {noun}", _arithmetic(demand), (need,)),

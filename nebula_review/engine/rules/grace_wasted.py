@@ -31,10 +31,10 @@ from collections.abc import Iterator
 
 from nebula_review.engine.facts import Origin
 from nebula_review.engine.findings import Finding, Need, Remedy, Setting
-from nebula_review.engine.programs import Role
+from nebula_review.engine.programs import Response, Role
 from nebula_review.engine.rules import OneProcess, process_rule
-from nebula_review.engine.rules._signals import draining_signals, sits_out
-from nebula_review.engine.stopping import predict
+from nebula_review.engine.rules._signals import sits_out
+from nebula_review.engine.stopping import Outcome, predict
 from nebula_review.engine.wording import seconds
 
 ENOUGH = {Role.SCHEDULER: 10, Role.RENDERER: 5}
@@ -57,18 +57,21 @@ def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
         (subject.rollout.grace_source,),
     )
     if link := sits_out(subject.workload):
-        message = f"`{link.name}` does nothing on {signal}, {wait}. It serves its last requests meanwhile: keep it so."
+        message = f"`{link.name}` does nothing on {signal}, {wait}. Leave that: its last requests need the time."
         yield finding._replace(message=message, facts=(link.basis, container.signal, grace))
         return
     programs = [outcome.program for outcome in subject.stop.outcomes]
-    if any(draining_signals(one) or one.crippled or one.signals.origin is Origin.UNKNOWN for one in programs):
+    if not all(map(_is_ours, subject.stop.outcomes)):
         return
     if predict(container.root, signal, None, remaining=0).seconds <= grace.value:
         return
     program = next((one for one in programs if one.role not in ENOUGH), programs[0])
     ignores = f"`{program.name}` ignores {signal}, {wait}."
     finding = finding._replace(citations=(*finding.citations, "docker.pid1"), facts=(program.signals, grace))
-    if program.role is Role.WORKER and program.work and program.signals.certain:
+    if better := program.draining_signals:
+        if container.signal.certain:
+            yield finding._replace(message=f"{ignores} It would exit at once on {better[0]}.")
+    elif program.role is Role.WORKER and program.work and program.signals.certain:
         yield finding._replace(
             severity="warning",
             headline=f"`{process.name}` takes {program.work.noun}s until it is killed",
@@ -79,11 +82,19 @@ def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
         yield finding._replace(message=f"{ignores} Have it handle the signal, finish its work and exit.")
     elif (enough := max(ENOUGH[one.role] for one in programs)) < grace.value:
         yield finding._replace(
-            message=f"{ignores} Waiting saves no work. Set `{subject.rollout.grace_key}` to {enough} s.",
+            message=f"{ignores} Waiting saves no work. Give it {enough} s ({grace.label}).",
             remedy=Remedy(
                 f"Stop waiting {seconds(grace.value)} for `{process.name}`",
-                f"It is killed either way, {seconds(grace.value - enough)} sooner with this.",
+                f"It is killed either way, and each of its stops gets {seconds(grace.value - enough)} shorter.",
                 (Need(Setting.GRACE, enough, service.name, process.name),),
                 None if program.signals.certain else program.signals.note,
             ),
         )
+
+
+def _is_ours(outcome: Outcome) -> bool:
+    """Where the right signal would save work, the rules about signals speak instead."""
+    program = outcome.program
+    if program.crippled or program.signals.origin is Origin.UNKNOWN:
+        return False
+    return not program.draining_signals or (outcome.response is Response.IGNORES and not program.work_at_stake)

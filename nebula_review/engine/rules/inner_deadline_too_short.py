@@ -33,7 +33,7 @@ from nebula_review.engine.findings import Advice, Finding, Remedy, harm
 from nebula_review.engine.inputs import Severity
 from nebula_review.engine.programs import FOREVER, Fate, Limit, Response, Role, Work
 from nebula_review.engine.rules import OneProcess, process_rule
-from nebula_review.engine.rules._grace import THIN_MARGIN, demands, matters, raise_limit
+from nebula_review.engine.rules._grace import THIN_MARGIN, demands, matters, raise_limit, raise_limit_step
 from nebula_review.engine.stopping import Outcome
 from nebula_review.engine.wording import seconds
 
@@ -92,7 +92,7 @@ def _finding(subject: OneProcess, outcome: Outcome, work: Work, limit: Limit, ne
     when = f"after {seconds(allowed)}" if allowed else "at once"
     title = f"Let `{name}` finish its {work.noun}"
     repair = raise_limit(limit, value, workload.service.name, title, "The platform's grace must be longer still.")
-    next_step = f"Raise it to {value} s."
+    next_step = raise_limit_step(limit, value)
     return Finding(
         _severity(is_web, allowed, limit, needs),
         f"`{name}` has its {work.noun}s cut from inside the container",

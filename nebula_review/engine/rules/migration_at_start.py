@@ -33,7 +33,13 @@ from collections.abc import Iterator
 
 from nebula_review.engine.findings import Finding
 from nebula_review.engine.rules import OneEnvironment, environment_rule
-from nebula_review.engine.rules._migrations import Migrating, Migrator, databases_migrated, migrate_before_deploy
+from nebula_review.engine.rules._migrations import (
+    Migrating,
+    Migrator,
+    databases_migrated,
+    migrate_before_deploy,
+    next_step,
+)
 
 _LOSERS = {
     "skips": "the others do not wait for it and start on a half-migrated schema",
@@ -49,21 +55,29 @@ def migration_at_start(subject: OneEnvironment) -> Iterator[Finding]:
             continue
         # A demo that rebuilds its database at every start means to.
         if not starter.migration.wipes or subject.environment.is_production:
-            yield _finding(group, starter)._replace(remedy=migrate_before_deploy(group, subject))
+            yield _finding(subject, group, starter)
 
 
-def _finding(group: Migrating, starter: Migrator) -> Finding:
-    service, migration = starter.workload.service, starter.migration
+def _finding(subject: OneEnvironment, group: Migrating, starter: Migrator) -> Finding:
+    service, migration, store = starter.workload.service, starter.migration, starter.migration.lock_store
+    lock = ""
+    if store and starter.has_working_lock:
+        lock = (
+            f", behind a lock in `{store.driver.value}`"
+            if store.driver.certain
+            else ", behind a lock that needs a shared cache"
+        )
     finding = Finding(
         "note",
-        f"`{service.name}` migrates as its containers start",
-        f"`{starter.program.name}` runs whenever a container of `{service.name}` starts. The containers do not race, "
-        "but a slow or failed migration then shows only as a failed health check. Migrate once, before the deploy.",
+        f"containers migrate as they start{lock}, so a migration can hold up or fail any start",
+        f"Every container of `{service.name}` runs `{starter.program.name}` as it starts{lock}. They do not race, "
+        f"but a slow or failed migration shows only as a container that does not come up. {next_step(subject)}",
         service.name,
         None,
         starter.program.where,
         migration.citations,
-        (*starter.doubts, *([migration.lock_store.driver] if migration.lock_store else [])),
+        (*starter.doubts, *([store.driver] if store else [])),
+        migrate_before_deploy(group, subject),
     )
     if group.together < 2 or migration.lock not in _LOSERS:
         return finding
@@ -71,6 +85,6 @@ def _finding(group: Migrating, starter: Migrator) -> Finding:
         severity="warning",
         headline="containers start while another is still migrating",
         message=f"{group.who} start together. One takes the lock and migrates; {_LOSERS[migration.lock]}. "
-        "Migrate once, before the deploy.",
+        f"{next_step(subject)}",
         facts=(*finding.facts, starter.workload.process.replicas),
     )

@@ -30,7 +30,7 @@ from collections.abc import Iterator
 
 from nebula_review.engine.findings import Finding, harm
 from nebula_review.engine.rules import OneEnvironment, environment_rule
-from nebula_review.engine.rules._migrations import databases_migrated, migrate_before_deploy
+from nebula_review.engine.rules._migrations import databases_migrated, migrate_before_deploy, next_step
 
 
 @environment_rule("migration-race", cites=["django.migrate", "ssu.autorun.when", "nebula.replicas_boot_together"])
@@ -47,8 +47,8 @@ def migration_race(subject: OneEnvironment) -> Iterator[Finding]:
             "warning" if by_chance else harm(replicas, *doubts),
             "several containers migrate the database at once",
             f"{group.who} {'can start' if by_chance else 'start'} together, and each runs `{first.program.name}` with "
-            "no lock that the others see. They can apply one migration twice, or fail halfway through it. Migrate "
-            "once, before the deploy.",
+            "no lock that the others see. They can apply one migration twice, or fail halfway through it. "
+            f"{next_step(subject)}",
             first.workload.service.name,
             None,
             first.program.where,

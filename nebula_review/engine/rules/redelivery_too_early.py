@@ -33,7 +33,7 @@ from collections.abc import Iterator
 from nebula_review.engine.findings import Advice, Finding, Remedy, harm
 from nebula_review.engine.programs import FOREVER
 from nebula_review.engine.rules import OneProcess, process_rule
-from nebula_review.engine.rules._grace import matters, raise_limit
+from nebula_review.engine.rules._grace import matters, raise_limit, raise_limit_step
 from nebula_review.engine.wording import seconds
 
 
@@ -54,7 +54,7 @@ def redelivery_too_early(subject: OneProcess) -> Iterator[Finding]:
             title = f"Let a {work.noun} finish before it is offered again"
             reason = f"{seconds(longest)} for the {work.noun} + {margin} s margin."
             repair = raise_limit(limit, value, service.name, title, reason)
-            next_step = f"Set `{limit.variable}` to {value}." if limit.variable else f"Raise it to {value} s."
+            next_step = raise_limit_step(limit, value)
             yield Finding(
                 harm(queue.longest),
                 f"a {work.noun} of `{process.name}` can be handed out again while it runs",

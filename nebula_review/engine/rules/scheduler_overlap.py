@@ -49,7 +49,9 @@ def scheduler_overlap(subject: OneProcess) -> Iterator[Finding]:
         schedule, remedy = scheduler.schedule, None
         next_step = "Move the scheduler to a process of its own that stops first, or lock every task."
         if scheduler.stands_alone:
-            next_step = rollout.stop_first.text if rollout.stop_first else "Have it stop first, or lock every task."
+            next_step = (
+                f"Have it stop first, or lock every task. {rollout.stop_first.text if rollout.stop_first else ''}"
+            )
             remedy = Remedy(
                 f"Stop the old `{process.name}` before the new one starts",
                 "No task then runs twice. A minute that begins in the gap is skipped.",
@@ -59,7 +61,7 @@ def scheduler_overlap(subject: OneProcess) -> Iterator[Finding]:
             harm(process.strategy, schedule.locked),
             "scheduled tasks can run twice during a deploy",
             f"`{process.name}` deploys rolling, so the old and the new `{scheduler.placed.program.name}` run side by "
-            f"side, and {unlocked(schedule)} can run twice. {next_step}",
+            f"side, and {unlocked(schedule)} can run twice. {next_step.strip()}",
             service.name,
             process.name,
             process.where,

@@ -52,7 +52,7 @@ def stop_deadline_unset(subject: OneProcess) -> Iterator[Finding]:
                 f"nobody chose how long `{process.name}` gets to finish a {work.noun}",
                 f"`{program.name}` waits for its {work.noun}s without limit, and nothing says how long one takes. "
                 f"{rollout.title} kills it after its default of {seconds(process.grace.value)}. "
-                f"{work.consequence.text} Set `{rollout.grace_key}` above the longest {work.noun}.",
+                f"{work.consequence.text} Set {process.grace.label} above the longest {work.noun}.",
                 subject.workload.service.name,
                 process.name,
                 process.where,

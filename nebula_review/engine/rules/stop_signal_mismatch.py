@@ -35,7 +35,7 @@ from nebula_review.engine.model import Workload
 from nebula_review.engine.programs import FOREVER, Limit, Response, Role, Work
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import grace_need, matters, raise_limit
-from nebula_review.engine.rules._signals import draining_signals, sits_out
+from nebula_review.engine.rules._signals import sits_out
 from nebula_review.engine.stopping import Outcome, predict
 from nebula_review.engine.wording import named
 
@@ -90,7 +90,7 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
     workload, program, name = subject.workload, outcome.program, outcome.placed.name
     supervisors = next((child.signal for _, child in reversed(outcome.placed.path) if child.signal), None)
     signal = supervisors or workload.container.signal
-    better = draining_signals(program)
+    better = program.draining_signals
     dies_at_work = program.role is Role.WORKER and outcome.response is not Response.IGNORES
     if not (signal.certain if better else dies_at_work):
         return

@@ -45,12 +45,12 @@ def worker_not_restarted(subject: OneProcess) -> Iterator[Finding]:
         if exits is None or restart.value == "always" or not restart.certain:
             continue
         need = Need(Setting.RESTART, "always", service.name, process.name)
-        does = "only after a failure" if restart.value == "on-failure" else "never"
+        does = "restarts it only after a failure" if restart.value == "on-failure" else "never restarts it"
         yield Finding(
             harm(exits),
             f"`{process.name}` stops taking jobs and is not started again",
             f"`{name}` exits 0 by design ({exits.label}), and {'its supervisor' if child else subject.rollout.title} "
-            f"restarts it {does}. From then on jobs pile up until the next deploy. Have it restarted after any exit.",
+            f"{does}. From then on jobs pile up until the next deploy. Have it restarted after any exit.",
             service.name,
             process.name,
             restart.where or process.where,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nebula_review.engine.container import Image
 from nebula_review.engine.deployment import UNSEEN, Argv, Environment, Process, Service, Variables
 from nebula_review.engine.discovery import modules_of
-from nebula_review.engine.facts import Fact, Location, read_at, unknown
+from nebula_review.engine.facts import Fact, Location, Origin, read_at
 from nebula_review.engine.programs import App, Program
 from nebula_review.engine.workspace import Workspace
 
@@ -47,7 +47,7 @@ class Launch(NamedTuple):
         if found is None:
             return None
         fact = read_at(found[1], f"`{found[0]}`", self.where)
-        return fact if UNSEEN not in fact.value else unknown(fact.label, self.where)
+        return fact if UNSEEN not in fact.value else Fact(None, Origin.UNKNOWN, fact.label, self.where)
 
     def flag(self, *names: str) -> bool:
         return any(word.partition("=")[0] in names for word in self.argv)

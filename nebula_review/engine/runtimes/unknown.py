@@ -6,6 +6,7 @@ from nebula_review.engine.deployment import Kind
 from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, unknown
 from nebula_review.engine.programs import DRAINS, Fate, Program, Role, Schedule, Store, Work
 from nebula_review.engine.runtimes import Launch
+from nebula_review.engine.runtimes.stores import store_of_image
 from nebula_review.engine.stopping import SIGNAL_NUMBERS
 
 RUNTIME = "unknown"
@@ -16,6 +17,8 @@ _ANY_SIGNAL = dict.fromkeys(("SIGTERM", *SIGNAL_NUMBERS.keys() - {"SIGKILL"}), D
 
 
 def unrecognised(launch: Launch) -> Program:
+    if store := store_of_image(launch):
+        return store
     name = posixpath.basename(launch.argv[0]) if launch.argv else "the image's own command"
     signals = Fact(_ANY_SIGNAL, Origin.UNKNOWN, "Signals that it handles")
     program = Program(RUNTIME, name, Role.UNKNOWN, launch.where, signals, Claim(""))
@@ -24,7 +27,7 @@ def unrecognised(launch: Launch) -> Program:
     said = _ask(launch)
     if said.value is not None:
         role, _, longest = said.value.partition(" ")
-        return _as_answered(program, Role(role), said.to(float(longest), "Longest piece of work"))
+        return _as_answered(program, Role(role), said.to(float(longest), "as answered"))
     if port := launch.process.port:
         overlap = Claim("It has a port, so we take it for a web server that keeps no state of its own.", (), (port,))
         return program._replace(role=Role.WEB, overlap=overlap, listens=True)

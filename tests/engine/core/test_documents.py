@@ -1,0 +1,22 @@
+import pytest
+
+from nebula_review.engine.documents import same_settings
+
+
+@pytest.mark.parametrize(
+    ("platform", "one", "other", "same"),
+    [
+        ("nebulactrl", "[a]\nb = 1\nc = 'x'\n", '\ufeff# note\r\na = { c = "x", b = 1 }  # more\r\n', True),
+        ("nebulactrl", "b = 1", "b = true", False),
+        ("nebulactrl", "b = [1, 2]", "b = [2, 1]", False),
+        ("nebulactrl", 'b = """\n# one\n"""', 'b = """\n# two\n"""', False),
+        ("compose", "a:\n  b: [x, y]\n  c: 1\n", "# note\na:\n    c: 1  # more\n    b:\n      - x\n      - y\n", True),
+        ("compose", "a: null", "a: 'null'", False),
+        ("compose", "a: []", "a: !reset []", False),
+        ("compose", "a: |\n  # one\n", "a: |\n  # two\n", False),
+        ("compose", "x: &x {b: 1}\ny: &y {b: 2}\na: *x\n", "x: &x {b: 1}\ny: &y {b: 2}\na: *y\n", False),
+        ("compose", "a: 1\n", "a: 1\n---\nb: 2\n", False),
+    ],
+)
+def test_only_comments_and_layout_leave_settings_the_same(platform, one, other, same):
+    assert same_settings(platform, "config", one.encode(), other.encode()) is same
