@@ -11,6 +11,8 @@ from nebula_review.engine.secrets import MASK
 from nebula_review.engine.text import BOM
 from nebula_review.engine.workspace import Workspace
 
+MAX_LINES = 10_000
+
 
 class Assignment(NamedTuple):
     name: str
@@ -24,6 +26,10 @@ def read_dotenv(workspace: Workspace, path: str | None) -> list[Assignment] | No
     """The file's assignments in order, or None if it cannot be had. Its credentials are told to the vault."""
     text = workspace.text(path)
     if path is None or text is None:
+        return None
+    if text.count("\n") > MAX_LINES:
+        workspace.skip(path, f"The file is over the limit of {MAX_LINES:,} lines for a dotenv file.")
+        workspace.vault.hide(path, 0, len(text))
         return None
     return workspace.once(("dotenv", path), lambda: list(_assignments(workspace, path, text)))
 

@@ -102,6 +102,11 @@ def test_a_fault_is_reported_and_the_component_is_still_read(keys, code):
     assert (config.problems, config.process("w").name) == ([code], "w")
 
 
+def test_bindings_that_expand_past_the_limit_are_refused():
+    envs = f"[{{key: A, value: {'x' * 40_000}}}, {{key: B, value: '${{A}}${{A}}'}}]"
+    assert Config(f"name: shop\nenvs: {envs}\nworkers: [{{name: w}}]\n").problems == ["limit_exceeded"]
+
+
 def sharing(production, staging):
     def spec(rest):
         return f"name: shop\nworkers:\n  - {{name: w, run_command: serve}}\n{rest}\n"

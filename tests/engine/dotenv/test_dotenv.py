@@ -47,5 +47,11 @@ def test_a_credential_is_hidden_even_where_escapes_and_line_breaks_change_it():
     assert masked.splitlines()[2] == "B=2"
 
 
+def test_a_file_past_the_limit_is_skipped_by_name():
+    assignments, workspace = read("A=1\n" * 10_001)
+    assert assignments is None
+    assert "10,000 lines" in workspace.problems[0].message
+
+
 def test_a_missing_file_is_not_an_empty_one():
     assert read_dotenv(Workspace(Inputs([])), ".env") is None

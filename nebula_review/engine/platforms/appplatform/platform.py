@@ -42,7 +42,7 @@ class AppPlatform(YamlPlatform):
         grace_source="do.grace",
         overlap_source="do.overlap",
         variables_source="do.envs",
-        migrate_once="Give it a job of `kind: PRE_DEPLOY`.",
+        migrate_once=Claim("Give it a job of `kind: PRE_DEPLOY`.", ("do.jobs",)),
         max_grace=MAX_GRACE,
         stop_first=Claim("App Platform has no setting that stops a component first.", ("do.overlap",)),
         on_failure=Claim("A service that never passes its health check fails the deploy.", ("do.health",)),

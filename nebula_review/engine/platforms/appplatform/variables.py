@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nebula_review.engine.deployment import UNSEEN, Variable
 from nebula_review.engine.facts import Fact, default, read_at, unknown
 from nebula_review.engine.platforms.appplatform.spec import Component, Spec
+from nebula_review.engine.platforms.yamltree.checking import MAX_VALUE_LENGTH, too_long
 from nebula_review.engine.platforms.yamltree.nodes import Node, Scalar, items_of, text_of
 from nebula_review.engine.secrets import MASK, is_credential_name
 
@@ -65,12 +66,16 @@ class VariableReader:
             port = port_of(component)
             variables["PORT"] = Variable(default(str(port.value), "`PORT`", "do.health", port.where))
         for entry in (*self.app_wide, *entries(self.spec, component)):
-            key = (entry, component.name if "_self." in (entry.text or "") else "")
-            if key not in self._variables:
-                self._variables[key] = self._variable(entry, component)
+            variable = self._known(entry, component)
             if entry.scope != other_scope:
-                variables[entry.name] = self._variables[key]
+                variables[entry.name] = variable
         return variables
+
+    def _known(self, entry: Entry, component: Component) -> Variable:
+        key = (entry, component.name if "_self." in (entry.text or "") else "")
+        if key not in self._variables:
+            self._variables[key] = self._variable(entry, component)
+        return self._variables[key]
 
     def _variable(self, entry: Entry, component: Component) -> Variable:
         name, node, text, secret, _ = entry
@@ -78,18 +83,18 @@ class VariableReader:
         if text is None or entry.encrypted:
             self._hide(entry)
             identity = self.vault.identity(text) if text and text in self.copied_ciphertexts else None
-            return Variable(
-                unknown(label, node.where) if credential or text else read_at("", label, node.where),
-                identity,
-                credential or entry.encrypted,
-            )
+            if credential or entry.encrypted:
+                return Variable(unknown(label, node.where), identity, credential=True)
+            return Variable(read_at("", label, node.where))
         if not _BINDING.search(text):
             variable = self.vault.variable(name, read_at(text, label, node.where), secret=secret)
             if variable.value.value == MASK:
                 self._hide(entry)
             return variable
-        bindings = {match[0]: self._bound(match[1], component) for match in _BINDING.finditer(text)}
-        resolved = _BINDING.sub(lambda match: bindings[match[0]][0], text)
+        bindings = {name: self._bound(name, component) for name in set(_BINDING.findall(text))}
+        if sum(len(bindings[match[1]][0]) for match in _BINDING.finditer(text)) > MAX_VALUE_LENGTH:
+            raise too_long(node.where)
+        resolved = _BINDING.sub(lambda match: bindings[match[1]][0], text)
         shared = all(is_shared for _, is_shared in bindings.values())
         if credential and "://" not in resolved and not _BINDING.fullmatch(text):
             self._hide(entry)
@@ -108,7 +113,7 @@ class VariableReader:
         """Its value, and whether another app that writes the same gets the same."""
         owner, *pool, key = reference.split(".") if "." in reference else ("", reference)
         if not owner and key in self._literals:
-            value = self._variable(self._literals[key], component).value.value
+            value = self._known(self._literals[key], component).value.value
             return value or UNSEEN, value is not None
         target = component if owner == "_self" else self._targets.get(owner)
         if target is None:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.evidence.dotenv import Assignment
 from nebula_review.engine.facts import Location, read_at
+from nebula_review.engine.platforms.yamltree.checking import MAX_VALUE_LENGTH, too_long
 from nebula_review.engine.problems import UnreadableError
 from nebula_review.engine.workspace import Workspace
 
-MAX_VALUE_LENGTH = 64 * 1024
 MAX_TOTAL_LENGTH = 16 * 1024 * 1024
 MAX_NESTING = 64
 _MAX_TAKEN = 8  # keeps a long chain of lines from costing the square of its length
@@ -89,7 +89,7 @@ class Scope:
             else:
                 parts.append(NOT_SEEN._replace(malformed=True) if token[0] == "${" else _literal(token[0][0]))
             if token[0][0] == "$" and (length := length + len(parts[-1].raw)) > MAX_VALUE_LENGTH:
-                raise _too_much(f"Variables make this value longer than {MAX_VALUE_LENGTH >> 10} KiB", where)
+                raise too_long(where)
         if depth:
             return NOT_SEEN._replace(malformed=True), len(template)
         return _joined([*parts, _literal(template[position:])]), len(template)

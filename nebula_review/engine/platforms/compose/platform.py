@@ -31,7 +31,10 @@ _COMPOSE = Rollout(
     grace_key="stop_grace_period",
     grace_source="compose.grace",
     overlap_source="compose.recreate",
-    migrate_once="Give it a service of its own, on which the others depend with `service_completed_successfully`.",
+    migrate_once=Claim(
+        "Give it a service of its own, on which the others depend with `service_completed_successfully`.",
+        ("compose.depends_on",),
+    ),
     variables_source="compose.env",
     retires_with_old_settings=Claim(
         "Compose stops a container with the grace and signal that it was made with, so a new value first helps one "
@@ -48,7 +51,9 @@ _SWARM = Rollout(
     grace_key="stop_grace_period",
     grace_source="compose.grace",
     overlap_source="compose.order",
-    migrate_once="Run it as a job of its own before `docker stack deploy`, which ignores `depends_on`.",
+    migrate_once=Claim(
+        "Run it as a job of its own before `docker stack deploy`, which ignores `depends_on`.", ("compose.depends_on",)
+    ),
     variables_source="compose.env",
     on_failure=Claim("Swarm pauses a failed update, unless `failure_action` says otherwise.", ("compose.order",)),
     stop_first=Claim("Set `deploy.update_config.order` to `stop-first`, which is the default.", ("compose.order",)),

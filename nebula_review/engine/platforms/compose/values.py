@@ -53,6 +53,11 @@ def command(written: Written | None, label: str) -> Fact[Argv] | None:
     """A string is split into words, and gets no shell."""
     if written is None:
         return None
+    key = ("compose command", written.node.original or written.node, written.context.scope, label)
+    return written.context.checker.workspace.once(key, lambda: _command(written, label))
+
+
+def _command(written: Written, label: str) -> Fact[Argv]:
     words = list_words(written) if isinstance(written.node, Sequence) else _split(written)
     workspace = written.context.checker.workspace
     if problem := typography_problem(words, written.where):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from nebula_review.engine.facts import Location
 from nebula_review.engine.inputs import Severity
 from nebula_review.engine.platforms.yamltree.nodes import Document, Locate, Mapping, Node, Scalar, pairs_of
 from nebula_review.engine.platforms.yamltree.parser import parse
@@ -9,6 +10,12 @@ from nebula_review.engine.problems import Problem, UnreadableError
 from nebula_review.engine.workspace import Workspace
 
 MAX_VALUES = 500_000
+MAX_VALUE_LENGTH = 64 * 1024
+
+
+def too_long(where: Location) -> UnreadableError:
+    message = f"Variables make this value longer than the limit of {MAX_VALUE_LENGTH >> 10} KiB."
+    return UnreadableError("limit_exceeded", message, where)
 
 
 class Checker:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 MAX_NODES = 200_000
+_CHARACTERS_PER_NODE = 32  # long text costs as much to repeat as many short ones
 
 
 def parse(file: str, text: str, locate: Locate | None = None) -> Document:
@@ -61,6 +62,7 @@ class _Builder:
         if kind == "ScalarEvent":
             node = Scalar(self.document, start, end, event.anchor, event.tag)
             node.value, node.style = event.value, event.style
+            self.count += len(node.value) // _CHARACTERS_PER_NODE
             if node.style:
                 self._finish_styled(node)
         else:
@@ -69,7 +71,7 @@ class _Builder:
                 self.document, start, end, event.anchor, event.tag
             )
             self._fill(node, event.flow_style, depth + 1)
-            node.size = self.count - before
+        node.size = self.count - before
         if event.anchor:
             self.document.anchors.setdefault(event.anchor, []).append(node)
             self.levels[node] = self.deepest - depth
