@@ -38,11 +38,10 @@ class AppPlatform(YamlPlatform):
     id = "appplatform"
     rollout = Rollout(
         title="DigitalOcean App Platform",
-        grace_key="termination.grace_period_seconds",
         grace_source="do.grace",
         overlap_source="do.overlap",
         variables_source="do.envs",
-        migrate_once=Claim("Give it a job of `kind: PRE_DEPLOY`.", ("do.jobs",)),
+        migrate_once="Give it a job of `kind: PRE_DEPLOY`.",
         max_grace=MAX_GRACE,
         stop_first=Claim("App Platform has no setting that stops a component first.", ("do.overlap",)),
         on_failure=Claim("A service that never passes its health check fails the deploy.", ("do.health",)),

@@ -28,13 +28,9 @@ _CONDITION = ("deploy", "restart_policy", "condition")
 
 _COMPOSE = Rollout(
     title="Docker Compose",
-    grace_key="stop_grace_period",
     grace_source="compose.grace",
     overlap_source="compose.recreate",
-    migrate_once=Claim(
-        "Give it a service of its own, on which the others depend with `service_completed_successfully`.",
-        ("compose.depends_on",),
-    ),
+    migrate_once="Give it a service of its own, on which the others depend with `service_completed_successfully`.",
     variables_source="compose.env",
     retires_with_old_settings=Claim(
         "Compose stops a container with the grace and signal that it was made with, so a new value first helps one "
@@ -48,12 +44,9 @@ _COMPOSE = Rollout(
 )
 _SWARM = Rollout(
     title="Docker Swarm",
-    grace_key="stop_grace_period",
     grace_source="compose.grace",
     overlap_source="compose.order",
-    migrate_once=Claim(
-        "Run it as a job of its own before `docker stack deploy`, which ignores `depends_on`.", ("compose.depends_on",)
-    ),
+    migrate_once="Run it as a job of its own before `docker stack deploy`, which ignores `depends_on`.",
     variables_source="compose.env",
     on_failure=Claim("Swarm pauses a failed update, unless `failure_action` says otherwise.", ("compose.order",)),
     stop_first=Claim("Set `deploy.update_config.order` to `stop-first`, which is the default.", ("compose.order",)),
