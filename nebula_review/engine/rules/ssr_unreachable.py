@@ -39,14 +39,20 @@ _ITSELF = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
 @environment_rule("ssr-unreachable", cites=["inertia.ssr.url"])
 def ssr_unreachable(subject: OneEnvironment) -> Iterator[Finding]:
     renderers = [workload for workload in subject.workloads if _renders(workload)]
+    reported = set()
     for workload, app in laravel_workloads(subject) if renderers else ():
         service, url = workload.service, app.ssr_url
-        if url is None or not url.certain or not any(placed.program.role is Role.WEB for placed in workload.programs):
+        if url is None or not url.certain or service.name in reported or not _serves_pages(workload):
             continue
         own = [each for each in renderers if each.service.name == service.name]
         own = own or [each for each in renderers if service.code and each.service.code == service.code]
         if own and (fault := _fault(url.value or "", workload, renderers, subject.environment)):
+            reported.add(service.name)
             yield _finding(workload, own[0], url, app.ssr_variable, fault)
+
+
+def _serves_pages(workload: Workload) -> bool:
+    return any(each.program.role is Role.WEB and each.program.name != "reverb:start" for each in workload.programs)
 
 
 def _renders(workload: Workload) -> bool:

@@ -76,7 +76,11 @@ def horizon(artisan: Artisan) -> Program:
         Drain(_wait(app, timeouts), clean_exit_proves=False),
         queues=queues,
         crippled=artisan.lacks_pcntl,
-        costs=(SKEW, _ORDER, *next((each.caveats for each in (slowest, *held) if each and each.caveats), ())),
+        costs=(
+            SKEW,
+            _ORDER._replace(facts=tuple(each.seconds for each in timeouts)),
+            *next((each.caveats for each in (slowest, *held) if each and each.caveats), ()),
+        ),
         details=Consumer(lanes, artisan.pcntl, None if block else _idle(app, environment)),
         health_command=artisan.health_command("horizon"),
     )

@@ -1,5 +1,6 @@
 """Inertia's server-side renderer, started by artisan or as a bare bundle."""
 
+import posixpath
 import re
 
 from nebula_review.engine.deployment import Argv
@@ -26,15 +27,16 @@ _SHUTDOWN = Claim(
 )
 
 
-def is_ssr_bundle(argv: Argv) -> bool:
-    return any(re.search(r"(^|/)(bootstrap/ssr/[\w.-]+|public/js/ssr)\.[cm]?js$", word) for word in argv[1:])
+def _bundle_in(argv: Argv) -> str | None:
+    return next(
+        (word for word in argv[1:] if re.search(r"(^|/)(bootstrap/ssr/[\w.-]+|public/js/ssr)\.[cm]?js$", word)), None
+    )
 
 
 @runtime("node", "nodejs", "bun")
 def bundle(launch: Launch) -> Program | None:
-    if not is_ssr_bundle(launch.argv):
-        return None
-    return _renderer(launch, "the SSR bundle", handles("inertia.ssr.server"))
+    path = _bundle_in(launch.argv)
+    return None if path is None else _renderer(launch, posixpath.basename(path), handles("inertia.ssr.server"))
 
 
 @artisan_command("inertia:start-ssr")

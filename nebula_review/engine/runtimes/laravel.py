@@ -171,7 +171,7 @@ def describe(site: Site) -> App | None:
 
 def ssr_url(app: Laravel) -> Fact[str | None] | None:
     ssr = app.config.get("inertia", "ssr")
-    if ssr.at("enabled").truth is False:
+    if ssr.at("enabled").data in (False, "", "0"):
         return None
     url = ssr.at("url")
     fact = url.fact(app.masked(url), f"`{url.variable}`" if url.variable else "The SSR URL", "inertia.ssr.url")

@@ -2,7 +2,7 @@
 
 import posixpath
 
-from nebula_review.engine.facts import Fact, default
+from nebula_review.engine.facts import Claim, Fact, default
 from nebula_review.engine.programs import Program
 from nebula_review.engine.runtimes import Launch
 from nebula_review.engine.runtimes.laravel import Artisan
@@ -10,6 +10,10 @@ from nebula_review.engine.runtimes.laravel_commands import migrate
 
 _MIGRATION = "AUTORUN_LARAVEL_MIGRATION"
 _MODE = f"{_MIGRATION}_MODE"
+_EVERY_CONTAINER = Claim(
+    "The image's autorun migrates in every container of the service, workers included, and again at each restart.",
+    ("ssu.autorun.when",),
+)
 
 
 def start_up(launch: Launch) -> tuple[Program, ...]:
@@ -44,4 +48,5 @@ def start_up(launch: Launch) -> tuple[Program, ...]:
         off_switch=(_MIGRATION, "false"),
         safe_mode=(_MODE, "default") if wipes else None,
     )
-    return (program._replace(name=f"autorun's migrate{f':{mode.value}' if wipes else ''}", migration=migration),)
+    name = f"migrate:{mode.value}" if wipes else "migrate"
+    return (program._replace(name=name, migration=migration, costs=(_EVERY_CONTAINER, *program.costs)),)

@@ -8,7 +8,7 @@ from nebula_review.engine.evidence.laravel.app import Laravel
 from nebula_review.engine.evidence.laravel.jobs import Job, jobs_of
 from nebula_review.engine.evidence.laravel.lanes import WITHOUT_WORKER, Lane, lane, lane_of
 from nebula_review.engine.evidence.php.values import Value
-from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, default, unknown
+from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, default
 from nebula_review.engine.programs import FOREVER, Fate, Limit, Queue, Work
 from nebula_review.engine.wording import named, seconds
 
@@ -118,7 +118,7 @@ def _longest(
     if any(mine.is_same(lane_of(app, stray)) is not False for stray in found.strays for mine in lanes):
         doubtful += (job for job in found.jobs if (_timeout_of(job).value or 0) > bound)
     if own.value is None:
-        longest = unknown(own.label, own.where, own.source)
+        longest = own
     if longest.value in (None, FOREVER):
         return longest, slowest, ()
     label, cites = "Longest `$timeout` of a job", ("laravel.worker.timeout", "laravel.job.timeout")

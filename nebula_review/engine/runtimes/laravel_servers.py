@@ -2,8 +2,8 @@
 
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Claim, Fact, Origin
-from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Program, Role
-from nebula_review.engine.runtimes._shapes import unknown_length, web_server
+from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Role, Work
+from nebula_review.engine.runtimes._shapes import handles, unknown_length, web_server
 from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
 
 
@@ -59,7 +59,9 @@ def reverb(artisan: Artisan) -> Program:
 def pulse(artisan: Artisan) -> Program:
     source = "laravel.pulse.signals"
     overlap = Claim("It only records metrics, so a short overlap harms none of the app's work.", (source,))
-    return Program("laravel-pulse", artisan.name, Role.WORKER, artisan.where, artisan.signals({}, source), overlap)
+    gap = Claim("A kill costs a moment of metrics.", (source,))
+    work = Work("measurement", unknown_length(artisan.launch, "measurement"), Fate.LOST, gap, expendable=True)
+    return Program("laravel-pulse", artisan.name, Role.WORKER, artisan.where, handles(source), overlap, work)
 
 
 def _server(artisan: Artisan, runtime: str, signals: Fact[Signals], variable: str) -> Program:

@@ -1,12 +1,14 @@
 """One service's Laravel app, in one environment."""
 
 import posixpath
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
 from nebula_review.engine.evidence.laravel.config import Config
 from nebula_review.engine.evidence.laravel.dotenv import with_dotenv
+from nebula_review.engine.evidence.laravel.environment import Environment
 from nebula_review.engine.evidence.laravel.project import FRAMEWORK, Version, project_in, version_of
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Fact, Question, unknown
@@ -32,9 +34,23 @@ class Laravel:
         self.version = self.settle(locked or unknown("Laravel version"), _VERSION, version_of)
 
     @cached_property
+    def environment(self) -> Environment:
+        return Environment(*with_dotenv(self.site, self.project), {})
+
+    @cached_property
     def config(self) -> Config:
-        variables, sees_all = with_dotenv(self.site, self.project)
-        return Config(self.project, self.version.value, variables, sees_all=sees_all)
+        return Config(self.project, self.version.value, self.environment)
+
+    def evaluated(self, read: Callable[[Config], T]) -> T:
+        """Many services run one app. Its code is evaluated again only for one whose variables make a difference."""
+        key = (read, self.project, self.version.value)
+        recent: deque[tuple[Environment, T]] = self.site.workspace.once(key, lambda: deque(maxlen=8))
+        for environment, result in recent:
+            if self.environment.would_answer_as(environment):
+                return result
+        environment = self.environment._replace(asked={})
+        recent.appendleft((environment, read(Config(self.project, self.version.value, environment))))
+        return recent[0][1]
 
     def settle(self, fact: Fact[T], question: Question, convert: Callable[[int | str], T]) -> Fact[T]:
         return self.site.workspace.settle(fact, question, self.site.service.name, convert)

@@ -1,7 +1,6 @@
 """An app's `config()` in one deployment: its own files laid over the stock ones."""
 
-from nebula_review.engine.deployment import Variables
-from nebula_review.engine.evidence.laravel.environment import env
+from nebula_review.engine.evidence.laravel.environment import Environment
 from nebula_review.engine.evidence.laravel.helpers import LaravelInterpreter
 from nebula_review.engine.evidence.laravel.project import Project, Version
 from nebula_review.engine.evidence.laravel.stock import Era, stock
@@ -15,12 +14,11 @@ _LISTS = {"cache": "stores", "database": "connections", "logging": "channels", "
 
 
 class Config:
-    def __init__(self, project: Project, version: Version | None, variables: Variables, *, sees_all: bool) -> None:
+    def __init__(self, project: Project, version: Version | None, environment: Environment) -> None:
         self.code = project.code
         self._project = project
         self._version = version
-        self.variables = variables
-        self._sees_all = sees_all
+        self.environment = environment
         self._is_old = version is not None and version < _MERGING_SINCE
         self._files: dict[str, Value] = {}
         self._evaluator = _Evaluator(self)
@@ -36,7 +34,7 @@ class Config:
         return value
 
     def env(self, name: str, default: Value) -> Value:
-        return env(self.variables, name, default, sees_all=self._sees_all)
+        return self.environment.get(name, default)
 
     def sees(self, name: str) -> bool:
         """Whether we have the app's file of this name, or know that the stock one stands in for it."""
@@ -69,8 +67,9 @@ class Config:
         tree = stock(name, era)
         if tree is None:
             return Value()
-        settings = Config(self._project, self._version, self.variables, sees_all=self._sees_all and seen)
-        value = _Evaluator(settings).evaluate(tree, Frame(None))
+        # A file that we do not have may read other variables than the stock one, or have other defaults.
+        settings = self if seen else Config(self._project, self._version, self.environment._replace(sees_all=False))
+        value = settings._evaluator.evaluate(tree, Frame(None))
         if not seen and isinstance(listed := value.at(_LISTS.get(name, "")).data, Table):
             listed.open = True
         # The stock copy here holds only the keys that we need, and the app's code may ask for others.

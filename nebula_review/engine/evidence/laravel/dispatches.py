@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nebula_review.engine.evidence.laravel.helpers import LaravelInterpreter, Settings, is_facade, plain
 from nebula_review.engine.evidence.php import nodes as php
-from nebula_review.engine.evidence.php.calls import UNSEEN_ARGUMENTS
+from nebula_review.engine.evidence.php.calls import NO_ARGUMENTS, UNSEEN_ARGUMENTS
 from nebula_review.engine.evidence.php.objects import Arguments, ClassName, Closure, Frame, Instance
 from nebula_review.engine.evidence.php.values import UNKNOWN, Table, Value
 from nebula_review.engine.facts import Location
@@ -17,6 +17,7 @@ _AT_ONCE = ("dispatchsync", "dispatch_sync", "dispatchnow", "dispatch_now", "dis
 _SETTERS = {"onqueue": "queue", "allonqueue": "queue", "onconnection": "connection", "allonconnection": "connection"}
 _NOT_SET = Value(None)
 _MAX_ROUTES = 16
+_SHORT = 500  # bytes of source
 
 
 class Route(NamedTuple):
@@ -55,7 +56,7 @@ class Dispatches(LaravelInterpreter):
         self._in_hand: list[_Sending] = []
         self._registered: dict[str, Route] = {}
         self._forwarded: dict[str, Route] = {}
-        self._scanned: set[tuple[str, int]] = set()
+        self._scanned: set[php.Part] = set()
         self._scan(_MARKS)
         # A job that one place sends elsewhere may be sent to its own queue by another.
         routed = [php.short_name(job) for job, sendings in self._sendings.items() if job and _is_routed(sendings)]
@@ -94,6 +95,10 @@ class Dispatches(LaravelInterpreter):
             return owner
         return super().call(owner, name, arguments, frame)
 
+    def enter(self, part: php.Part, frame: Frame, arguments: Arguments = NO_ARGUMENTS) -> Value:
+        """A short helper may name a queue. A long one that routes jobs is read in its own turn."""
+        return super().enter(part, frame, arguments) if len(part.source) < _SHORT else Value(where=arguments.where)
+
     def method(self, of: php.Class, this: Instance | None, name: str, arguments: Arguments) -> Value | None:
         return None
 
@@ -120,10 +125,10 @@ class Dispatches(LaravelInterpreter):
             )
             for within, part in parts:
                 text = part.source.decode()
-                if (file.path, part.line) not in self._scanned and any(mark in text for mark in marks):
-                    self._scanned.add((file.path, part.line))
+                if part not in self._scanned and any(mark in text for mark in marks):
+                    self._scanned.add(part)
                     self._in_hand = []
-                    self.enter(part, Frame(file.path, within, within and Instance(within)), UNSEEN_ARGUMENTS)
+                    super().enter(part, Frame(file.path, within, within and Instance(within)), UNSEEN_ARGUMENTS)
 
     def _register(self, name: str, arguments: Arguments, where: Location) -> None:
         """`Queue::route()` sends a class's jobs elsewhere, and `Queue::forward()` a queue's."""

@@ -29,7 +29,7 @@ def with_dotenv(site: Site, project: Project) -> tuple[Variables, bool]:
             return site.variables, False
         found: dict[str, Variable] = {}
         raw = {key: variable.value.value for key, variable in site.variables.items()}
-        for key, value, where, literal in assignments:
+        for key, value, where, literal, *_ in assignments:
             if value is not None and key not in site.variables:
                 text = value if literal else _expanded(value, raw)
                 is_seen = UNSEEN not in text and len(text) <= _MAX_VALUE

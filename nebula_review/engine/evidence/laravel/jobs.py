@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nebula_review.engine.evidence.laravel.app import Laravel
 from nebula_review.engine.evidence.laravel.dispatches import Dispatches, Route
-from nebula_review.engine.evidence.laravel.helpers import LaravelInterpreter, plain
+from nebula_review.engine.evidence.laravel.helpers import LaravelInterpreter, Settings, plain
 from nebula_review.engine.evidence.php import nodes as php
 from nebula_review.engine.evidence.php.calls import NO_ARGUMENTS, UNSEEN_ARGUMENTS
 from nebula_review.engine.evidence.php.codebase import Codebase
@@ -14,7 +14,7 @@ from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Location
 
 _MARKS = ("ShouldQueue", "ShouldBroadcast", "Queueable", "$timeout", "->timeout =", "Timeout(", "$jobTimeout")
-_ROUTING = ("onQueue(", "onConnection(", "$queue", "->queue =", "->connection =", "$jobQueue", "$jobConnection")
+_ROUTING = ("onQueue(", "onConnection(", "$queue =", "->queue =", "->connection =", "$jobQueue", "$jobConnection")
 _QUEUED = {"ShouldQueue", "ShouldQueueAfterCommit", "ShouldBroadcast"}
 _SETTERS = {"onqueue": "queue", "onconnection": "connection", "settimeout": "timeout", "settries": "tries"}
 # A class of the laravel-actions package keeps the same settings under other names.
@@ -36,17 +36,17 @@ class Jobs(NamedTuple):
 
 
 def jobs_of(app: Laravel) -> Jobs:
-    return app.site.workspace.once(("laravel-jobs", app), lambda: _read(app))
+    found = app.evaluated(_read)
+    return found._replace(complete=found.complete and app.project.is_whole)
 
 
-def _read(app: Laravel) -> Jobs:
-    code = app.project.code
-    classes = app.site.workspace.once(("laravel-queued", code), lambda: list(_queued_classes(code)))
-    dispatches = Dispatches(app.config, classes)
-    reader = _Reader(app.config)
+def _read(settings: Settings) -> Jobs:
+    code = settings.code
+    classes = code.workspace.once(("laravel-queued", code), lambda: list(_queued_classes(code)))
+    dispatches = Dispatches(settings, classes)
+    reader = _Reader(settings)
     jobs = [reader.job(each, dispatches) for each in classes]
-    complete = app.project.is_whole and not (code.has_gaps or reader.gave_up or dispatches.gave_up)
-    return Jobs(jobs, dispatches.strays, complete)
+    return Jobs(jobs, dispatches.strays, not (code.has_gaps or reader.gave_up or dispatches.gave_up))
 
 
 def _queued_classes(code: Codebase) -> Iterator[php.Class]:

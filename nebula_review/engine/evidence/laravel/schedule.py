@@ -19,7 +19,11 @@ _KERNEL = "app/Console/Kernel.php"
 _CALLERS = ("withschedule", "booted", "booting", "callafterresolving", "afterresolving", "resolving")
 
 
-class ScheduleReader(LaravelInterpreter):
+def read_schedule(settings: Settings) -> Scheduler:
+    return _Reader(settings).read()
+
+
+class _Reader(LaravelInterpreter):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.scheduler = Scheduler(self)

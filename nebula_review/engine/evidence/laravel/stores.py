@@ -135,7 +135,7 @@ def _redis(app: Laravel, backend: Backend, connection: Value) -> Backend:
 def _server(app: Laravel, backend: Backend, settings: Value) -> Backend:
     """Each part of a `url` replaces the setting of the same meaning."""
     host, port = settings.at("host"), settings.at("port").number
-    variable = app.config.variables.get(host.variable or "")
+    variable = app.environment.variables.get(host.variable or "")
     backend = backend._replace(
         host=app.masked(host),
         port=int(port) if port else None,
@@ -149,11 +149,11 @@ def _server(app: Laravel, backend: Backend, settings: Value) -> Backend:
 def _at_url(app: Laravel, backend: Backend, url: Value) -> Backend:
     name = url.variable or ""
     variables = (
-        app.config.variables
-        if name in app.config.variables
+        app.environment.variables
+        if name in app.environment.variables
         else {name: Variable(url.fact(app.masked(url) or "", "URL"))}
     )
-    found = backend_at(backend.purpose, name, variables) if url.truth or name in app.config.variables else None
+    found = backend_at(backend.purpose, name, variables) if url.truth or name in app.environment.variables else None
     if found is None:
         return backend
     return found._replace(

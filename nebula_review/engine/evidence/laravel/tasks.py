@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nebula_review.engine.evidence.laravel import stores
 from nebula_review.engine.evidence.laravel.app import Laravel
 from nebula_review.engine.evidence.laravel.events import Event
-from nebula_review.engine.evidence.laravel.schedule import ScheduleReader
+from nebula_review.engine.evidence.laravel.schedule import read_schedule
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Fact, Location, Question, default, read_at, unknown
 from nebula_review.engine.findings import Advice
@@ -35,7 +35,7 @@ def tasks_of(app: Laravel) -> Tasks:
 
 
 def _read(app: Laravel) -> Tasks:
-    scheduler = ScheduleReader(app.config).read()
+    scheduler = app.evaluated(read_schedule)
     environment = app.config.get("app", "env")
     found: dict[Task, bool] = {}
     for event in scheduler.events:
@@ -92,7 +92,7 @@ def _how_to_lock(app: Laravel, event: Event, name: str, where: Location) -> Advi
 
 def _store_setting(app: Laravel) -> Value:
     setting = app.config.get("cache", "schedule_store")
-    names = (name for name in ("SCHEDULE_CACHE_DRIVER", "SCHEDULE_CACHE_STORE") if name in app.config.variables)
+    names = (name for name in ("SCHEDULE_CACHE_DRIVER", "SCHEDULE_CACHE_STORE") if name in app.environment.variables)
     return setting if setting.text else next((app.config.env(name, Value(None)) for name in names), Value(None))
 
 

@@ -40,6 +40,13 @@ def _number(value: Value) -> float:
     return number
 
 
+def _comparable(value: Value) -> float:
+    """PHP compares null and booleans by their truth, which no setting means to rely on."""
+    if value.data is None or isinstance(value.data, bool):
+        raise ValueError
+    return _number(value)
+
+
 def _text(value: Value) -> str:
     if value.text is None:
         raise ValueError
@@ -63,6 +70,10 @@ def _numeric(function: Builtin) -> Builtin:
     return lambda *values: function(*map(_number, values))
 
 
+def _comparison(function: Builtin) -> Builtin:
+    return lambda *values: function(*map(_comparable, values))
+
+
 def _textual(function: Builtin) -> Builtin:
     return lambda *values: function(*map(_text, values))
 
@@ -79,6 +90,8 @@ def _identical(left: Value, right: Value) -> bool:
 
 
 def _equal(left: Value, right: Value) -> bool:
+    if {type(left.data), type(right.data)} == {str, type(None)}:
+        return left.text == right.text
     if any(side.data is None or isinstance(side.data, bool) for side in (left, right)):
         return _truth(left) == _truth(right)
     if left.number is not None and right.number is not None:
@@ -86,8 +99,8 @@ def _equal(left: Value, right: Value) -> bool:
     return _text(left) == _text(right)
 
 
-def _extreme(pick: Callable[[list[float]], float]) -> Builtin:
-    return lambda *values: pick([_number(value) for value in (_elements(values[0]) if len(values) == 1 else values)])
+def _extreme(pick: Callable[..., Value]) -> Builtin:
+    return lambda *values: pick(_elements(values[0]) if len(values) == 1 else values, key=_comparable).data
 
 
 def _merge(*arrays: Value) -> Table:
@@ -140,10 +153,10 @@ BUILTINS: dict[str, Builtin] = {
     "/": _numeric(_divide),
     "%": _numeric(lambda left, right: int(math.fmod(int(left), int(right)))),
     "**": _numeric(math.pow),
-    "<": _numeric(operator.lt),
-    "<=": _numeric(operator.le),
-    ">": _numeric(operator.gt),
-    ">=": _numeric(operator.ge),
+    "<": _comparison(operator.lt),
+    "<=": _comparison(operator.le),
+    ">": _comparison(operator.gt),
+    ">=": _comparison(operator.ge),
     "==": _equal,
     "!=": lambda left, right: not _equal(left, right),
     "===": _identical,
@@ -155,10 +168,10 @@ BUILTINS: dict[str, Builtin] = {
     "strval": _text,
     "boolval": _truth,
     "abs": _numeric(abs),
-    "ceil": _numeric(math.ceil),
-    "floor": _numeric(math.floor),
+    "ceil": _numeric(lambda number: float(math.ceil(number))),
+    "floor": _numeric(lambda number: float(math.floor(number))),
     "round": _numeric(lambda number: math.copysign(math.floor(abs(number) + 0.5), number)),
-    "intdiv": _numeric(lambda left, right: math.trunc(left / right)),
+    "intdiv": _numeric(lambda left, right: math.trunc(int(left) / int(right))),
     "max": _extreme(max),
     "min": _extreme(min),
     "empty": lambda value: not _truth(value),

@@ -24,7 +24,7 @@ class Interpreter:
     def __init__(self, code: Codebase) -> None:
         self.code = code
         self.doubts = 0  # how many undecided conditions the present code is under
-        self.gave_up = False
+        self.gave_up = 0  # how often a limit cut evaluation short
         self._steps = 0
 
     def call(self, owner: Value | None, name: str, arguments: Arguments, frame: Frame) -> Value:
@@ -36,7 +36,7 @@ class Interpreter:
     def evaluate(self, node: php.Node, frame: Frame) -> Value:
         self._steps += 1
         if self._steps > MAX_STEPS or self.code.depth >= MAX_DEPTH:
-            self.gave_up = True
+            self.gave_up += 1
             return Value(where=frame.at(node.line))
         self.code.depth += 1
         value = self._evaluate(node, frame)
@@ -45,9 +45,11 @@ class Interpreter:
 
     def run(self, body: php.Node, frame: Frame) -> Value:
         """What a function's body or a file returns."""
-        doubts = self.doubts
+        doubts, gave_up = self.doubts, self.gave_up
         self.evaluate(body, frame)
         self.doubts = doubts
+        if self.gave_up > gave_up:
+            return Value(where=frame.at(body.line))
         return reduce(either, frame.results if frame.left and frame.results else [*frame.results, Value(None)])
 
     def derive(self, name: str, operands: list[Value], where: Location | None) -> Value:
@@ -191,10 +193,8 @@ class Interpreter:
             if not frame.left:
                 ends.append([dict(store) for store in stores])
         for store, versions in zip(stores, zip(*ends, strict=True), strict=False):
-            names = dict.fromkeys(name for version in versions for name in version)
-            merged = {name: _either_of([version.get(name) for version in versions]) for name in names}
             store.clear()
-            store.update(merged)
+            store.update(reduce(_common, versions))
         frame.left = not ends
         frame.may_have_left |= len(ends) == 1
         # What follows an undecided `return` is as doubtful as that.
@@ -213,7 +213,7 @@ class Interpreter:
             (self.evaluate if key.known else self._perhaps)(node.body, frame)
             if len(frame.results) == returned:
                 frame.left, self.doubts, frame.may_have_left = False, doubts, may_have_left
-            if frame.left or self.gave_up:
+            if frame.left or self._steps > MAX_STEPS:
                 return
 
     def _assign(self, target: php.Node, value: Value, frame: Frame) -> None:
@@ -241,7 +241,12 @@ class Interpreter:
                     self._assign(item.value, Value() if key is None else value.at(key), frame)
 
 
-def _either_of(versions: list[Value | None]) -> Value:
+def _common(first: dict[str, Value], second: dict[str, Value]) -> dict[str, Value]:
     """A name that only one branch assigned is unknown."""
-    found = [version for version in versions if version]
-    return reduce(either, found) if len(found) == len(versions) else Value(where=found[0].where)
+    merged = dict(first)
+    for name, value in (first | second).items():
+        if name not in first or name not in second:
+            merged[name] = Value(where=value.where)
+        elif first[name] is not value:
+            merged[name] = either(first[name], value)
+    return merged

@@ -138,7 +138,9 @@ class Converter:
 
     def _unary(self, node: Syntax) -> php.Node:
         operator, operand = node.children[0].type, self._inner(node)
-        return php.Operation(operator, (php.Literal(0), operand) if operator in "+-" else (operand,), line_of(node))
+        if operator in "+-":
+            return php.Operation("*", (php.Literal(int(f"{operator}1")), operand), line_of(node))
+        return php.Operation(operator, (operand,), line_of(node))
 
     def _cast(self, node: Syntax) -> php.Node:
         function = _CASTS.get(text_of(node.child_by_field_name("type")).lower(), "?")
