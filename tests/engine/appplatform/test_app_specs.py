@@ -102,6 +102,10 @@ def test_a_fault_is_reported_and_the_component_is_still_read(keys, code):
     assert (config.problems, config.process("w").name) == ([code], "w")
 
 
+def test_that_a_job_with_two_instances_runs_twice_is_only_assumed():
+    assert Config("name: shop\njobs: [{name: j, instance_count: 2}]\n").process("j").replicas[:2] == (2, Origin.ASSUMED)
+
+
 def test_bindings_that_expand_past_the_limit_are_refused():
     envs = f"[{{key: A, value: {'x' * 40_000}}}, {{key: B, value: '${{A}}${{A}}'}}]"
     assert Config(f"name: shop\nenvs: {envs}\nworkers: [{{name: w}}]\n").problems == ["limit_exceeded"]

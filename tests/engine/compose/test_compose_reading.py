@@ -214,6 +214,21 @@ def test_every_name_of_a_service_is_its_environments_own():
     assert {"app", "box", "alias", "linked"} <= config.environment().hosts.keys()
 
 
+@pytest.mark.parametrize(
+    ("service", "kind"),
+    [
+        ("db-init: {image: app}", Kind.ONE_SHOT),
+        ("job: {image: app, command: php artisan migrate}", Kind.ONE_SHOT),
+        ("job: {image: app, command: php artisan migrate, restart: always}", Kind.RESIDENT),
+        ("web: {image: app, command: [sh, -c, migrate && serve]}", Kind.RESIDENT),
+        ("setup: {image: app, ports: [80]}", Kind.RESIDENT),
+        ("worker: {image: app, restart: 'no'}", Kind.RESIDENT),
+    ],
+)
+def test_a_chore_that_nothing_restarts_or_reaches_is_a_one_shot(service, kind):
+    assert Config(f"services:\n  {service}\n").process(service.partition(":")[0]).kind is kind
+
+
 def test_waiting_carries_through_services_that_only_wait_for_a_start():
     config = Config(
         """

@@ -16,6 +16,7 @@ from nebula_review.engine.workspace import Workspace
 T = TypeVar("T")
 
 DEFAULT_GRACE = 10
+_RUNS_TO_ITS_END = Fact(Strategy.NONE, Origin.DEFAULT, "Strategy", None, "compose.depends_on", "it runs to its end")
 _FEW = ("1", "2", "3", "4", "5", "10")
 _RESTARTS: dict[str, Restart] = {
     "no": "never",
@@ -36,16 +37,15 @@ class ProcessReader:
     def read(self) -> Process:
         definition = self.definition
         restart = self._restart()
-        once = self.startup.runs_once(definition, restarts=restart.value == "always")
+        command = values.command(definition.get("command"), "`command`")
+        once = self.startup.runs_once(definition, command.value if command else (), restarts=restart.value == "always")
         signal, init = definition.get("stop_signal"), definition.get("init")
         return Process(
             name=definition.name,
             where=definition.where,
-            command=values.command(definition.get("command"), "`command`"),
+            command=command,
             entrypoint=values.command(definition.get("entrypoint"), "`entrypoint`"),
-            strategy=default(Strategy.NONE, "Strategy", "compose.depends_on")._replace(note="it runs to its end")
-            if once
-            else self._strategy(),
+            strategy=_RUNS_TO_ITS_END if once else self._strategy(),
             grace=self._grace(),
             replicas=self._replicas(),
             restart=restart,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 
+from nebula_review.engine.deployment import Argv
 from nebula_review.engine.facts import Claim, Fact, Question, assumed, read_at
 from nebula_review.engine.platforms.compose.definition import Definition
 from nebula_review.engine.platforms.compose.loading import Project
@@ -16,6 +17,8 @@ HEALTHY, COMPLETED = "service_healthy", "service_completed_successfully"
 _MAX_INHERITED_WAITS = 64
 _NOT_DEPLOYED = r"(?i)(^|[-_])(dev|test|debug|local|stag|tool|manual|donotstart|disabled|never|ci$|e2e)"
 _CHORES = r"migrat(e|ions?|or)|init|initiali[sz]er?|setup|bootstrap|seed(er)?|collectstatic|create-?buckets?"
+_CHORE_NAME = rf"(?i)(^|[-_.])({_CHORES})$|^({_CHORES})[-_.](db|database)"
+_CHORE_WORDS = frozenset({"migrate", "migrate:fresh", "db:migrate", "db:prepare", "db:seed", "collectstatic"})
 
 
 class Startup:
@@ -45,12 +48,13 @@ class Startup:
             own = (other for other, condition in conditions.items() if condition in (HEALTHY, COMPLETED))
             self.waits[name] = frozenset((*own, *islice(inherited, _MAX_INHERITED_WAITS)))
 
-    def runs_once(self, definition: Definition, *, restarts: bool) -> bool:
+    def runs_once(self, definition: Definition, command: Argv, *, restarts: bool) -> bool:
+        """Others wait for its end, or nothing restarts or reaches it and its name or command is that of a chore."""
         if definition.name in self.must_complete or definition.word("deploy", "mode").endswith("-job"):
             return True
         if restarts or not definition.keys.isdisjoint({"ports", "expose"}) or definition.name in self.must_be_healthy:
             return False
-        return re.search(rf"(?i)(^|[-_.])({_CHORES})$|^({_CHORES})[-_.](db|database)", definition.name) is not None
+        return not _CHORE_WORDS.isdisjoint(command) or re.search(_CHORE_NAME, definition.name) is not None
 
 
 def profiles_by_service(workspace: Workspace, project: Project) -> dict[str, dict[str, Fact[bool]]]:
