@@ -60,13 +60,10 @@ def read_celery_settings(modules: Modules, app_name: str, app_folder: str | None
 def _app_module(modules: Modules, name: str) -> Module | None:
     """The module that calls `Celery()`."""
     path, _, attribute = name.partition(":")
-    owner = modules.owner_of(path)
-    if owner is None:
-        return None
-    module, rest = owner
+    module, rest = modules.owner_of(path) or (None, "")
     candidates = [module, modules.named(f"{path}.celery")]
-    for exported in (attribute or rest, "app", "celery", "celery_app"):
-        if exported and (origin := module.origin_of(exported)) and (defined := modules.owner_of(origin)):
+    for exported in filter(None, (attribute or rest, "app", "celery", "celery_app")):
+        if module and (origin := module.origin_of(exported)) and (defined := modules.owner_of(origin)):
             candidates.append(defined[0])
     return next((each for each in candidates if each and "Celery()" in each.names), None)
 
@@ -82,7 +79,7 @@ def _gather(module: Module) -> CelerySettings:
         settings = _from_object(module, module.variable(call.entries.get("0", UNKNOWN).text, UNKNOWN), arguments)
     elif source := arguments.get("config_source") or module.modules.environ.get("CELERY_CONFIG_MODULE"):
         settings = _from_object(module, source, arguments)
-    options = dict(settings.options)
+    options = settings.options | arguments
     if "broker" in arguments:
         options["broker_url"] = arguments["broker"]
     options |= _by_new_name({name.rpartition(".")[2]: value for name, value in changes.items()})

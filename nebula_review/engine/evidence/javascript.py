@@ -14,6 +14,7 @@ from nebula_review.engine.facts import Location
 
 MAX_IMPORTED_FILES = 60
 
+_SHORT_LISTENER = 500  # bytes; a longer one does more than log and exit
 _EXTENSIONS = ("", ".js", ".ts", ".mjs", ".cjs", ".mts", "/index.js", "/index.ts")
 _BUILD_FOLDERS = ("dist", "build", "out", "lib")
 _USUAL_SIGNALS = ("SIGTERM", "SIGINT")
@@ -99,7 +100,13 @@ def _read(file: File) -> Script:
     calls = sorted(found.get("call", ()), key=lambda node: node.start_byte)
     imports = [_unquoted(node) for node in sorted(found.get("import", ()), key=lambda node: node.start_byte)]
     imports += (_unquoted(name) for call in calls if _callee(call) in ("require", "import") for name in _given(call))
-    named = sorted({text for node in found.get("string", ()) if re.fullmatch(r"SIG[A-Z]{3,5}\d?", text := _text(node))})
+    named = sorted(
+        {
+            text
+            for node in found.get("string", ())
+            if re.fullmatch(r"SIG(TERM|INT|QUIT|HUP|USR[12])", text := _text(node))
+        }
+    )
     functions = {_text(node.child_by_field_name("name")): node for node in found.get("function", ())}
     handlers = [each for call in calls for each in _handlers(file, call, named, functions)]
     if any(re.fullmatch(_STOPPERS, name) for name in imports):
@@ -122,11 +129,14 @@ def _handlers(file: File, call: Node, named: list[str], functions: dict[str, Nod
         event, listener = _given(call)
         # An event that is no literal is the variable of a loop over the signals that the file names.
         signals = [_unquoted(event)] if event.type in ("string", "template_string") else named
-        waits = not _only_exits(functions.get(_text(listener), listener))
+        declared = functions.get(_text(listener)) if listener.type == "identifier" else None
+        waits = not _only_exits(declared or listener)
         yield from (Handler(signal, where, waits) for signal in signals if signal.startswith("SIG"))
 
 
 def _only_exits(listener: Node) -> bool:
+    if listener.end_byte - listener.start_byte > _SHORT_LISTENER:
+        return False
     called = {_callee(call) for call in QueryCursor(_grammar()[1]).captures(listener).get("call", ())}
     others = {name for name in called if not name.startswith(("console.", "log.", "logger."))}
     return others == {"process.exit"} or _text(listener) == "process.exit"

@@ -5,8 +5,10 @@ import operator
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.evidence.filesystem import File
 from nebula_review.engine.evidence.options import UNKNOWN, Option, derive, either, literal
+from nebula_review.engine.facts import Origin
 
 
 def _truthy(value: object) -> bool:
@@ -84,8 +86,7 @@ def evaluate(node: ast.expr, scope: Scope) -> Option:
                 return evaluate(body if condition.value else otherwise, scope)
             return either(evaluate(body, scope), evaluate(otherwise, scope))
         case ast.JoinedStr(parts):
-            texts = (_scalar(part, scope) for part in parts)
-            return derive(lambda *values: "".join(map(str, values)), literal(""), *texts)
+            return _joined([_scalar(part, scope) for part in parts])
         case ast.FormattedValue(value, -1, None):
             return evaluate(value, scope)
         case ast.Subscript(owner, key) if dotted(owner) in ("os.environ", "environ"):
@@ -115,6 +116,13 @@ def _scalar(node: ast.expr, scope: Scope) -> Option:
     return UNKNOWN if isinstance(value.value, dict) else value
 
 
+def _joined(parts: list[Option]) -> Option:
+    """A URL still names its server when its password cannot be worked out."""
+    if parts and "://" in (parts[0].text or ""):
+        parts = [part if part.known else literal(UNSEEN) for part in parts]
+    return derive(lambda *values: "".join(map(str, values)), literal(""), *parts)
+
+
 def _scalars(_: None, *items: object) -> tuple[object, ...]:
     if any(isinstance(item, dict | tuple) for item in items):
         raise TypeError("nested")
@@ -139,6 +147,8 @@ def _call(call: ast.Call, scope: Scope) -> Option:
     match call:
         case ast.Call(args=[_, *_]) if name in _LOOKUPS or (owner == "env" and method in _TYPED_LOOKUPS):
             return _lookup(call, scope, method)
+        case ast.Call(args=[ast.Constant(str(variable)), *_]) if "env" in method.lower() and variable.isupper():
+            return _own_lookup(call, scope, method)
         case ast.Call(args=[argument]) if name in _CASTS:
             return _scalar(argument, scope).cast(_CASTS[name])
         case ast.Call(args=[]) if name == "dict":
@@ -160,3 +170,12 @@ def _lookup(call: ast.Call, scope: Scope, method: str) -> Option:
     found = scope.variable(evaluate(call.args[0], scope).text, _scalar(written, scope) if written else absent)
     convert = _TYPED_LOOKUPS.get(dotted(named["cast"]) if "cast" in named else method)
     return found.cast(convert) if convert and found.value is not None else found
+
+
+def _own_lookup(call: ast.Call, scope: Scope, function: str) -> Option:
+    """Many apps have a helper such as `get_int_from_env`. Its name is all that we go by."""
+    found = _lookup(call, scope, next((kind for kind in _TYPED_LOOKUPS if kind in function.split("_")), ""))
+    if not found.known:
+        return found
+    note = f"`{function}` gives the variable that it names, or else its default."
+    return found._replace(fact=found.fact._replace(origin=Origin.ASSUMED, note=note))

@@ -90,6 +90,7 @@ class Module:
         self.file = file
         self.package = package
         self.names: ChainMap[str, Option] = ChainMap()  # an attribute goes by its dotted name: `app.conf.timezone`
+        self._classes: dict[str, dict[str, Option]] = {}
         self.complete = True  # False where part of it cannot be seen, so that an absent name proves nothing
 
     @property
@@ -146,11 +147,8 @@ class Module:
                     self._branch(statement, prefix)
                 case ast.Try(inner) | ast.With(_, inner):
                     self._run(inner, prefix)
-                case ast.ClassDef(name, bases, _, inner):
-                    for base in reversed(bases):
-                        inherited = self.members(dotted(base) or "?")
-                        self.names.update({f"{prefix}{name}.{key}": each for key, each in inherited.items()})
-                    self._run(inner, f"{prefix}{name}.")
+                case ast.ClassDef():
+                    self._class(statement, prefix)
                 case ast.FunctionDef("main", _, inner):
                     self._run(step for step in inner if isinstance(step, ast.Expr))
                 case ast.Import(aliases):
@@ -159,6 +157,15 @@ class Module:
                         self.names[alias.asname or target_name] = literal(Imported(target_name))
                 case ast.ImportFrom():
                     self._import_from(statement)
+
+    def _class(self, statement: ast.ClassDef, prefix: str) -> None:
+        own, outer = f"{prefix}{statement.name}.", self.names
+        bases = (self._classes.get(dotted(base), {}) for base in reversed(statement.bases))
+        self.names = outer.new_child({own + name: value for base in bases for name, value in base.items()})
+        self._run(statement.body, own)
+        written, self.names = self.names.maps[0], outer
+        self._classes[own[:-1]] = {name.removeprefix(own): value for name, value in written.items()}
+        outer.update(written)
 
     def _assign(self, target: ast.expr, node: ast.expr, prefix: str) -> None:
         if isinstance(node, ast.Call):

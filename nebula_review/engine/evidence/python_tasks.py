@@ -43,7 +43,9 @@ def task_options(modules: Modules, app: str | None, words: tuple[str, ...]) -> I
 
 
 def _scan(workspace: Workspace, app: str, words: tuple[str, ...]) -> Iterator[tuple[File, str, list[_Written]]]:
-    needles = [word.encode() for word in words]
+    # Every file that holds a needle is kept with the review, so they are as narrow as they can be.
+    forms = {False: ("{}=", "{} ="), True: ("@{}", ".{}")}
+    needles = [form.format(word).encode() for word in words for form in forms[word.endswith("(")]]
     for tree_path in workspace.under(app):
         path = tree_path[len(app) :].lstrip("/").removeprefix("src/")
         parts = path.split("/")

@@ -44,7 +44,7 @@ def web_server(
         longest = unknown_length(launch, "request")
     else:
         longest = ask_longest(launch, "request", f"`{name}` waits for its requests with no limit that we can see.")
-    cut = Claim("Its client gets an error or a closed connection, and nothing sends the request again.", citations)
+    cut = Claim("A request that is cut ends in an error or a closed connection for its client.", citations)
     return Program(
         runtime,
         name,

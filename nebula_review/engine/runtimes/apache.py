@@ -1,6 +1,7 @@
 """Apache httpd, which finishes its requests only on SIGWINCH."""
 
 from nebula_review.engine.evidence.options import directive
+from nebula_review.engine.facts import Claim
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.programs import ABORTS, DRAINS, IGNORES, Drain, Program
 from nebula_review.engine.runtimes import Launch, runtime
@@ -9,6 +10,10 @@ from nebula_review.engine.runtimes._shapes import handles, web_server
 
 _SETTING = "GracefulShutdownTimeout"
 _CONFIGS = ("/usr/local/apache2/conf/httpd.conf", "/etc/apache2/apache2.conf", "/etc/apache2/conf-enabled/*.conf")
+_NO_SCRIPT = Claim(
+    "`apachectl` is a shell script that passes no signal on. Start the server itself, and stop it with SIGWINCH.",
+    ("docker.shell", "apache.signals"),
+)
 
 
 @runtime("apache2-foreground", "httpd-foreground", "apache", "httpd", "apache2ctl", "apachectl")
@@ -16,6 +21,9 @@ def apache(launch: Launch) -> Program | None:
     # Without this it is a control command, or BusyBox's own httpd.
     if not any(word.lower().endswith("foreground") for word in launch.argv):
         return None
+    if launch.argv[0].endswith("ctl"):
+        program = web_server(launch, "apache", "apachectl", handles("docker.shell"), Drain())
+        return program._replace(alternatives=(_NO_SCRIPT,))
     files = files_of(launch.site)
     configs = (files.read(path) for pattern in _CONFIGS for path in files.glob(pattern))
     limit = optional_limit(directive(configs, _SETTING, f"{_SETTING} {{}}"), "apache.signals", 0)

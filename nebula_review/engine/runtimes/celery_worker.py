@@ -14,7 +14,7 @@ _POOLS_WITH_LIMITS = ("prefork", "processes", "gevent")
 _CONTROL_COMMANDS = ("inspect", "status", "control", "call", "report", "result", "list")
 _LIMITS = "celery.worker.limits"
 _ACKS = "celery.worker.acks"
-_RUNS_TWICE = "Because it is acknowledged late, another worker then runs it while the first still does."
+_RUNS_TWICE = "The task is acknowledged late, so a second worker then runs it while the first still does."
 
 TaskOptions = dict[str, Option]
 
@@ -56,7 +56,7 @@ class _Worker:
         drain = Drain()
         if (self.app.environ.get("REMAP_SIGTERM") or UNKNOWN).text == "SIGQUIT":
             soft = optional_limit(self.options.get("worker_soft_shutdown_timeout"), "celery.worker.soft", 0)
-            signals["SIGTERM"] = (DRAINS if soft else ABORTS)._replace(exit_code=1)
+            signals["SIGTERM"] = DRAINS if soft else ABORTS
             drain = Drain(soft, work.if_aborted, clean_exit_proves=soft is None)
         return Program(
             "celery-worker",
@@ -120,11 +120,11 @@ class _Worker:
 
     def _consequence(self) -> Claim:
         if self.acks_late.value:
-            text = "It is acknowledged late, so the broker delivers it again and it runs again from the start."
+            text = "Tasks are acknowledged late, so a killed one is delivered again and runs from the start."
             return Claim(text, (_ACKS, "celery.visibility.rule"), (self.acks_late.fact.to(True),))
-        text = "Celery acknowledged it before it began, so it is lost: nothing runs it again or records a failure."
+        text = "A killed task is lost: it was acknowledged before it began, so nothing runs it again."
         if not (self.app.settings.complete and self.acks_late.known):
-            text = "Unless the app sets `task_acks_late`, it is lost: nothing runs it again or records a failure."
+            text = "Unless the app sets `task_acks_late`, a killed task is lost: nothing runs it again."
         return Claim(text, (_ACKS,))
 
     def _queue(self, longest: Fact[float | None]) -> Queue:

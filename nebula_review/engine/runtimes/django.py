@@ -43,7 +43,7 @@ def management_command(launch: Launch) -> Program | None:
 @framework
 def django_app(site: Site) -> App | None:
     files = files_of(site)
-    if site.image.app is None or not (files.is_file("manage.py") or "DJANGO_SETTINGS_MODULE" in site.variables):
+    if site.image.app is None or not (files.read("manage.py") or "DJANGO_SETTINGS_MODULE" in site.variables):
         return None
     from nebula_review.engine.evidence.python_settings import Modules
 

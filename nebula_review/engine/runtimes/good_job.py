@@ -9,7 +9,7 @@ from nebula_review.engine.runtimes._ruby import UNTRAPPED, rails_settings, recur
 from nebula_review.engine.runtimes._shapes import ask_longest, handles, one_off, unknown_length
 
 _DRAIN = "goodjob.drain"
-_KILLED = Claim("Its lock is freed, and another process runs it again from the start.", (_DRAIN,))
+_KILLED = Claim("A killed job loses its lock, and another process runs it again from the start.", (_DRAIN,))
 _BOUND = Claim("`--shutdown-timeout` bounds the wait. Jobs that outlast it run again from the start.", (_DRAIN,))
 
 

@@ -20,19 +20,20 @@ class _Settings:
             self.commands.append(launch._replace(argv=words, where=extra.fact.where or launch.where))
         self.written: dict[str, Option] = {}
         named = next(filter(None, (text_given(command, "--config", "-c") for command in self.commands)), None)
-        self.unseen_file = None if self._load(launch, named) else named
+        self.unseen_file = self._load(launch, named)
 
     def get(self, name: str, *options: str) -> Option | None:
         return next(filter(None, (given(command, *options) for command in self.commands)), self.written.get(name))
 
-    def _load(self, launch: Launch, named: str | None) -> bool:
+    def _load(self, launch: Launch, named: str | None) -> str | None:
+        """Returns the file's name if gunicorn loads one that we cannot read in full."""
         files = files_of(launch.site)
         if folder := text_given(launch, "--chdir"):
             files = files._replace(workdir=files.absolute(folder))
         kind, _, path = (named or "gunicorn.conf.py").rpartition(":")
         file = files.read(path) or files_of(launch.site).read(path)
         if file is None and kind != "python":
-            return False
+            return named
         from nebula_review.engine.evidence.python_settings import Modules
 
         modules = Modules(files, environ_of(launch.site))
@@ -40,7 +41,7 @@ class _Settings:
         if module:
             names = ("graceful_timeout", "timeout", "bind")
             self.written = {name: module.value_of(name) for name in names if name in module.names}
-        return bool(module and module.complete)
+        return None if module and module.complete else path
 
 
 @runtime("gunicorn")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from nebula_review.engine.facts import Claim, Fact, Question, assumed, default, read_at
+from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, default, read_at
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Reaction, Role, Work
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
@@ -17,7 +17,7 @@ _TAKE_A_VALUE = ("-r", "--require", "--import", "--loader", "--preload", "--env-
 _NO_ENTRY_FILE = ("-e", "--eval", "-p", "--print", "--run", "--test")
 _USUAL = {"SIGTERM": DRAINS, "SIGINT": DRAINS}
 _STALLS = Claim(
-    "Once its lock lapses, BullMQ runs it again from the start. A second such stall fails it.", ("bullmq.stalled",)
+    "A killed job runs again from the start once its lock lapses. Killed a second time, it fails.", ("bullmq.stalled",)
 )
 
 
@@ -85,6 +85,9 @@ def _signals(launch: Launch, script: "Script | None") -> Fact[Mapping[str, React
     )
     note = "The app's code handles SIGTERM and finishes its work."
     guess: Fact[Mapping[str, Reaction]] = assumed(_USUAL, SIGNALS, note, "node.signals", launch.where)
+    # Most workers have a handler and most servers have none, so no finding may rest on a server's.
+    if script and not script.takes_jobs:
+        guess = guess._replace(origin=Origin.UNKNOWN, note="")
     return launch.site.workspace.settle(guess, question, service, lambda answer: _USUAL if answer == "yes" else {})
 
 
@@ -106,6 +109,9 @@ def _worker(launch: Launch, signals: Fact[Mapping[str, Reaction]]) -> Program:
 
 
 def _unless_handled(program: Program, handler_does: str, source: str) -> Program:
+    if program.signals.origin is Origin.UNKNOWN:
+        text = f"We saw no SIGTERM handler in the code that we could read. It needs one that {handler_does}."
+        return program._replace(alternatives=(Claim(text, (source,), (program.signals,)),))
     if DRAINS in program.signals.value.values():
         return program
     text = f'Add a `process.on("SIGTERM", ...)` handler that {handler_does}. No setting can stand in for it.'

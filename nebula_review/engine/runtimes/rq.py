@@ -12,7 +12,8 @@ from nebula_review.engine.runtimes._shapes import ask_longest, handles
 
 _ENDS_EARLY = ("--burst", "-b", "--max-jobs", "--max-idle-time")
 _KILLED = Claim(
-    "RQ later marks it failed with `AbandonedJobError`, and runs it again only if it has retries left.", ("rq.killed",)
+    "A killed job is later marked failed with `AbandonedJobError`, and runs again only if it has retries left.",
+    ("rq.killed",),
 )
 
 
@@ -55,7 +56,7 @@ def _longest(launch: Launch) -> Fact[float | None]:
     bounds = [bound.to(FOREVER) if bound.value == -1 else bound for bound in bounds]
     longest = max(bounds, key=lambda bound: bound.value or 0)
     if longest.value is None or any(bound.value is None for bound in bounds):
-        note = "The timeouts that the code works out are no longer than this."
+        note = "No timeout that we cannot see is longer than this."
     elif longest is not stock and _shares_queues_out(launch):
         note = "Jobs with this timeout go to a queue of this worker."
     else:
@@ -83,8 +84,13 @@ def _timeouts(launch: Launch) -> tuple[list[Option], list[Option]]:
             own.append(option)
         elif use.given_to in ("Queue", "get_queue") and (option := use.options.get("default_timeout")):
             queues.append(option)
-    if executable_of(launch.argv) in ("manage.py", "django-admin") and (settings := modules.django_settings()):
-        queues += _django_rq_timeouts(settings.value_of("RQ_QUEUES"), launch)
+    if executable_of(launch.argv) in ("manage.py", "django-admin"):
+        settings = modules.django_settings()
+        written = settings.value_of("RQ_QUEUES") if settings else UNKNOWN
+        if written.entries:
+            queues += _django_rq_timeouts(written, launch)
+        else:
+            own.append(UNKNOWN)
     return _set(own), _set(queues)
 
 

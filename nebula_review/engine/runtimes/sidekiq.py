@@ -14,7 +14,8 @@ from nebula_review.engine.runtimes._shapes import handles, unknown_length
 
 _TIMEOUT = "sidekiq.timeout"
 _KILLED = Claim(
-    "Fetching took the job out of Redis and Sidekiq has not pushed it back, so it is lost.", ("sidekiq.killed",)
+    "A job that is killed before Sidekiq pushes it back is lost, since fetching took it out of Redis.",
+    ("sidekiq.killed",),
 )
 _PUSHED_BACK = Claim(
     "A job that outlasts the timeout goes back to its queue and runs again from the start, so it must be safe to "

@@ -11,7 +11,7 @@ from nebula_review.engine.runtimes._shapes import handles, unknown_length
 
 _SIGNALS = "solid.signals"
 _KILLED = Claim(
-    "Once its heartbeat is five minutes old, the job is marked failed with `ProcessPrunedError`. It is not run again.",
+    "A killed job is marked failed with `ProcessPrunedError` about five minutes later, and is not run again.",
     ("solid.killed",),
 )
 _RETURNED = Claim(

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
+from nebula_review.engine.evidence.images import reference
 from nebula_review.engine.evidence.options import UNKNOWN
 from nebula_review.engine.facts import Claim, Fact, assumed
 from nebula_review.engine.programs import DRAINS, Program, Reaction, Role, Store
-from nebula_review.engine.runtimes import Launch, executable_of, runtime
+from nebula_review.engine.runtimes import Launch, executable_of, recognise, runtime
 from nebula_review.engine.runtimes._options import environ_of, text_given
 from nebula_review.engine.runtimes._shapes import SIGNALS, handles
 
@@ -24,6 +25,25 @@ _OTHERS = {
     "minio": ("MinIO", None),
     "memcached": ("Memcached", None),
 }
+# By a word of the image's name, where we do not know the command that the image runs.
+_IN_IMAGES = {
+    **{name.lower(): executable for executable, (name, _) in _OTHERS.items()},
+    **dict.fromkeys(("postgresql", "timescaledb", "pgautoupgrade"), "postgres"),
+    **dict.fromkeys(("redis", "redis-stack", "redis-stack-server"), "redis-server"),
+    "valkey": "valkey-server",
+    "keydb": "keydb-server",
+    "clickhouse-server": "clickhouse-server",
+    "mysql-server": "mysqld",
+}
+
+
+def store_of_image(launch: Launch) -> Program | None:
+    """A store's own image that is given no command, or only arguments for its server."""
+    image, first = launch.site.image, "".join(launch.argv[:1])
+    if image.app is not None or image.base.value is None or not (first in ("", "server") or first.startswith("-")):
+        return None
+    executable = _IN_IMAGES.get(reference(image.base.value).repository.rpartition("/")[2])
+    return recognise(launch._replace(argv=(executable, *launch.argv))) if executable else None
 
 
 def stock_store(launch: Launch, name: str, signals: Fact[Mapping[str, Reaction]], store: Store) -> Program:

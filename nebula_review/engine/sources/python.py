@@ -119,6 +119,7 @@ SOURCES = {
         "The job of a killed worker is later failed with `AbandonedJobError`, unless it has retries left.",
         "rq/registry.py",
         "296-315",
+        "measured",
     ),
     "rq.scheduler": RQ.cite(
         "`--with-scheduler` takes a lock for each queue, so only one worker enqueues its scheduled jobs.",
