@@ -1,0 +1,106 @@
+"""Just enough of Docker: runs a Compose service as PID 1 of a PID namespace, and stops it as `docker stop` does.
+
+It reads the config by itself, so that a fault in the engine's reader cannot hide on both sides.
+"""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from tests.support.processes import Process, wait_until
+from tests.support.programs import require
+
+SERVICE = "app"
+KILLED = 128 + signal.SIGKILL
+
+
+class Service(NamedTuple):
+    argv: tuple[str, ...]
+    variables: dict[str, str]
+    signal: str
+    grace: int
+    replicas: int
+    init: bool
+    alpine: bool
+
+    @classmethod
+    def of(cls, files):
+        written, dockerfile = yaml.safe_load(files["compose.yaml"])["services"][SERVICE], files["Dockerfile"].decode()
+        command, image_signal = written["command"], re.search(r"STOPSIGNAL (\w+)", dockerfile)
+        grace = re.fullmatch(r"(?:(\d+)m)?(?:(\d+)s)?", written["stop_grace_period"])
+        return cls(
+            tuple(shlex.split(command) if isinstance(command, str) else command),
+            {name: str(value) for name, value in written["environment"].items()},
+            written.get("stop_signal") or (image_signal[1] if image_signal else "SIGTERM"),
+            int(grace[1] or 0) * 60 + int(grace[2] or 0),
+            written["deploy"]["replicas"],
+            written["init"],
+            "alpine" in dockerfile,
+        )
+
+
+class Exit(NamedTuple):
+    code: int
+    seconds: float
+    killed: bool
+
+
+class Container:
+    def __init__(self, service, files, folder: Path, argv=None):
+        self.service, self.folder = service, folder
+        for path, data in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(data)
+            (folder / path).chmod(0o755)
+        init = [require("tini", install="tini"), "--"] if service.init else []
+        unshare = [require("unshare", install="util-linux"), "--pid", "--fork", "--mount-proc", "--kill-child"]
+        as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+        # A test runner in the background hands down SIGINT and SIGQUIT as ignored.
+        command = ["env", "--default-signal", *unshare, *as_root, *init, *(argv or service.argv)]
+        variables = {"PATH": self._path(), "HOME": str(folder), "LANG": "C.UTF-8", **service.variables}
+        self.process = Process(command, folder / "log", cwd=folder, env=variables)
+
+    def _path(self):
+        """Debian's programs, under the names that they have in the images."""
+        own = self.folder / "bin"
+        own.mkdir()
+        if self.service.alpine:
+            (own / "sh").symlink_to(require("busybox", install="busybox"))
+        for versioned in sorted(Path("/usr/sbin").glob("php-fpm*"))[-1:]:
+            (own / "php-fpm").symlink_to(versioned)
+        return os.pathsep.join([str(own), str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"])
+
+    def wait_until(self, condition, what):
+        found = wait_until(lambda: condition() or not self.process.running, f"{what}; see {self.process.log_path}", 150)
+        assert self.process.running or condition(), f"It exited before {what}:\n{self.process.log}"
+        return found
+
+    def stop(self, release_after, release):
+        """The signal, the grace, then SIGKILL. `release` lets the work end, if the container lasts that long."""
+        launcher = self.process.popen.pid
+        (pid_1,) = map(int, Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split())
+        os.kill(pid_1, signal.Signals[self.service.signal])
+        began = time.monotonic()
+        if release_after < self.service.grace and not self._exits_by(began + release_after):
+            release()
+        killed = not self._exits_by(began + self.service.grace)
+        if killed:
+            os.kill(pid_1, signal.SIGKILL)
+        status = self.process.wait()
+        # `unshare` does not report a SIGKILL of its child as such.
+        return Exit(KILLED if killed else status, time.monotonic() - began, killed)
+
+    def _exits_by(self, deadline):
+        try:
+            self.process.popen.wait(max(0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            return False
+        return True

@@ -1,0 +1,125 @@
+"""Work that runs twice with no stop at all: a job offered again too early, a second scheduler, a second migration."""
+
+import time
+from typing import NamedTuple
+
+from tests.lab.bench import FIXTURES, Bench, Config
+from tests.lab.workloads import CeleryTasks, LaravelJobs, require_programs
+
+REDELIVERY = 2
+
+
+class Trial(NamedTuple):
+    name: str
+    config: Config
+    count: object  # a function of the bench
+    rule: str
+    runs: int  # how often the work should be seen to run
+    fires: bool
+    failed: bool = False
+    repaired: bool = False
+
+    def after_repair(self):
+        return self._replace(name=f"{self.name}, repaired", runs=1, fires=False, failed=False, repaired=True)
+
+
+class Counted(NamedTuple):
+    runs: int
+    fires: bool
+    failed: bool
+
+
+def count(trial: Trial) -> Counted:
+    require_programs(trial.config.fixture)
+    with Bench(trial.config) as bench:
+        if trial.repaired:
+            bench.repair(trial.rule)
+        return Counted(trial.count(bench), bool(bench.findings(trial.rule)), bool(bench.marks("failed")))
+
+
+def _outlast_redelivery(bench, jobs):
+    jobs.start(1)
+    time.sleep(REDELIVERY + 1.5)
+
+
+def laravel_runs(bench):
+    _outlast_redelivery(bench, LaravelJobs(bench))
+    # The second worker exits at once if it finds nothing, and after the job if it fails it.
+    second = bench.start((*bench.service.argv, "--once"))
+    second.wait_until(lambda: bench.marks("start") > 1 or not second.process.running, "the second worker had looked")
+    return bench.marks("start")
+
+
+def celery_runs(bench):
+    tasks = CeleryTasks(bench)
+    _outlast_redelivery(bench, tasks)
+    # A worker looks for lapsed tasks as it starts, and puts them ahead of this one.
+    tasks.enqueue("mark", "looked")
+    bench.start().wait_until(lambda: bench.marks("start") > 1 or bench.marks("looked"), "the second worker had looked")
+    return bench.marks("start")
+
+
+def fired_in_one_minute(bench):
+    """In the first minute that every scheduler saw."""
+    schedulers = [bench.start() for _ in range(bench.service.replicas)]
+
+    def seen_by_all():
+        ticks = bench.minutes("tick")
+        return next((minute for minute in ticks if ticks.count(minute) == len(schedulers)), None)
+
+    minute = schedulers[0].wait_until(seen_by_all, "the minute turned")
+    return bench.minutes("fired").count(minute)
+
+
+def migrations_run(bench):
+    # The table that records migrations is there from an earlier deploy.
+    bench.run("python", "manage.py", "migrate", "shop", "--fake")
+    bench.run("python", "manage.py", "migrate", "shop", "zero", "--fake")
+    for number in range(1, bench.service.replicas + 1):
+        bench.start().wait_until(lambda number=number: bench.marks("start") == number, "the migration began")
+    return bench.marks("start")
+
+
+WORKER = Config("laravel", "php artisan queue:work --sleep=1 --timeout=60", replicas=2)
+WORKER = WORKER._replace(variables={"REDIS_QUEUE_RETRY_AFTER": str(REDELIVERY)})
+RETRYING = WORKER._replace(command=f"{WORKER.command} --tries=3")
+LATE_ACKS = Config(
+    "celery",
+    "celery -A jobs worker --without-mingle --without-gossip --time-limit=300",
+    replicas=2,
+    variables={"ACKS_LATE": "1", "VISIBILITY_TIMEOUT": str(REDELIVERY)},
+)
+SCHEDULERS = Config("laravel", "php artisan schedule:work", replicas=2)
+KERNEL = "app/Console/Kernel.php"
+
+
+def scheduled(lock, cache="redis"):
+    kernel = (FIXTURES / "laravel" / KERNEL).read_text().replace("everyMinute()", f"everyMinute()->{lock}()")
+    return SCHEDULERS._replace(files={KERNEL: kernel}, variables={"CACHE_DRIVER": cache})
+
+
+BEATS = Config("celery", "celery -A jobs beat", replicas=2)
+MIGRATING = Config("django", "sh -c 'python manage.py migrate && exec gunicorn shop.wsgi'", replicas=2)
+
+EARLY, TWICE = "redelivery-too-early", "scheduler-duplicated"
+REPAIRABLE = [
+    Trial("two schedule:work fire a task twice", SCHEDULERS, fired_in_one_minute, TWICE, 2, True),
+    Trial("two beats send a task twice", BEATS, fired_in_one_minute, TWICE, 2, True),
+    Trial("retry_after below the job's time runs it twice", RETRYING, laravel_runs, EARLY, 2, True),
+    Trial("with one try it is failed while it runs", WORKER, laravel_runs, EARLY, 1, True, failed=True),
+    Trial("a short visibility timeout runs a late task twice", LATE_ACKS, celery_runs, EARLY, 2, True),
+]
+TRIALS = [
+    Trial("onOneServer on Redis fires it once", scheduled("onOneServer"), fired_in_one_minute, TWICE, 1, False),
+    Trial(
+        "onOneServer on a file cache fires it twice",
+        scheduled("onOneServer", "file"),
+        fired_in_one_minute,
+        "lock-store-not-shared",
+        2,
+        True,
+    ),
+    *REPAIRABLE,
+    *(trial.after_repair() for trial in REPAIRABLE),
+    Trial("two replicas both run a Django migration", MIGRATING, migrations_run, "migration-race", 2, True),
+]

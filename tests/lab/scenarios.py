@@ -1,0 +1,237 @@
+"""The stops that the lab makes. One that names the rule it fires is made again once the review has repaired it."""
+
+from nebula_review.engine.programs import Fate
+from tests.lab.bench import Config
+from tests.lab.stops import LONG, Scenario
+from tests.lab.workloads import (
+    CeleryTasks,
+    FastCGIRequests,
+    IdleBeat,
+    IdleScheduler,
+    Jobs,
+    LaravelJobs,
+    ProxiedRequests,
+    Requests,
+    RQJobs,
+    SidekiqJobs,
+)
+
+FINISHED, REQUEUED, RERUN, FAILED, LOST = Fate.FINISHED, Fate.REQUEUED, Fate.RERUN, Fate.FAILED, Fate.LOST
+GRACE, INNER = "grace-too-short", "inner-deadline-too-short"
+SIGNAL, FORWARDING = "stop-signal-mismatch", "signal-not-forwarded"
+QUIT, INT = "SIGQUIT", "SIGINT"
+# Shorter than the work, and than every limit on it.
+SHORT = 2
+
+
+def family(fixture, workload, usual):
+    """Makes scenarios that differ from the usual command of one program in a few settings."""
+
+    def scenario(name, fate, *, add="", command=usual, fires=None, remaining=None, pieces=1, **settings):
+        config = Config(fixture, f"{command} {add}".strip(), **settings)
+        if remaining is None:
+            remaining = 2 if fate in (FINISHED, None) else 8 if fires else LONG
+        return Scenario(name, config, workload, fate, remaining, pieces, fires)
+
+    return scenario
+
+
+QUEUE_WORK = "php artisan queue:work --sleep=1 --timeout=60"
+laravel = family("laravel", LaravelJobs, QUEUE_WORK)
+idle_scheduler = family("laravel", IdleScheduler, "php artisan schedule:work")
+busy_scheduler = family("laravel", Jobs, "php artisan schedule:work")
+LARAVEL = [
+    # These two wait for the minute to turn, so they go first.
+    busy_scheduler("schedule:work lets a task finish, and is killed", FINISHED, grace=6, variables={"HOLD": "1"}),
+    busy_scheduler("schedule:work under tini dies with its task", LOST, init=True, variables={"HOLD": "1"}),
+    idle_scheduler("idle schedule:work sits out the grace", None, grace=SHORT),
+    idle_scheduler("idle schedule:work under tini dies at once", None, init=True),
+    laravel("queue:work finishes its job", FINISHED),
+    laravel("queue:work under tini finishes its job", FINISHED, init=True),
+    laravel("a killed job with tries left runs again", RERUN, add="--tries=3", grace=SHORT, fires=GRACE),
+    laravel("a killed job with one try is failed", FAILED, grace=SHORT),
+    laravel("Laravel 8 ignores SIGQUIT as PID 1", FINISHED, signal=QUIT, grace=6),
+    laravel("Laravel 8 dies of SIGQUIT under tini", RERUN, add="--tries=3", signal=QUIT, init=True, fires=SIGNAL),
+    laravel("queue:work --once has no handler", FAILED, add="--once", init=True),
+]
+
+celery = family("celery", CeleryTasks, "celery -A jobs worker --without-mingle --without-gossip --time-limit=90")
+beat = family("celery", IdleBeat, "celery -A jobs beat --loglevel=debug")
+LATE, COLD = {"ACKS_LATE": "1"}, {"REMAP_SIGTERM": QUIT}
+CELERY = [
+    celery("Celery finishes its task", FINISHED),
+    celery("Celery finishes its task on SIGINT", FINISHED, signal=INT),
+    celery("Celery loses its task on SIGQUIT and exits 0", LOST, signal=QUIT, fires=SIGNAL),
+    celery("Celery requeues a late task on SIGQUIT", REQUEUED, signal=QUIT, variables=LATE),
+    celery("a killed Celery task is lost", LOST, grace=SHORT, fires=GRACE),
+    celery("a killed late task runs again", RERUN, grace=SHORT, variables=LATE),
+    celery("REMAP_SIGTERM makes SIGTERM cold", LOST, variables=COLD),
+    celery("a soft shutdown delays a cold stop", REQUEUED, variables={**COLD, **LATE, "SOFT_SHUTDOWN": "3"}),
+    beat("beat exits at once", None),
+    beat("beat ignores SIGQUIT as PID 1", None, signal=QUIT, grace=SHORT),
+]
+
+rq = family("rq", RQJobs, "rq worker --url <redis>")
+RQ = [
+    rq("RQ finishes its job", FINISHED),
+    rq("a killed RQ job is failed", FAILED, grace=SHORT, fires=GRACE),
+    rq("RQ ignores SIGQUIT as PID 1", FINISHED, signal=QUIT, grace=6),
+]
+
+gunicorn = family("python_web", Requests, "gunicorn web:wsgi --bind=127.0.0.1:<port> --timeout=0")
+uvicorn = family("python_web", Requests, "uvicorn web:asgi --port=<port> --lifespan=off")
+IN_FILE = {"gunicorn.conf.py": "graceful_timeout = 3\n"}
+PYTHON_WEB = [
+    gunicorn("gunicorn finishes its request", FINISHED),
+    gunicorn("gunicorn drops its request on SIGQUIT", FAILED, signal=QUIT, fires=SIGNAL),
+    gunicorn("gunicorn is killed before its graceful timeout", FAILED, grace=SHORT, fires=GRACE),
+    gunicorn("gunicorn cuts at the timeout in its file, and exits 0", FAILED, files=IN_FILE),
+    gunicorn(
+        "GUNICORN_CMD_ARGS beats the file",
+        FINISHED,
+        remaining=6,
+        files=IN_FILE,
+        variables={"GUNICORN_CMD_ARGS": "--graceful-timeout 25"},
+    ),
+    uvicorn("uvicorn finishes its request", FINISHED),
+    uvicorn("uvicorn under tini exits 143 after a clean stop", FINISHED, init=True),
+    uvicorn("uvicorn cancels at its own timeout", FAILED, add="--timeout-graceful-shutdown=2"),
+    uvicorn("uvicorn is killed before its timeout", FAILED, add="--timeout-graceful-shutdown=20", grace=2, fires=GRACE),
+    uvicorn("uvicorn ignores SIGQUIT as PID 1", FINISHED, signal=QUIT, grace=6),
+    uvicorn("uvicorn's parent ignores SIGQUIT", FINISHED, add="--workers=2", signal=QUIT, init=True, grace=6),
+]
+
+sidekiq = family("sidekiq", SidekiqJobs, "sidekiq -r ./jobs.rb -c 1")
+puma = family("puma", Requests, "puma -b tcp://127.0.0.1:<port>")
+RUBY = [
+    sidekiq("Sidekiq finishes its job", FINISHED),
+    sidekiq("Sidekiq pushes its job back at -t", REQUEUED, add="-t 2"),
+    sidekiq(
+        "Sidekiq reads its timeout through ERB",
+        REQUEUED,
+        add="-C sidekiq.yml",
+        files={"sidekiq.yml": ":timeout: <%= ENV.fetch('WAIT', 25) %>\n"},
+        variables={"WAIT": "3"},
+    ),
+    sidekiq("Sidekiq killed before its timeout loses the job", LOST, grace=SHORT, fires=GRACE),
+    sidekiq("Sidekiq loses its job on SIGQUIT, even as PID 1", LOST, signal=QUIT, fires=SIGNAL),
+    puma("Puma exits 1 after a clean stop", FINISHED),
+    puma("Puma under tini exits 143 after a clean stop", FINISHED, init=True),
+    puma("Puma exits 0 on SIGINT", FINISHED, signal=INT),
+    puma("a Puma cluster finishes its request", FINISHED, add="-w 1"),
+    puma(
+        "a Puma cluster kills at worker_shutdown_timeout",
+        FAILED,
+        files={"config/puma.rb": "workers 1\nworker_shutdown_timeout 3\n"},
+    ),
+    puma("a Puma cluster is killed before its timeout", FAILED, add="-w 1", grace=SHORT, fires=GRACE),
+    puma("Puma drops its request on SIGQUIT", FAILED, signal=QUIT, fires=SIGNAL),
+]
+
+node = family("node", Requests, "node draining.js")
+ALPINE = {"Dockerfile": "FROM node:20-alpine\nWORKDIR /app\nCOPY . .\n"}
+NODE = [
+    node("node with a handler finishes its request", FINISHED),
+    node("node with no handler sits out the grace", FINISHED, command="node bare.js", grace=6),
+    node("node with no handler dies under tini", FAILED, command="node bare.js", init=True),
+    node("a handler that only exits drops the request", FAILED, command="node hasty.js"),
+    node("node dies of a signal that it does not handle", FAILED, signal=QUIT, init=True, fires=SIGNAL),
+    node("npm start exits and leaves the request", FAILED, command="npm start", fires=FORWARDING),
+    node("npm start under tini does too", FAILED, command="npm start", init=True),
+    node("an npm script with exec gets the signal", FINISHED, command="npm run direct"),
+    node("npm start under ash gets the signal", FINISHED, command="npm start", files=ALPINE),
+    node("npm keeps SIGQUIT", FINISHED, command="npm run direct", signal=QUIT, grace=6),
+]
+
+# A shell that keeps the signal lets work finish and is then killed, so these hold work that outlasts the grace.
+shell = family("laravel", LaravelJobs, "")
+ASH = {"Dockerfile": "FROM php:8.2-cli-alpine\nRUN docker-php-ext-install pcntl\nWORKDIR /app\nCOPY . .\n"}
+SHELLS = [
+    shell("dash keeps the signal", FAILED, command=f"sh -c '{QUEUE_WORK}'", grace=SHORT),
+    shell("dash under tini dies at once", FAILED, command=f"sh -c '{QUEUE_WORK}'", init=True, fires=FORWARDING),
+    shell("exec takes dash out of the way", FINISHED, command=f"sh -c 'true; exec {QUEUE_WORK}'"),
+    shell("bash hands over to a last command", FINISHED, command=f"bash -c 'true && {QUEUE_WORK}'"),
+    shell("bash stays for a redirection", FINISHED, command=f"bash -c '{QUEUE_WORK} 2>&1'", grace=6),
+    shell("ash hands over despite a redirection", FINISHED, command=f"sh -c '{QUEUE_WORK} 2>&1'", files=ASH),
+    shell("a pipe keeps the signal", FINISHED, command=f"bash -c '{QUEUE_WORK} | cat'", grace=6),
+    shell(
+        "a script with no exec keeps the signal",
+        FAILED,
+        command="./start.sh",
+        files={"start.sh": f"#!/bin/bash\n{QUEUE_WORK}\n"},
+        init=True,
+        fires=FORWARDING,
+    ),
+    shell("a background job is never signalled", FAILED, command=f"bash -c '{QUEUE_WORK} & wait'", init=True),
+    shell("tini in the command passes the signal on", FINISHED, command=f"tini -- env A=1 {QUEUE_WORK}"),
+]
+
+nginx = family("nginx", ProxiedRequests, "nginx -p . -c nginx.conf -e stderr")
+fpm = family("fpm", FastCGIRequests, "php-fpm -F -R -y php-fpm.conf")
+
+
+def fpm_waiting(seconds):
+    pool = "[www]\nlisten = 127.0.0.1:<port>\npm = static\npm.max_children = 1\nclear_env = no\n"
+    return {"php-fpm.conf": f"[global]\nerror_log = /proc/self/fd/2\nprocess_control_timeout = {seconds}\n{pool}"}
+
+
+SERVERS = [
+    nginx("nginx finishes its request on SIGQUIT", FINISHED),
+    nginx("nginx drops its request on SIGTERM", FAILED, signal="SIGTERM", fires=SIGNAL),
+    nginx("nginx is killed at the end of the grace", FAILED, grace=SHORT),
+    nginx("nginx cuts at worker_shutdown_timeout", FAILED, add="-g 'worker_shutdown_timeout 2s;'"),
+    fpm("php-fpm with no timeout cuts at once", FAILED, files=fpm_waiting(0), fires=INNER, remaining=4),
+    fpm("php-fpm finishes within its timeout", FINISHED, files=fpm_waiting("20s")),
+    fpm("php-fpm cuts at its timeout, and exits 0", FAILED, files=fpm_waiting("2s")),
+    fpm("php-fpm cuts at once on SIGTERM", FAILED, files=fpm_waiting("20s"), signal="SIGTERM", fires=SIGNAL),
+]
+
+supervised = family("laravel", LaravelJobs, "supervisord -c supervisord.conf")
+
+
+def programs(*sections):
+    """A supervisord config with a worker for each section's extra lines."""
+    head = "[supervisord]\nnodaemon=true\nlogfile=/dev/null\nlogfile_maxbytes=0\n"
+    body = (f"[program:w{n}]\ncommand={QUEUE_WORK}\nstartsecs=0\n{extra}\n" for n, extra in enumerate(sections))
+    return {"supervisord.conf": head + "".join(body)}
+
+
+WAIT = "stopwaitsecs=8"
+SUPERVISORD = [
+    supervised("supervisord passes SIGTERM on", FINISHED, files=programs("stopwaitsecs=70")),
+    supervised("supervisord turns SIGQUIT into SIGTERM", FINISHED, files=programs("stopwaitsecs=70"), signal=QUIT),
+    supervised("supervisord kills at stopwaitsecs, and exits 0", FAILED, files=programs("stopwaitsecs=2"), fires=INNER),
+    supervised("stopwaitsecs is 10 by default", FAILED, files=programs(""), fires=INNER, remaining=15),
+    supervised(
+        "the highest priority number stops first",
+        FINISHED,
+        files=programs("priority=900\nstopwaitsecs=70", "priority=1\nstopwaitsecs=5"),
+        pieces=2,
+        remaining=9,
+    ),
+    supervised("a program gets its own stopsignal", FAILED, files=programs("stopsignal=QUIT\nstopwaitsecs=70")),
+    supervised("programs stop one after another", FAILED, files=programs(WAIT, WAIT), pieces=2),
+    supervised("a group stops together", FAILED, files=programs(WAIT, f"{WAIT}\n[group:g]\nprograms=w0,w1"), pieces=2),
+    supervised(
+        "numprocs stop together",
+        FAILED,
+        files=programs(f"{WAIT}\nnumprocs=2\nprocess_name=w%(process_num)s"),
+        pieces=2,
+    ),
+    supervised("the grace cuts a patient supervisord", FAILED, files=programs("stopwaitsecs=70"), grace=2, fires=GRACE),
+]
+
+FAMILIES = {
+    "laravel": LARAVEL,
+    "supervisord": SUPERVISORD,
+    "celery": CELERY,
+    "rq": RQ,
+    "python-web": PYTHON_WEB,
+    "ruby": RUBY,
+    "node": NODE,
+    "shells": SHELLS,
+    "servers": SERVERS,
+}
+AS_WRITTEN = [scenario for scenarios in FAMILIES.values() for scenario in scenarios]
+HARMFUL = [scenario for scenario in AS_WRITTEN if scenario.fires]
+SCENARIOS = AS_WRITTEN + [scenario.after_repair() for scenario in HARMFUL]

@@ -1,0 +1,53 @@
+from nebula_review.engine.sources import all_sources
+from tests.lab.duplicates import TRIALS
+from tests.lab.scenarios import SCENARIOS
+
+# Each citation that says `measured`, and one experiment that shows its claim.
+SHOWN_BY = {
+    "celery.beat.signals": "beat exits at once",
+    "celery.beat.single": "two beats send a task twice",
+    "celery.visibility": "a killed late task runs again",
+    "celery.visibility.rule": "a short visibility timeout runs a late task twice",
+    "celery.worker.acks": "a killed Celery task is lost",
+    "celery.worker.signals": "Celery loses its task on SIGQUIT and exits 0",
+    "celery.worker.soft": "a soft shutdown delays a cold stop",
+    "django.migrate": "two replicas both run a Django migration",
+    "docker.background": "a background job is never signalled",
+    "docker.init": "node with no handler dies under tini",
+    "docker.pid1": "node with no handler sits out the grace",
+    "docker.shell": "a script with no exec keeps the signal",
+    "docker.shell.exec": "bash stays for a redirection",
+    "fpm.stop": "php-fpm cuts at its timeout, and exits 0",
+    "gunicorn.config": "GUNICORN_CMD_ARGS beats the file",
+    "gunicorn.signals": "gunicorn drops its request on SIGQUIT",
+    "laravel.queue.retry_after": "retry_after below the job's time runs it twice",
+    "laravel.schedule.no_catchup": "two schedule:work fire a task twice",
+    "laravel.schedule.one_server": "onOneServer on Redis fires it once",
+    "laravel.schedule.signals_old": "idle schedule:work sits out the grace",
+    "laravel.worker.once": "queue:work --once has no handler",
+    "laravel.worker.signals": "queue:work finishes its job",
+    "laravel.worker.tries": "a killed job with one try is failed",
+    "nginx.signals": "nginx drops its request on SIGTERM",
+    "node.signals": "node with a handler finishes its request",
+    "npm.wrapper": "npm start exits and leaves the request",
+    "php.pid1": "Laravel 8 ignores SIGQUIT as PID 1",
+    "puma.drain": "a Puma cluster kills at worker_shutdown_timeout",
+    "puma.exit": "Puma exits 1 after a clean stop",
+    "rq.killed": "a killed RQ job is failed",
+    "rq.signals": "RQ finishes its job",
+    "sidekiq.killed": "Sidekiq killed before its timeout loses the job",
+    "sidekiq.signals": "Sidekiq loses its job on SIGQUIT, even as PID 1",
+    "sidekiq.timeout": "Sidekiq pushes its job back at -t",
+    "supervisord.defaults": "stopwaitsecs is 10 by default",
+    "supervisord.order": "the highest priority number stops first",
+    "supervisord.signals": "supervisord turns SIGQUIT into SIGTERM",
+    "uvicorn.drain": "uvicorn cancels at its own timeout",
+}
+
+
+def test_a_citation_says_measured_exactly_where_the_lab_shows_it():
+    names = [experiment.name for experiment in (*SCENARIOS, *TRIALS)]
+
+    assert len(names) == len(set(names))
+    assert set(SHOWN_BY.values()) <= set(names)
+    assert {key for key, source in all_sources().items() if source.basis == "measured"} == set(SHOWN_BY)

@@ -1,0 +1,216 @@
+"""How the lab gives each kind of program work, and how it learns what became of work that a stop cut short."""
+
+import json
+import socket
+import socketserver
+import struct
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from nebula_review.engine.programs import Fate
+from tests.support.programs import require
+
+PACKAGES = {
+    "laravel": [("php", "php-cli php-redis php-laravel-framework")],
+    "sidekiq": [("sidekiq", "ruby-sidekiq")],
+    "puma": [("puma", "puma")],
+    "node": [("node", "nodejs"), ("npm", "npm")],
+    "nginx": [("nginx", "nginx-light")],
+    "fpm": [("php-fpm8.2", "php-fpm")],
+}
+
+
+class Idle:
+    """No work at all."""
+
+    ready = ""
+
+    def __init__(self, bench):
+        self.bench = bench
+
+    def start(self, count):
+        """A container that holds this many pieces of work."""
+        container = self.bench.start()
+        container.wait_until(lambda: self.ready in container.process.log, "it was ready")
+        return container
+
+    def fate(self, count):
+        return None
+
+
+class IdleScheduler(Idle):
+    ready = "Schedule worker started"
+
+
+class IdleBeat(Idle):
+    ready = "beat: Waking up"
+
+
+class Jobs(Idle):
+    def start(self, count):
+        for _ in range(count):
+            self.enqueue()
+        container = self.bench.start()
+        container.wait_until(lambda: self.bench.marks("start") == count, "its work began")
+        return container
+
+    def fate(self, count):
+        if self.bench.marks("done") == count:
+            return Fate.FINISHED
+        return Fate.REQUEUED if self.waiting() else self.later(count)
+
+    def enqueue(self):
+        """The clock does that, for a scheduled task."""
+
+    def waiting(self):
+        return 0
+
+    def later(self, count):
+        return Fate.LOST
+
+    def expire(self, key):
+        """Moves every reservation in a sorted set into the past, rather than wait minutes for it."""
+        reserved = self.bench.redis.zrange(key, 0, -1)
+        if reserved:
+            self.bench.redis.zadd(key, dict.fromkeys(reserved, 1))
+        return bool(reserved)
+
+
+class LaravelJobs(Jobs):
+    def enqueue(self):
+        self.bench.run("php", "artisan", "give")
+
+    def waiting(self):
+        return self.bench.redis.llen("queues:default")
+
+    def later(self, count):
+        if not self.expire("queues:default:reserved"):
+            return Fate.LOST
+        self.bench.release()
+        self.bench.start().wait_until(
+            lambda: self.bench.marks("failed") or self.bench.marks("start") > count, "a new worker took the job"
+        )
+        return Fate.FAILED if self.bench.marks("failed") else Fate.RERUN
+
+
+class CeleryTasks(Jobs):
+    def enqueue(self, task="work", *arguments):
+        from kombu import Connection
+
+        headers = {"task": task, "id": f"{task}-{time.monotonic_ns()}", "lang": "py"}
+        with Connection(self.bench.server.url) as connection:
+            connection.Producer().publish((arguments, {}, {}), routing_key="celery", headers=headers)
+
+    def waiting(self):
+        return self.bench.redis.llen("celery")
+
+    def later(self, count):
+        if not self.expire("unacked_index"):
+            return Fate.LOST
+        self.bench.start().wait_until(lambda: self.bench.marks("start") > count, "a new worker took the task")
+        return Fate.RERUN
+
+
+class RQJobs(Jobs):
+    def enqueue(self):
+        from rq import Queue
+
+        Queue(connection=self.bench.redis).enqueue("work.work")
+
+    def waiting(self):
+        return self.bench.redis.llen("rq:queue:default")
+
+    def later(self, count):
+        if not self.expire("rq:wip:default"):
+            return Fate.LOST
+        self.bench.redis.delete("rq:clean_registries:default")
+        self.bench.release()
+        self.bench.run("rq", "worker", "--burst", "--url", self.bench.server.url)
+        if self.bench.marks("start") > count:
+            return Fate.RERUN
+        return Fate.FAILED if self.bench.redis.zcard("rq:failed:default") else Fate.LOST
+
+
+class SidekiqJobs(Jobs):
+    def enqueue(self):
+        self.bench.redis.lpush("queue:default", json.dumps({"class": "Work", "args": [], "jid": "1", "retry": True}))
+
+    def waiting(self):
+        return self.bench.redis.llen("queue:default")
+
+    def later(self, count):
+        if self.bench.redis.zcard("retry"):
+            return Fate.RERUN
+        return Fate.FAILED if self.bench.redis.zcard("dead") else Fate.LOST
+
+
+class Requests(Idle):
+    def start(self, count):
+        container = self.bench.start()
+        connection = self.bench.enter_context(container.wait_until(self._connect, "it listened"))
+        connection.sendall(self.request(container))
+        self.reply = self.bench.enter_context(ThreadPoolExecutor(1)).submit(self._read, connection)
+        # Ends the read, should the experiment fail with the server still up.
+        self.bench.callback(container.process.kill)
+        container.wait_until(lambda: self.bench.marks("start"), "the request began")
+        return container
+
+    def request(self, container):
+        return b"GET / HTTP/1.0\r\nHost: lab\r\n\r\n"
+
+    def fate(self, count):
+        return Fate.FINISHED if b"done" in self.reply.result(60) else Fate.FAILED
+
+    def _connect(self):
+        try:
+            return socket.create_connection(("127.0.0.1", self.bench.port))
+        except ConnectionRefusedError:
+            return None
+
+    @staticmethod
+    def _read(connection):
+        try:
+            with connection.makefile("rb") as reply:
+                return reply.read()
+        except ConnectionError:
+            return b""
+        finally:
+            # php-fpm and nginx wait for the client to close its side.
+            connection.close()
+
+
+class FastCGIRequests(Requests):
+    BEGIN, PARAMS, STDIN = 1, 4, 5
+
+    def request(self, container):
+        pairs = {b"REQUEST_METHOD": b"GET", b"SCRIPT_FILENAME": bytes(container.folder / "index.php")}
+        params = b"".join(bytes([len(name), len(value)]) + name + value for name, value in pairs.items())
+        as_responder = struct.pack("!H6x", 1)
+        records = [(self.BEGIN, as_responder), (self.PARAMS, params), (self.PARAMS, b""), (self.STDIN, b"")]
+        return b"".join(struct.pack("!BBHH2x", 1, kind, 1, len(body)) + body for kind, body in records)
+
+
+class ProxiedRequests(Requests):
+    """The work is done behind nginx, outside the container."""
+
+    def start(self, count):
+        bench = self.bench
+
+        class Upstream(socketserver.BaseRequestHandler):
+            def handle(self):
+                self.request.recv(4096)
+                (bench.folder / "marks").write_text("start\n")
+                while bench.folder.exists() and not (bench.folder / "release").exists():
+                    time.sleep(0.05)
+                self.request.send(b"HTTP/1.0 200 OK\r\n\r\ndone")
+
+        server = bench.enter_context(socketserver.UnixStreamServer(str(bench.folder / "upstream"), Upstream))
+        server.handle_error = lambda *_: None  # nginx has hung up
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        return super().start(count)
+
+
+def require_programs(fixture):
+    for program, package in PACKAGES.get(fixture, ()):
+        require(program, install=package)
