@@ -8,10 +8,10 @@ from nebula_review.engine.analysis import analyse, preview
 from nebula_review.engine.changes.applying import apply_changes
 from nebula_review.engine.concluding import RULES_VERSION, conclude
 from nebula_review.engine.inputs import Inputs
-from nebula_review.engine.reading import read
+from nebula_review.engine.reading import precheck, read
 from nebula_review.engine.report import Report
 
-__all__ = ["RULES_VERSION", "analyse", "apply_changes", "conclude", "preview", "read", "review"]
+__all__ = ["RULES_VERSION", "analyse", "apply_changes", "conclude", "precheck", "preview", "read", "review"]
 
 
 def review(inputs: Inputs) -> Report:

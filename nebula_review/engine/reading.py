@@ -10,7 +10,7 @@ from nebula_review.engine.facts import Location
 from nebula_review.engine.inputs import MAX_CONFIG_BYTES, MAX_CONFIGS, Inputs
 from nebula_review.engine.model import Model, Workload
 from nebula_review.engine.platforms.base import Platform
-from nebula_review.engine.problems import UnreadableError
+from nebula_review.engine.problems import Problem, UnreadableError
 from nebula_review.engine.programs import App, Backend
 from nebula_review.engine.runtimes import Site, describe_app
 from nebula_review.engine.text import decode
@@ -40,6 +40,16 @@ def read(inputs: Inputs) -> Model:
         answers=tuple(inputs.answers),
         challenges=workspace.challenges,
     )
+
+
+def precheck(inputs: Inputs) -> Problem | None:
+    """The fault that would stop a review, found without looking into any process."""
+    workspace = Workspace(inputs)
+    try:
+        _read_configs(workspace)
+    except UnreadableError as error:
+        return error.problem._replace(message=workspace.vault.mask(error.problem.message))
+    return None
 
 
 def _read_configs(workspace: Workspace) -> Platform:

@@ -61,7 +61,7 @@ def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
         yield finding._replace(message=message, facts=(link.basis, container.signal, grace))
         return
     programs = [outcome.program for outcome in subject.stop.outcomes]
-    if not all(map(_is_ours, subject.stop.outcomes)):
+    if not all(map(_is_ours, subject.stop.outcomes)) or all(one.role is Role.ONE_OFF for one in programs):
         return
     if predict(container.root, signal, None, remaining=0).seconds <= grace.value:
         return

@@ -28,7 +28,7 @@ A lock that a script takes by its own means.
 
 from collections.abc import Iterator
 
-from nebula_review.engine.findings import Finding, harm
+from nebula_review.engine.findings import Finding, Need, Remedy, Setting, harm
 from nebula_review.engine.rules import OneEnvironment, environment_rule
 from nebula_review.engine.rules._migrations import databases_migrated, migrate_before_deploy, next_step
 
@@ -43,16 +43,23 @@ def migration_race(subject: OneEnvironment) -> Iterator[Finding]:
         doubts = [doubt for one in group.first for doubt in one.doubts]
         # Where each service is deployed by itself, two of them meet only if their deploys happen to coincide.
         by_chance = subject.rollout.in_turn and replicas.value == 1
+        remedy, step = migrate_before_deploy(group, subject), next_step(subject)
+        if len(group.first) == 1 and not first.at_start:
+            need = Need(Setting.REPLICAS, 1, first.workload.service.name, first.workload.process.name)
+            remedy, step = (
+                Remedy("Run the migration once", "One instance is all it needs.", (need,)),
+                "Run one instance.",
+            )
         yield Finding(
             "warning" if by_chance else harm(replicas, *doubts),
             "several containers migrate the database at once",
             f"{group.who} {'can start' if by_chance else 'start'} together, and each runs `{first.program.name}` with "
             "no lock that the others see. They can apply one migration twice, or fail halfway through it. "
-            f"{next_step(subject)}",
+            f"{step}",
             first.workload.service.name,
             None,
             first.program.where,
             (*first.migration.citations, subject.rollout.overlap_source),
             (replicas, *doubts),
-            migrate_before_deploy(group, subject),
+            remedy,
         )

@@ -13,7 +13,7 @@ RUNTIME = "unknown"
 
 _ROLES = (Role.WORKER, Role.SCHEDULER, Role.WEB, Role.STORE, Role.ONE_OFF)
 _NOUNS = {Role.WORKER: "job", Role.SCHEDULER: "task", Role.WEB: "request", Role.STORE: "write"}
-_ANY_SIGNAL = dict.fromkeys(("SIGTERM", *SIGNAL_NUMBERS.keys() - {"SIGKILL"}), DRAINS)
+_ANY_SIGNAL = {name: DRAINS for name in ("SIGTERM", *SIGNAL_NUMBERS) if name != "SIGKILL"}
 
 
 def unrecognised(launch: Launch) -> Program:

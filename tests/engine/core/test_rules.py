@@ -186,6 +186,11 @@ class TestMigrations:
         """)
         assert alarms(report) == expected
 
+    def test_a_migration_job_with_two_instances_needs_one(self):
+        job = "name: m, kind: PRE_DEPLOY, instance_count: 2, run_command: python manage.py migrate"
+        report = review({"app.yaml": f"name: shop\njobs:\n- {{{job}, image: {{repository: shop}}}}\n"})
+        assert (alarms(report), edits(report)) == (["migration-race"], {"jobs.m.instance_count": 1})
+
 
 class TestEnvironments:
     def shares(self, production, staging):
