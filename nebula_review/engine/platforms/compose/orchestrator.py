@@ -24,17 +24,15 @@ def is_swarm(workspace: Workspace, project: Project) -> Fact[bool]:
         return read_at(False, _LABEL, where, "compose.recreate")
     firm = next(_only_for_swarm(project), None)
     hint = firm or next(_places(project, ("deploy", "update_config"), ("deploy", "rollback_config")), None)
-    if hint is None:
-        guess = PLAIN_COMPOSE
-    elif firm and next(_places(project, ("container_name",)), None) is None:
+    if hint is None and not workspace.answer(_QUESTION.id):
+        return PLAIN_COMPOSE
+    if firm and next(_places(project, ("container_name",)), None) is None:
         guess = read_at(True, _LABEL, firm, "compose.order")
     elif not firm and next(_places(project, ("container_name",), ("restart",)), None):
         note = "This runs with `docker compose up`, which ignores `update_config`."
         guess = assumed(False, _LABEL, note, "compose.order", hint)
     else:
         guess = assumed(True, _LABEL, "This is deployed to Swarm, with `docker stack deploy`.", "compose.order", hint)
-    if hint is None and workspace.answer(_QUESTION.id):
-        guess = assumed(False, _LABEL, "")
     return workspace.settle(guess, _QUESTION, "", lambda answer: answer == "swarm")
 
 

@@ -20,7 +20,7 @@ from nebula_review.engine.platforms.yamltree.nodes import Document, Locate, Scal
 from nebula_review.engine.platforms.yamltree.outlines import Outline, Outliner
 from nebula_review.engine.platforms.yamltree.scopes import Layer, Scopes
 from nebula_review.engine.problems import UnreadableError
-from nebula_review.engine.workspace import Workspace
+from nebula_review.engine.workspace import Workspace, tree_path
 
 
 class Loaded(NamedTuple):
@@ -53,13 +53,11 @@ class Reader:
             if main[0] not in own and _only_overrides(own, main[0]):
                 own = [main[0], *own]
             folder = posixpath.dirname(own[0].file)
-            dotenv, note = posixpath.join(folder, ".env"), ""
-            if own is not main and folder == posixpath.dirname(main[0].file):
-                if self.workspace.text(f"{dotenv}.{name}") is None:
-                    note = f"`{name}` is deployed with the same `.env` as production."
-                else:
-                    dotenv = f"{dotenv}.{name}"
-            loaded.append(self._load(name, own, Context(folder, self.loader.scope([dotenv]), self.checker), note))
+            is_beside_main = own is not main and folder == posixpath.dirname(main[0].file)
+            has_own = is_beside_main and self.workspace.text(tree_path(folder, f".env.{name}")) is not None
+            scope = self.loader.scope([tree_path(folder, f".env.{name}" if has_own else ".env")])
+            note = f"`{name}` is deployed with the same `.env` as production." if is_beside_main and not has_own else ""
+            loaded.append(self._load(name, own, Context(folder, scope, self.checker), note))
         if not any(each.project.services or each.project.unseen for each in loaded):
             raise UnreadableError("missing_required", "This Compose file defines no service.", Location(main[0].file))
         return self._platform(loaded, production)

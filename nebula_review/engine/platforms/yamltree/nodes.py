@@ -41,7 +41,7 @@ class Document:
 class Node:
     """An alias is a node of its own, at its own place in the text, that shares its content with `original`."""
 
-    __slots__ = ("anchor", "document", "end", "original", "shared", "size", "start", "tag")
+    __slots__ = ("anchor", "document", "end", "original", "size", "start", "tag")
 
     def __init__(self, document: Document, start: int, end: int, anchor: str | None, tag: str | None) -> None:
         self.document = document
@@ -51,7 +51,6 @@ class Node:
         self.tag = tag
         self.original: Node | None = None
         self.size = 1  # in nodes, with aliases expanded
-        self.shared = False  # an alias refers to it
 
     @property
     def where(self) -> Location:

@@ -128,7 +128,6 @@ class _Builder:
         if name not in self.document.anchors:
             raise UnreadableError("invalid_yaml", faults.UNKNOWN_ALIAS, self.document.location(start))
         original = self.document.anchors[name][-1]
-        original.shared = True
         self.count += original.size
         self.deepest = max(self.deepest, depth + self.levels[original])
         self._check_limits(start)
