@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from nebula_review.engine.deployment import Argv
@@ -10,10 +11,14 @@ from nebula_review.engine.evidence.filesystem import File
 from nebula_review.engine.facts import Location
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+    from tree_sitter import Parser
 
 MAX_DOCKERFILE_BYTES = 128 * 1024
 
+_NAMES = """
+    ADD ARG CMD COPY ENTRYPOINT ENV EXPOSE FROM HEALTHCHECK LABEL MAINTAINER ONBUILD RUN SHELL STOPSIGNAL USER VOLUME
+    WORKDIR
+"""
 _WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|\$\{[^{}]*\}|\S)+""")
 _FLAG = re.compile(r"--([\w-]+)(?:=(\S*))?\s+")
 _HEREDOC = re.compile(r"""<<-?(["']?)([A-Za-z_]\w*)\1""")
@@ -42,6 +47,11 @@ class Instruction(NamedTuple):
         return tuple(word.encode(errors="replace").decode() for word in words)  # JSON can spell half a character
 
 
+class _Line(NamedTuple):
+    text: str
+    last_row: int
+
+
 class DockerfileError(Exception):
     """The message is a sentence that says what is not understood."""
 
@@ -57,41 +67,53 @@ def _parser() -> "Parser":
 def instructions(file: File) -> list[Instruction]:
     if len(file.text) > MAX_DOCKERFILE_BYTES:
         raise DockerfileError(f"The file is over the limit of {MAX_DOCKERFILE_BYTES >> 10} KiB for a Dockerfile.")
-    lines = file.text.split("\n")
-    root = _parser().parse(_without_comments(lines).encode(errors="replace")).root_node
+    lines = [line.rstrip() for line in file.text.split("\n")]
+    joined = _joined(lines)
+    documents = _documents(joined) if _HEREDOC.search(file.text) else {}
+    inside = {row for spans in documents.values() for span in spans for row in (*span, span.stop)}
     found = []
-    for node in root.children:
-        if node.type.endswith("_instruction"):
-            found.append(_instruction(node, file, lines))
-        elif node.type == "ERROR":
-            raise DockerfileError(f"The instruction at line {node.start_point.row + 1} is not understood.")
+    for row, (line, _) in enumerate(joined):
+        if row in inside or not line.strip():
+            continue
+        name, text = (*line.split(None, 1), "")[:2]
+        if name.upper() not in _NAMES.split():
+            raise DockerfileError(f"The instruction at line {row + 1} is not understood.")
+        bodies = (
+            File("\n".join([*lines[span.start : span.stop], ""]), file.at(span.start + 1), file.embedded)
+            for span in documents.get(row, ())
+        )
+        flags, at = {}, 0
+        while flag := _FLAG.match(text, at):
+            flags[flag[1]], at = flag[2] or "", flag.end()
+        found.append(Instruction(name.upper(), text[at:].strip(), file.at(row + 1), flags, tuple(bodies)))
     return found
 
 
-def _without_comments(lines: list[str]) -> str:
-    """Docker drops comments and empty lines inside a continued instruction, where the grammar trips on them."""
-    kept, continued = [], False
-    for line in map(str.rstrip, lines):
-        if not line or line.lstrip().startswith("#"):
-            line = "\\" if continued else ""
-        continued = line.endswith("\\")
-        kept.append(line)
-    return "\n".join(kept) + "\n\n"
+def _joined(lines: list[str]) -> list[_Line]:
+    """Each instruction on its first line. Docker drops comments and empty lines in the middle of one too."""
+    rows: list[list[int]] = [[] for _ in lines]
+    first: int | None = None
+    for row, line in enumerate(lines):
+        if line and not line.lstrip().startswith("#"):
+            first = row if first is None else first
+            rows[first].append(row)
+            first = first if line.endswith("\\") else None
+    return [_Line("".join(lines[row].removesuffix("\\") for row in own), max(own, default=0)) for own in rows]
 
 
-def _instruction(node: "Node", file: File, lines: list[str]) -> Instruction:
-    blocks = [child for child in node.children if child.type == "heredoc_block"]
-    head = (node.text or b"")[: blocks[0].start_byte - node.start_byte if blocks else None].decode(errors="replace")
-    name, text = (*head.replace("\\\n", "").split(None, 1), "")[:2]
-    flags = {}
-    while flag := _FLAG.match(text):
-        flags[flag[1]], text = flag[2] or "", text[flag.end() :]
-    documents, first = [], node.start_point.row + head.rstrip("\n").count("\n") + 1
-    for block in blocks:
-        last = next((child.start_point.row for child in block.children if child.type == "heredoc_end"), first)
-        documents.append(File("\n".join([*lines[first:last], ""]), file.at(first + 1), file.embedded))
-        first = last + 1
-    return Instruction(name.upper(), text.strip(), file.at(node.start_point.row + 1), flags, tuple(documents))
+def _documents(joined: list[_Line]) -> dict[int, list[range]]:
+    """The rows of each instruction's here-documents.
+
+    The grammar is asked for nothing else, as it refuses lines that Docker takes, such as a quoted `WORKDIR`.
+    """
+    text = re.sub(r"<<(?=[0-9 (])", "  ", "\n".join(line for line, _ in joined))  # shifts, in arithmetic
+    found: dict[int, list[range]] = {}
+    for node in _parser().parse(f"{text}\n".encode(errors="replace")).root_node.children:
+        row = node.start_point.row
+        ends = (end for block in node.children for end in block.children if end.type == "heredoc_end")
+        limits = [joined[row].last_row, *(end.start_point.row for end in ends)] if row < len(joined) else []
+        found[row] = [range(before + 1, end) for before, end in pairwise(limits)]
+    return found
 
 
 def script_of(run: Instruction) -> File:

@@ -27,7 +27,7 @@ class Layer(NamedTuple):
 
 
 def plain(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 class FileSystem(NamedTuple):

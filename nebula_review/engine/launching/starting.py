@@ -12,6 +12,7 @@ from nebula_review.engine.launching.files import find_script
 from nebula_review.engine.programs import Program, Role
 from nebula_review.engine.runtimes import executable_of, recognise
 from nebula_review.engine.runtimes.unknown import unrecognised
+from nebula_review.engine.text import typography_problem
 
 MAX_DEPTH = 20
 _EFFORT_OF_A_CALL = 500
@@ -37,7 +38,10 @@ def start(call: Call) -> Started:
     if call.name not in WAITERS and (script := find_script(call.files, call.argv[0], call.variable("PATH") or "")):
         return start(call.running((script.interpreter, script.path, *call.argv[1:])))
     known = WRAPPERS.get(call.name) or WRAPPERS.get(executable_of(call.argv))
-    return (known and known(call)) or _recognised(call) or _unseen_wrapper(call) or _unknown(call)
+    if started := known and known(call):
+        return started
+    _note_typography(call)
+    return _recognised(call) or _unseen_wrapper(call) or _unknown(call)
 
 
 def unseen(call: Call) -> Started:
@@ -52,6 +56,14 @@ def resident(call: Call) -> tuple[Node, Started]:
         started = unseen(call).after(started)
     assert started.node is not None
     return started.node, started._replace(opaque=started.opaque or _is_unknown(started.node))
+
+
+def _note_typography(call: Call) -> None:
+    """The platform's reader has looked at the config's own commands."""
+    workspace = call.site.workspace
+    problem = typography_problem(call.argv, call.where)
+    if problem and all(config.name != call.where.file for config in workspace.inputs.configs):
+        workspace.problems.append(problem)
 
 
 def _is_unknown(node: Node) -> bool:

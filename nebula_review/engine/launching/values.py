@@ -19,5 +19,4 @@ def whole_number(text: str) -> int | None:
 
 
 def note_unread(workspace: Workspace, where: Location, reason: str) -> None:
-    problem = Problem("file_skipped", "note", f"{reason} What it would settle stays unknown.", where)
-    workspace.once(problem, lambda: workspace.problems.append(problem))
+    workspace.problems.append(Problem("file_skipped", "note", f"{reason} What it would settle stays unknown.", where))

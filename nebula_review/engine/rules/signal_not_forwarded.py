@@ -87,7 +87,8 @@ def _kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Find
         "warning" if program.role is Role.WEB else harm(*facts),
         f"`{name}` is killed before it can act on the stop signal",
         f"`{program.name}` would finish its {work.noun} on the stop signal, but `{link.name}` {link.basis.value}. "
-        f"It is killed {when} {workload.container.signal.value}, with whatever it holds. {work.consequence.text} {next_step}",
+        f"It is killed {when} {workload.container.signal.value}, with whatever it holds. {work.consequence.text} "
+        f"{next_step}",
         workload.service.name,
         workload.process.name,
         link.where,

@@ -47,6 +47,11 @@ def test_the_service_s_variables_beat_the_image_s():
         ('CMD ["beat"]\nFROM base\nENTRYPOINT ["celery", "worker"]', "celery-worker"),
         (f'ENTRYPOINT {CELERY}\nCMD ["beat"]', "sh -c(celery-worker)"),
         ('CMD ["celery", "worker"]\nRUN cat <<EOF > /notes\nCMD ["celery", "beat"]\nEOF', "celery-worker"),
+        (
+            'WORKDIR "/a b"\nSTOPSIGNAL sigterm\nRUN true; \\\n [ -f $((1<<2)) ]\nCMD exec celery worker',
+            "celery-worker",
+        ),
+        ('WORKDIR "/a b"\nRUN true \\\n && cat <<A <<B\none\nA\ntwo\nB\nCMD exec celery worker', "celery-worker"),
         ('CMD ["celery", "worker"]\nONBUILD CMD ["celery", "beat"]', "celery-worker"),
     ],
 )
@@ -154,7 +159,10 @@ def test_a_dockerfile_that_cannot_be_followed_leaves_the_image_unknown(dockerfil
     assert not model.workloads[0].container.signal.certain
 
 
-def test_windows_files_give_the_same_container():
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_a_bom_and_other_line_ends_give_the_same_container(line_end):
     files = files_for('FROM python:3.13\nCOPY work.sh \\\n  /\nCMD ["/work.sh"]\n', {"work.sh": WORKER})
-    saved = {path: b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode() for path, text in files.items()}
+    saved = files | {
+        path: "\ufeff".encode() + files[path].replace("\n", line_end).encode() for path in ("Dockerfile", "work.sh")
+    }
     assert read(saved).workloads[0].container == read(files).workloads[0].container

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nebula_review.engine.deployment import UNSEEN
@@ -30,6 +30,7 @@ texts = words.map(lambda word: f"x{word}").filter(lambda word: "$FLAGS" not in w
 tests = st.sampled_from(
     [
         *("true", "false", '[ -z "$v" ]', '[ -n "$EMPTY" ]', '[ "$ROLE" = worker ]', "[ $# -gt 1 ]", '! [ "$1" = -x ]'),
+        *('[ "$v" = - ]', '[ \\( "$ROLE" = web \\) -o -n "$1" ]'),
         *('test "${1#-}" != "$1"', '[ -z "$UNSET" -a "$ROLE" != web ]', '[ "$v" = web ] || [ -z "$2" ]'),
     ]
 )
@@ -56,6 +57,7 @@ def compound(inner):
 
 @pytest.mark.parametrize("shell", ["dash", "bash"])
 @settings(max_examples=150)
+@example(script='v=$2a\\$b\nshow "$v"')
 @given(script=st.recursive(simple, compound, max_leaves=8))
 def test_we_follow_a_script_as_a_real_shell_runs_it(shell, script):
     show = 'show() { for word; do printf "<%s>" "$word"; done; echo; }'

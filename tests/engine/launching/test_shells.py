@@ -89,6 +89,7 @@ def test_an_init_passes_the_signal_on():
     ("script", "expected"),
     [
         ('exec "$@"', "celery-worker"),
+        ('[ "${1:0:1}" = - ] && set -- gunicorn "$@"\nexec "$@"', "celery-worker"),
         ("exec $@", "celery-worker"),
         ('"$@"', "start.sh(celery-worker)"),
         ('main() { exec "$@"; }\nmain "$@"', "celery-worker"),
@@ -277,3 +278,9 @@ def test_a_trap_works_in_a_loop_that_idles_or_waits(loop):
 def test_a_migration_under_a_file_lock_waits_for_its_turn():
     (step,) = migrations(scripted(f'flock /data/lock {MIGRATE}\nexec "$@"', command=CELERY))
     assert step.migration.lock == "waits"
+
+
+def test_a_word_processor_s_dash_in_a_script_is_named_with_its_line():
+    script = "#!/bin/sh\nexec celery worker \N{EN DASH}time-limit=60"
+    model = read(files_for("FROM debian\nCOPY . .", {"a.sh": script}, command="./a.sh"))
+    assert [(problem.code, problem.where[:2]) for problem in model.problems] == [("typographic_character", ("a.sh", 2))]

@@ -114,6 +114,7 @@ def test_the_team_s_s6_services_and_entrypoint_scripts_join_the_image_s():
         ("COPY user /etc/crontabs/root", "crond -f -l 2"),
         (f'RUN echo "{SCHEDULE.format("www-data ")}" >> /etc/crontab', "cron -f"),
         (f'RUN (crontab -l; echo "{SCHEDULE.format("")}") | crontab -', "cron -f"),
+        (f"RUN cat <<'EOF' | crontab -\n{SCHEDULE.format('')}\nEOF", "cron -f"),
         ("COPY user /app/crontab", "supercronic -quiet /app/crontab"),
         ("COPY user /etc/crontabs/root", "sh -c 'crond && exec php-fpm'"),
         ("COPY system /etc/cron.d/app", "sh -c 'service cron start; tail -f /var/log/cron.log'"),

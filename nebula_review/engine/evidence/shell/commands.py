@@ -9,7 +9,7 @@ from nebula_review.engine.evidence.filesystem import File
 from nebula_review.engine.evidence.shell.conditions import fits, holds
 from nebula_review.engine.evidence.shell.effects import Effect, effect_of, written
 from nebula_review.engine.evidence.shell.state import Flow, State, Status
-from nebula_review.engine.evidence.shell.syntax import Command, Statement
+from nebula_review.engine.evidence.shell.statements import Command, Statement
 from nebula_review.engine.evidence.shell.trace import Export, Step, Tail
 from nebula_review.engine.evidence.shell.words import MAX_VALUE, Scope
 from nebula_review.engine.facts import Location

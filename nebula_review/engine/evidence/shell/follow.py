@@ -1,33 +1,22 @@
-"""Control flow. Where a condition cannot be decided, every branch is followed and its steps are marked as doubtful."""
+"""Control flow: lists, pipes, conditions, loops and functions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from nebula_review.engine.deployment import UNSEEN, Argv
 from nebula_review.engine.evidence.filesystem import File, FileSystem
-from nebula_review.engine.evidence.shell.commands import Commands, Lookup
+from nebula_review.engine.evidence.shell.branching import Branch, Branching
+from nebula_review.engine.evidence.shell.commands import Lookup
 from nebula_review.engine.evidence.shell.conditions import any_of, fits, negated
-from nebula_review.engine.evidence.shell.state import Flow, State, Status, merged
-from nebula_review.engine.evidence.shell.syntax import (
-    Block,
-    Case,
-    Command,
-    For,
-    Function,
-    If,
-    ScriptError,
-    Statement,
-    While,
-    parse,
-)
-from nebula_review.engine.evidence.shell.trace import Step, Tail, Trace, Trap
+from nebula_review.engine.evidence.shell.state import Flow, State, Status
+from nebula_review.engine.evidence.shell.statements import Block, Case, Command, For, Function, If, Statement, While
+from nebula_review.engine.evidence.shell.syntax import ScriptError, parse
+from nebula_review.engine.evidence.shell.trace import Tail, Trace, Trap
 
 MAX_STATEMENTS = 10_000
 MAX_DEPTH = 100
 MAX_TURNS = 64
 _SUBSTITUTION_DEPTH = 4  # what `$(...)` counts for, as it lies deep inside a word
-
-Branch = Callable[[], None]
 
 
 def follow(file: File, name: str, arguments: Argv, files: FileSystem, inherited: Lookup) -> Trace:
@@ -49,13 +38,10 @@ def _tail_of(parts: Sequence[Statement], tail: Tail) -> Tail:
     return "nested" if tail and follows_job else tail
 
 
-class _Shell(Commands):
+class _Shell(Branching):
     def __init__(self, file: File, name: str, state: State, inherited: Lookup) -> None:
         super().__init__(file, name, state, inherited)
-        self.doubtful_files: set[str] = set()
         self._statements = self._depth = self._jobs = 0
-        # Ways out of the present loop or function that may have been taken, and how many steps came before.
-        self._escapes: list[tuple[State, int]] = []
 
     def include(self, file: File, tail: Tail = None) -> None:
         body = self.state.files.workspace.once(("script", file.text), lambda: parse(file.text))
@@ -231,10 +217,6 @@ class _Shell(Commands):
         del self.steps[count:]
         return self.state.status is Status.SUCCESS
 
-    def _resume(self, first_escape: int) -> None:
-        """A loop that can be left is a wait or a retry, so what comes after it is no more doubtful for that."""
-        self._escapes[first_escape:] = [(state, len(self.steps)) for state, _ in self._escapes[first_escape:]]
-
     def _for(self, loop: For) -> None:
         scope, files = self.scope, self.state.files
         fields = (field for word in loop.words for field in scope.fields(word))
@@ -246,53 +228,3 @@ class _Shell(Commands):
             if self.state.flow is not Flow.ON or len(self._escapes) > escapes:
                 self._resume(escapes)
                 return
-
-    def _until(self, flow: Flow, run: Branch) -> None:
-        """Runs something that `break`, `continue` or `return` leaves."""
-        before, first = self.state, len(self._escapes)
-        run()
-        mine = [(state, count) for state, count in self._escapes[first:] if state.flow is flow]
-        self._escapes[first:] = [escape for escape in self._escapes[first:] if escape[0].flow is not flow]
-        states = [state for state, _ in mine] + ([self.state] if self.state.flow in (Flow.ON, flow) else [])
-        if mine and self.state.flow is not Flow.FAILED:
-            self._mark(min(count for _, count in mine), lambda step: step._replace(certain=False))
-        if states:
-            self.state = merged(states, before)._replace(flow=Flow.ON)
-
-    def _for_each_reading(self, run: Branch, uses_arguments: bool) -> None:
-        def read_as(arguments: Argv) -> None:
-            self.state = self.state._replace(arguments=(arguments,))
-            run()
-
-        if uses_arguments and len(self.state.arguments) > 1:
-            self._fork([partial(read_as, arguments) for arguments in self.state.arguments])
-        else:
-            run()
-
-    def _fork(self, branches: Sequence[Branch]) -> None:
-        """Follows each branch from the same state. One that ends in an error is taken not to happen."""
-        before, earlier = self.state, self.steps
-        results: list[tuple[State, list[Step]]] = []
-        for branch in branches:
-            self.state, self.steps = before, []
-            branch()
-            if self.state.flow is not Flow.FAILED:
-                results.append((self.state, self.steps))
-        self.steps = earlier
-        shared = set.intersection(*({step.argv for step in steps} for _, steps in results)) if results else set()
-        for index, (_, steps) in enumerate(results):
-            earlier += (
-                step if step.argv in shared else step._replace(certain=False)
-                for step in steps
-                if not (index and step.argv in shared and not step.execs)
-            )
-        going_on = [state for state, _ in results if state.flow is Flow.ON]
-        leaving = [state for state, _ in results if state.flow in (Flow.BREAK, Flow.CONTINUE, Flow.RETURN)]
-        states = going_on or leaving[:1] or [state for state, _ in results]
-        self._escapes += ((state, len(earlier)) for state in (leaving if going_on else leaving[1:]))
-        self.state = merged(states, before) if states else before._replace(status=Status.EXPECTED)
-        for state in (state for state in states if state.files is not self.state.files):
-            self.doubtful_files.update(layer.target for layer in set(state.files.layers) - set(self.state.files.layers))
-
-    def _mark(self, first: int, change: Callable[[Step], Step]) -> None:
-        self.steps[first:] = map(change, self.steps[first:])

@@ -1,8 +1,11 @@
-"""A script as a small tree of our own, so that it is parsed once and followed many times."""
+"""From the text of a script to its statements."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from nebula_review.engine.evidence.shell.statements import Block, Case, Command, For, Function, If, Statement, While
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
@@ -12,52 +15,8 @@ MAX_DEPTH = 60
 # The parser's memory grows with the square of a pipeline's length.
 MAX_PIPES = 1000
 
-
-class Command(NamedTuple):
-    words: tuple[str, ...]  # as written
-    line: int = 1
-    offset: int = 0  # in bytes, of its first word
-    text: str = ""  # from its first word on
-    assignments: tuple[tuple[str, str], ...] = ()
-    redirects: tuple[tuple[str, str], ...] = ()  # operator and word; a here-document's word is its body
-
-
-class Block(NamedTuple):
-    kind: str  # group, braces, subshell, background, pipe, not, and `list` for commands joined by && and ||
-    parts: tuple["Statement", ...]
-    operators: tuple[str, ...] = ()
-    redirects: tuple[tuple[str, str], ...] = ()
-
-
-class If(NamedTuple):
-    branches: tuple[tuple["Statement", "Statement"], ...]
-    is_rest: bool = False  # of a longer one, from an `elif` or `else` on
-
-
-class Case(NamedTuple):
-    word: str
-    branches: tuple[tuple[tuple[str, ...], "Statement"], ...]
-
-
-class While(NamedTuple):
-    condition: "Statement"
-    body: "Statement"
-
-
-class For(NamedTuple):
-    name: str
-    words: tuple[str, ...]
-    body: "Statement"
-
-
-class Function(NamedTuple):
-    name: str
-    body: "Statement"
-
-
-Statement = Command | Block | If | Case | While | For | Function
-
 _EXPRESSIONS = ("test_command", "binary_expression", "unary_expression", "parenthesized_expression")
+_HIDE, _SHOW = bytes.maketrans(b"[]", b"\2\3"), bytes.maketrans(b"\2\3", b"[]")
 _UNKNOWABLE = "`?`"
 
 
@@ -79,11 +38,13 @@ def parse(text: str) -> Block:
         raise ScriptError(f"The script is over the limit of {MAX_SCRIPT_BYTES >> 10} KiB for one shell script.")
     if text.count("|") - 2 * text.count("||") > MAX_PIPES:
         raise ScriptError(f"The script is over the limit of {MAX_PIPES:,} pipes for one shell script.")
+    # To a shell `[` is a command like any other. The grammar's own rule for it refuses `[ "$1" = - ]`.
+    data = re.sub(rb"(?<![^\s;&|(])\[(?=\s)|(?<=\s)\](?![^\s;&|)])", lambda found: found[0].translate(_HIDE), data)
     return _group(_parser().parse(data + b"\n").root_node.children, 0)
 
 
-def _text(node: "Node | None") -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+def _text(node: "Node | None", start: int = 0) -> str:
+    return (node.text or b"")[start:].translate(_SHOW).decode(errors="replace") if node else ""
 
 
 def _group(nodes: Sequence["Node"], depth: int) -> Block:
@@ -142,16 +103,23 @@ def _body(node: "Node", depth: int) -> Block:
 
 def _command(node: "Node") -> Command:
     children = [node] if node.type == "variable_assignment" else node.children
-    assignments, words, redirects = [], [], []
+    assignments: list[tuple[str, str]] = []
+    words: list[Node] = []
+    redirects: list[tuple[str, str]] = []
+    assigned_until = -1
     for child in children:
         if child.type == "variable_assignment":
             assignments.append(_assignment(child))
+            assigned_until = child.end_byte
+        elif child.start_byte == assigned_until:
+            assignments[-1] = assignments[-1][0], assignments[-1][1] + _text(child)
+            assigned_until = child.end_byte
         elif child.type.endswith("_redirect"):
             redirects += _redirects(child)
         elif child.type != "comment":
             words.append(child)
     first = words[0] if words else node
-    text = (node.text or b"")[first.start_byte - node.start_byte :].decode(errors="replace")
+    text = _text(node, first.start_byte - node.start_byte)
     line = first.start_point.row + 1
     return Command(_words(words), line, first.start_byte, text, tuple(assignments), tuple(redirects))
 
@@ -177,7 +145,7 @@ def _assignment(node: "Node") -> tuple[str, str]:
 
 
 def _operands(node: "Node") -> tuple[str, ...]:
-    """The grammar has no precedence for `-a` and `-o`, so a test is kept as its words."""
+    """A `[[` is kept as its words, as a `[` is."""
     leaves, pending = [], [node]
     while pending:
         current = pending.pop()
@@ -204,7 +172,14 @@ def _redirected(node: "Node", depth: int) -> Statement:
     words = tuple(_text(word) for child in nodes for word in child.children_by_field_name("destination")[1:])
     redirects = tuple(redirect for child in nodes for redirect in _redirects(child))
     body = node.child_by_field_name("body")
-    return _with_redirects(_statement(body, depth + 1) if body else Command(()), redirects, words)
+    first = _with_redirects(_statement(body, depth + 1) if body else Command(()), redirects, words)
+    # It also puts the rest of the line inside a here-document's redirection.
+    last = nodes[-1] if nodes else node
+    if piped := next((child for child in last.children if child.type == "pipeline"), None):
+        return Block("pipe", (first, _group(piped.children, depth)))
+    if right := last.child_by_field_name("right"):
+        return Block("list", (first, _statement(right, depth + 1)), (_text(last.child_by_field_name("operator")),))
+    return first
 
 
 def _with_redirects(body: Statement, redirects: tuple[tuple[str, str], ...], words: tuple[str, ...]) -> Statement:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from nebula_review.engine.deployment import Argv
 from nebula_review.engine.evidence.filesystem import FileSystem
-from nebula_review.engine.evidence.shell.syntax import Command
+from nebula_review.engine.evidence.shell.statements import Command
 from nebula_review.engine.facts import Location
 
 # Whether nothing can follow a command: at the top of the script, or inside a last `if` or `case`.

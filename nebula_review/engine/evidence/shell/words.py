@@ -105,7 +105,7 @@ class Scope(NamedTuple):
         name, operator, operand = match.groups()
         value = self._parameter(name)
         if operator == ":":
-            return self._slice(operand) if name == "@" else UNSEEN
+            return self._slice(operand) if name == "@" else _substring(value or "", operand)
         if operator.startswith("["):
             return UNSEEN if operand else _split(value or "")
         if value == UNSEEN:
@@ -134,6 +134,13 @@ class Scope(NamedTuple):
 
 def _split(value: str) -> str:
     return re.sub(r"[ \t\n]", _BREAK, value)
+
+
+def _substring(value: str, operand: str) -> str:
+    match = re.fullmatch(r"([0-9]{1,4})(?::([0-9]{1,4}))?", operand)
+    if match is None or UNSEEN in value:
+        return UNSEEN
+    return value[int(match[1]) :][: int(match[2]) if match[2] else None]
 
 
 def _closing(word: str, start: int, opener: str, closer: str) -> int:

@@ -2,14 +2,14 @@
 
 import re
 
-from nebula_review.engine.container import Child, Link
+from nebula_review.engine.container import Child, Link, programs_in
 from nebula_review.engine.deployment import Argv, Restart
 from nebula_review.engine.evidence.s6 import S6Service, services
 from nebula_review.engine.facts import Fact, default, read_at
 from nebula_review.engine.launching.calls import NOTHING, Call, Started, wrapper
 from nebula_review.engine.launching.starting import resident, start, unseen
 from nebula_review.engine.launching.values import whole_number
-from nebula_review.engine.programs import Limit
+from nebula_review.engine.programs import Limit, Role
 from nebula_review.engine.stopping import signal_name
 
 # The web server of each image, which a variable of the image tells apart, and the signal that s6 stops it with.
@@ -84,7 +84,7 @@ def _own(call: Call, service: S6Service) -> tuple[Child | None, Started]:
     if not service.stays:
         return None, start(call.spawning(argv)).as_step()
     started = start(call.supervising(argv, call.where, name))
-    if started.node is None or started.stays is False:
+    if started.node is None or all(one.program.role is Role.ONE_OFF for one in programs_in(started.node)):
         return None, started.as_step()
     node = started.node
     signal = default("SIGTERM", "The signal that s6 sends", "s6.timeouts", node.where)
