@@ -1,5 +1,7 @@
 """The `nebula-review` command. Each subcommand is a module with `main(argv) -> int`, imported only when it is run."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -15,6 +17,8 @@ COMMANDS = {
     "admin": "Operate the service: accounts, tokens, backups and keys",
 }
 BAD_INPUT = 2
+# These make many small records, little garbage, and exit. Collecting would take a fifth of their time.
+_SHORT_LIVED = (["check"], ["fix"], ["explain"])
 
 
 class UsageError(Exception):
@@ -25,6 +29,9 @@ def main(argv: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if argv is None and sys.argv[1:2] in _SHORT_LIVED:
+        gc.disable()
+        atexit.register(gc.freeze)
     try:
         status = _dispatch(*(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()

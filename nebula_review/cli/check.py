@@ -1,11 +1,11 @@
 """Say what the next deploy does to the work that each process holds, and what to change."""
 
 import argparse
-import gc
 import os
 import sys
 from collections.abc import Mapping, Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from nebula_review import engine
@@ -23,7 +23,7 @@ _WIDEST = 120
 
 
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="nebula-review check", description=__doc__, epilog=EXIT_STATUS)
+    parser = parser_for("check", __doc__, EXIT_STATUS)
     add_input_arguments(parser)
     add_report_arguments(parser)
     options = parser.parse_intermixed_args(argv)
@@ -33,6 +33,12 @@ def main(argv: list[str]) -> int:
         return print_report(unreadable(error), options)
     report, sources = review(loaded.inputs)
     return print_report(report, options, loaded.team.waivers, sources)
+
+
+def parser_for(command: str, description: str | None, epilog: str | None = None) -> argparse.ArgumentParser:
+    # Left to find the width itself, argparse imports `shutil` and with it every compression library.
+    formatter = partial(argparse.HelpFormatter, width=max(terminal().width, 40))
+    return argparse.ArgumentParser(f"nebula-review {command}", None, description, epilog, formatter_class=formatter)
 
 
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,13 +59,8 @@ def add_fail_on_argument(parser: argparse.ArgumentParser) -> None:
 
 def review(inputs: Inputs) -> tuple[Report, Mapping[str, str]]:
     """The report, and the masked text of each file that was read."""
-    # A review makes many small records and no garbage to speak of, so the collector would only cost time.
-    gc.disable()
-    try:
-        model = engine.read(inputs)
-        report = engine.conclude(model, [engine.analyse(model, index) for index in range(len(model.workloads))])
-    finally:
-        gc.enable()
+    model = engine.read(inputs)
+    report = engine.conclude(model, [engine.analyse(model, index) for index in range(len(model.workloads))])
     services = {row["service"] for row in report["verdicts"]} | {row["service"] for row in report["not_reviewed"]}
     if strays := [name for name in inputs.apps if name and services and name not in services]:
         raise UsageError(f"--app names the service {strays[0]!r}, which the config does not have.")

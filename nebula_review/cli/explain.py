@@ -1,17 +1,16 @@
 """Describe a rule: what it checks, why that matters, what to change, and its sources."""
 
-import argparse
 import sys
 
 from nebula_review.cli import UsageError
-from nebula_review.cli.check import terminal
+from nebula_review.cli.check import parser_for, terminal
 from nebula_review.engine.reports import rulebook
 from nebula_review.engine.rules import all_rules
 from nebula_review.engine.text import nearest
 
 
 def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="nebula-review explain", description=__doc__)
+    parser = parser_for("explain", __doc__)
     parser.add_argument("rule", nargs="?", metavar="RULE", help="a rule's id; without one, all rules are listed")
     parser.add_argument("--format", choices=("text", "markdown"), default="text", help="(default: text)")
     options = parser.parse_args(argv)

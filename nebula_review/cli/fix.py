@@ -1,6 +1,5 @@
 """Apply the safe changes that `check` proposes. Every other byte of the config stays as it is."""
 
-import argparse
 import sys
 from collections.abc import Collection, Mapping
 from datetime import date
@@ -8,7 +7,15 @@ from typing import NamedTuple
 
 from nebula_review import engine
 from nebula_review.cli import BAD_INPUT, UsageError
-from nebula_review.cli.check import add_fail_on_argument, exit_status, review, terminal, unreadable, with_waivers
+from nebula_review.cli.check import (
+    add_fail_on_argument,
+    exit_status,
+    parser_for,
+    review,
+    terminal,
+    unreadable,
+    with_waivers,
+)
 from nebula_review.cli.folders import replace_files
 from nebula_review.cli.inputs import Loaded, add_input_arguments, load
 from nebula_review.engine import diffs, reports, teamfile
@@ -42,7 +49,7 @@ class _Overlay(NamedTuple):
 
 def main(argv: list[str]) -> int:
     epilog = "The exit status is the one that `check` gives for the files as they are afterwards."
-    parser = argparse.ArgumentParser(prog="nebula-review fix", description=__doc__, epilog=epilog)
+    parser = parser_for("fix", __doc__, epilog)
     add_input_arguments(parser)
     parser.add_argument("--all", action="store_true", help="also apply the changes that carry a condition")
     parser.add_argument("--diff", action="store_true", help="print the diff, with secrets masked, and write nothing")

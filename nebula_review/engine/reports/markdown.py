@@ -32,8 +32,9 @@ class _Note:
         report = self._report
         tables = verdict_tables(report)
         yield f"# Deploy review of {', '.join(map(code, report['configs']))}"
-        yield f"**{prose(report['summary']['headline'])}** {prose(report['summary']['detail'])}"
-        yield f"{tally(report, self._baseline)}. Rules {plain(report['rules_version'])}."
+        yield f"**{prose(report['summary']['headline'])}**"
+        yield prose(report["summary"]["detail"])
+        yield f"{tally(report, self._baseline)}. Rules version {plain(report['rules_version'])}."
         yield from _section("Verdict", self._verdicts(tables))
         yield from _section("Problems in the file", self._problems())
         yield from _section("Findings", self._findings())
@@ -112,7 +113,7 @@ class _Note:
                     continue
                 given.add(line.rationale)
                 yield f"### {code(f'{table.service}/{line.process}')}{self._where(table.environments)}"
-                yield prose(rationale["summary"])
+                yield prose(rationale["summary"].rstrip(".")) + "."
                 if rationale["sections"]:
                     yield "<details><summary>How we know</summary>"
                     for section in rationale["sections"]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from nebula_review.engine.reports.page import harmless
 
@@ -22,6 +23,7 @@ def code(text: str, *, in_table: bool = False) -> str:
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
+@lru_cache(maxsize=4096)
 def prose(sentence: str, *, in_table: bool = False) -> str:
     """A sentence of the report, in which backticks mark code."""
     parts = re.split(r"`([^`]+)`(?!`)", sentence.strip())

@@ -13,6 +13,8 @@ Reach = Literal["word", "line", "entry"]
 _LOOK_BACK = 200
 _SIGNS = r"""\\.|\"\"\"|'''|["']|(?<!\S)(?:#|//|/\*)"""
 _PREFIX = r"""(?:(?:&[\w.-]+|!!?[a-z]+)[ \t]++)++|(?i:bearer|basic|token) (?=\S)|[rbuf](?=["'])"""
+# What leads to the fallback in `env('NAME', 'secret')` or `getenv('NAME') ?: 'secret'`.
+_LOOKUPS = r"""(?:[\w.\\]{1,40}[(\[]\s*["']\w+["']\s*(?:,\s*(?:default=)?|[)\]]\s*(?:\?[:?]|\|\||or)\s*))++"""
 _NO_SCALAR = r"\[|\{(?!\{)|\*[\w.-]+[ \t]*(?:[\r\n,\]}#]|$)|(?<=\s)#|[&!][\w!.-]+[ \t]*[\r\n]"
 _BLOCK_HEADER = r"[|>][+\d-]{0,2}[ \t]*(?:#[^\n]*)?\r?\n"
 _ENDS_WORD = r"""[;,&)\]}]{1,4}+(?:\s|$|["']|\w{1,40}=)|&&"""
@@ -68,6 +70,8 @@ class Cursor:
     def value(self, reach: Reach, *, strings_only: bool) -> Iterator[Span]:
         """The literal text of the value that starts here."""
         place = self.place(self.at)
+        if strings_only:
+            self.take(_LOOKUPS)
         self.take(_PREFIX)
         if opening := self.match(r"""\"\"\"|'''|\\?["']"""):
             if opening[0][0] != place.quote:  # or it closes the string that the name is in

@@ -15,7 +15,11 @@ _VENDORS = {
     r"AIza|SG\.(?=[\w-]{16,64}\.)|eyJ(?=[\w-]{8,400}\.eyJ)": 16,
 }
 _TOKEN = r"(?<![A-Za-z0-9])(?:{})".format("|".join(rf"(?:{one})[\w.-]{{{size},}}" for one, size in _VENDORS.items()))
-_PREFIXES = tuple("gh git gl npm pypi dckr do nct hv sk rk whs xox xap shp tsk dp AK AS AG AI AR AN SG eyJ".split())  # noqa: SIM905
+_PREFIXES = frozenset(
+    """ghp gho ghu ghs ghr github glpat glrt gldt npm pypi dckr doo dop dor nct hvs hvb sk rk whsec xoxa xoxb xoxe xoxp
+    xoxr xoxs xapp shpat shpss shpca tskey dp SG""".split()  # noqa: SIM905
+)
+_GLUED = ("AKIA", "ASIA", "AGPA", "AIDA", "AROA", "ANPA", "ANVA", "AIPA", "AIza", "eyJ")
 _PEM = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _LONGEST_PEM = 16 * 1024
 # Up to a space, the next URL, or a quote that closes a string.
@@ -40,7 +44,7 @@ def shaped_spans(text: str) -> Iterator[Span]:
 
 def _tokens(run: str) -> list[tuple[int, int]]:
     # Most configs have no run that starts like one, and are spared the compiling of the long pattern.
-    may_hold_one = any(part.startswith(_PREFIXES) for part in re.split(r"[^A-Za-z0-9]", run))
+    may_hold_one = any(part in _PREFIXES or part.startswith(_GLUED) for part in re.split(r"[^A-Za-z0-9]", run))
     return [found.span() for found in re.finditer(_TOKEN, run)] if may_hold_one else []
 
 

@@ -12,6 +12,7 @@ WORKER = 'processes.worker.command = ["work"]\n'
     [
         ("port = 80\nscale.replicas = 3", "web", Strategy.ROLLING, 3),
         ("port = 80\nsingleton = true", "web", Strategy.ROLLING, 1),
+        ('port = "80"\nscale.replicas = "3"', "web", Strategy.ROLLING, 3),
         ("scale.replicas = 3", "web", Strategy.STOP_FIRST, 1),
         ('port = 80\nfiles."/a".content = "x"\nscale.autoscaling.enabled = true', "web", Strategy.ROLLING, 1),
         (WORKER, "web", Strategy.ROLLING, 1),

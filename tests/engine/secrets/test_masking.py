@@ -62,6 +62,8 @@ def variable(name, value, vault=None, **options):
         ("config.php", "'password' => env('DB_PASSWORD', '§'),\n"),
         ("config.php", '$apiToken = "§";\n'),
         ("config.php", "$x = getenv('DB_PASSWORD') ?: '§';\n"),
+        ("config.php", "'password' => env('A', env('B', '§')),\n"),
+        ("settings.py", 'TOKEN = os.getenv("A") or "§"\n'),
         ("config.php", "// password: §\n"),
         ("settings.py", "SECRET_KEY: str = r'§'\n"),
         ("settings.py", 'X = os.environ.get("SECRET_KEY", default="§")\n'),

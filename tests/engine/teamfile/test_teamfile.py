@@ -1,4 +1,5 @@
 from datetime import date
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -62,3 +63,9 @@ def test_a_waiver_covers_only_what_it_names_until_the_end_of_its_last_day(narrow
     waived = teamfile.waive(report, [WAIVER._replace(**narrowed)], date(2030, 1, 31))
     assert ("waiver" in waived["findings"][0], waived["summary"]["errors"] == 0) == (covers, covers)
     assert "waiver" not in report["findings"][0]
+
+
+def test_the_manuals_example_is_a_valid_file():
+    manual = (Path(__file__).parents[3] / "docs" / "command-line.md").read_text(encoding="utf-8")
+    team = teamfile.read("f", manual.partition("```toml\n")[2].partition("```")[0].encode())
+    assert (len(team.answers), len(team.waivers), team.policy.grace_margin) == (1, 1, 20)

@@ -15,7 +15,7 @@ from nebula_review.engine.text import BOM, misleading_character
 
 
 class Node(NamedTuple):
-    """The typed getters pass over a value of the wrong type, which validation reports."""
+    """Validation reports a value of the wrong type. The getters pass over it, unless it is plainly `"75"` for 75."""
 
     value: object  # None for a table; an array is a plain list
     keys: Keys  # where it is written, also after a merge
@@ -47,10 +47,15 @@ class Node(NamedTuple):
 
     def number(self, *keys: str) -> int | None:
         node = self.at(*keys)
-        return node.value if node and type(node.value) is int and 0 <= node.value < 2**31 else None
+        value = node.value if node else None
+        if isinstance(value, str) and value.isdecimal() and len(value) < 10:
+            return int(value)
+        return value if type(value) is int and 0 <= value < 2**31 else None
 
     def flag(self, *keys: str) -> bool | None:
         node = self.at(*keys)
+        if node and node.value in ("true", "false"):
+            return node.value == "true"
         return node.value if node and isinstance(node.value, bool) else None
 
     def words(self, *keys: str) -> tuple[str, ...] | None:

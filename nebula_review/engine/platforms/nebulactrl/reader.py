@@ -1,7 +1,8 @@
 """Reads the file: each environment's services, and the problems on the way."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from nebula_review.engine.deployment import Environment, Service
 from nebula_review.engine.facts import Location
@@ -9,7 +10,7 @@ from nebula_review.engine.platforms.nebulactrl.document import Node, parse
 from nebula_review.engine.platforms.nebulactrl.layers import View, base_view, environment_view
 from nebula_review.engine.platforms.nebulactrl.platform import NebulaCtrl
 from nebula_review.engine.platforms.nebulactrl.production import environment_names, production_of
-from nebula_review.engine.platforms.nebulactrl.references import Budget, Resolved, Resolver
+from nebula_review.engine.platforms.nebulactrl.references import Common, Resolved, Resolver
 from nebula_review.engine.platforms.nebulactrl.schema import kind_of
 from nebula_review.engine.platforms.nebulactrl.scopes import written_settings
 from nebula_review.engine.platforms.nebulactrl.services import service_of
@@ -39,27 +40,30 @@ def read(workspace: Workspace) -> NebulaCtrl:
     views = [base_view(root), *(environment_view(root, name) for name in dict.fromkeys((production.value, *names)))]
     _check_size(root, views[1:])
 
-    budget = Budget()
-    resolvers = {view.name: Resolver(root, view, budget) for view in views}
-    values = {view.name: _resolve(root, view, resolvers[view.name]) for view in views}
-    masker = VariableMasker(document, workspace.vault, (pair for pairs in values.values() for pair in pairs))
+    common = Common()
+    resolvers = {view.name: Resolver(root, view, common) for view in views}
+    masker = VariableMasker(document, workspace.vault, (pair for one in resolvers.values() for pair in one.composed()))
 
     environments = []
+    latest: dict[str, tuple[Node, dict[str, Resolved], Service]] = {}
     stacks: defaultdict[str, dict[str, Stack]] = defaultdict(dict)
     for view in views[1:]:
         resolver, name = resolvers[view.name], str(view.name)
         services: list[Service] = []
         for slug, node in view.services.items():
-            resolved = {key: resolver.entry(entry, slug) for key, entry in node.table("variables").items()}
+            resolved = resolver.table(node, slug)
             if kind_of(node.children) == "stack":
                 stacks[slug][name] = read_stack(workspace, document, node, name, resolved)
                 services += stacks[slug][name].services
             else:
-                services.append(service_of(workspace, slug, node, masker.variables(node, resolved)))
+                # Most services are the same in every environment, and are then one object.
+                if slug not in latest or latest[slug][0] is not node or latest[slug][1] != resolved:
+                    latest[slug] = node, resolved, service_of(workspace, slug, node, masker.variables(node, resolved))
+                services.append(latest[slug][2])
         environments.append(Environment(name, name == production.value, tuple(services), _hosts(root, name, services)))
 
     validator = Validator(root, workspace.vault)
-    faults = {view.name: [*validator.faults(view), *resolvers[view.name].faults] for view in views}
+    faults = ((view.name, one) for view in views for one in chain(validator.faults(view), resolvers[view.name].faults))
     workspace.problems += _problems(workspace, file, faults, environments)
     written = written_settings(root, masker, workspace.vault)
     return NebulaCtrl(file, tuple(environments), production, written, dict(stacks))
@@ -86,16 +90,6 @@ def _check_size(root: Node, views: Sequence[View]) -> None:
         raise UnreadableError("limit_exceeded", message, root.place("services"))
 
 
-def _resolve(root: Node, view: View, resolver: Resolver) -> list[tuple[Node, Resolved]]:
-    shared = view.block or (root if view.name is None else None)
-    layers: list[tuple[str | None, Node]] = [(None, shared)] if shared else []
-    return [
-        (entry, resolver.entry(entry, slug))
-        for slug, layer in (*layers, *view.services.items())
-        for entry in layer.table("variables").values()
-    ]
-
-
 def _hosts(root: Node, environment: str, services: Iterable[Service]) -> dict[str, str]:
     project = root.text("project")
     hosts: dict[str, str] = {}
@@ -107,25 +101,28 @@ def _hosts(root: Node, environment: str, services: Iterable[Service]) -> dict[st
 
 
 def _problems(
-    workspace: Workspace, file: str, faults: Mapping[str | None, list[Fault]], environments: Sequence[Environment]
+    workspace: Workspace, file: str, faults: Iterable[tuple[str | None, Fault]], environments: Sequence[Environment]
 ) -> list[Problem]:
     """Each once. It names an environment where only one has it."""
     mask = workspace.vault.mask
     seen: dict[tuple[str, Location, str], Problem] = {}
-    for name, found in faults.items():
-        for code, node, message, severity in found:
-            key = (code, node.where, message)
-            if key not in seen:
-                seen[key] = Problem(code, severity, message, node.where, dotted(node.keys), name)
-            elif seen[key].environment != name:
-                seen[key] = seen[key]._replace(environment=None)
+    errors = 0
+    for name, (code, node, message, severity) in faults:
+        key = (code, node.where, message)
+        if key not in seen:
+            seen[key] = Problem(code, severity, message, node.where, dotted(node.keys), name)
+            errors += severity == "error"
+        elif seen[key].environment not in (name, None):
+            seen[key] = seen[key]._replace(environment=None)
+        if errors > MAX_PROBLEMS:
+            break
     problems = [*seen.values(), *dict.fromkeys(_typography(environments))]
     if workspace.texts[file].startswith(BOM):
         message = "The file starts with a byte order mark, which NebulaCtrl refuses. Save it as UTF-8 without one."
         problems.append(Problem("invalid_encoding", "warning", message, Location(file)))
     problems.sort(key=lambda problem: (problem.severity != "error", problem.where))
     if left_out := problems[MAX_PROBLEMS:]:
-        message = f"{len(left_out):,} more problems are not shown; the limit is {MAX_PROBLEMS}."
+        message = f"More problems follow. Only {MAX_PROBLEMS} are shown, which is the limit."
         problems[MAX_PROBLEMS:] = [Problem("limit_exceeded", left_out[0].severity, message, left_out[0].where)]
     problems.sort(key=lambda problem: (problem.where, problem.code))
     return [one._replace(message=mask(one.message), path=one.path and mask(one.path)) for one in problems]

@@ -1,7 +1,8 @@
 """Follows the references between variables, within one environment. All text here is raw."""
 
-from base64 import b64encode
-from collections.abc import Sequence
+from binascii import b2a_base64
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from nebula_review.engine.deployment import UNSEEN
@@ -39,10 +40,12 @@ _UNKNOWN = Resolved(UNSEEN, None)
 _OWN_SECRET = Resolved(UNSEEN, None, secret=True)
 
 
-class Budget:
-    """References can double a value at each step, so all environments draw on one allowance."""
+class Common:
+    """What the resolvers of all environments share."""
 
-    left = MAX_EXPANDED
+    def __init__(self) -> None:
+        self.room = MAX_EXPANDED  # references can double a value at each step
+        self.literals: dict[Keys, Resolved] = {}
 
 
 def written_text(entry: Node) -> Node | None:
@@ -52,18 +55,30 @@ def written_text(entry: Node) -> Node | None:
 
 
 class Resolver:
-    def __init__(self, root: Node, view: View, budget: Budget) -> None:
+    def __init__(self, root: Node, view: View, common: Common) -> None:
         self.faults: list[Fault] = []
         self._root = root
         self._view = view
-        self._budget = budget
+        self._common = common
         self._done: dict[Keys, Resolved] = {}
         self._chain: list[Node] = []
+        self._secrets: dict[Keys, frozenset[str]] = {}
+
+    def table(self, layer: Node, slug: str | None) -> dict[str, Resolved]:
+        return {name: self.entry(entry, slug) for name, entry in layer.table("variables").items()}
+
+    def composed(self) -> Iterable[tuple[Keys, Resolved]]:
+        """Resolves every variable of the environment, and gives those that hold an expression."""
+        if layer := self._view.block or (self._root if self._view.name is None else None):
+            self.table(layer, None)
+        for slug, service in self._view.services.items():
+            self.table(service, slug)
+        return [(keys, value) for keys, value in self._done.items() if keys not in self._common.literals]
 
     def entry(self, entry: Node, slug: str | None) -> Resolved:
         """`slug` is the service that has this variable; None is for a shared one."""
-        if entry.keys in self._done:
-            return self._done[entry.keys]
+        if done := self._common.literals.get(entry.keys) or self._done.get(entry.keys):
+            return done
         name = entry.keys[-1]
         if any(link is entry for link in self._chain):
             loop = " → ".join(f"`{link.keys[-1]}`" for link in (*self._chain[self._chain.index(entry) :], entry))
@@ -83,11 +98,12 @@ class Resolver:
     def _joined(self, entry: Node, slug: str | None, parts: Sequence[Part]) -> Resolved:
         if all(isinstance(part, str) for part in parts):
             text = "".join(map(str, parts))
-            return Resolved(text, text, literals=frozenset([entry.keys] if text else []))
+            self._common.literals[entry.keys] = Resolved(text, text, literals=frozenset([entry.keys] if text else []))
+            return self._common.literals[entry.keys]
         pieces = [self._part(part, entry, slug) for part in parts]
         size = sum(len(piece.sameness or piece.text) + len(piece.literals) for piece in pieces)
-        self._budget.left -= min(size, MAX_STRING_BYTES)
-        if size > MAX_STRING_BYTES or self._budget.left < 0:
+        self._common.room -= min(size, MAX_STRING_BYTES)
+        if size > MAX_STRING_BYTES or self._common.room < 0:
             limit = f"{MAX_STRING_BYTES >> 10} KiB for one value, or {MAX_EXPANDED >> 20} MiB for all"
             return self._fault(
                 "limit_exceeded", entry, f"With its references filled in, it passes the limit of {limit}."
@@ -103,7 +119,7 @@ class Resolver:
     def _part(self, part: Part, entry: Node, slug: str | None) -> Resolved:
         match part:
             case Reference("team", name):
-                return _common(f"team.{name}", is_credential_name(name))
+                return _everywhere(f"team.{name}", is_credential_name(name))
             case Reference(owner, name) if owner == "shared" or owner is slug is None:
                 return self._shared(name, entry)
             case Reference(owner, name) if slug is not None:
@@ -111,11 +127,11 @@ class Resolver:
             case Reference():
                 return self._fault("invalid_reference", entry, "A shared variable cannot refer to a service.")
             case External(address, name):
-                return _common(address, is_credential_name(name))
+                return _everywhere(address, is_credential_name(name))
             case Generator(secret):
                 # It is drawn once for the layer that holds it.
                 in_root = entry.keys[0] == "variables"
-                return _common(f"drawn.{entry.keys[-1]}", secret) if in_root else Resolved(UNSEEN, None, secret)
+                return _everywhere(f"drawn.{entry.keys[-1]}", secret) if in_root else Resolved(UNSEEN, None, secret)
             case Transform(function, argument):
                 return _transformed(function, self._part(argument, entry, slug))
             case _:
@@ -124,31 +140,31 @@ class Resolver:
     def _shared(self, name: str, entry: Node) -> Resolved:
         if block := self._view.block:
             own = block.at("variables", name)
-            if (own or name in _secret_names(block)) and entry.keys[0] == "variables":
+            if (own or name in self._secret_names(block)) and entry.keys[0] == "variables":
                 return _UNKNOWN  # whether a project-wide variable sees the environment's value is not documented
             if own:
                 return self.entry(own, None)
-            if name in _secret_names(block):
+            if name in self._secret_names(block):
                 return _OWN_SECRET
-        if common := self._root.at("variables", name):
-            return self.entry(common, None)
-        if name in _secret_names(self._root):
-            return _common(f"shared.{name}", secret=True)
-        return self._unresolved(entry, f"shared.{name}", [f"shared.{known}" for known in self._root.table("variables")])
+        if shared := self._root.at("variables", name):
+            return self.entry(shared, None)
+        if name in self._secret_names(self._root):
+            return _everywhere(f"shared.{name}", secret=True)
+        return self._unresolved(entry, f"shared.{name}", (f"shared.{known}" for known in self._root.table("variables")))
 
     def _of_service(self, slug: str, name: str, entry: Node) -> Resolved:
         service = self._view.services.get(slug)
         if service is None:
-            return self._unresolved(entry, f"{slug}.{name}", [f"{known}.{name}" for known in self._view.services])
+            return self._unresolved(entry, f"{slug}.{name}", (f"{known}.{name}" for known in self._view.services))
         if target := service.at("variables", name):
             return self.entry(target, slug)
-        if name in _secret_names(service):
+        if name in self._secret_names(service):
             return _OWN_SECRET
         if name == "PORT" or name.startswith("NEBULA_"):
             return self._platform_variable(slug, service, name)
         exported = exports(slug, service)
         if name not in exported:
-            return self._unresolved(entry, f"{slug}.{name}", [f"{slug}.{known}" for known in exported])
+            return self._unresolved(entry, f"{slug}.{name}", (f"{slug}.{known}" for known in exported))
         text = exported[name] or UNSEEN
         return Resolved(text, None, secret=MASK in text or is_credential_name(name))
 
@@ -164,10 +180,15 @@ class Resolver:
             return Resolved(self._view.name, None)
         return _UNKNOWN
 
-    def _unresolved(self, entry: Node, target: str, known: list[str]) -> Resolved:
+    def _secret_names(self, layer: Node) -> frozenset[str]:
+        if layer.keys not in self._secrets:
+            self._secrets[layer.keys] = frozenset(layer.words("secrets", "keys") or ())
+        return self._secrets[layer.keys]
+
+    def _unresolved(self, entry: Node, target: str, known: Iterable[str]) -> Resolved:
         # The base alone is never deployed, and each environment may supply the target.
         if self._view.name is not None:
-            hint = nearest(target, known[:64]) if len(self.faults) < 20 else ""
+            hint = nearest(target, islice(known, 64)) if len(self.faults) < 20 else ""
             message = f"`{target}` is not in this file, so its value is unknown.{hint} A deploy fails if it is not set."
             self.faults.append(Fault("unresolved_reference", entry, message, "warning"))
         return _UNKNOWN
@@ -177,11 +198,7 @@ class Resolver:
         return _UNKNOWN
 
 
-def _secret_names(layer: Node) -> tuple[str, ...]:
-    return layer.words("secrets", "keys") or ()
-
-
-def _common(name: str, secret: bool) -> Resolved:
+def _everywhere(name: str, secret: bool) -> Resolved:
     return Resolved(UNSEEN, f"\0{name}\0", secret)
 
 
@@ -189,7 +206,7 @@ def _transformed(function: str, inner: Resolved) -> Resolved:
     if UNSEEN in inner.text or MASK in inner.text:
         return inner._replace(text=UNSEEN, sameness=inner.sameness and f"\0{function}({inner.sameness})\0")
     if function == "base64":
-        text = b64encode(inner.text.encode()).decode()
+        text = b2a_base64(inner.text.encode(), newline=False).decode()
     else:
         from urllib.parse import quote
 

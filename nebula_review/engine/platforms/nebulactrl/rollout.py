@@ -6,16 +6,16 @@ from nebula_review.engine.platforms.nebulactrl.schema import MAX_GRACE
 
 ROLLOUT = Rollout(
     title="NebulaCtrl",
-    grace_key="stop_grace_seconds",
     grace_source="nebula.grace",
     overlap_source="nebula.strategy",
+    migrate_once="Use `pre_deploy`, which runs before any container is replaced and gets no volumes.",
     max_grace=MAX_GRACE,
     signal_per_service=True,
     in_turn=True,
     retire_delay=2,
     retires_with_old_settings=Claim(
         "A rolling deploy stops the old containers with the grace that they were started with, so a new value first "
-        "helps one deploy later. Ship it while the queue is quiet.",
+        "helps one deploy later.",
         ("nebula.retire_old_grace",),
     ),
     stop_first_uses_new_grace=True,

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from nebula_review.engine.text import misleading_character
+
 MAX_EXPRESSIONS = 64
 _MAX_NESTING = 3
 
@@ -71,4 +73,6 @@ def _expression(text: str, depth: int = 1) -> Part:
         return Generator(secret=call[1] in ("secret", "randomBytes"))
     if call and call[1] in ("urlencode", "base64"):
         return Transform(call[1], _expression(call[2].strip(" \t"), depth + 1))
+    if character := misleading_character(text):
+        raise TemplateError(f"holds {character}")
     raise TemplateError("has an expression that is no reference, generator or transform, as `${{db.DATABASE_URL}}` is")

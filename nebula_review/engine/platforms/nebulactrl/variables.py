@@ -20,7 +20,7 @@ def declared_variables(root: Node) -> Iterator[Node]:
 class VariableMasker:
     """A literal is a secret also when it only becomes one elsewhere, so every value is learnt before any is shown."""
 
-    def __init__(self, document: Document, vault: Vault, resolved: Iterable[tuple[Node, Resolved]]) -> None:
+    def __init__(self, document: Document, vault: Vault, composed: Iterable[tuple[Keys, Resolved]]) -> None:
         self._document = document
         self._vault = vault
         self._made: dict[tuple[Keys, Resolved], Variable] = {}
@@ -31,9 +31,8 @@ class VariableMasker:
             if (written := written_text(entry)) and "${{" not in str(written.value).replace("$${{", ""):
                 self._literals[keys] = str(written.value).replace("$${{", "${{")
                 self._learn(entry, self._literal(entry))
-        for keys, value in dict.fromkeys((entry.keys, value) for entry, value in resolved):
-            if keys not in self._literals:
-                self._learn(entries[keys], value)
+        for keys, value in dict.fromkeys(composed):
+            self._learn(entries[keys], value)
         for keys in self._hidden:
             self._hide(entries[keys])
 
