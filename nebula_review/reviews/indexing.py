@@ -108,8 +108,8 @@ def _as_finding(number: int, problem: ProblemRow) -> FindingRow:
 
 
 def _about(report: Report, services: list[ServiceResult]) -> About:
-    challenged = {answer["question"] for answer in report["answers"] if answer["challenge"]}
-    shown = challenged | {question["id"] for question in report["questions"][:FIRST_FEW]}
+    questions = report["questions"][:FIRST_FEW]
+    shown = {question["id"] for question in questions}
     edited = defaultdict(list)
     for change in report["changes"]:
         for file in dict.fromkeys(edit["file"] for edit in change["edits"]):
@@ -123,6 +123,7 @@ def _about(report: Report, services: list[ServiceResult]) -> About:
         same_everywhere=all(row["everywhere"] for service in services for row in service.detail["rows"]),
         first_services=[service.name for service in services[:FIRST_FEW]],
         open_questions=sum(not question["answered"] for question in report["questions"]),
-        questions=[question for question in report["questions"] if question["id"] in shown],
+        questions=questions,
+        challenged=[answer for answer in report["answers"] if answer["challenge"]],
         answers=[answer for answer in report["answers"] if answer["question"] in shown],
     )

@@ -84,7 +84,8 @@ def revoke(review: Review, waiver_id: int, by: User) -> None:
 
 def in_force(project: Project) -> list[teamfile.Waiver]:
     """Those on the findings of the project's latest result, as `nebula-review.toml` holds them."""
-    review = project.reviews.filter(outline__rows__gt=0).order_by("revision__number", "pk").last()
+    results = project.reviews.filter(outline__rows__gt=0)
+    review = results.filter(is_current=True).first() or results.last()
     return terms_in_force(review) if review else []
 
 

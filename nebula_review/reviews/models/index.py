@@ -35,7 +35,8 @@ class About(TypedDict):
     first_services: list[str]
     open_questions: int
     questions: list[QuestionRow]  # the first few
-    answers: list[AnswerRow]  # to those, and all that are challenged
+    answers: list[AnswerRow]  # to those
+    challenged: list[AnswerRow]  # a file has settled their question, and says otherwise
 
 
 class Outline(models.Model):

@@ -33,12 +33,6 @@ class Question(NamedTuple):
     answers: list[AnswerRow]
     services: list[str]  # on this page, that could each have an answer of their own
 
-    @property
-    def suggested(self) -> str:
-        """The assumed number of seconds, so that confirming it takes one click."""
-        number = (self.row["assumed"] or "").removesuffix(" s")
-        return number if number.isdecimal() else ""
-
 
 class SummaryRow(NamedTuple):
     service: ServiceResult
@@ -140,8 +134,10 @@ class ReviewPage:
         return timeline_of(self.selection.services, self.standing, int(self.selection.filters.get("timeline", 1)))
 
     @cached_property
-    def challenged(self) -> int:
-        return sum(bool(answer["challenge"]) for answer in self.about["answers"])
+    def concerns_several(self) -> bool:
+        """Whether a change or question has to say which service it is about."""
+        asked = {name for question in self.questions for name in question.row["services"]}
+        return len(asked | {change.service for change in self.selection.changes}) > 1
 
     @cached_property
     def open_rows(self) -> set[str]:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from nebula_review.engine.report import AdviceRow, CitationRow, Rationale, Row
-from nebula_review.reviews.models import ServiceResult
-from nebula_review.reviews.models.index import MergedRow
+from nebula_review.engine.report import AdviceRow, CitationRow, ClaimRow, Rationale, Row, Verdict
+from nebula_review.reviews.models import Review, ServiceResult
 from nebula_review.reviews.pages.cards import SEVERITY_MARKS, WAIVED, ChangeCard, FindingCard, Mark
 from nebula_review.reviews.pages.limits import Limits, draw_limits
 from nebula_review.reviews.slicing import citations_in
 
+LONGEST_SETTINGS = 64  # characters; past that, the table names the change instead
 UNKNOWN = Mark("Unknown", "ask", "warn")
 NOT_ANALYSED = Mark("Not analysed", "cut", "bad")
 ERROR, WARNING, NOTE, CLEAN = SEVERITY_MARKS.values()
@@ -21,7 +21,7 @@ class TableRow(NamedTuple):
     row: Row
     anchor: str
     name: str
-    service: str  # blank where the page has one service, or the process has its name
+    service: str  # blank where there is no doubt
     environments: list[str]  # empty where it holds in all
     mark: Mark
     changes: list[ChangeCard]
@@ -34,6 +34,28 @@ class TableRow(NamedTuple):
     sources: list[CitationRow]
 
     @property
+    def claims(self) -> list[tuple[str, list[ClaimRow]]]:
+        """By section. Each fact has its chip once: in the picture, or at the first claim that stands on it."""
+        shown = [bar["fact"] for bar in self.rationale["bars"]] if self.limits else []
+        sections = []
+        for section in self.rationale["sections"]:
+            claims: list[ClaimRow] = []
+            for claim in section["claims"]:
+                claims.append({**claim, "facts": [fact for fact in claim["facts"] if fact not in shown]})
+                shown += claim["facts"]
+            sections.append((section["title"], claims))
+        return sections
+
+    @property
+    def programs_differ(self) -> bool:
+        """Whether the programs under its supervisor need rows of their own."""
+        return any(program["why"] != self.row["why"] for program in cast(Verdict, self.row).get("programs", ()))
+
+    @property
+    def settings_fit(self) -> bool:
+        return sum(map(len, self.row["settings"])) <= LONGEST_SETTINGS
+
+    @property
     def changes_grace(self) -> bool:
         return any("grace" in setting for setting in self.row["settings"])
 
@@ -43,21 +65,24 @@ def table_rows(
 ) -> Iterator[TableRow]:
     by_key = {card.change.key: card for card in changes}
     unshown, numbers = set(findings), count(1)
+    with_parts = [service for service in services if service.summary["processes"] > 1]
     for service in services:
+        needs_service = len(services) > 1 and with_parts != [service]
         advice = {each["id"]: each for each in service.detail["advice"]}
         for merged in service.detail["rows"]:
             row = merged["row"]
             cards = [findings[key] for key in row["findings"]]
             rationale = service.detail["rationales"][row["rationale"]]
             cited = list(dict.fromkeys(citations_in(rationale, (card.finding.row for card in cards))))
-            name = str(row.get("process", "shared"))
+            is_all_of_service = len(services) > 1 and service.summary["processes"] == 1 and "process" in row
+            name = service.name if is_all_of_service else str(row.get("process", "shared"))
             yield TableRow(
                 row=row,
                 anchor=f"why-{next(numbers)}",
                 name=name,
-                service=service.name if len(services) > 1 and service.name != name else "",
+                service=service.name if needs_service and not is_all_of_service else "",
                 environments=[] if merged["everywhere"] else merged["environments"],
-                mark=_mark(merged, cards),
+                mark=_mark(row, cards, is_incomplete=service.review.state == Review.State.INCOMPLETE),
                 changes=[by_key[key] for key in row["changes"] if key in by_key],
                 advice=list({key: advice[key] for card in cards for key in card.finding.row["advice"]}.values()),
                 findings=[card for card in cards if card.finding.key in unshown],
@@ -70,10 +95,10 @@ def table_rows(
             unshown -= set(row["findings"])
 
 
-def _mark(merged: MergedRow, findings: Sequence[FindingCard]) -> Mark:
+def _mark(row: Row, findings: Sequence[FindingCard], *, is_incomplete: bool) -> Mark:
     marks = {card.mark for card in findings}
-    if merged["row"].get("stop", True) is None:
+    if is_incomplete and row.get("kind") == "resident" and not row.get("stop"):
         return NOT_ANALYSED
-    if merged["row"].get("recommended") == "unknown":
+    if row.get("recommended") == "unknown":
         marks.add(UNKNOWN)
     return min(marks, key=MARKS_WORST_FIRST.index, default=CLEAN)

@@ -17,12 +17,13 @@ from nebula_review.reviews.standing import Standing
 TOP, LANE_HEIGHT, NEW_BELOW_OLD = 22, 48, 19
 LONGEST = 80  # per cent of the width; the rest is for the words after the last ending
 MOST_TICKS = 7
-FITS_WORD = 9
+WORD_MARGIN = 4  # a letter takes less than one per cent of a wide picture
 
+ONE_LAST_TIME = Mark("Work can be cut, one last time", "error", "bad")
 OLD_SHAPES = {"running": "old", "draining": "safe", "ignoring": "wait", "cut": "lost", "gap": "gap", "booting": "boot"}
 NEW_SHAPES = {"booting": "boot", "running": "new", "unhealthy": "guess"}
 ENDINGS = {"clean": ("exit", "good"), "killed": ("kill", ""), "cut": ("kill", "bad"), "unknown": ("kill", "")}
-SPAN_WORDS = {"old": "old", "new": "new", "lost": "work still running", "safe": "finishing"}
+SPAN_WORDS = {"old": "old", "new": "new", "lost": "still working", "safe": "finishing"}
 
 
 class Box(NamedTuple):
@@ -70,6 +71,10 @@ class Timeline(NamedTuple):
     assumed_boot: str | None
     observed_boot: list[str]
     choices: list[tuple[int, str, bool]]  # number, name, and whether it is the one shown
+
+    @property
+    def cuts_one_last_time(self) -> bool:
+        return any(run.mark == ONE_LAST_TIME for run in self.runs)
 
     @property
     def deploys(self) -> list[Deploy]:
@@ -158,16 +163,16 @@ def _boxes(lane: Lane, y: int, scale: float) -> Iterator[Box]:
     def box(span: Span, shape: str, top: int, lives_on: bool) -> Box:
         start = span["start"] * scale
         width = (100 if lives_on else span["end"] * scale) - start
-        word = (
-            ("not healthy" if span["kind"] == "unhealthy" else SPAN_WORDS.get(shape, ""))
-            if width >= FITS_WORD * (2 if shape == "lost" else 1)
-            else ""
-        )
+        word = "not healthy" if span["kind"] == "unhealthy" else SPAN_WORDS.get(shape, "")
+        if width < len(word) + WORD_MARGIN:
+            word = ""
         return Box(shape, percent(start), top, percent(max(width, 0)), word)
 
     for span in lane["old"]:
         shape = "guess" if span["kind"] == "draining" and lane["ending"] == "unknown" else OLD_SHAPES[span["kind"]]
         yield box(span, shape, y, lane["ending"] == "kept")
+        if span["kind"] == "booting":  # started again, after a failed deploy
+            yield box({**span, "kind": "running", "start": span["end"]}, "old", y, True)
     for span in lane["new"]:
         lives_on = span["kind"] != "booting" and lane["new_killed_at"] is None
         yield box(span, NEW_SHAPES[span["kind"]], y + NEW_BELOW_OLD, lives_on)
@@ -204,17 +209,23 @@ def _ticks(scale: float) -> list[tuple[str, str]]:
 def _mark(deploy: Deploy, last: Deploy) -> Mark:
     if deploy["cuts_work"]:
         is_last_time = deploy["id"] == "shipping" and not last["cuts_work"]
-        return Mark("Work can be cut" + ", one last time" * is_last_time, "error", "bad")
+        return ONE_LAST_TIME if is_last_time else Mark("Work can be cut", "error", "bad")
     if any(lane["ending"] == "unknown" for lane in deploy["lanes"]):
         return Mark("Cannot tell whether all work finishes", "ask", "warn")
     return Mark("Work finishes", "ok", "good")
 
 
 def _remark(deploy: Deploy) -> str:
+    if deploy["id"] == "failed":
+        if any(lane["new_killed_at"] is not None for lane in deploy["lanes"]):
+            return (
+                "Every new container is removed at once, with any work that it has taken. The old release carries on."
+            )
+        return "Nothing is undone: containers that were replaced stay replaced."
     sentences = []
     if slowest := [lane["process"] for lane in deploy["lanes"] if lane["gone_at"] == deploy["longest"]]:
         sentences.append(f"The deploy waits longest for the old {listed(slowest, 4)}.")
     for lane in deploy["lanes"]:
-        if lane["lost_minute_chance"] and deploy["id"] != "failed":
+        if lane["lost_minute_chance"]:
             sentences.append(f"The {lane['process']} misses a minute in {lane['lost_minute_chance']:.0%} of deploys.")
     return " ".join(sentences)

@@ -1,10 +1,10 @@
 """Links from a report's values to where they came from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
 from django import template
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from nebula_review.engine.inputs import SEVERITIES
@@ -54,9 +54,9 @@ def chip(fact: FactRow, review_url: str, row: TableRow, *, named: bool = True) -
 
 
 @register.simple_tag
-def cite(citation: str, row: TableRow) -> SafeString:
-    link = '<a class="cite" href="#{anchor}-source-{number}" aria-label="Source {number}">[{number}]</a>'
-    return format_html(link, anchor=row.anchor, number=row.numbers[citation])
+def cite(citations: Iterable[str], row: TableRow) -> SafeString:
+    link = '&nbsp;<a class="cite" href="#{0}-source-{1}" aria-label="Source {1}">[{1}]</a>'
+    return format_html_join("", link, sorted({(row.anchor, row.numbers[citation]) for citation in citations}))
 
 
 @register.simple_tag
@@ -67,6 +67,6 @@ def state(mark: Mark, look: str = "state") -> SafeString:
 
 @register.filter
 def counts(numbers: Mapping[str, int]) -> str:
-    """ "1 error, 2 notes", from a review's summary or a service's counts."""
+    """How many of each severity, from a review's summary or a service's counts."""
     found = ((numbers.get(name) or numbers.get(f"{name}s"), name) for name in SEVERITIES)
     return ", ".join(counted(number, name) for number, name in found if number) or "no findings"

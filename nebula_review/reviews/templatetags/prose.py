@@ -8,10 +8,12 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from nebula_review.engine import wording
+from nebula_review.engine.reports.page import harmless
 
 register = template.Library()
 
 CODE = re.compile(r"`([^`]+)`")
+OPTION = re.compile(r"(?<!\S)(?:&quot;)?--\S+")
 SPACE_BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:s|min|h)\b)")
 
 
@@ -28,6 +30,13 @@ def prose(sentence: str) -> SafeString:
 def plain(sentence: str) -> str:
     """The same, for a place that takes no markup."""
     return CODE.sub(r"\1", sentence)
+
+
+@register.filter
+def source_line(text: str) -> SafeString:
+    """A line of a user's file. Characters that could hide or reorder text are spelled out, and options stay whole."""
+    line = "\t".join(map(harmless, text.split("\t")))
+    return mark_safe(OPTION.sub(r'<span class="word">\g<0></span>', escape(line)))
 
 
 @register.filter

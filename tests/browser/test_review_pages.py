@@ -1,0 +1,129 @@
+"""Each page in each of its states: what its controls do in place, and no accessibility violation."""
+
+from unittest import mock
+
+import pytest
+from playwright.sync_api import expect
+
+from nebula_review.reviews.pipeline import steps
+from tests.support.browser import check_page
+from tests.support.reviews import FIXED, SHOP, config, many, service, upload_example
+from tests.support.web import Cast
+
+
+@pytest.fixture
+def cast(transactional_db):
+    return Cast.create()
+
+
+@pytest.fixture
+def visit(cast, live_server, new_page):
+    def open_as_reviewer(path, **options):
+        page = new_page(**options)
+        cookies = cast.client(cast.reviewer).cookies.values()
+        page.context.add_cookies([{"name": one.key, "value": one.value, "url": live_server.url} for one in cookies])
+        page.goto(live_server.url + path)
+        return page
+
+    return open_as_reviewer
+
+
+def test_deciding_happens_in_place(cast, visit):
+    page = visit(cast.upload(SHOP).get_absolute_url())
+    page.evaluate("window.neverReloaded = true")
+    conditional = page.get_by_role("article").filter(has=page.get_by_role("checkbox"))
+    conditional.get_by_role("button", name="Approve").click()
+    expect(conditional.get_by_role("checkbox")).to_be_focused()
+    page.keyboard.press("Space")
+    conditional.get_by_role("button", name="Approve").dblclick()
+    expect(conditional).to_contain_text("Approved by you")
+
+    worker = page.locator("#change-1")
+    worker.locator("summary", has_text="Reject").press("Enter")
+    worker.get_by_label("Why you reject").fill("Our jobs take 5 s")
+    page.keyboard.press("Enter")
+    expect(worker).to_contain_text("Rejected by you")
+    expect(worker).to_be_focused()
+    worker.locator("summary", has_text="Comment").click()
+    worker.get_by_label("Your comment").fill("Lower `--timeout` instead.")
+    worker.get_by_role("button", name="Send").click()
+    expect(worker).to_contain_text("1 comment")
+
+    page.locator("summary", has_text="Ask a colleague").click()
+    page.get_by_role("button", name="Send request").click()
+    expect(page.locator(".sign-off")).to_contain_text("reviewer@example.com asked admin@example.com")
+    worker.get_by_role("button", name="Undo").click()
+    page.get_by_role("button", name="Approve all 2 safe changes").click()
+    expect(page.get_by_text("3 of 3 changes approved")).to_be_visible()
+    assert page.evaluate("window.neverReloaded")
+    assert cast.project.events.filter(action="change.approved").count() == 2
+
+    page.locator("summary", has_text="Waive grace-too-short").click()
+    page.get_by_role("textbox", name="Why the risk is acceptable").fill("Jobs are idempotent")
+    page.get_by_role("button", name="Propose waiver").click()
+    expect(page.locator("#waivers")).to_contain_text("Needs 1 approval")
+    page.locator("summary", has_text="health check fails").click()
+    page.locator("summary", has_text="Ask a colleague").click()
+    check_page(page, "review-decided")
+
+
+def test_a_stale_page_says_what_moved(cast, visit):
+    page = visit(cast.upload(SHOP).get_absolute_url())
+    cast.upload(config(service(timeout=80)))
+    page.get_by_role("button", name="Approve change 1").click()
+    expect(page.locator("#change-1").get_by_role("alert")).to_contain_text("--timeout went from 60 s to 80 s")
+    page.get_by_role("link", name="see what moved").click()
+    expect(page.locator("ins")).to_contain_text("--timeout=80")
+    check_page(page, "compare")
+
+
+def test_it_works_without_javascript(cast, visit):
+    page = visit(cast.upload(SHOP).get_absolute_url(), java_script_enabled=False)
+    page.get_by_role("button", name="Approve change 1").click()
+    page.get_by_role("button", name="Sign off revision 1").click()
+    expect(page.get_by_text("Approved once patched")).to_be_visible()
+    question = page.get_by_role("group", name="Which version of Laravel")
+    question.get_by_label("Version").fill("12.40")
+    question.get_by_role("button", name="Answer").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("shop revision 2")
+
+
+def test_the_verdict_arrives_by_itself_and_a_failure_can_be_retried(cast, visit):
+    with mock.patch.object(steps, "run"):
+        review = cast.upload(FIXED)
+    page = visit(review.get_absolute_url())
+    expect(page.locator("#answer")).to_have_text("Waiting for a worker")
+    with mock.patch.object(steps, "MAX_ATTEMPTS", 0):
+        steps.run(review.steps.get().pk)
+    expect(page.locator("#answer")).to_contain_text("could not be reviewed")
+    check_page(page, "review-failed")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.get_by_text("Waiting for sign-off")).to_be_visible()
+
+
+def test_a_large_review_opens_on_a_summary(cast, visit):
+    page = visit(cast.upload(many(21)).get_absolute_url())
+    page.get_by_role("button", name="Approve change 1").click()
+    expect(page.get_by_role("row").filter(has_text="1 of 3 approved")).to_have_count(1)
+    check_page(page, "review-summary")
+    page.get_by_role("navigation", name="Pages of services").get_by_role("link", name="Next").click()
+    expect(page.get_by_text("21 to 21 of 21")).to_be_visible()
+    page.get_by_role("rowheader").get_by_role("link").click()
+    page.get_by_role("link", name="scheduler", exact=True).click()
+    expect(page.locator("details", has_text="Must not overlap").first).to_have_attribute("open", "")
+
+
+def test_the_other_pages_are_accessible(cast, visit, live_server):
+    url = upload_example(cast, "two-instances").get_absolute_url()
+    page = visit("/")
+    check_page(page, "dashboard")
+    paths = {
+        "review-environments": url,
+        "environments": f"{url}environments/",
+        "file": f"{url}files/routes/console.php",
+        "rules": "/rules/",
+        "rule": "/rules/grace-too-short/",
+    }
+    for name, path in paths.items():
+        assert page.goto(live_server.url + path).ok
+        check_page(page, name)

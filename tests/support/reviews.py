@@ -1,0 +1,88 @@
+"""Configs and shorthands for tests of reviews and decisions."""
+
+import html
+import re
+from pathlib import Path
+
+from nebula_review import examples
+from nebula_review.reviews import decisions, downloads, signoffs
+from nebula_review.reviews.standing import standing_of
+
+
+def service(name="shop", timeout=60, worker="") -> str:
+    """An error on the worker and a note on the renderer, each with a safe change, and a conditional change."""
+    return f"""
+[services.{name}]
+image = "serversideup/php:8.4-fpm-nginx"
+port = 8080
+
+[services.{name}.processes.worker]
+command = ["php", "artisan", "queue:work", "--timeout={timeout}"]
+{worker}
+[services.{name}.processes.scheduler]
+command = ["php", "artisan", "schedule:work"]
+singleton = true
+
+[services.{name}.processes.ssr]
+command = ["bun", "bootstrap/ssr/ssr.js"]
+port = 13714
+"""
+
+
+def config(*services: str) -> str:
+    return 'schema = 1\nserver = "app-1"\n' + "".join(services or [service()])
+
+
+def many(count: int) -> str:
+    return config(*(service(f"app{number}") for number in range(count)))
+
+
+SHOP = config()
+FIXED = config(service(worker="stop_grace_seconds = 75\n"))
+
+
+def upload_example(cast, name):
+    example = next(each for each in examples.EXAMPLES if each.name == name)
+    folder = Path(examples.__file__).parent / name
+    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return cast.upload(files, configs=example.configs)
+
+
+def change_of(review, process):
+    return next(change for change in review.changes.all() if change.row["process"] == process)
+
+
+def error_of(review):
+    return review.findings.get(severity="error")
+
+
+def approve(review, process, by, **options):
+    decisions.approve(review, change_of(review, process).digest, by, **options)
+
+
+def approved(review) -> set[str]:
+    """The processes whose change is approved."""
+    return {change.row["process"] for change in review.changes.filter(key__in=standing_of(review).approved)}
+
+
+def state(review) -> str:
+    return standing_of(review).state
+
+
+def agree(review, by):
+    """Approves the fix of the error, and signs off."""
+    approve(review, "worker", by)
+    signoffs.sign_off(review, by)
+
+
+def pulled(review, by) -> str:
+    return next(iter(downloads.patched(review, by).after.values())).decode()
+
+
+def actions(project, prefix) -> list[tuple[str, str]]:
+    return list(project.events.filter(action__startswith=prefix).order_by("pk").values_list("actor", "action"))
+
+
+def text_of(response) -> str:
+    """What a reader sees, near enough."""
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", response.content.decode())).split())
