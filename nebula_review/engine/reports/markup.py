@@ -10,7 +10,7 @@ from nebula_review.engine.reports.page import harmless
 def plain(text: str) -> str:
     """No markup, HTML, link, mention or reference comes of it."""
     text = re.sub(r"[\\`*_\[\]<>|~&$!]|^[-+=#]|:(?=\S)|(?<=www)\.", r"\\\g<0>", harmless(text))
-    text = re.sub(r"^(\d+)([.)]) ", r"\1\\\2 ", text)
+    text = re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", text)
     return re.sub(r"[@#](?=\w)", r"\g<0>&#8288;", text)
 
 

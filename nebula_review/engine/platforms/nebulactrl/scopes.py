@@ -114,7 +114,7 @@ class Scopes:
         return any(keys[: len(path)] == path for path in paths)
 
     def _unset_list(self, layer: Layer) -> list[str]:
-        paths = self._written.get(self._path(("unset",), layer)) if layer else None
+        paths = self._written.get(self._path(("unset",), layer)) if layer is not None else None
         return cast(list[str], paths) if isinstance(paths, list) else []
 
     def _unset(self, keys: Keys, environment: str) -> Edit:
@@ -129,7 +129,8 @@ class Scopes:
         return Edit(self._file, path, old, new)
 
     def _path(self, keys: Keys, layer: Layer) -> Keys:
-        return ("environments", layer, "services", self._slug, *keys) if layer else ("services", self._slug, *keys)
+        block = () if layer is None else ("environments", layer)
+        return (*block, "services", self._slug, *keys)
 
 
 def _same(left: Value | None, right: Value) -> bool:
