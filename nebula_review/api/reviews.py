@@ -13,7 +13,7 @@ from nebula_review.api.idempotency import idempotent
 from nebula_review.engine.inputs import Severity
 from nebula_review.engine.report import Status
 from nebula_review.projects import answers, audit
-from nebula_review.projects.access import project_for
+from nebula_review.projects.access import project_for, revision_for
 from nebula_review.projects.models import Role
 from nebula_review.reviews import comparing, inbox, pipeline
 from nebula_review.reviews.models import Finding, Review
@@ -125,9 +125,8 @@ def _finding(finding: Finding) -> FindingOut:
 def list_reviews(
     request: SignedInRequest, slug: str, paging: Query[Paging], revision: int | None = None
 ) -> Listing[ReviewOut]:
-    reviews = project_for(request.user, slug).reviews.prefetch_related("revision")
-    if revision is not None:
-        reviews = reviews.filter(revision__number=revision)
+    owner = project_for(request.user, slug) if revision is None else revision_for(request.user, slug, revision)
+    reviews = owner.reviews.select_related("project", "revision")
     return paging.of(reviews, show_review)
 
 

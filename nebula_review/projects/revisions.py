@@ -24,12 +24,16 @@ class GitSource(NamedTuple):
     pull_request_url: str = ""
 
 
-def examine(sent: Upload | Contents, project: Project | None = None, *, keep_earlier: bool = False) -> Survey:
+def examine(
+    sent: Upload | Contents, project: Project | None = None, *, keep_earlier: bool = False, wants_services: bool = False
+) -> Survey:
     """Raises UploadError if it cannot be reviewed."""
     earlier = project.revisions.order_by("number").last() if project and keep_earlier else None
     kept = storage.contents_of(earlier) if earlier else Contents()
+    if kept.configs and not kept.configs[0].data:
+        kept = Contents()  # `admin reset-key` has emptied those files
     try:
-        found = sandbox.run(survey, sent, kept, _standing_answers(project) if project else [])
+        found = sandbox.run(survey, sent, kept, _standing_answers(project) if project else [], wants_services)
     except sandbox.SandboxError as error:
         raise UploadError(f"These files could not be read. {error}") from None
     if isinstance(found, UploadError):

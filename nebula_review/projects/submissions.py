@@ -19,7 +19,7 @@ from nebula_review.reviews.models import Review
 def submit(upload: Upload, by: User, *, slug: str, keep_earlier: bool, git: GitSource, nonce: str) -> Review:
     """With no slug, it joins the sender's project of the same services, or starts one named after the first."""
     project = project_for(by, slug, Role.MEMBER) if projects_of(by).filter(slug=slug).exists() else None
-    found = examine(upload, project, keep_earlier=keep_earlier)
+    found = examine(upload, project, keep_earlier=keep_earlier, wants_services=not slug)
     if not slug and (project := _project_with(found, by)):
         found = examine(upload, project, keep_earlier=keep_earlier)
 

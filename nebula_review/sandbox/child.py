@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import gc
 import pickle
 import sys
 import traceback
@@ -24,11 +25,14 @@ def serve() -> None:
 def _answer(seconds: float, job: Callable[[], object]) -> bytes:
     # A watchdog thread in C. It ends this process even from inside a native parser, and even if the parent is gone.
     faulthandler.dump_traceback_later(seconds, exit=True)
+    # A review makes many small records and little garbage. Collecting among them doubles its time.
+    gc.disable()
     try:
         return pickle.dumps((None, job()))
     except Exception as error:
         return pickle.dumps((describe(error), None))
     finally:
+        gc.enable()
         faulthandler.cancel_dump_traceback_later()
 
 

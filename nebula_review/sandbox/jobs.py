@@ -2,11 +2,14 @@
 
 import json
 import pickle
+import zlib
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from nebula_review import engine, examples
+from nebula_review.engine.analysis import Analysis
 from nebula_review.engine.diffs import patch
 from nebula_review.engine.inputs import Inputs, MemoryTree
 from nebula_review.engine.model import Model
@@ -46,7 +49,7 @@ def warm_up() -> None:
 def read(key: UUID, inputs: Inputs) -> Reading:
     model = _hold(key, engine.read(inputs))
     names = [f"{each.environment.name} / {each.service.name} / {each.process.name}" for each in model.workloads]
-    return Reading(pickle.dumps(model), names, dict(model.sources))
+    return Reading(_pack(model), names, dict(model.sources))
 
 
 def analyse(key: UUID, pickled: bytes | None, indexes: range) -> list[Result] | None:
@@ -60,7 +63,10 @@ def conclude(key: UUID, pickled: bytes | None, analyses: Sequence[bytes]) -> str
     if (model := _model(key, pickled)) is None:
         return None
     del _held[key]
-    return json.dumps(engine.conclude(model, [pickle.loads(each) if each else None for each in analyses]))
+    # Most parts of an analysis are the same in every environment, and one copy of each serves them all.
+    load = cache(pickle.loads)
+    results = [Analysis(*map(load, _unpack(each))) if each else None for each in analyses]
+    return json.dumps(engine.conclude(model, results))
 
 
 def apply_and_review(platform: str, inputs: Inputs, changes: Sequence[ChangeRow]) -> Patched:
@@ -77,13 +83,21 @@ def apply_and_review(platform: str, inputs: Inputs, changes: Sequence[ChangeRow]
 def _analyse_one(model: Model, index: int) -> Result:
     try:
         analysis = engine.analyse(model, index)
-        return Result(pickle.dumps(analysis), engine.preview(model, index, analysis))
+        return Result(_pack([pickle.dumps(part) for part in analysis]), engine.preview(model, index, analysis))
     except Exception as error:
         return Result(failure=describe(error))
 
 
+def _pack(value: object) -> bytes:
+    return zlib.compress(pickle.dumps(value), level=1)
+
+
+def _unpack(packed: bytes) -> Any:
+    return pickle.loads(zlib.decompress(packed))
+
+
 def _model(key: UUID, pickled: bytes | None) -> Model | None:
-    return _held.get(key) if pickled is None else _hold(key, pickle.loads(pickled))
+    return _held.get(key) if pickled is None else _hold(key, _unpack(pickled))
 
 
 def _hold(key: UUID, model: Model) -> Model:

@@ -12,6 +12,7 @@ from html.parser import HTMLParser
 import pytest
 from django.db import connection
 
+from nebula_review.core.lifecycle import drain
 from nebula_review.engine import reports
 from nebula_review.projects import answers
 from nebula_review.reviews import asking, comments, decisions, tasks, waivers
@@ -163,6 +164,7 @@ def test_no_secret_is_shown_logged_sent_or_stored_in_the_clear(cast, files, capl
         tasks.run_step(*message)
 
     monkeypatch.setattr(tasks.run_step, "delay", deliver)
+    monkeypatch.setattr(drain.begun, "is_set", lambda: True)  # so that every step is a message
     # The first differs only in its secrets, so that comparing the two must show each of those lines.
     cast.upload({path: PLANTED.sub(r"\g<0>Earlier", text) for path, text in files.items()})
     data = parts({f"shop/{path}": text for path, text in files.items()})

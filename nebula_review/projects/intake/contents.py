@@ -10,13 +10,9 @@ from nebula_review.engine.problems import Problem
 class UploadError(Exception):
     """Why an upload is refused, in words for whoever sent it."""
 
-    def __init__(self, message: str, problem: Problem | None = None) -> None:
-        super().__init__(message)
-        self.problem = problem
-
     @classmethod
     def of(cls, problem: Problem) -> "UploadError":
-        return cls(f"{problem.where.file}, line {problem.where.line}: {problem.message}", problem)
+        return cls(f"{problem.where.file}, line {problem.where.line}: {problem.message}")
 
 
 class Contents(NamedTuple):

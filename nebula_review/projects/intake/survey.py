@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from nebula_review import engine
 from nebula_review.engine import teamfile
 from nebula_review.engine.inputs import Answer, Inputs
 from nebula_review.engine.problems import UnreadableError
@@ -14,17 +15,19 @@ from nebula_review.projects.intake.contents import Contents, UploadError, read_a
 
 class Survey(NamedTuple):
     contents: Contents
-    services: Sequence[str]
+    services: Sequence[str]  # certain to be filled only for a caller that wants them
     answers: Sequence[Answer]  # those of nebula-review.toml
     waivers: Sequence[dict[str, object]]
 
 
-def survey(sent: Upload | Contents, earlier: Contents, answers: Sequence[Answer]) -> Survey | UploadError:
+def survey(
+    sent: Upload | Contents, earlier: Contents, answers: Sequence[Answer], wants_services: bool = False
+) -> Survey | UploadError:
     """`Contents` are taken as they are laid out. A refusal is returned, since only a value leaves the sandbox."""
     try:
         with ExitStack() as stack:
             inputs = sent.inputs() if isinstance(sent, Contents) else arrange(sent, earlier, stack)
-            found = _survey(inputs._replace(answers=answers))
+            found = _survey(inputs._replace(answers=answers), wants_services)
     except UploadError as error:
         return error
     except UnreadableError as error:
@@ -34,21 +37,33 @@ def survey(sent: Upload | Contents, earlier: Contents, answers: Sequence[Answer]
     return found
 
 
-def _survey(inputs: Inputs) -> Survey:
+def _survey(inputs: Inputs, wants_services: bool) -> Survey:
     team_path = posixpath.join(posixpath.dirname(inputs.configs[0].name), teamfile.NAME)
-    # Its policy is for `check`. Here the project's counts, or an author could lower the bar for their own revision.
     team_data = inputs.tree.read(team_path)
+    # Its policy is for `check`. Here the project's counts, or an author could lower the bar for their own revision.
     team = teamfile.read(team_path, team_data or b"")
-    model, app_files = read_and_keep(inputs._replace(answers=[*inputs.answers, *team.answers]))
-    if model.platform is None:
-        raise UploadError.of(model.problems[0])
+    inputs = inputs._replace(answers=[*inputs.answers, *team.answers])
+    has_app_files = bool({*inputs.tree.paths()} - {team_path, *(config.name for config in inputs.configs)})
+    if has_app_files or wants_services:
+        services, app_files = _read(inputs)
+    # With no files to choose among, the long part of reading can wait for a worker.
+    elif problem := engine.precheck(inputs):
+        raise UploadError.of(problem)
+    else:
+        services, app_files = [], {}
     team_files = {} if team_data is None else {team_path: team_data}
     contents = Contents(inputs.configs, app_files, team_files, inputs.apps, inputs.whole_apps)
-    services = list(dict.fromkeys(workload.service.name for workload in model.workloads))
-    named = {service.name for environment in model.platform.environments for service in environment.services}
-    if strays := inputs.apps.keys() - named - {None}:
-        raise UploadError(f"The config has no service {strays.pop()}, so it cannot have an app folder.")
     return Survey(contents, services, team.answers, [waiver._asdict() for waiver in team.waivers])
+
+
+def _read(inputs: Inputs) -> tuple[list[str], dict[str, bytes]]:
+    model, app_files = read_and_keep(inputs)
+    if model.platform is None:
+        raise UploadError.of(model.problems[0])
+    declared = {service.name for environment in model.platform.environments for service in environment.services}
+    if strays := inputs.apps.keys() - declared - {None}:
+        raise UploadError(f"The config has no service {strays.pop()}, so it cannot have an app folder.")
+    return list(dict.fromkeys(workload.service.name for workload in model.workloads)), app_files
 
 
 def _unused(upload: Upload, earlier: Contents) -> str | None:

@@ -10,6 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
+from nebula_review.core.lifecycle import drain
 from nebula_review.reviews.models import Review, Step
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,17 @@ def enqueue(*steps: Step) -> None:
         step.due_at = timezone.now() + FIRST_WAIT
     ids = [step.pk for step in Step.objects.bulk_create(steps)]
     transaction.on_commit(lambda: _dispatch(ids))
+
+
+def go_on(first: Step, *others: Step) -> Step | None:
+    """Stores the next steps. The first comes back claimed, which saves a trip through the broker."""
+    if drain.begun.is_set():
+        enqueue(first, *others)
+        return None
+    first.claimed, first.attempts, first.due_at = True, 1, timezone.now() + _lease()
+    first.save()
+    enqueue(*others)
+    return first
 
 
 @transaction.atomic

@@ -28,35 +28,37 @@ WORKER_LOST = "The worker stopped, or lost the database, before it had finished.
 
 
 def run(step_id: int) -> None:
-    if (step := leases.claim(step_id)) is None:
-        return
-    try:
-        _attempt(step)
-    except ObjectDoesNotExist:
-        # Each store begins by taking the step's row. Another attempt took it first, or the project was deleted.
-        if Step.objects.filter(pk=step.pk).exists():
-            raise
+    """Does this step, and then each that it hands on."""
+    step = leases.claim(step_id)
+    while step:
+        row = Step.objects.filter(pk=step.pk)
+        try:
+            step = _attempt(step)
+        except ObjectDoesNotExist:
+            if row.exists():
+                raise
+            return  # another attempt finished it first, or the project was deleted
 
 
-def _attempt(step: Step) -> None:
+def _attempt(step: Step) -> Step | None:
     if step.attempts > MAX_ATTEMPTS:
-        _give_up(step, WORKER_LOST)
-    elif step.kind != Step.Kind.READ and step.review.rules_version != engine.RULES_VERSION:
+        return _give_up(step, WORKER_LOST)
+    if step.kind != Step.Kind.READ and step.review.rules_version != engine.RULES_VERSION:
         # The service was upgraded since the files were read, and one report must come from one version.
         with transaction.atomic():
             restart(_finish(step))
-    else:
-        try:
-            _WORK[step.kind](step)
-        except sandbox.SandboxError as error:
-            logger.warning("Attempt %d at the %s failed. %s", step.attempts, step, error, extra=_about(step.review))
-            if step.attempts < MAX_ATTEMPTS:
-                leases.release(step)
-            else:
-                _give_up(step, str(error))
+        return None
+    try:
+        return _WORK[step.kind](step)
+    except sandbox.SandboxError as error:
+        logger.warning("Attempt %d at the %s failed. %s", step.attempts, step, error, extra=_about(step.review))
+        if step.attempts == MAX_ATTEMPTS:
+            return _give_up(step, str(error))
+        leases.release(step)
+        return None
 
 
-def _read(step: Step) -> None:
+def _read(step: Step) -> Step | None:
     key = uuid4()
     reading = sandbox.run(jobs.read, key, inputs_of(step.review))
     names = reading.processes
@@ -70,15 +72,15 @@ def _read(step: Step) -> None:
             Step(review=review, kind=Step.Kind.ANALYSE, start=start, names=names[start : start + BATCH_SIZE])
             for start in range(0, review.processes, BATCH_SIZE)
         ]
-        leases.enqueue(*batches or [Step(review=review, kind=Step.Kind.CONCLUDE)])
+        return leases.go_on(*batches or [Step(review=review, kind=Step.Kind.CONCLUDE)])
 
 
-def _analyse(step: Step) -> None:
-    _store_results(step, _with_model(step.review, jobs.analyse, range(step.start, step.start + len(step.names))))
+def _analyse(step: Step) -> Step | None:
+    return _store_results(step, _with_model(step.review, jobs.analyse, range(step.start, step.start + len(step.names))))
 
 
 @transaction.atomic
-def _store_results(step: Step, results: Sequence[jobs.Result]) -> None:
+def _store_results(step: Step, results: Sequence[jobs.Result]) -> Step | None:
     review = _finish(step)
     ProcessResult.objects.bulk_create(
         ProcessResult(review=review, index=index, name=name, **result._asdict())
@@ -87,8 +89,7 @@ def _store_results(step: Step, results: Sequence[jobs.Result]) -> None:
     review.analysed += len(results)
     review.save(update_fields=["analysed"])
     # The lock makes exactly one batch the last.
-    if review.analysed == review.processes:
-        leases.enqueue(Step(review=review, kind=Step.Kind.CONCLUDE))
+    return leases.go_on(Step(review=review, kind=Step.Kind.CONCLUDE)) if review.analysed == review.processes else None
 
 
 def _conclude(step: Step) -> None:
@@ -106,17 +107,17 @@ def _conclude(step: Step) -> None:
         index_review(review)
 
 
-def _give_up(step: Step, cause: str) -> None:
+def _give_up(step: Step, cause: str) -> Step | None:
     cause = f"{cause} It was tried {MAX_ATTEMPTS} times."
     if step.kind == Step.Kind.ANALYSE:
-        _store_results(step, [jobs.Result(failure=cause)] * len(step.names))
-        return
+        return _store_results(step, [jobs.Result(failure=cause)] * len(step.names))
     with transaction.atomic():
         review = _finish(step, step.review.project)
         discard_work(review)
         _end(review, Review.State.FAILED, cause)
         text = f"could not review {review.revision}"
         audit.record(review.project, None, "review.failed", text, url=review.get_absolute_url(), cause=cause)
+    return None
 
 
 def _finish(step: Step, project: Project | None = None) -> Review:
@@ -126,6 +127,7 @@ def _finish(step: Step, project: Project | None = None) -> Review:
     review = Review.objects.select_for_update(no_key=True).get(pk=step.review_id)
     if not Step.objects.filter(pk=step.pk).delete()[0]:
         raise Step.DoesNotExist
+    review.project, review.revision = step.review.project, step.review.revision  # already loaded
     return review
 
 
@@ -148,7 +150,7 @@ def _about(review: Review) -> dict[str, int]:
     return {"review_id": review.pk}
 
 
-_WORK: dict[str, Callable[[Step], None]] = {
+_WORK: dict[str, Callable[[Step], Step | None]] = {
     Step.Kind.READ: _read,
     Step.Kind.ANALYSE: _analyse,
     Step.Kind.CONCLUDE: _conclude,

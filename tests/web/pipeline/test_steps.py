@@ -8,6 +8,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from nebula_review import engine
+from nebula_review.core.lifecycle import drain
 from nebula_review.engine.inputs import ConfigFile, Inputs
 from nebula_review.projects.lifecycle import change_policy, delete_project
 from nebula_review.reviews import pipeline, tasks
@@ -35,6 +36,8 @@ class Broker(list):
 @pytest.fixture
 def broker(monkeypatch):
     messages = Broker()
+    # A worker that is stopping takes no next step for itself, so each step is a message.
+    monkeypatch.setattr(drain.begun, "is_set", lambda: True)
     monkeypatch.setattr(tasks.run_step, "delay", messages.append)
     return messages
 
@@ -56,6 +59,18 @@ def test_the_stored_report_is_the_engines_own_and_nothing_else_is_left(cast):
     assert (review.state, review.report) == ("complete", report_of(NOTE_SERVICE))
     assert review.summary == review.report["summary"]
     assert not any(model.objects.exists() for model in (Step, StoredModel, ProcessResult))
+
+
+def test_environments_that_share_their_analyses_get_the_engines_report_too(cast):
+    text = f"{NOTE_SERVICE}[environments.qa]\n[environments.staging.services.expertn.processes.worker]\nreplicas = 2\n"
+    assert cast.upload(text).report == report_of(text)
+
+
+def test_a_small_review_takes_one_message(cast, broker, monkeypatch):
+    monkeypatch.setattr(drain.begun, "is_set", lambda: False)
+    review = cast.upload()
+    broker.deliver()
+    assert (fresh(review).state, broker) == ("complete", [])
 
 
 def test_analysis_fans_out_in_batches_and_shows_its_progress(cast, broker):
@@ -84,6 +99,7 @@ def test_every_step_may_be_delivered_twice_and_to_a_new_child(cast, broker):
 @pytest.mark.django_db(transaction=True)
 def test_racing_workers_conclude_exactly_once(cast, broker, monkeypatch):
     monkeypatch.setattr(steps, "BATCH_SIZE", 1)
+    monkeypatch.setattr(drain.begun, "is_set", lambda: False)
     review = cast.upload(many_services(3))
 
     def work(step_id):

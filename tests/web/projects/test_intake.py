@@ -103,9 +103,8 @@ def test_a_folder_that_the_config_builds_keeps_its_name():
 
 
 def test_folders_are_mapped_to_services():
-    [service] = survey(Upload(files={"services.toml": CONFIG}), Contents(), []).services[:1]
     files = {"services.toml": CONFIG} | under("backend", APP) | under("site", {"Dockerfile": b"FROM nginx"})
-    found = contents(files=files, apps={service: "backend"})
+    found = contents(files=files, apps={"studio": "backend"})
     assert found.app_files == under("backend", APP)
 
 
