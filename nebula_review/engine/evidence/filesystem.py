@@ -1,6 +1,7 @@
 """The files of a container, as far as they come from the team's own."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from nebula_review.engine.facts import Location
 from nebula_review.engine.workspace import Workspace, tree_path
 
 MAX_LAYERS = 2000
+
+_CODE = re.compile(r"cron|supervisor|(\.(ba)?sh|\bartisan|\bmanage\.py|\b(composer|package)\.json|\bGemfile)$")
 
 
 class File(NamedTuple):
@@ -54,10 +57,9 @@ class FileSystem(NamedTuple):
         head = self.workspace.once(("head", source), lambda: (self.workspace.inputs.tree.read(source) or b"")[:200])
         return plain(head.decode(errors="replace")).partition("\n")[0]
 
-    def is_text(self, path: str) -> bool:
-        """False too for a dotenv file, which builds mostly leave out."""
-        line = None if posixpath.basename(path).startswith(".env") else self.first_line(path)
-        return line is not None and not set(line) & set("\0\ufffd")
+    def read_code(self, path: str) -> File | None:
+        """For a file that a script only happens to name. What is read is kept and shown, and others may hold keys."""
+        return self.read(path) if _CODE.search(path) or isinstance(self._behind(path), File) else None
 
     def may_have(self, name: str) -> bool:
         """A quick no for the base names that no file has, as with most commands."""

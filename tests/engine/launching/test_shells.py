@@ -284,3 +284,22 @@ def test_a_word_processor_s_dash_in_a_script_is_named_with_its_line():
     script = "#!/bin/sh\nexec celery worker \N{EN DASH}time-limit=60"
     model = read(files_for("FROM debian\nCOPY . .", {"a.sh": script}, command="./a.sh"))
     assert [(problem.code, problem.where[:2]) for problem in model.problems] == [("typographic_character", ("a.sh", 2))]
+
+
+def test_a_credential_is_masked_under_any_option():
+    script = "#!/bin/sh\nDB_PASSWORD=example-one\npython manage.py migrate --with $DB_PASSWORD\nexec celery worker"
+    model = read(files_for("FROM debian\nCOPY . .", {"a.sh": script}, command="./a.sh"))
+    assert migrations(model.workloads[0].container)
+    assert "example-one" not in repr(model)
+
+
+def test_files_that_a_script_only_names_are_not_kept():
+    script = "#!/bin/sh\n[ -f master.key ] && cat master.key > copy\necho >> master.key\n. ./.env\nexec celery worker"
+    files = {
+        "app/a.sh": script,
+        "app/master.key": "example",
+        "app/.env": "A=1",
+        "app/Dockerfile": "FROM debian\nCOPY . .",
+    }
+    model = read(files_for(None, files, build="app", command="./a.sh"))
+    assert sorted(model.sources) == ["app/Dockerfile", "app/a.sh", "compose.yaml"]

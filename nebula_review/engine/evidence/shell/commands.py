@@ -12,7 +12,8 @@ from nebula_review.engine.evidence.shell.state import Flow, State, Status
 from nebula_review.engine.evidence.shell.statements import Command, Statement
 from nebula_review.engine.evidence.shell.trace import Export, Step, Tail
 from nebula_review.engine.evidence.shell.words import MAX_VALUE, Scope
-from nebula_review.engine.facts import Location
+from nebula_review.engine.facts import Location, read_at
+from nebula_review.engine.secrets import is_credential_name
 from nebula_review.engine.stopping import signal_name
 
 Lookup = Callable[[str], str | None]
@@ -82,6 +83,8 @@ class Commands(ABC):
         state = self.state
         export = export or state.exports_all or self.inherited(name) not in (None, UNSEEN)
         self._assigned_at[name] = self.where
+        if value and UNSEEN not in value and is_credential_name(name):
+            value = state.files.workspace.vault.variable(name, read_at(value, name, self.where)).value.value
         state.files.effort.spend(len(state.variables) // 20)
         exported = state.exported | {name} if export else state.exported
         self.state = state._replace(variables={**state.variables, name: value}, exported=exported)
@@ -190,8 +193,7 @@ class Commands(ABC):
         path = argv[1] if argv[0] == "cat" and len(argv) == 2 else self.scope.text(redirects.get("<", ""))
         if argv[0] not in ("cat", "envsubst") or not redirects.keys() & {">", ">>"}:
             return None
-        # Other files may hold secrets, and what is read is kept with the review.
-        file = files.read(path) if re.search(r"cron|supervisor", command.text + str(redirects)) else None
+        file = files.read_code(path)
         return file and Effect(files, file.text if argv[0] == "cat" else self.scope.document(file.text))
 
     def _start(self, command: Command, argv: Argv, tail: Tail, *, execs: bool = False) -> None:
@@ -217,7 +219,8 @@ class Commands(ABC):
 
     def _source(self, path: str) -> None:
         files = self.state.files
-        if file := files.read(path) if files.is_text(path) else None:
+        # A build mostly leaves out a file of variables, so the one beside the Dockerfile says little.
+        if not re.search(r"\.env|secret", path) and (file := files.read(path)):
             self.include(file)
         elif not _SETS_NO_APP_VARIABLES.search(path):
             self.state = self.state._replace(blind=True)

@@ -58,7 +58,7 @@ def holds(words: Sequence[str], files: FileSystem, *, patterns: bool) -> bool | 
         case ["(", *inner, ")"]:
             return holds(inner, files, patterns=patterns)
         # A file that the team's own do not show may still come from the base image or the build.
-        case ["-f" | "-e" | "-r" | "-x" | "-s", path] if files.is_text(path) and files.read(path):
+        case ["-f" | "-e" | "-r" | "-x" | "-s", path] if files.read_code(path):
             return True
         case [left, comparison, right] if comparison in _COMPARISONS and not _is_hidden(left + right):
             numbers = all(re.fullmatch(r"-?[0-9]{1,18}", side) for side in (left, right))

@@ -63,7 +63,7 @@ def effect_of(argv: Argv, stdin: str, files: FileSystem, where: Location) -> Eff
 def written(files: FileSystem, path: str, text: str, where: Location, *, append: bool = False) -> FileSystem:
     if path.startswith(("/dev/", "/proc/")) or path.isdigit() or UNSEEN in path:
         return files
-    earlier = files.read(path) if append and files.is_text(path) else None
+    earlier = files.read_code(path) if append else None
     text = (earlier.text.removesuffix("\n") + "\n" if earlier else "") + text
     file = File(text if len(text) <= MAX_VALUE else UNSEEN, where, embedded=True)
     if earlier and not earlier.embedded:
