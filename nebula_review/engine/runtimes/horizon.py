@@ -10,10 +10,10 @@ from nebula_review.engine.facts import Claim, Fact, Question, default
 from nebula_review.engine.programs import DRAINS, FOREVER, Drain, Limit, Program, Role
 from nebula_review.engine.runtimes.laravel import Artisan, artisan_command
 from nebula_review.engine.runtimes.laravel_jobs import SKEW, Consumer, Intake, intake, overlap
-from nebula_review.engine.wording import named
+from nebula_review.engine.wording import named, seconds
 
 _CONFIG = "laravel.horizon.config"
-_USUAL_TIMEOUT = 60
+_USUAL_TIMEOUT = 60.0
 _TIMEOUT = Question(
     "horizon-timeout",
     "What is the largest `timeout` of Horizon's supervisors, in seconds?",
@@ -118,13 +118,13 @@ def _supervisors(app: Laravel, block: Value) -> Iterator[_Supervisor]:
 def _number(value: Value, usual: float, label: str) -> Fact[float | None]:
     if value.data is None:
         return default(usual, label, _CONFIG, value.where)
-    return value.fact(value.number, label, _CONFIG)
+    return value.fact(value.seconds if isinstance(usual, float) else value.number, label, _CONFIG)
 
 
 def _timeout(app: Laravel, supervisor: _Supervisor) -> Limit:
     value = supervisor["timeout"]
     if not app.config.sees("horizon"):
-        value = value._replace(doubt=f"Horizon's supervisors keep the usual `timeout` of {_USUAL_TIMEOUT} s.")
+        value = value._replace(doubt=f"Horizon's supervisors keep the usual `timeout` of {seconds(_USUAL_TIMEOUT)}.")
     fact = _number(value, _USUAL_TIMEOUT, "Horizon's `timeout`")
     return Limit(fact if fact.certain else app.settle(fact, _TIMEOUT, float), value.variable, "'timeout' => {},")
 
@@ -143,7 +143,7 @@ def _wait(app: Laravel, timeouts: list[Limit]) -> Limit | None:
     fast = app.config.get("horizon", "fast_termination")
     if fast.truth:
         return Limit(
-            fast.fact(0, "`fast_termination`", "laravel.horizon.fast"), template="'fast_termination' => false,"
+            fast.fact(0.0, "`fast_termination`", "laravel.horizon.fast"), template="'fast_termination' => false,"
         )
     longest = max(
         timeouts, key=lambda each: FOREVER if each.seconds.value is None else each.seconds.value, default=None

@@ -95,11 +95,16 @@ class Artisan:
         return None if found is None else found >= version
 
     def number(self, option: str, usual: float, source: str) -> Fact[float | None]:
+        """Of the type of `usual`: a float is seconds, and an int a count."""
         given = self.launch.option(option)
         if given is None:
             return default(usual, f"`{option}`", source, self.where)
         number = Value(given.value).number
-        return unknown(given.label, self.where, source) if number is None else given.to(number)._replace(source=source)
+        return (
+            unknown(given.label, self.where, source)
+            if number is None
+            else given.to(type(usual)(number))._replace(source=source)
+        )
 
     def signals(self, handled: Signals, source: str) -> Fact[Signals]:
         """PHP can handle no signal without pcntl."""
@@ -150,6 +155,10 @@ def describe(site: Site) -> App | None:
     app = laravel_at(site)
     if app.project.code.root is None and not _looks_like_laravel(site):
         return None
+    return site.workspace.once(("laravel-app", app), lambda: _described(app))
+
+
+def _described(app: Laravel) -> App:
     backends = (
         stores.database(app),
         stores.queue(app, stores.default_connection(app)),

@@ -27,7 +27,7 @@ _RETRY_AFTER = Question(
     settled_by="config/queue.php",
 )
 _RESERVING = ("redis", "database", "beanstalkd")
-_MISSING_RETRY_AFTER = 60
+_MISSING_RETRY_AFTER = 60.0
 
 
 class Consumer(NamedTuple):
@@ -101,7 +101,7 @@ def _unlimited_if_zero(timeout: Fact[float | None]) -> Fact[float | None]:
 
 def _timeout_of(job: Job) -> Fact[float | None]:
     label = f"`{job.name}`'s `$timeout`"
-    return _unlimited_if_zero(job.timeout.fact(job.timeout.number, label, "laravel.job.timeout"))
+    return _unlimited_if_zero(job.timeout.fact(job.timeout.seconds, label, "laravel.job.timeout"))
 
 
 def _longest(
@@ -146,7 +146,7 @@ def _retry_after(app: Laravel, connection: Fact[str | None], driver: str | None)
         return None
     settings = app.config.get("queue", "connections").at(connection.value) if connection.value else Value()
     value, label = settings.at("retry_after"), "`retry_after`"
-    fact = value.fact(value.number, label, "laravel.queue.retry_after" if value.where else "laravel.queue.retry_env")
+    fact = value.fact(value.seconds, label, "laravel.queue.retry_after" if value.where else "laravel.queue.retry_env")
     if value.data is None and not value.doubt:
         fact = default(_MISSING_RETRY_AFTER, label, "laravel.queue.retry_missing", value.where)
     is_read = app.config.sees("queue") or value.set_at is not None

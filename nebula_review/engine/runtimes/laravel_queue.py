@@ -81,7 +81,7 @@ def _connection(artisan: Artisan) -> Fact[str | None]:
 
 
 def _timeout(artisan: Artisan) -> Fact[float | None]:
-    timeout = artisan.number("--timeout", 60, _OPTIONS)
+    timeout = artisan.number("--timeout", 60.0, _OPTIONS)
     return timeout if timeout.certain else ask_longest(artisan.launch, "job", "We cannot see its `--timeout`.", timeout)
 
 
@@ -110,7 +110,7 @@ def _block_for(artisan: Artisan, held: Intake) -> Limit | None:
     value = artisan.app.config.get("queue", "connections").at(connection).at("block_for")
     if value.number is None:
         return None
-    seconds = value.fact(value.number or FOREVER, "`block_for`", "laravel.worker.block_for")
+    seconds = value.fact(value.seconds or FOREVER, "`block_for`", "laravel.worker.block_for")
     return Limit(seconds, value.variable, "'block_for' => {},")
 
 

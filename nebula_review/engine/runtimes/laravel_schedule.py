@@ -31,7 +31,7 @@ def schedule_work(artisan: Artisan) -> Program:
         signals = artisan.signals(handled, "laravel.schedule.signals")
     else:
         signals = artisan.signals({}, "laravel.schedule.signals_old")
-        signals = artisan.if_version(signals, "The app runs a Laravel older than 13.18.")
+        signals = artisan.if_version(signals, "The app runs Laravel older than 13.18.")
     program = _scheduler(artisan, "laravel-scheduler", signals)
     return program._replace(
         costs=(_NO_CATCH_UP, *program.costs),

@@ -29,7 +29,8 @@ SOURCES = {
         "On SIGTERM, SIGQUIT or SIGINT a worker finishes its job, then exits 0.",
         _WORKER,
         "926-951",
-        versions="Laravel 13.26; SIGQUIT since 9.24, SIGINT since 12.22",
+        "measured",
+        "Laravel 13.26; SIGQUIT since 9.24, SIGINT since 12.22; SIGTERM measured on 8.83",
     ),
     "laravel.worker.pcntl": _13.cite(
         "A worker handles signals and enforces timeouts only if pcntl is loaded.", _WORKER, "983-986"
@@ -47,7 +48,11 @@ SOURCES = {
         "`--max-time`, `--max-jobs` and `--stop-when-empty` make the worker exit 0 between jobs.", _WORKER, "395-408"
     ),
     "laravel.worker.once": _13.cite(
-        "With `--once` a job runs with no signal handler and no timeout.", _WORKER, "418-432"
+        "With `--once` a job runs with no signal handler and no timeout.",
+        _WORKER,
+        "418-432",
+        "measured",
+        "Laravel 13.26; measured on 8.83",
     ),
     "laravel.worker.listen": _13.cite(
         "`queue:listen` handles no signal, and runs each job in a child that `--timeout` limits.",
@@ -60,7 +65,11 @@ SOURCES = {
         "503-506",
     ),
     "laravel.worker.tries": _13.cite(
-        "A job that is picked up with its tries already spent is failed instead of run.", _WORKER, "679-694"
+        "A job that is picked up with its tries already spent is failed instead of run.",
+        _WORKER,
+        "679-694",
+        "measured",
+        "Laravel 13.26; measured on 8.83",
     ),
     "laravel.worker.code": _DOCS.cite(
         "A worker keeps running the code that it started with.", "queues.md", "2329", "docs"
@@ -72,6 +81,8 @@ SOURCES = {
         "A job that has been reserved for `retry_after` goes back on its queue, running or not.",
         f"{_QUEUE}/RedisQueue.php",
         "460-467",
+        "measured",
+        "Laravel 13.26; measured on 8.83",
     ),
     "laravel.queue.retry_env": _SKELETON.cite(
         "The stock config reads `retry_after` from a variable for each driver, and falls back to 90 s.",
@@ -124,7 +135,8 @@ SOURCES = {
         "`schedule:work` handles no signal.",
         f"{_SCHEDULING}/ScheduleWorkCommand.php",
         "37-79",
-        versions="Laravel before 13.18",
+        "measured",
+        "Laravel before 13.18; measured on 8.83",
     ),
     "laravel.schedule.signals": _13.cite(
         "On SIGTERM, SIGQUIT or SIGINT `schedule:work` starts no more runs, and exits once the last has ended.",
@@ -136,6 +148,8 @@ SOURCES = {
         "Every scheduler starts a run at second 0 of each minute, and none makes up for a missed one.",
         f"{_SCHEDULING}/ScheduleWorkCommand.php",
         "89-97",
+        "measured",
+        "Laravel 13.26; measured on 8.83",
     ),
     "laravel.schedule.cron": _DOCS.cite(
         "`schedule:run` is meant to be started once a minute, as by cron.", "scheduling.md", "472", "docs"
@@ -144,6 +158,8 @@ SOURCES = {
         "`onOneServer()` takes a lock in the cache for each task and minute.",
         f"{_SCHEDULING}/CacheSchedulingMutex.php",
         "43-56",
+        "measured",
+        "Laravel 13.26; measured on 8.83",
     ),
     "laravel.schedule.overlap": _13.cite(
         "`withoutOverlapping()` skips a task while its lock exists, by default for up to 1440 minutes.",

@@ -113,7 +113,7 @@ def test_handlers_depend_on_the_locked_version(command, version, signals):
 
 def test_an_unknown_version_is_the_condition_of_a_shorter_grace():
     tree = deployment("schedule:work")
-    assert "The app runs a Laravel older than 13.18." in [change["condition"] for change in review(tree)["changes"]]
+    assert "The app runs Laravel older than 13.18." in [change["condition"] for change in review(tree)["changes"]]
     assert program(tree, answers={"laravel-version": "13.20"}).signals.value
 
 

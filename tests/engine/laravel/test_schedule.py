@@ -121,6 +121,11 @@ def test_what_cannot_be_followed_leaves_the_locks_unknown_and_asks(files):
     assert "laravel-tasks-locked" in questions(deployment("schedule:work", files=files))
 
 
+def test_a_frequency_names_its_weekday():
+    (task,) = schedule(console("Schedule::command('a')->weeklyOn(1, '8:00');")).tasks
+    assert task.frequency == "weekly on Monday, 8:00"
+
+
 def test_a_lock_holds_for_a_task_under_an_undecided_condition():
     assert schedule(console("if (Package::isOn()) { Schedule::command('b')->onOneServer(); }")).locked.value is True
 

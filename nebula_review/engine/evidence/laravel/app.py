@@ -76,6 +76,10 @@ def _folders(site: Site) -> Iterator[str]:
 
 
 def laravel_at(site: Site) -> Laravel:
-    # The memo keeps the site alive, so no other variables can come to have the same id.
-    key = ("laravel", site.environment.name, site.service.name, id(site.variables))
-    return site.workspace.once(key, lambda: Laravel(site))
+    """Environments that leave a service as it is share one reading of it."""
+    met: list[Laravel] = site.workspace.once(("laravel", site.service.name), list)
+    for app in reversed(met):
+        if (app.site.variables, app.site.service, app.site.image) == (site.variables, site.service, site.image):
+            return app
+    met.append(Laravel(site))
+    return met[-1]

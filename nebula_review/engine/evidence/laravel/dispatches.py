@@ -60,7 +60,7 @@ class Dispatches(LaravelInterpreter):
         self._scan(_MARKS)
         # A job that one place sends elsewhere may be sent to its own queue by another.
         routed = [php.short_name(job) for job, sendings in self._sendings.items() if job and _is_routed(sendings)]
-        self._scan([form for name in routed for form in (f"{name}::dispatch", f"new {name}", f"\\{name}(")])
+        self._scan(routed)
         self.strays += (route for each in self._sendings[None] if _is_routed([each]) for route in each.routes)
 
     def routes(self, job: php.Class, own: Route) -> list[Route]:

@@ -25,6 +25,8 @@ FREQUENCIES = {
     name.lower(): re.sub("(?=[A-Z])", " ", name).lower()
     for name in (*(f"every{interval}" for interval in _INTERVALS.split()), *_TIMES.split())
 }
+_WEEKDAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
+_MAX_CLAUSES = 8
 _KINDS = ("command", "exec", "job", "call")
 
 
@@ -88,8 +90,7 @@ class Event(Native):
                 title = _title(method, arguments(0, "callback" if method == "call" else method))
                 return Value(self.scheduled(title, arguments, is_closure=method == "call"))
             case _ if method in FREQUENCIES:
-                given = ", ".join(map(_shown, arguments.values.values()))
-                self.frequency = (*self.frequency, f"{FREQUENCIES[method]} {given}".strip())[-8:]
+                self.frequency = (*self.frequency, _frequency(method, arguments))[-_MAX_CLAUSES:]
                 self.last_call = (method, arguments.where) if self.where and arguments.where else None
             case "group":
                 self._scheduler.groups.append(self)
@@ -161,6 +162,12 @@ def _title(kind: str, target: Value) -> str:
     return {"call": "a closure", "job": "a job"}.get(kind, "a command")
 
 
-def _shown(value: Value) -> str:
-    elements = value.elements()
-    return " ".join(each.text or "?" for each in ([value] if elements is None else elements))
+def _frequency(method: str, arguments: Arguments) -> str:
+    are_days = (method == "days" or (method == "weeklyon" and key in (0, "dayOfWeek")) for key in arguments.values)
+    given = ", ".join(map(_shown, arguments.values.values(), are_days))
+    return f"{FREQUENCIES[method]} {given}".strip()
+
+
+def _shown(value: Value, are_days: bool) -> str:
+    texts = [each.text or "?" for each in value.elements() or [value]]
+    return " ".join(_WEEKDAYS[int(text) % 7] if are_days and re.fullmatch("[0-7]", text) else text for text in texts)

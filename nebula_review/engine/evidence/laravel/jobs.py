@@ -13,12 +13,30 @@ from nebula_review.engine.evidence.php.objects import Arguments, Frame, Instance
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Location
 
-_MARKS = ("ShouldQueue", "ShouldBroadcast", "Queueable", "$timeout", "->timeout =", "Timeout(", "$jobTimeout")
-_ROUTING = ("onQueue(", "onConnection(", "$queue =", "->queue =", "->connection =", "$jobQueue", "$jobConnection")
+_MARKS = (
+    "ShouldQueue",
+    "ShouldBroadcast",
+    "Queueable",
+    "public $timeout",
+    "int $timeout",
+    "this->timeout =",
+    "Timeout(",
+    "$jobTimeout",
+)
+_ROUTING = (
+    "onQueue(",
+    "onConnection(",
+    "$queue =",
+    "this->queue =",
+    "this->connection =",
+    "$jobQueue",
+    "$jobConnection",
+)
 _QUEUED = {"ShouldQueue", "ShouldQueueAfterCommit", "ShouldBroadcast"}
 _SETTERS = {"onqueue": "queue", "onconnection": "connection", "settimeout": "timeout", "settries": "tries"}
 # A class of the laravel-actions package keeps the same settings under other names.
 _ACTIONS = {"AsAction", "AsJob"}
+_BUILDERS = ("new", "make", "resolve")  # the objects that a job works with set none of its limits
 _WORDS = (b"timeout", b"queue", b"connection", b"tries", b"$this->", b"parent::")
 
 
@@ -94,6 +112,8 @@ class _Reader(LaravelInterpreter):
         return Job(php.short_name(of.name), self._setting(instance, "timeout"), tries, tuple(routes))
 
     def call(self, owner: Value | None, name: str, arguments: Arguments, frame: Frame) -> Value:
+        if name in _BUILDERS:
+            return Value(where=arguments.where)
         if owner and isinstance(owner.data, Instance) and name in _SETTERS and not self._has(owner.data.of, name):
             owner.data.properties[_SETTERS[name]] = arguments(0, _SETTERS[name])._replace(where=arguments.where)
             return owner

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from nebula_review.engine.evidence.php.nodes import Class, File, Part, short_name
+from nebula_review.engine.evidence.php.nodes import Class, File, Part
+from nebula_review.engine.inputs import MAX_APP_BYTES
 from nebula_review.engine.workspace import Workspace
 
 _NOT_CODE = ("bootstrap/cache/", "database/", "lang/", "public/", "resources/", "storage/", "stubs/")
@@ -18,6 +19,8 @@ class Codebase:
         self.root = root
         self.depth = 0  # of evaluation, counted across interpreters, as one may ask another
         self._matches: dict[tuple[str, ...], list[File]] = {}
+        self._bytes: dict[str, bytes] = {}
+        self._room = MAX_APP_BYTES
         self._files: dict[str, File | None] = {}
         self._classes: dict[str, Class | None] = {}
         self._lineages: dict[str, list[Class]] = {}
@@ -53,9 +56,8 @@ class Codebase:
     def find(self, name: str) -> Class | None:
         """An autoloader finds a class in the file of the same name."""
         if name not in self._classes:
-            namespace = name.rpartition("\\")[0].encode()
-            paths = self._by_stem.get(short_name(name), ())
-            files = (self.file(path) for path in paths if self.workspace.text(path, [namespace]))
+            namespace, _, stem = name.rpartition("\\")
+            files = map(self.file, self._holding(self._by_stem.get(stem, ()), [namespace]))
             found = (each for file in files if file for each in file.classes if each.name == name)
             self._classes[name] = next(found, None)
         return self._classes[name]
@@ -80,17 +82,27 @@ class Codebase:
     def _holding(self, paths: Iterable[str], needles: Sequence[str]) -> Iterator[str]:
         wanted = [needle.encode() for needle in needles]
         for path in paths if needles else ():
-            text = self.workspace.text(path, wanted)
-            if text and any(needle in text for needle in needles):
+            data = self._look_at(path)
+            if any(needle in data for needle in wanted):
                 yield path
+
+    def _look_at(self, path: str) -> bytes:
+        """Keeps nothing with the review. The app is searched several times, and reading costs more than searching."""
+        if path in self._bytes:
+            return self._bytes[path]
+        data = self.workspace.inputs.tree.read(path) or b""
+        if len(data) <= self._room:
+            self._bytes[path] = data
+            self._room -= len(data)
+        return data
 
     @cached_property
     def _helpers(self) -> dict[str, list[str]]:
         likely = (path for path in self._paths if re.search("helper|function|support", path, re.IGNORECASE))
         found = defaultdict(list)
         for path in self._holding(likely, ("\nfunction ", "function_exists(")):
-            for name in re.findall(r"^[ \t]*function (\w+)", self.workspace.texts[path], re.MULTILINE):
-                found[name.lower()].append(path)
+            for name in re.findall(rb"\n[ \t]*function (\w+)", self._look_at(path)):
+                found[name.decode().lower()].append(path)
         return found
 
     @cached_property
@@ -99,7 +111,8 @@ class Codebase:
             return []
         start = len(self.root) + bool(self.root)
         paths = {path: path[start:] for path in self.workspace.under(self.root)}
-        other_apps = (relative.removesuffix("artisan") for relative in paths.values() if relative.endswith("/artisan"))
+        marks = (path for path in paths if paths[path].endswith("/artisan") and self.workspace.text(path))
+        other_apps = (paths[path].removesuffix("artisan") for path in marks)
         left_out = (*_NOT_CODE, *other_apps)
         return [path for path, relative in paths.items() if _is_code(relative) and not relative.startswith(left_out)]
 

@@ -59,6 +59,10 @@ class Value(NamedTuple):
             return float(self.data) if "." in self.data else int(self.data)
         return self.data if isinstance(self.data, int | float) and math.isfinite(self.data) else None
 
+    @property
+    def seconds(self) -> float | None:
+        return None if self.number is None else float(self.number)
+
     def at(self, key: Key) -> "Value":
         """An element. One that is not there is null, located at the array."""
         if not isinstance(self.data, Table):
