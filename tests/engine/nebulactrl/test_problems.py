@@ -104,6 +104,7 @@ def test_a_bom_is_a_warning_and_moves_no_column(read):
         ("singleton = True", 4, "lower case"),
         ("port = " + "1" * 5000, 4, "too long"),
         ("a." * 990 + "a = 1", 4, "nest"),
+        ("[services.a]\n" + "".join(f'variables.V{number} = ""\n' for number in range(2001)), 4, "limit of 500"),
         ("a = " + "[" * 50_000, 4, "nest"),
     ],
     ids=lambda value: ascii(value)[:20],

@@ -11,7 +11,7 @@ from nebula_review.engine.platforms.nebulactrl.layers import View, base_view, en
 from nebula_review.engine.platforms.nebulactrl.platform import NebulaCtrl
 from nebula_review.engine.platforms.nebulactrl.production import environment_names, production_of
 from nebula_review.engine.platforms.nebulactrl.references import Common, Resolved, Resolver
-from nebula_review.engine.platforms.nebulactrl.schema import kind_of
+from nebula_review.engine.platforms.nebulactrl.schema import MAX_ENVIRONMENTS, MAX_VARIABLES, kind_of
 from nebula_review.engine.platforms.nebulactrl.scopes import written_settings
 from nebula_review.engine.platforms.nebulactrl.services import service_of
 from nebula_review.engine.platforms.nebulactrl.shapes import Fault
@@ -23,7 +23,6 @@ from nebula_review.engine.problems import Problem, UnreadableError
 from nebula_review.engine.text import BOM, nearest, typography_problem
 from nebula_review.engine.workspace import Workspace
 
-MAX_ENVIRONMENTS = 32
 MAX_PROCESSES = 64 * 10 * (MAX_ENVIRONMENTS + 1)
 MAX_PROBLEMS = 200
 
@@ -85,6 +84,10 @@ def _check_size(root: Node, views: Sequence[View]) -> None:
         hint = next((stray for stray in strays if stray.endswith("?")), "") if "services" not in root.children else ""
         message = f"The file declares no service, so there is nothing to review.{hint}"
         raise UnreadableError("no_services", message, root.where)
+    for service in services:
+        if len(service.table("variables")) + len(service.words("secrets", "keys") or ()) > 4 * MAX_VARIABLES:
+            message = f"The service is far over NebulaCtrl's limit of {MAX_VARIABLES} variables and as many secrets."
+            raise UnreadableError("limit_exceeded", message, service.where)
     if sum(1 + len(service.table("processes")) for service in services) > MAX_PROCESSES:
         message = f"Over all environments the file has more than {MAX_PROCESSES:,} processes, which is the limit."
         raise UnreadableError("limit_exceeded", message, root.place("services"))

@@ -15,6 +15,8 @@ CREDENTIAL_KEYS = frozenset(
     | {f"{kind}_key" for kind in ("deploy", "ssh", "private", "api")}
     | {"registry_auth", "registry_password"}
 )
+MAX_ENVIRONMENTS = 32
+MAX_VARIABLES = 500
 MAX_GRACE = 3600
 MAX_REPLICAS = 10
 MAX_WORDS = 64
@@ -83,8 +85,8 @@ _CPUS = Spec("a number", 0)
 _SERVER = Spec("a string", 1, 200)
 _SCOPE = one_of("runtime", "build", "both")
 _VARIABLE = table("value", value=TEXT, scope=_SCOPE, comment=TEXT, rotate_every_days=whole(), public=FLAG)
-_VARIABLES = named(_VARIABLE._replace(shorthand=True), 500, VARIABLE_NAME)
-_SECRETS = table(keys=Spec("an array of strings", high=500, naming=VARIABLE_NAME), scope=_SCOPE)
+_VARIABLES = named(_VARIABLE._replace(shorthand=True), MAX_VARIABLES, VARIABLE_NAME)
+_SECRETS = table(keys=Spec("an array of strings", high=MAX_VARIABLES, naming=VARIABLE_NAME), scope=_SCOPE)
 _REPLICAS = whole(1, MAX_REPLICAS)
 _SCALE = table(
     replicas=_REPLICAS, autoscaling=table(enabled=FLAG, min=_REPLICAS, max=_REPLICAS, target_cpu_percent=whole(20, 95))
@@ -219,7 +221,7 @@ ROOT = table(
     **{"$schema": TEXT},
     schema=Spec("a whole number"),
     project=TEXT._replace(naming=SLUG),
-    environments=named(table(**_LAYER), 32, SLUG),
+    environments=named(table(**_LAYER), MAX_ENVIRONMENTS, SLUG),
 )
 
 
