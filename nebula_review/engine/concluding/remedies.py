@@ -57,7 +57,8 @@ def _change(
     rows = [row for _, row in members]
     for row in rows:
         row["changes"].append(change_id)
-    condition = " ".join(dict.fromkeys(one.condition for one, _ in members if one.condition)) or None
+    conditions = (*(one.condition for one, _ in members), *(edit.condition for edit in edits))
+    condition = " ".join(dict.fromkeys(filter(None, conditions))) or None
     edit_rows = [_edit_row(edit) for edit in edits]
     reason = remedy.reason
     if others := list(dict.fromkeys(one.title for one, _ in members if one.title != remedy.title)):

@@ -18,6 +18,7 @@ class Edit(NamedTuple):
     new: Value | None  # None removes the key
     # It only keeps the present value for something that would inherit the new one; a real need beats it.
     pins: bool = False
+    condition: str | None = None  # for a person to confirm, where the edit works only if that holds
 
 
 class Splice(NamedTuple):

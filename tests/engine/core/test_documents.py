@@ -1,6 +1,6 @@
 import pytest
 
-from nebula_review.engine.documents import same_settings
+from nebula_review.engine.documents import holds, same_settings
 
 
 @pytest.mark.parametrize(
@@ -20,3 +20,20 @@ from nebula_review.engine.documents import same_settings
 )
 def test_only_comments_and_layout_leave_settings_the_same(platform, one, other, same):
     assert same_settings(platform, "config", one.encode(), other.encode()) is same
+
+
+@pytest.mark.parametrize(
+    ("files", "held"),
+    [
+        ({"c.yaml": b"services:\n  w:\n    stop_grace_period: 75s  # ours\n"}, True),
+        ({"c.yaml": b"services:\r\n  w: {stop_grace_period: '75s'}\r\n"}, True),
+        ({"c.yaml": b"services:\n  w:\n    stop_grace_period: 76s\n"}, False),
+        ({"c.yaml": b"services:\n  other: {}\n"}, False),
+        ({"c.yaml": b"services: ["}, False),
+        ({"c.yaml": b""}, False),
+        ({}, False),
+    ],
+)
+def test_a_change_is_held_where_making_it_would_alter_nothing(files, held):
+    change = {"edits": [{"file": "c.yaml", "keys": ["services", "w", "stop_grace_period"], "old": None, "new": "75s"}]}
+    assert holds("compose", files, [change]) == [change] * held

@@ -82,6 +82,12 @@ class TestGrace:
             "environments.staging.services.shop.stop_grace_seconds": 35,
         }
 
+    @pytest.mark.parametrize(("block", "safe"), [("", False), ("[environments.live]", True)])
+    def test_an_edit_for_production_alone_is_safe_only_if_the_file_names_it(self, block, safe):
+        staging = f"[environments.staging.services.shop.processes.w]\ncommand = {artisan('queue:work --timeout=5')}\n"
+        (change,) = review(service(w=worker(grace=30)) + staging + block)["changes"]
+        assert (change["edits"][0]["keys"][0], change["safe"]) == ("environments", safe)
+
 
 class TestSignals:
     HORIZON = f"command = {artisan('horizon')}"

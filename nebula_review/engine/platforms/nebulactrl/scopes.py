@@ -45,6 +45,8 @@ def written_settings(root: Node, masker: VariableMasker, vault: Vault) -> Writte
     for layer in (root, *root.table("environments").values()):
         for service in layer.table("services").values():
             written.update(walk(service, (), True))
+        if layer is not root:
+            written[layer.keys] = {}
         tables = (layer, layer.at("services"), root.at("environments"))
         written.update((table.keys, MASK) for table in tables if table and not table.is_table)
     return written
@@ -126,7 +128,9 @@ class Scopes:
         in_tables = all(self._written.get(path[:length], {}) == {} for length in range(len(path)))
         if not in_tables or old == {} or MASK in str(old):
             raise RefusedError
-        return Edit(self._file, path, old, new)
+        # Production may have no block, and then its slug is our guess.
+        is_named = layer is None or ("environments", layer) in self._written
+        return Edit(self._file, path, old, new, condition=None if is_named else f"Our production is named `{layer}`.")
 
     def _path(self, keys: Keys, layer: Layer) -> Keys:
         block = () if layer is None else ("environments", layer)
