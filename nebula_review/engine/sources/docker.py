@@ -24,19 +24,19 @@ SOURCES = {
         "PID 1 is not ended by a signal that it has no handler for, so it runs on until SIGKILL.",
         _RUN,
         "1005-1007",
-        "docs",
+        "measured",
     ),
     "docker.init": CLI.cite(
         "`init` puts tini at PID 1. The program is then an ordinary child, which an unhandled signal ends at once.",
         _RUN,
         "1045-1052",
-        "derived",
+        "measured",
     ),
     "docker.shell": BUILDKIT.cite(
         "A shell that starts a command without `exec` stays in its place and passes no signal to it.",
         _DOCKERFILE,
         "2124-2128",
-        "docs",
+        "measured",
     ),
     "docker.shell.exec": BUILDKIT.cite(
         "With `-c`, Debian's dash keeps the signal even from a lone command. bash hands over to a last command that "
@@ -50,6 +50,6 @@ SOURCES = {
         "Only the container's first process is signalled, and the stop is over when that one has exited.",
         "daemon/stop.go",
         "56-103",
-        "derived",
+        "measured",
     ),
 }

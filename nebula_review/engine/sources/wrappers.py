@@ -17,11 +17,13 @@ SOURCES = {
         "SIGTERM, SIGINT and SIGQUIT all shut supervisord down. Each program then gets its own `stopsignal`.",
         "supervisor/supervisord.py",
         "308-322",
+        "measured",
     ),
     "supervisord.defaults": SUPERVISOR.cite(
         "By default a program gets SIGTERM, is killed 10 s later, and is not restarted after exit 0.",
         "supervisor/options.py",
         "906-918",
+        "measured",
     ),
     "supervisord.order": SUPERVISOR.cite(
         "Groups stop one after another, highest priority number first, so their waits add up. A program outside any "

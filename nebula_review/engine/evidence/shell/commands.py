@@ -83,8 +83,6 @@ class Commands(ABC):
         state = self.state
         export = export or state.exports_all or self.inherited(name) not in (None, UNSEEN)
         self._assigned_at[name] = self.where
-        if value and UNSEEN not in value and is_credential_name(name):
-            value = state.files.workspace.vault.variable(name, read_at(value, name, self.where)).value.value
         state.files.effort.spend(len(state.variables) // 20)
         exported = state.exported | {name} if export else state.exported
         self.state = state._replace(variables={**state.variables, name: value}, exported=exported)
@@ -126,7 +124,12 @@ class Commands(ABC):
     def _declare(self, command: Command, argv: Argv) -> None:
         export = argv[:1] == ("export",) or "-x" in argv
         for name, word in command.assignments:
-            self.assign(name, self.scope.text(word), export=export)
+            value = self.scope.text(word)
+            # One that is put together from other variables may be a credential's name or path.
+            if is_credential_name(name) and "$" not in word and UNSEEN not in value:
+                vault = self.state.files.workspace.vault
+                value = vault.variable(name, read_at(value, name, self.where)).value.value or ""
+            self.assign(name, value, export=export)
         for name, assigns, value in (word.partition("=") for word in argv[1:]):
             if _NAME.fullmatch(name) and (assigns or (export and name in self.state.variables)):
                 self.assign(name, value if assigns else self.lookup(name), export=export)
