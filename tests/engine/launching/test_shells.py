@@ -90,6 +90,7 @@ def test_an_init_passes_the_signal_on():
     [
         ('exec "$@"', "celery-worker"),
         ('[ "${1:0:1}" = - ] && set -- gunicorn "$@"\nexec "$@"', "celery-worker"),
+        ('secrets="A B"; for one in $secrets; do [ $one = B ] && exec "$@"; done', "celery-worker"),
         ("exec $@", "celery-worker"),
         ('"$@"', "start.sh(celery-worker)"),
         ('main() { exec "$@"; }\nmain "$@"', "celery-worker"),

@@ -125,8 +125,8 @@ class Commands(ABC):
         export = argv[:1] == ("export",) or "-x" in argv
         for name, word in command.assignments:
             value = self.scope.text(word)
-            # One that is put together from other variables may be a credential's name or path.
-            if is_credential_name(name) and "$" not in word and UNSEEN not in value:
+            # A list, or a value put together from other variables, holds the names or paths of credentials.
+            if is_credential_name(name) and not set(word) & set("$` "):
                 vault = self.state.files.workspace.vault
                 value = vault.variable(name, read_at(value, name, self.where)).value.value or ""
             self.assign(name, value, export=export)
