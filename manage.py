@@ -21,8 +21,9 @@ def install_if_stale() -> None:
     pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
     for command in (
         [sys.executable, "-m", "venv", str(VENV)],
-        [*pip, "--no-compile", "--requirement", "requirements.lock"],
+        [*pip, "--requirement", "requirements.lock"],
         [*pip, "--editable", "."],
+        [str(PYTHON), "-m", "compileall", "-q", "nebula_review"],
     ):
         if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
             sys.exit(f"Set-up failed at: {' '.join(command)}")

@@ -1,5 +1,6 @@
 """The Celery app, and the hooks that hold its worker to our start and stop contract."""
 
+import atexit
 import os
 import signal
 import sys
@@ -56,37 +57,41 @@ def spoil_drain(**_: object) -> None:
 class Pulse(bootsteps.StartStopStep):
     """Beats while the worker is connected to Redis and not stuck in a task."""
 
+    timer = None
+
     def start(self, consumer: Any) -> None:
         self.timer = consumer.timer.call_repeatedly(5, pulse)
 
     def stop(self, consumer: Any) -> None:
-        self.timer.cancel()
+        if self.timer:
+            self.timer.cancel()
 
 
 @signals.celeryd_init.connect
-def become_worker_process(**_: object) -> None:
+def become_worker_process(instance: Any, **_: object) -> None:
     """Runs under `celery worker`, and not for the worker thread of `serve`."""
     startup.start_separate_process()
-    app.steps["consumer"].add(Pulse)
-    signals.worker_ready.connect(become_ready)
-    signals.worker_shutting_down.connect(begin_drain)
-    signals.worker_shutdown.connect(finish_drain)
-
-
-def become_ready(**_: object) -> None:
-    # By itself, Celery exits 1 after SIGINT, and takes a second one as an order to drop its task.
-    signal.signal(signal.SIGINT, signal.getsignal(signal.SIGTERM))
     startup.warm_up()
-    logger.info("The worker is running")
+    app.steps["consumer"].add(Pulse)
 
+    def on_ready(**_: object) -> None:
+        # By itself, Celery exits 1 after SIGINT, and takes a second one as an order to drop its task.
+        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGTERM))
+        logger.info("The worker is running")
 
-def begin_drain(how: str, **_: object) -> None:
-    drain.begun.set()
-    if how != "Warm":
-        drain.fail("the stop was forced")
+    def on_stop_signal(how: str, **_: object) -> None:
+        drain.begun.set()
+        if how == "Cold":
+            # By itself, Celery exits 0 after SIGQUIT, and never sends worker_shutdown.
+            drain.fail("the stop was forced")
+            instance.exitcode = 1
+            atexit.register(drain.finish)
 
+    def on_stopped(**_: object) -> None:
+        if instance.exitcode or not drain.begun.is_set():
+            drain.fail("the worker failed")
+        instance.exitcode = drain.finish()
 
-def finish_drain(sender: Any, **_: object) -> None:
-    if sender.exitcode or not drain.begun.is_set():
-        drain.fail("the worker failed")
-    sender.exitcode = drain.finish()
+    signals.worker_ready.connect(on_ready, weak=False)
+    signals.worker_shutting_down.connect(on_stop_signal, weak=False)
+    signals.worker_shutdown.connect(on_stopped, weak=False)

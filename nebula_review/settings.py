@@ -145,9 +145,14 @@ if REDIS_URL and not POSTGRESQL:
 # The database is the truth and the broker a doorbell: a dispatch fails fast, and the sweeper repeats it.
 LEASE_SECONDS = env.read("REVIEW_LEASE_SECONDS", env.positive, 60)
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
-CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {"max_retries": 0, "socket_timeout": 1, "socket_connect_timeout": 1} if REDIS_URL else {"polling_interval": 0.01}
-)
+_redis_options = {
+    "max_retries": 0,
+    "socket_timeout": 1,
+    "socket_connect_timeout": 1,
+    # Leases do this job. With it on, one acknowledgement that times out leaves a worker idle for ever.
+    "ack_emulation": False,
+}
+CELERY_BROKER_TRANSPORT_OPTIONS = _redis_options if REDIS_URL else {"polling_interval": 0.01}
 if REDIS_URL.startswith("rediss://"):
     # Left to itself, kombu does not verify the server's certificate.
     CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
@@ -161,6 +166,7 @@ CELERY_TASK_DEFAULT_QUEUE = "nebula-review"
 CELERY_WORKER_POOL = "solo"
 CELERY_WORKER_CONCURRENCY = 1
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
 # People

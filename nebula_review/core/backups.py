@@ -18,6 +18,7 @@ from nebula_review.core import startup
 from nebula_review.core.models import Installation
 
 FILE = "backup"
+ROWS_A_QUERY = 20
 
 
 def back_up(target: Path) -> None:
@@ -70,11 +71,20 @@ def _copy_rows(source: str, target: str) -> None:
         Installation.objects.using(target).delete()
         for model in models:
             # Loading a row decrypts it, so the wrong key fails here and not months later.
-            for row in model._base_manager.using(source).iterator(chunk_size=20):
+            for row in _rows(model, source):
                 # As loaddata saves: bulk_create would stamp each row with the present time.
                 Model.save_base(row, using=target, raw=True, force_insert=True)
         for statement in connections[target].ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
+
+
+def _rows(model: type[Model], database: str) -> Iterator[Model]:
+    """A few at a time, since one report can be megabytes."""
+    rows = model._base_manager.using(database).order_by("pk")
+    batch = list(rows[:ROWS_A_QUERY])
+    while batch:
+        yield from batch
+        batch = list(rows.filter(pk__gt=batch[-1].pk)[:ROWS_A_QUERY])
 
 
 @contextmanager

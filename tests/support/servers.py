@@ -14,7 +14,16 @@ from tests.support.stores import PostgreSQL, Redis
 
 ROOT = Path(__file__).resolve().parents[2]
 PASSWORD = "correct horse battery"
-_OUR_VARIABLES = ("REVIEW_", "NEBULA_REVIEW_", "DATABASE_URL", "REDIS_URL", "EMAIL_URL", "DJANGO_", "CELERY_")
+_NOT_INHERITED = (
+    "REVIEW_",
+    "NEBULA_REVIEW_",
+    "DATABASE_URL",
+    "REDIS_URL",
+    "EMAIL_URL",
+    "DJANGO_",
+    "CELERY_",
+    "PYTHONDONTWRITEBYTECODE",
+)
 
 
 class Account(NamedTuple):
@@ -25,7 +34,7 @@ class Account(NamedTuple):
 
 def clean_environment(**variables: str) -> dict[str, str]:
     """Our programs on the PATH, and none of the developer's own settings."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_OUR_VARIABLES)}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     return inherited | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"} | variables
 
 

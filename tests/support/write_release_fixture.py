@@ -1,0 +1,35 @@
+"""Writes this version's database to tests/ops/fixtures/, for later releases to prove that they can open it."""
+
+import json
+import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from tests.support.servers import ROOT, Account, Embedded
+from tests.support.traffic import Api, config
+
+FIXTURES = ROOT / "tests" / "ops" / "fixtures"
+
+
+def fill(service) -> tuple[Account, int]:
+    """A project with a secret in its config, an approved change and a comment. Returns its author and review id."""
+    [account] = service.create_accounts("author@example.com")
+    api = Api(service, account)
+    review_id = api.review("shop", config(60) + b'[services.app60.variables]\nDB_PASSWORD = "marked-password"\n')["id"]
+    review = f"shop/reviews/{review_id}"
+    comment = {"on": api.items(f"{review}/changes")[0]["id"], "text": "Ship it while the queue is quiet."}
+    assert api.send("POST", f"{review}/comments", json=comment).status == 201
+    assert api.send("POST", f"{review}/approve-safe").json()["approved_changes"]
+    return account, review_id
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder)) as embedded:
+        _, first_review = fill(embedded.start())
+        embedded.admin("backup", "review.backup")
+        name = FIXTURES / version("nebula-review")
+        shutil.make_archive(str(name), "zip", folder, "review.backup")
+        key = (embedded.data / "keys").read_text().strip()
+        description = {"note": "This key protects only test data.", "key": key, "review": first_review}
+        Path(f"{name}.json").write_text(json.dumps(description, indent=2) + "\n")
