@@ -62,7 +62,8 @@ class Laravel:
 
     def masked(self, value: Value) -> str | None:
         """Text from the app's files, fit for the model. None where it is unknown or empty."""
-        return self.site.workspace.vault.mask(value.text) if value.text else None
+        text = value.text
+        return self.site.workspace.vault.mask(text) if text else None
 
 
 def _folders(site: Site) -> Iterator[str]:

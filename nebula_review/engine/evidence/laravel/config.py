@@ -1,5 +1,7 @@
 """An app's `config()` in one deployment: its own files laid over the stock ones."""
 
+from functools import cached_property
+
 from nebula_review.engine.evidence.laravel.environment import Environment
 from nebula_review.engine.evidence.laravel.helpers import LaravelInterpreter
 from nebula_review.engine.evidence.laravel.project import Project, Version
@@ -21,7 +23,10 @@ class Config:
         self.environment = environment
         self._is_old = version is not None and version < _MERGING_SINCE
         self._files: dict[str, Value] = {}
-        self._evaluator = _Evaluator(self)
+
+    @cached_property
+    def _evaluator(self) -> LaravelInterpreter:
+        return _Evaluator(self)
 
     def get(self, *keys: str) -> Value:
         name, *inner = keys
@@ -47,7 +52,7 @@ class Config:
             return Value()
         path = self.code.path(f"config/{name}.php")
         file = self.code.file(path)
-        own = self._evaluator.enter(file.code, Frame(path)) if file else None
+        own = self._evaluator.enter(file.code, Frame(file.path)) if file else None
         if path in self.code.workspace.skipped:
             return Value()
         base = self._stock(name)
@@ -64,12 +69,11 @@ class Config:
     def _stock(self, name: str) -> Value:
         seen = self.sees(name)
         era: Era = "old" if self._is_old else "new" if seen else "either"
-        tree = stock(name, era)
-        if tree is None:
+        settings = stock(name, era)
+        if settings is None:
             return Value()
         # A file that we do not have may read other variables than the stock one, or have other defaults.
-        settings = self if seen else Config(self._project, self._version, self.environment._replace(sees_all=False))
-        value = settings._evaluator.evaluate(tree, Frame(None))
+        value = settings(self.environment if seen else self.environment._replace(sees_all=False))
         if not seen and isinstance(listed := value.at(_LISTS.get(name, "")).data, Table):
             listed.open = True
         # The stock copy here holds only the keys that we need, and the app's code may ask for others.

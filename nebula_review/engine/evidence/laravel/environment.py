@@ -20,7 +20,9 @@ class Environment(NamedTuple):
         fact = self.asked[name] = self._find(name)
         if fact is None:
             doubt = default.doubt or ("" if self.sees_all or default.set_at else f"`{name}` is not set anywhere else.")
-            return default._replace(variable=default.variable if default.set_at else name, doubt=doubt)
+            return Value(
+                default.data, default.where, default.variable if default.set_at else name, default.set_at, doubt
+            )
         doubt = "" if fact.certain else fact.note or f"`{name}` has this value."
         return Value(_converted(fact.value), default.where, name, fact.where, doubt)
 

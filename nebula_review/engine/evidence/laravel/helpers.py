@@ -31,6 +31,11 @@ def matches(pattern: str, text: str) -> bool:
     return fnmatchcase(text, re.sub(r"[?[]", r"[\g<0>]", pattern))
 
 
+def slug(title: str, separator: str) -> str:
+    letters = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
+    return separator.join(re.findall("[a-z0-9]+", re.sub(r"[^\w\s-]", "", letters)))
+
+
 def strings_in(arguments: Arguments) -> list[str] | None:
     """Names that are given either as one array or one by one. None if any is unknown."""
     values = arguments(0).elements() if isinstance(arguments(0).data, Table) else list(arguments.values.values())
@@ -100,9 +105,7 @@ class _Str(Native):
         title, separator = arguments(0), (arguments.get(1, "separator") or Value("-")).text
         if method != "slug" or title.text is None or separator is None:
             return None
-        letters = unicodedata.normalize("NFKD", title.text).encode("ascii", "ignore").decode().lower()
-        words = re.findall("[a-z0-9]+", re.sub(r"[^\w\s-]", "", letters))
-        return title._replace(data=separator.join(words), variable=None)
+        return title._replace(data=slug(title.text, separator), variable=None)
 
 
 class _Repository(Native):

@@ -1,43 +1,63 @@
-"""The config that Laravel and its packages ship, as far as it bears on a deploy. It is evaluated like an app's own."""
+"""The config that Laravel and its packages ship, as far as it bears on a deploy.
 
-from collections.abc import Mapping
-from functools import cache
+It gives the same values as an app's own file would, through the same `env()`, with no PHP to parse or interpret.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import Literal, TypeAlias
 
-from nebula_review.engine.evidence.php import nodes as php
+from nebula_review.engine.evidence.laravel.environment import Environment
+from nebula_review.engine.evidence.laravel.helpers import slug
+from nebula_review.engine.evidence.php import builtins
+from nebula_review.engine.evidence.php.nodes import Scalar
+from nebula_review.engine.evidence.php.values import Entry, Key, Table, Value
 
 # Laravel 11 renamed some variables. Where we see neither the version nor the file, we believe both names.
 Era = Literal["old", "new", "either"]
-Setting: TypeAlias = "php.Scalar | php.Call | php.Operation | Mapping[str, Setting]"
+Reading = Callable[[Environment], Value]
+Setting: TypeAlias = "Scalar | Reading | list[Setting] | Mapping[str, Setting]"
 
 
 @cache
-def stock(name: str, era: Era) -> php.Node | None:
-    settings = _FILES[name](era) if name in _FILES else None
-    return None if settings is None else _node(settings)
+def stock(name: str, era: Era) -> Reading | None:
+    return _reading(_FILES[name](era)) if name in _FILES else None
 
 
-def _node(setting: Setting) -> php.Node:
+def _reading(setting: Setting) -> Reading:
+    if isinstance(setting, list):
+        return partial(_table, dict(enumerate(map(_reading, setting))))
     if isinstance(setting, Mapping):
-        return php.Array(tuple(php.Item(php.Literal(key), _node(value)) for key, value in setting.items()))
-    return setting if isinstance(setting, php.Call | php.Operation) else php.Literal(setting)
+        return partial(_table, {key: _reading(value) for key, value in setting.items()})
+    constant = Value(setting)
+    return setting if callable(setting) else lambda _: constant
 
 
-def _call(name: str, *arguments: Setting, owner: php.Name | None = None) -> php.Call:
-    return php.Call(owner, name, tuple(php.Item(None, _node(argument)) for argument in arguments))
+def _table(readings: Mapping[Key, Reading], environment: Environment) -> Value:
+    entries: dict[Key, Entry] = {key: partial(reading, environment) for key, reading in readings.items()}
+    return Value(Table(entries))
 
 
-def _env(name: str, default: Setting = None) -> php.Call:
-    return _call("env", name, default)
+def _env(name: str, default: Setting = None) -> Reading:
+    fallback = _reading(default)
+    return lambda environment: environment.get(name, fallback(environment))
 
 
-def _renamed(era: Era, new: str, old: str, default: Setting = None) -> php.Call:
+def _renamed(era: Era, new: str, old: str, default: Setting = None) -> Reading:
     return _env(old, default) if era == "old" else _env(new, _env(old, default) if era == "either" else default)
 
 
-def _prefix(variable: str, suffix: str) -> php.Call:
-    slug = _call("slug", _env("APP_NAME", "laravel"), owner=php.Name("Str"))
-    return _env(variable, php.Operation(".", (slug, php.Literal(suffix))))
+def _prefix(variable: str, suffix: str) -> Reading:
+    def from_name(environment: Environment) -> Value:
+        name = environment.get("APP_NAME", Value("laravel"))
+        return Value() if name.text is None else Value(slug(name.text, "-") + suffix, doubt=name.doubt)
+
+    return _env(variable, from_name)
+
+
+def _log_stack(environment: Environment) -> Value:
+    names = environment.get("LOG_STACK", Value("single"))
+    return names._replace(data=builtins.apply("explode", [Value(","), names]))
 
 
 def _queue(era: Era) -> Setting:
@@ -74,7 +94,7 @@ def _cache(era: Era) -> Setting:
             },
             "memcached": {
                 "driver": "memcached",
-                "servers": {"0": {"host": _env("MEMCACHED_HOST"), "port": _env("MEMCACHED_PORT")}},
+                "servers": [{"host": _env("MEMCACHED_HOST"), "port": _env("MEMCACHED_PORT")}],
             },
             "redis": {
                 "driver": "redis",
@@ -107,7 +127,7 @@ def _logging(_: Era) -> Setting:
     return {
         "default": _env("LOG_CHANNEL", "stack"),
         "channels": {
-            "stack": {"driver": "stack", "channels": _call("explode", ",", _env("LOG_STACK", "single"))},
+            "stack": {"driver": "stack", "channels": _log_stack},
             "slack": {"driver": "slack", "url": _env("LOG_SLACK_WEBHOOK_URL")},
             "papertrail": {"handler_with": {"host": _env("PAPERTRAIL_URL"), "port": _env("PAPERTRAIL_PORT")}},
         },
@@ -115,7 +135,7 @@ def _logging(_: Era) -> Setting:
 
 
 def _horizon(_: Era) -> Setting:
-    supervisor: Setting = {"connection": "redis", "queue": {"0": "default"}, "timeout": 60, "tries": 1}
+    supervisor: Setting = {"connection": "redis", "queue": ["default"], "timeout": 60, "tries": 1}
     return {
         "fast_termination": False,
         "defaults": {"supervisor-1": supervisor},

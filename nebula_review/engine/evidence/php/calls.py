@@ -85,7 +85,7 @@ class CodeInterpreter(Interpreter):
 
     def enter(self, part: php.Part, frame: Frame, arguments: Arguments = NO_ARGUMENTS) -> Value:
         """Runs a function or a file. One that calls itself is unknown."""
-        key = (frame.file or "", part.line, part.source)
+        key = (frame.file, part.line, part.source)
         if key in self._running:
             return Value(where=arguments.where)
         self._running.add(key)
@@ -109,7 +109,7 @@ class CodeInterpreter(Interpreter):
     def member(self, owner: Value | None, node: php.Member, frame: Frame) -> Value:
         where = frame.at(node.line)
         match None if owner is None else owner.data:
-            case None if owner is None and node.name == "__DIR__" and frame.file:
+            case None if owner is None and node.name == "__DIR__":
                 return Value(posixpath.dirname(f"/{frame.file}"), where)
             case None if owner is None and node.name in builtins.CONSTANTS:
                 return Value(builtins.CONSTANTS[node.name], where)

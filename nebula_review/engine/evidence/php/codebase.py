@@ -43,7 +43,7 @@ class Codebase:
             self._matches[needles] = list(filter(None, map(self.file, self._holding(self._paths, needles))))
         return self._matches[needles]
 
-    def function(self, name: str, caller: str | None) -> tuple[File, Part] | None:
+    def function(self, name: str, caller: str) -> tuple[File, Part] | None:
         """A function of the calling file, or one of the app's global helpers."""
         files = filter(None, map(self.file, (caller, *self._helpers.get(name, ()))))
         return next(((file, file.functions[name]) for file in files if name in file.functions), None)

@@ -56,7 +56,7 @@ class Interpreter:
         data = builtins.apply(name, operands)
         if name in _CASTS and len(operands) == 1:
             return operands[0]._replace(data=data)
-        return Value(data, where or next((each.set_at for each in operands if each.set_at), None)).doubting(*operands)
+        return Value(data, where).doubting(*operands)
 
     def _evaluate(self, node: php.Node, frame: Frame) -> Value:
         where = frame.at(node.line)
@@ -129,7 +129,7 @@ class Interpreter:
     def _element(self, item: php.Item, frame: Frame) -> Value:
         """It is located at its own line, which is the one to edit, wherever its value came from."""
         value = self.evaluate(item.value, frame)
-        return value._replace(where=frame.at((item.key or item.value).line) or value.where)
+        return value._replace(where=frame.at((item.key or item.value).line))
 
     def _operation(self, node: php.Operation, frame: Frame) -> Value:
         where = frame.at(node.line)

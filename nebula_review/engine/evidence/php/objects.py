@@ -53,7 +53,7 @@ class Case(NamedTuple):
 class Frame:
     """One running function, or the top of a file."""
 
-    def __init__(self, file: str | None, within: Class | None = None, this: Instance | None = None) -> None:
+    def __init__(self, file: str, within: Class | None = None, this: Instance | None = None) -> None:
         self.file = file
         self.within = within  # what `self` means
         self.this = this
@@ -68,8 +68,8 @@ class Frame:
         frame.called, frame.variables = self.called, dict(self.variables)
         return frame
 
-    def at(self, line: int) -> Location | None:
-        return None if self.file is None else Location(self.file, line)
+    def at(self, line: int) -> Location:
+        return Location(self.file, line)
 
 
 class Closure(NamedTuple):

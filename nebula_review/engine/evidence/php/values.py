@@ -68,7 +68,7 @@ class Value(NamedTuple):
         if not isinstance(self.data, Table):
             return Value(None if self.data is None else UNKNOWN, self.where, doubt=self.doubt)
         element = self.data.get(key) or Value(UNKNOWN if self.data.open else None, self.where)
-        return element.doubting(self)
+        return element.doubting(self) if self.doubt else element
 
     def elements(self) -> "list[Value] | None":
         """None unless it is an array whose elements can all be counted."""
@@ -135,7 +135,7 @@ class Table:
 
 def key_of(value: Value) -> Key | None:
     text = value.text
-    return int(text) if text and re.fullmatch(r"0|-?[1-9][0-9]{0,15}", text) else text
+    return int(text) if text and text[-1].isdigit() and re.fullmatch(r"0|-?[1-9][0-9]{0,15}", text) else text
 
 
 def either(first: Value, second: Value) -> Value:
