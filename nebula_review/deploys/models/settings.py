@@ -1,0 +1,61 @@
+"""The two sides of a match: what a revision declares for a service, and what deploys of it shipped."""
+
+from typing import TypedDict
+
+from django.db import models
+
+from nebula_review.deploys.intake.records import Settings
+from nebula_review.engine.judging.expectations import Expected
+from nebula_review.engine.report import RolloutRow
+from nebula_review.projects.models import Project, Revision
+from nebula_review.reviews.models import Review
+
+
+class Behaviour(TypedDict):
+    expected: dict[str, Expected]  # by process
+    replicas: dict[str, int]
+    rollout: RolloutRow | None
+
+
+class Declared(models.Model):
+    """One service in one environment, as a review read it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="declared", db_index=False)
+    review = models.ForeignKey(Review, models.CASCADE, related_name="declared")
+    environment = models.TextField()
+    is_production = models.BooleanField()
+    service = models.CharField(max_length=255)
+    digest = models.CharField(max_length=64, help_text="Of `settings`.")
+    settings = models.JSONField[Settings, Settings]()
+    behaviour = models.JSONField[Behaviour, Behaviour]()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "service", "review"], name="declared_for_a_service"),
+            models.Index(fields=["project", "digest", "review"], name="declared_alike"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.service} in {self.environment}"
+
+
+class Shipped(models.Model):
+    """Settings that deploys shipped. Most commits leave them alone, so many deploys share a row and its match."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="shipped", db_index=False)
+    environment = models.CharField(max_length=255)
+    service = models.CharField(max_length=255)
+    digest = models.CharField(max_length=64, blank=True, help_text="Blank where only the revision is known.")
+    settings = models.JSONField[Settings | None, Settings | None](null=True)
+    revision = models.ForeignKey(
+        Revision, models.CASCADE, null=True, related_name="+", help_text="Named by a person, or by its commit."
+    )
+    match = models.ForeignKey(Declared, models.CASCADE, null=True, related_name="+")
+    approved_at = models.DateTimeField(null=True)
+    approvers = models.JSONField[list[str], list[str]](default=list)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "digest"], name="shipped_alike")]
+
+    def __str__(self) -> str:
+        return f"settings of {self.service} in {self.environment}"

@@ -1,0 +1,179 @@
+"""`docker inspect` and `docker events`. A container's variables are used to model it, and go no further."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from nebula_review.engine import launching
+from nebula_review.engine.deployment import Environment, HealthCheck, Process, Service, Strategy
+from nebula_review.engine.facts import Fact, Location, T, read_at
+from nebula_review.engine.inputs import Answer, ConfigFile, Inputs, MemoryTree, Tree
+from nebula_review.engine.judging.documents import Document, pick, refusal, time_in, words
+from nebula_review.engine.judging.evidence import Evidence, combined, last_lines
+from nebula_review.engine.judging.expectations import Expected, from_container
+from nebula_review.engine.runtimes import describe_app
+from nebula_review.engine.secrets import Vault
+from nebula_review.engine.stopping import SIGNAL_NUMBERS, signal_name
+from nebula_review.engine.workspace import Workspace
+
+MAX_CONTAINERS = 200
+
+_WHERE = Location("docker inspect")
+_PROCESS_LABELS = ("nebulactrl.process", "com.docker.compose.service")
+_LONGEST_STOP = 24 * 3600
+_DEATHS = {128 + number for number in SIGNAL_NUMBERS.values()}
+
+
+class Seen(NamedTuple):
+    container: str
+    process: str  # by its labels, or empty
+    evidence: Evidence
+    expected: Expected | None  # None where only events tell of it
+
+
+def is_inspect(document: Document) -> bool:
+    return pick(dict, document, "State") is not None
+
+
+def is_event(document: Document) -> bool:
+    return pick(str, document, "Action") is not None
+
+
+def stops_in(
+    name: str, documents: Sequence[Document], logs: Mapping[str, Sequence[str]], app: Tree | None = None
+) -> list[Seen]:
+    """`logs` are by container; the one under "" is for whichever container it can only be about."""
+    if not all(is_inspect(one) or is_event(one) for one in documents):
+        raise refusal(name, "This is not the output of `docker inspect` for a container, or of `docker events`.")
+    by_container: defaultdict[str, list[Document]] = defaultdict(list)
+    for event in filter(is_event, documents):
+        if event.get("Type", "container") == "container":
+            by_container[pick(str, event, "Actor", "ID") or ""].append(event)
+    inspected = list(filter(is_inspect, documents))
+    events = {key: _stop_in(some) for key, some in by_container.items()}
+    events = {key: evidence for key, evidence in events.items() if evidence}
+    if max(len(inspected), len(events)) > MAX_CONTAINERS:
+        raise refusal(name, f"The limit is {MAX_CONTAINERS} containers at a time.")
+
+    vault = Vault()
+    seen = [_inspected(one, events.pop(pick(str, one, "Id") or "", {}), vault, app) for one in inspected]
+    for key, evidence in events.items():
+        labels = pick(dict, by_container[key][-1], "Actor", "Attributes")
+        seen.append(Seen(pick(str, labels, "name") or key[:12], _process(labels), evidence, None))
+    return [_with_log(one, logs.get(one.container, _shared_log(one, seen, logs)), vault) for one in seen]
+
+
+def _shared_log(one: Seen, seen: Sequence[Seen], logs: Mapping[str, Sequence[str]]) -> Sequence[str] | None:
+    """One success line must not prove two stops clean."""
+    lines = one.expected["success_lines"] if one.expected else []
+    alike = [other for other in seen if (other.expected["success_lines"] if other.expected else []) == lines]
+    return logs.get("") if len(seen) == 1 or (lines and len(alike) == 1) else None
+
+
+def _with_log(one: Seen, log: Sequence[str] | None, vault: Vault) -> Seen:
+    if log is None:
+        return one
+    return one._replace(evidence=combined(one.evidence, last_lines(log, vault, one.evidence.get("started_at"))))
+
+
+def _inspected(document: Document, events: Evidence, vault: Vault, app: Tree | None) -> Seen:
+    evidence = _state(document)
+    # Events of another run of the same container say nothing about this one.
+    if "exit_code" in evidence and abs(evidence.get("ended_at", 0) - events.get("ended_at", 0)) < 5:
+        evidence = combined(evidence, events)
+    name = (pick(str, document, "Name") or "").lstrip("/") or (pick(str, document, "Id") or "container")[:12]
+    labels = pick(dict, document, "Config", "Labels")
+    return Seen(name, _process(labels), evidence, _expected(document, evidence, vault, app))
+
+
+def _process(labels: object) -> str:
+    return next(filter(None, (pick(str, labels, label) for label in _PROCESS_LABELS)), "")
+
+
+def _state(document: Document) -> Evidence:
+    state = document["State"]
+    status = "running" if pick(bool, state, "Running") else pick(str, state, "Status") or "exited"
+    evidence: Evidence = {"status": status[:20], "sources": ["docker inspect"]}
+    code, grace = pick(int, state, "ExitCode"), pick(int, document, "Config", "StopTimeout")
+    if status in ("exited", "dead", "removing") and code is not None and abs(code) < 2**32:
+        evidence |= {"exit_code": code, "out_of_memory": pick(bool, state, "OOMKilled") or False}
+        if ended := time_in(pick(str, state, "FinishedAt")):
+            evidence["ended_at"] = ended
+    if started := time_in(pick(str, state, "StartedAt")):
+        evidence["started_at"] = started
+    if grace is not None and 0 <= grace <= _LONGEST_STOP:
+        evidence["grace"] = grace
+    return evidence
+
+
+def _stop_in(events: Iterable[Document]) -> Evidence:
+    """The container's last exit, with the signals since its last start."""
+    ended: Evidence = {}
+    run: Evidence = {}
+    asked_at: float | None = None
+    for event in sorted(events, key=_time_of):
+        at, attributes = _time_of(event), pick(dict, event, "Actor", "Attributes")
+        match event["Action"]:
+            case "start":
+                run, asked_at = {"unasked": True}, None
+            case "oom":
+                run["out_of_memory"] = True
+            case "kill":
+                sent = signal_name(pick(str, attributes, "signal") or "15")
+                run.pop("unasked", None)
+                if sent == "SIGKILL":
+                    run["killed"] = True
+                elif sent in SIGNAL_NUMBERS and sent not in ("SIGHUP", "SIGUSR1", "SIGUSR2") and asked_at is None:
+                    run["signal"], asked_at = sent, at  # the others ask for a reload
+            case "die" if (code := pick(str, attributes, "exitCode") or "").isdecimal() and len(code) < 10:
+                ended = run | {"exit_code": int(code), "ended_at": at, "sources": ["docker events"]}
+                if asked_at and at - asked_at <= _LONGEST_STOP:
+                    ended["seconds"] = round(at - asked_at, 3)
+                run, asked_at = {}, None
+    return ended
+
+
+def _time_of(event: Document) -> float:
+    nanoseconds = pick(int, event, "timeNano") or (pick(int, event, "time") or 0) * 10**9
+    return nanoseconds / 1e9 if 0 < nanoseconds < 2**63 else 0
+
+
+def _expected(document: Document, evidence: Evidence, vault: Vault, app: Tree | None) -> Expected:
+    # A shell that keeps the signal never exits by itself, so one that did had handed over.
+    handed_over = evidence.get("exit_code") not in _DEATHS
+    answers = [Answer("image-shell", "ash", "its exit code")] if handed_over else []
+    inputs = Inputs([ConfigFile(_WHERE.file, b"")], app or MemoryTree(), whole_apps=app is not None, answers=answers)
+    workspace = Workspace(inputs)
+    workspace.vault = vault
+    signal = evidence.get("signal") or signal_name(pick(str, document, "Config", "StopSignal") or "SIGTERM")
+    service = _service(document, signal, vault)
+    site = launching.site_of(workspace, Environment("production", True, (service,), {}), service)
+    container = launching.container_for(site, service.processes[0], describe_app(site))
+    return from_container(container.root, signal[:20], sees_files=app is not None)
+
+
+def _service(document: Document, signal: str, vault: Vault) -> Service:
+    def seen(value: T, label: str) -> Fact[T]:
+        return read_at(value, f"`{label}`", _WHERE)
+
+    assignments = (assignment.partition("=") for assignment in words(document, "Config", "Env"))
+    variables = {name: vault.variable(name, seen(value, name)) for name, _, value in assignments}
+    path = pick(str, document, "Path")
+    configured = (*words(document, "Config", "Entrypoint"), *words(document, "Config", "Cmd"))
+    argv = (path, *words(document, "Args")) if path else configured
+    process = Process(
+        "container",
+        _WHERE,
+        command=seen(vault.mask_argv(argv), "Args") if argv else None,
+        strategy=seen(Strategy.UNKNOWN, "Strategy"),
+        grace=seen(10, "StopTimeout"),
+        replicas=seen(1, "Replicas"),
+        restart=seen("always", "RestartPolicy"),
+        health=HealthCheck(seen("none", "Healthcheck")),
+        entrypoint=seen((), "Path") if argv else None,
+        stop_signal=seen(signal, "StopSignal"),
+        init=seen(pick(bool, document, "HostConfig", "Init") or False, "Init"),
+    )
+    image = seen(vault.mask(pick(str, document, "Config", "Image") or "unnamed"), "Image")
+    workdir = pick(str, document, "Config", "WorkingDir") or None
+    return Service("container", _WHERE, (process,), variables, image, workdir=workdir)

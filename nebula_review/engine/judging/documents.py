@@ -1,0 +1,94 @@
+"""JSON as other tools print it: one value, or one after another, with fields that may be missing or new."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from nebula_review.engine.facts import Location
+from nebula_review.engine.problems import UnreadableError
+from nebula_review.engine.text import BOM, decode, misleading_character
+
+T = TypeVar("T")
+Document = Mapping[str, object]
+
+MAX_EVIDENCE_BYTES = 16 * 1024 * 1024
+YEARS = range(2000, 2200)
+
+_SPACE = re.compile(r"\s*")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?")
+
+
+def refusal(name: str, message: str, line: int = 1) -> UnreadableError:
+    return UnreadableError("invalid_evidence", message, Location(name, line))
+
+
+def describe(error: UnreadableError) -> str:
+    where = error.problem.where
+    return f"{where.file}:{where.line}: {error.problem.message}"
+
+
+def check_size(name: str, data: bytes) -> None:
+    if len(data) > MAX_EVIDENCE_BYTES:
+        raise refusal(name, f"The file is over the limit of {MAX_EVIDENCE_BYTES >> 20} MiB. Send less at a time.")
+
+
+def lines_of(name: str, data: bytes) -> list[str]:
+    """A log holds whatever its program wrote, so a stray byte is no reason to refuse it."""
+    check_size(name, data)
+    return data.decode("utf-8-sig", "replace").splitlines()
+
+
+def documents_in(name: str, data: bytes) -> list[Document]:
+    """The objects of a file, whether they stand alone, one to a line, in lists, or in pages of `items`."""
+    check_size(name, data)
+    text = decode(name, data).removeprefix(BOM)
+    if not text.strip():
+        raise refusal(name, "The file is empty.")
+    found: list[Document] = []
+    for value in _values(name, text):
+        if isinstance(value, dict) and "items" in value:
+            value = value["items"] or []
+        for item in value if isinstance(value, list) else [value]:
+            if not isinstance(item, dict):
+                raise refusal(name, "This is JSON, but not an object or a list of objects.")
+            found.append(item)
+    return found
+
+
+def _values(name: str, text: str) -> Iterator[object]:
+    decoder, at = json.JSONDecoder(), 0
+    while (space := _SPACE.match(text, at)) and (at := space.end()) < len(text):
+        try:
+            value, at = decoder.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            character = misleading_character(text[error.pos : error.pos + 1])
+            cause = f"it has {character}" if character else error.msg.lower().removesuffix(" at")
+            raise refusal(name, f"This is not JSON: {cause}.", error.lineno) from None
+        except (RecursionError, ValueError):
+            raise refusal(name, "This JSON is past the limits of 900 levels and 4,300 digits in a number.") from None
+        yield value
+
+
+def pick(kind: type[T], document: object, *keys: str) -> T | None:
+    """The value at these keys, if it is there and of this very kind."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if type(document) is kind else None
+
+
+def words(document: object, *keys: str) -> tuple[str, ...]:
+    return tuple(word for word in pick(list, document, *keys) or () if isinstance(word, str))
+
+
+def time_in(text: str | None) -> float | None:
+    """The first ISO 8601 time in the text, as seconds since 1970. One with no zone is taken as UTC."""
+    found = _TIME.search(text or "")
+    try:
+        moment = datetime.fromisoformat(found[0]) if found else None
+    except ValueError:
+        return None
+    if moment is None or moment.year not in YEARS:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -1,0 +1,138 @@
+"""The judgement. A stop is clean only where that is proved, and a `docker stop` that succeeded proves nothing."""
+
+import re
+from enum import StrEnum
+from typing import NamedTuple
+
+from nebula_review.engine.judging.evidence import Evidence
+from nebula_review.engine.judging.expectations import Expected, is_never_idle
+from nebula_review.engine.programs import Fate
+from nebula_review.engine.stopping import KILLED, SIGNAL_NUMBERS
+from nebula_review.engine.wording import seconds
+
+# A program starts its own clock when it wakes up, and some count in whole seconds.
+_CLOCK_SLACK = 0.5
+_STARTS_AGAIN = re.compile(r"\b(starting|started|listening|booting)\b", re.IGNORECASE)
+_FATES: dict[str, str] = {
+    Fate.REQUEUED: "is handed back, and runs again from the start",
+    Fate.RERUN: "runs again later, from the start",
+    Fate.FAILED: "fails, or has no answer",
+    Fate.LOST: "is lost",
+}
+
+
+class Outcome(StrEnum):
+    """From the gravest."""
+
+    INTERRUPTED = "interrupted"
+    OUT_OF_MEMORY = "out-of-memory"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+    KILLED_AS_EXPECTED = "killed-as-expected"
+    IN_TIME = "in-time"
+    CLEAN = "clean"
+
+
+class Judgement(NamedTuple):
+    outcome: Outcome
+    why: str  # backticks mark code
+
+
+def judge(evidence: Evidence, expected: Expected) -> Judgement:
+    code, took, grace = evidence.get("exit_code"), evidence.get("seconds"), evidence.get("grace")
+    if code is None and took is None:
+        status = evidence.get("status")
+        return Judgement(
+            Outcome.UNKNOWN, f"It has not stopped: it is {status}." if status else "Nothing shows its end."
+        )
+    if evidence.get("out_of_memory"):
+        return Judgement(
+            Outcome.OUT_OF_MEMORY, f"The kernel killed a process in it for lack of memory.{_cost(expected)}"
+        )
+    if code == KILLED or (code is None and evidence.get("killed")):
+        return _killed("It was killed with SIGKILL" + (f" after {_rounded(took)}" if took else ""), expected)
+    if code is None and took is not None and grace is not None and took >= grace:
+        how = f"The stop took its whole grace of {seconds(grace)}, which suggests SIGKILL"
+        if expected["response"] == "unknown":
+            return Judgement(Outcome.UNKNOWN, f"{how}. No review says what it runs, or whether it held work.")
+        return _killed(how, expected)
+    if evidence.get("unasked") and code:
+        return Judgement(Outcome.FAILED, f"It exited {code} before anything asked it to stop.")
+    if (sent := evidence.get("signal", expected["signal"])) != expected["signal"]:
+        return Judgement(Outcome.UNKNOWN, f"It was sent {sent}, and what we know of it holds for {expected['signal']}.")
+    return _exited(evidence, expected)
+
+
+def _killed(how: str, expected: Expected) -> Judgement:
+    name, signal = f"`{expected['program']}`", expected["signal"]
+    if expected["response"] == "ignores" and not is_never_idle(expected):
+        held = f" Only a {expected['work']} that was still running then was cut." if expected["work"] else ""
+        return Judgement(Outcome.KILLED_AS_EXPECTED, f"{how}: {name} does not stop on {signal}.{held}")
+    if expected["response"] == "ignores":
+        return Judgement(
+            Outcome.INTERRUPTED, f"{how}: {name} does not stop on {signal}, and works on.{_cost(expected)}"
+        )
+    if expected["work"] or is_never_idle(expected) or expected["response"] == "unknown":
+        return Judgement(Outcome.INTERRUPTED, f"{how}, before {name} had finished.{_cost(expected)}")
+    return Judgement(Outcome.FAILED, f"{how}, though {name} should exit on {signal}. It holds no work.")
+
+
+def _exited(evidence: Evidence, expected: Expected) -> Judgement:
+    code, took = evidence.get("exit_code"), evidence.get("seconds")
+    name, signal, response = f"`{expected['program']}`", expected["signal"], expected["response"]
+    how = "It " + ("stopped" if code is None else f"exited {code}") + ("" if took is None else f" in {_rounded(took)}")
+    died = code is not None and code == 128 + SIGNAL_NUMBERS.get(signal, 0)
+    is_usual = code in (None, 0, *expected["exit_codes"])
+    if (response == "drops" and (is_usual or died)) or (died and not is_usual and expected["exit_codes"]):
+        at_once = f"{how}: {signal} ends {name} at once"
+        if expected["work"] or is_never_idle(expected):
+            return Judgement(Outcome.INTERRUPTED, f"{at_once}, with no drain.{_cost(expected)}")
+        return Judgement(Outcome.KILLED_AS_EXPECTED, f"{at_once}, and it holds no work.")
+    if not is_usual and not died:
+        return Judgement(Outcome.FAILED, f"{how}, which is not how {name} is known to exit after a clean stop.")
+    if response != "drains" or (code is not None and not expected["exit_codes"]):
+        doubt = (
+            f"we expected {name} to ignore {signal}" if response == "ignores" else f"we do not know how {name} exits"
+        )
+        return _unproved(evidence, f"{how}, but {doubt}, so that proves nothing about its work.")
+    limit = expected["cuts_after"]
+    if limit is not None and not expected["success_lines"] and (took or 0) >= limit - _CLOCK_SLACK:
+        return Judgement(Outcome.INTERRUPTED, f"{how}, but {name} gets only {seconds(limit)} inside.{_cost(expected)}")
+    if code is None:
+        return _unproved(evidence, f"{how}. Its exit code is not recorded, so the drain is not proved.")
+    return _drained(how, evidence, expected)
+
+
+def _drained(how: str, evidence: Evidence, expected: Expected) -> Judgement:
+    name, within, took = f"`{expected['program']}`", expected["proves_within"], evidence.get("seconds")
+    for line in expected["success_lines"]:
+        if "log" not in evidence:
+            return Judgement(Outcome.UNKNOWN, f"{how}, but only `{line}` in its log proves a clean stop. Add the log.")
+        if not _ends_with(evidence["log"], line):
+            return Judgement(Outcome.UNKNOWN, f"{how}, but its log does not end with the whole line `{line}`.")
+    if within is not None and (took is None or took >= within - _CLOCK_SLACK):
+        needs = " `docker events` would show whether it stopped sooner." if within and took is None else ""
+        after = f" after {seconds(within)}" if within else ""
+        return _unproved(evidence, f"{how}, but {name} also exits that way when its work is cut{after}.{needs}")
+    proof = ", and logged its success line" if expected["success_lines"] else ""
+    return Judgement(Outcome.CLEAN, f"{how}, as {name} does after a drain{proof}.")
+
+
+def _ends_with(log: list[str], line: str) -> bool:
+    """A line that a new start follows is from an earlier stop."""
+    last = max((index for index, each in enumerate(log) if line in each), default=None)
+    return last is not None and not any(map(_STARTS_AGAIN.search, log[last + 1 :]))
+
+
+def _unproved(evidence: Evidence, why: str) -> Judgement:
+    return Judgement(Outcome.IN_TIME if "seconds" in evidence else Outcome.UNKNOWN, why)
+
+
+def _cost(expected: Expected) -> str:
+    if expected["work"] is None:
+        return " Whatever it was doing was cut."
+    return f" A {expected['work']} that it held {_FATES.get(expected['fate'], 'was cut')}."
+
+
+def _rounded(value: float) -> str:
+    return seconds(round(value, 1))

@@ -1,0 +1,35 @@
+"""NebulaCtrl records no exit codes. A line in a deploy's debug log is all that it keeps of a stop."""
+
+import re
+
+from nebula_review.engine.judging.evidence import Evidence
+
+_LINE = re.compile(r"docker container stop (\S{1,255}) \(\w{1,64}\), grace ([\w.]{1,30}): (?:ok in ([\w.]{1,30}))?")
+_PART = re.compile(r"(\d+(?:\.\d+)?)(ms|[uµμ]s|ns|h|m|s)")
+_UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3}
+_NAME = re.compile(r"nc-(.+)-[0-9a-f]{8}-(?:(.+)-)?\d+")
+
+
+def stop_in(line: str) -> tuple[str, Evidence] | None:
+    """The container's name, and what the line says. A stop that did not end in `ok` has no duration."""
+    found = _LINE.search(line)
+    grace = _duration(found[2]) if found else None
+    if found is None or grace is None:
+        return None
+    evidence: Evidence = {"grace": grace, "line": found[0].strip(), "sources": ["NebulaCtrl's stop line"]}
+    if (took := _duration(found[3] or "")) is not None:
+        evidence["seconds"] = took
+    return found[1], evidence
+
+
+def named_by(container: str) -> tuple[str, str] | None:
+    """The service and process in a container's name. The service's own process is not named, and is "" here."""
+    found = _NAME.fullmatch(container[:255])
+    return (found[1], found[2] or "") if found else None
+
+
+def _duration(text: str) -> float | None:
+    """As Go prints one: `1m15.204s`, `850ms`."""
+    if not text or _PART.sub("", text):
+        return None
+    return round(sum(float(number) * _UNITS.get(unit, 0) for number, unit in _PART.findall(text)), 3)
