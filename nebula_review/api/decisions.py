@@ -250,3 +250,10 @@ def download_patched_files(request: SignedInRequest, slug: str, review_id: int) 
 def download_patch(request: SignedInRequest, slug: str, review_id: int) -> HttpResponse:
     """The approved changes, for `git apply`."""
     return HttpResponse(downloads.patched(review_for(request, slug, review_id), request.user).patch, "text/x-diff")
+
+
+@router.get(f"{REVIEW}/report.md")
+def download_markdown(request: SignedInRequest, slug: str, review_id: int) -> HttpResponse:
+    """The report with just the approved changes, fit for a pull request."""
+    text = downloads.markdown(review_for(request, slug, review_id), request.user)
+    return HttpResponse(text, "text/markdown; charset=utf-8")

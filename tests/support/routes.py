@@ -85,6 +85,7 @@ OPERATIONS = {
     "delete_project": (ADMIN, None),
     "download_answers_and_waivers": (VIEWER, None),
     "download_audit_log": (VIEWER, None),
+    "download_markdown": (MEMBER, None),
     "download_patch": (MEMBER, None),
     "download_patched_files": (MEMBER, None),
     "export_project": (ADMIN, None),

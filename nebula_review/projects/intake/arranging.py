@@ -116,18 +116,37 @@ def _choose_configs(upload: Upload, sent: list[ConfigFile], tree: UploadTree, ea
 
     before = {config.name: config.environment for config in earlier.configs}
     is_whole = not is_partial(tree.files.keys() - earlier.app_files.keys() - earlier.team_files.keys())
-    if sent and not all(config.name in before for config in sent):
+    if not all(config.name in before for config in sent):
         found = sent
-    elif not sent and is_whole and not before.keys() & tree.files.keys() and (usual := configs.in_folder(tree.files)):
+    elif is_whole and before.keys() & tree.files.keys():
+        # The folder is where the configs live, so one that it no longer holds is gone.
+        present = {*tree.files, *(config.name for config in sent)}
+        found = [find(path)._replace(environment=name) for path, name in before.items() if path in present]
+    elif is_whole and not sent and (usual := _new_in_folder(tree, earlier)):
         found = [find(path) for path in usual]
     else:
-        found = [find(path)._replace(environment=environment) for path, environment in before.items()]
+        found = [find(path)._replace(environment=name) for path, name in before.items()]
     if not found and not named:
         raise UploadError(
             "There is no config here. Add a services.toml, a Compose file or an App Platform spec, "
             "or give its path under Configs."
         )
     return [config for config in found if all(config.name != each.name for each in named)] + named
+
+
+def _new_in_folder(tree: UploadTree, earlier: Contents) -> list[str]:
+    """An app's folder often has a Compose file for development, which must not displace the project's config."""
+    usual = configs.in_folder(tree.files)
+    if not usual or not earlier.configs:
+        return usual
+    last = earlier.configs[0]
+    if posixpath.basename(usual[0]) == posixpath.basename(last.name):
+        return usual
+    if configs.platform_of(tree.files[usual[0]]()) != configs.platform_of(last.data):
+        return []
+    raise UploadError(
+        f"The folder has {usual[0]}, and the last revision's config is {last.name}. Name one of them under Configs."
+    )
 
 
 def _holds(tree: UploadTree) -> str:

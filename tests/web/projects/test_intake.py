@@ -141,6 +141,17 @@ class TestKeepingEarlierFiles:
         rest = {path: data for path, data in APP.items() if "EncodeLesson" not in path}
         assert contents(contents(files=under("shop", LARAVEL_APP)), files=under("shop", rest)).app_files == rest
 
+    def test_a_config_deleted_from_the_folder_is_gone(self):
+        earlier = contents(files=under("shop", {"compose.yaml": COMPOSE, "compose.override.yaml": COMPOSE}))
+        assert configs(contents(earlier, files={"shop/compose.yaml": COMPOSE})) == [("compose.yaml", None)]
+
+    def test_a_compose_file_for_development_displaces_no_config(self):
+        folder = under("shop", APP | {"compose.yaml": COMPOSE})
+        found = contents(contents(pasted=CONFIG.decode()), files=folder)
+        assert (configs(found), found.app_files) == ([("services.toml", None)], APP)
+        with pytest.raises(UploadError, match=r"has compose\.yaml, and the last revision's config is prod\.yaml"):
+            contents(contents(files={"prod.yaml": COMPOSE}), files=folder)
+
     def test_a_file_that_changes_nothing_is_refused(self, earlier):
         with pytest.raises(UploadError, match=r"logo\.png is neither"):
             contents(earlier, files={"logo.png": b"\x89PNG\0"})
