@@ -18,7 +18,7 @@ def install_if_stale() -> None:
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print(f"Installing into {VENV}. This happens once.", file=sys.stderr)
-    pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
+    pip = [str(PYTHON), "-m", "pip", "install", "-qq", "--disable-pip-version-check", "--no-deps"]
     for command in (
         [sys.executable, "-m", "venv", str(VENV)],
         [*pip, "--requirement", "requirements.lock"],
@@ -36,6 +36,7 @@ def main() -> None:
     install_if_stale()
     arguments = sys.argv[1:]
     if arguments[:1] == ["test"]:
+        os.chdir(ROOT)
         command = ["pytest", *arguments[1:]]
     elif arguments[:1] in (["serve"], ["admin"]):
         command = ["nebula_review.cli", *arguments]

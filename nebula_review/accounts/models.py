@@ -15,6 +15,10 @@ class UserManager(BaseUserManager["User"]):
         user.save()
         return user
 
+    def create_superuser(self, email: str, password: str | None = None) -> "User":
+        """What Django's createsuperuser calls."""
+        return self.create_user(email, password, is_admin=True)
+
 
 class User(AbstractBaseUser):
     email = models.EmailField(unique=True)

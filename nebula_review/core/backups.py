@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from django.apps import apps
+from django.contrib.sessions.models import Session
 from django.core.management import CommandError
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections, transaction
@@ -30,6 +31,10 @@ def back_up(target: Path) -> None:
         live = connections[DEFAULT_DB_ALIAS]
         if live.vendor == "sqlite":
             live.cursor().execute("VACUUM INTO %s", [str(draft)])
+            with _opened(draft):
+                # A session's key is all that it takes to be signed in.
+                connections[FILE].cursor().execute("PRAGMA secure_delete=ON")
+                Session.objects.using(FILE).delete()
         else:
             with _opened(draft), transaction.atomic():
                 live.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")

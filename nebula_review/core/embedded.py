@@ -21,19 +21,17 @@ from nebula_review.reviews.pipeline import sweep
 
 def serve(host: str, port: int) -> int:
     drain.begin_on_signal()
-    # With the in-memory broker, no message or lease outlives the process that held it.
-    sweep(restarted=not settings.REDIS_URL)
     server = _listen(host, port)
-    web = _start("the web server", server.serve)
-    worker = _start("the worker", _work)
-    timer = _start("the sweeper", sweeper.run)
-    _announce()
-    startup.warm_up()
-
-    drain.wait()
-    logger.info("Stopping: finishing accepted requests and reviews")
-    started = time.monotonic()
-    server.stop()
+    try:
+        worker, timer = start_reviewing()
+        web = _start("the web server", server.serve)
+        announce()
+        startup.warm_up()
+        drain.wait()
+        logger.info("Stopping: finishing accepted requests and reviews")
+    finally:
+        started = time.monotonic()
+        server.stop()
     if time.monotonic() - started >= REQUEST_DRAIN_SECONDS:
         drain.fail(f"a request was still open after {REQUEST_DRAIN_SECONDS} s")
     web.join()
@@ -42,6 +40,12 @@ def serve(host: str, port: int) -> int:
         _wait_for_reviews(deadline=started + REQUEST_DRAIN_SECONDS)
     _stop_worker(worker)
     return drain.finish()
+
+
+def start_reviewing() -> tuple[threading.Thread, threading.Thread]:
+    # With the in-memory broker, no message or lease outlives the process that held it.
+    sweep(restarted=not settings.REDIS_URL)
+    return _start("the worker", _work), _start("the sweeper", sweeper.run)
 
 
 def _listen(host: str, port: int) -> Server:
@@ -103,7 +107,7 @@ def _stop_worker(worker: threading.Thread) -> None:
     worker.join()
 
 
-def _announce() -> None:
+def announce() -> None:
     address = settings.DATA_DIR / datafolder.ADDRESS_FILE
     if datafolder.last_address(settings.DATA_DIR) != settings.PUBLIC_URL:
         address.write_text(settings.PUBLIC_URL)

@@ -26,3 +26,11 @@ class EncryptedBytesField(models.BinaryField[bytes, bytes]):
 
     def from_db_value(self, value: bytes | None, expression: object, connection: BaseDatabaseWrapper) -> bytes | None:
         return None if value is None else decrypt(bytes(value))
+
+    # These two keep the value encrypted through dumpdata and loaddata.
+
+    def value_to_string(self, obj: models.Model) -> str:
+        return encrypt(self.value_from_object(obj)).decode()
+
+    def to_python(self, value: object) -> object:
+        return decrypt(value.encode()) if isinstance(value, str) else value

@@ -14,6 +14,7 @@ from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection, connections
 from django.db.migrations.executor import MigrationExecutor
 
+OPEN_FILES = 65_536
 WRONG_KEY = (
     "The data was encrypted with another key. Put that key in REVIEW_KEYS, or in the data folder's `keys` "
     "file. If it is lost for good, run `nebula-review admin reset-key`."
@@ -39,7 +40,18 @@ def load_django() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "nebula_review.settings"
     # The database and its journals hold reports and password hashes.
     os.umask(0o077)
+    _allow_many_open_files()
     django.setup()
+
+
+def _allow_many_open_files() -> None:
+    """A large upload holds one for each of its files. Windows has no such limit."""
+    with suppress(ImportError, ValueError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def needs_migrating() -> bool:

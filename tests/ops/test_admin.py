@@ -17,6 +17,12 @@ from nebula_review.core.backups import our_models
 for model in our_models():
     pp([model.__name__, *model._base_manager.order_by("pk").values()], sort_dicts=True)
 """
+NEW_SESSION = """
+from django.contrib.sessions.backends.db import SessionStore
+session = SessionStore()
+session.create()
+print(session.session_key)
+"""
 
 
 def refusal(service, *arguments, **variables):
@@ -37,6 +43,7 @@ def used(tmp_path_factory):
     with Embedded(tmp_path_factory.mktemp("used")) as service:
         service.account, service.review_id = fill(service.start())
         service.patched = patched_file(Api(service, service.account), service.review_id)
+        service.session = service.python(NEW_SESSION)
         service.backup = service.folder / "review.backup"
         service.admin("backup", service.backup)
         assert service.web.stop() == 0
@@ -88,7 +95,7 @@ def test_a_backup_holds_no_secret_and_is_its_owners_alone(used):
     assert b"marked-password" in used.patched
     assert [
         secret
-        for secret in ("marked-password", PASSWORD, used.account.token, used.keys.strip())
+        for secret in ("marked-password", PASSWORD, used.account.token, used.session, used.keys.strip())
         if secret.encode() in content
     ] == []
     assert used.backup.stat().st_mode & 0o077 == 0

@@ -13,7 +13,7 @@ import yaml
 
 from nebula_review.core.datafolder import new_key
 from tests.support.processes import wait_until
-from tests.support.servers import ROOT, Embedded, Production, Service
+from tests.support.servers import ROOT, Account, Embedded, Production, Service
 from tests.support.traffic import Api, config
 
 
@@ -115,3 +115,23 @@ def test_a_wheel_serves_its_own_pages_styles_and_examples(tmp_path):
         example = site_packages / "nebula_review" / "examples" / "laravel-app" / "services.toml"
         Api(service, *service.create_accounts("author@example.com")).review("shop", example.read_bytes())
         assert "grace-too-short" in service.run(program, "check", example).stdout
+
+
+def test_djangos_own_runserver_and_createsuperuser_work(tmp_path):
+    django = [sys.executable, "-m", "django"]
+    with Service(tmp_path, DJANGO_SETTINGS_MODULE="nebula_review.settings") as service:
+        service.launch("runserver", [*django, "runserver", "--noreload", service.port])
+        service.processes["runserver"].wait_for("Starting development server")
+        service.output(*django, "createsuperuser", "--noinput", "--email=author@example.com")
+        account = Account("author@example.com", "", service.admin("create-token", "author@example.com"))
+        Api(service, account).review("shop", config(60))
+
+
+def test_a_large_upload_of_many_files_does_not_run_out_of_descriptors(tmp_path):
+    files = [("services.toml", config(60)), ("video.bin", bytes(41 << 20))]
+    files += [(f"page{number}.md", b"") for number in range(400)]
+    with Embedded(tmp_path) as service:
+        service.start(program=["sh", "-c", 'ulimit -Sn 256 && exec nebula-review "$@"', "sh"])
+        api = Api(service, *service.create_accounts("author@example.com"))
+        reply = api.send("POST", "shop/revisions?create_project=true", fields=[("files", file) for file in files])
+        assert reply.status == 201, reply.data

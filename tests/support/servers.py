@@ -35,7 +35,8 @@ class Account(NamedTuple):
 def clean_environment(**variables: str) -> dict[str, str]:
     """Our programs on the PATH, and none of the developer's own settings."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
-    return inherited | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"} | variables
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return inherited | {"PATH": path, "PYTHONUNBUFFERED": "1"} | variables
 
 
 class Service:

@@ -1,5 +1,8 @@
+import base64
+
 import pytest
 from cryptography.fernet import InvalidToken
+from django.core import serializers
 from django.db import connection
 
 from nebula_review.core.datafolder import new_key
@@ -24,3 +27,11 @@ def test_an_older_key_still_decrypts_and_a_stranger_does_not(settings):
     settings.ENCRYPTION_KEYS = [new_key()]
     with pytest.raises(InvalidToken):
         Installation.objects.get(pk=2)
+
+
+def test_dumpdata_keeps_it_encrypted_and_loaddata_reads_it_back():
+    dump = serializers.serialize("json", [Installation(pk=2, digest_key=b"marked secret")])
+    assert "marked" not in dump
+    assert base64.b64encode(b"marked secret").decode() not in dump
+    [loaded] = serializers.deserialize("json", dump)
+    assert loaded.object.digest_key == b"marked secret"
