@@ -1,5 +1,6 @@
 """Questions about two states of a config: has a change been made, and does anything but the layout differ?"""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -8,12 +9,13 @@ from nebula_review.engine.changes.applying import by_file
 from nebula_review.engine.platforms import yamltree
 from nebula_review.engine.platforms.base import Edit, Editor
 from nebula_review.engine.platforms.nebulactrl import document
+from nebula_review.engine.problems import UnreadableError
 from nebula_review.engine.report import ChangeRow
 from nebula_review.engine.text import decode
 
 
 def holds(platform_id: str, files: Mapping[str, bytes], changes: Sequence[ChangeRow]) -> list[ChangeRow]:
-    """The changes that would leave these files as they are. The files must be readable."""
+    """The changes that would alter no value in these files."""
 
     @cache
     def opened(name: str) -> tuple[str, Editor]:
@@ -21,10 +23,13 @@ def holds(platform_id: str, files: Mapping[str, bytes], changes: Sequence[Change
         return text, platforms.package(platform_id).editor(text)
 
     def is_made(name: str, edits: list[Edit]) -> bool:
-        if name not in files:
+        try:
+            text, editor = opened(name)
+            return all(
+                _words(text[splice.start : splice.end]) == _words(splice.text) for splice in editor.splices(edits)
+            )
+        except (KeyError, UnreadableError, ValueError):  # the file is gone, broken, or of another shape by now
             return False
-        text, editor = opened(name)
-        return all(text[splice.start : splice.end] == splice.text for splice in editor.splices(edits))
 
     def is_held(change: ChangeRow) -> bool:
         edits = (Edit(row["file"], tuple(row["keys"]), row["old"], row["new"]) for row in change["edits"])
@@ -41,6 +46,11 @@ def same_settings(platform_id: str, name: str, one: bytes, other: bytes) -> bool
     else:
         first, second = ([_yaml(root) for root in yamltree.parse(name, text).roots] for text in texts)
     return first == second
+
+
+def _words(value: str) -> list[str]:
+    """A written value without its layout: an editor may write a list in brackets that the file has in lines."""
+    return [word for word in re.findall(r"""[^\s,\[\]{}'"]+""", value) if word != "-"]
 
 
 def _toml(node: document.Node) -> object:

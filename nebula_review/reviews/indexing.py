@@ -35,8 +35,9 @@ def index_review(review: Review) -> None:
     )
     waivers.propose_from_file(review, findings)
     if is_conclusive(review):
-        proposed = {change.digest for change in changes}
-        lifecycle.record_commits(review, [change.row for change in earlier if change.digest not in proposed])
+        if previous:
+            proposed = {change.digest for change in changes}
+            lifecycle.record_commits(review, previous, [old.row for old in earlier if old.digest not in proposed])
         inheritance.inherit_sign_offs(review, own_approval_counts=outline.own_approval_counts)
     asking.carry_over(review)
 

@@ -69,6 +69,8 @@ def _follows_from(review: Review, earlier: Review) -> bool:
     if earlier.report["platform"] != platform or not altered <= edited | set(review.report["configs"]):
         return False
     expected, actual = old.originals(*altered | edited), new.originals(*altered | edited)
+    if not all(expected.values()):  # emptied when the encryption key was lost
+        return False
     expected |= engine.apply_changes(platform, expected, taken)
     return all(
         actual[path] == expected[path] or same_settings(platform, path, actual[path], expected[path]) for path in actual

@@ -1,10 +1,11 @@
 """A change moves proposed, approved, committed, deployed, in effect. Decisions make the first step; these the rest."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 
 from nebula_review.engine.documents import holds
 from nebula_review.engine.report import ChangeRow
+from nebula_review.engine.timeline import deploys
 from nebula_review.projects.models import Revision
 from nebula_review.reviews.models import CommittedChange, Review
 
@@ -15,18 +16,36 @@ def held_by(revision: Revision, platform: str, changes: Sequence[ChangeRow]) -> 
     return holds(platform, revision.originals(*paths), changes) if paths else []
 
 
-def record_commits(review: Review, dropped: Sequence[ChangeRow]) -> None:
-    """`dropped` are the changes that the review before proposed and this one does not."""
+def record_commits(review: Review, previous: Review, dropped: Sequence[ChangeRow]) -> None:
+    """`dropped` are the changes that the previous review proposed and this one does not."""
     platform = review.report["platform"] or ""
+    held = held_by(review.revision, platform, dropped)
+    late = set(_helping_later(previous, {row["id"] for row in held})) if held else set()
     CommittedChange.objects.bulk_create(
         (
             CommittedChange(
-                project=review.project, revision=review.revision, digest=row["digest"], platform=platform, row=row
+                project=review.project,
+                revision=review.revision,
+                digest=row["digest"],
+                platform=platform,
+                row=row,
+                helps_later=row["id"] in late,
             )
-            for row in held_by(review.revision, platform, dropped)
+            for row in held
         ),
         ignore_conflicts=True,
     )
+
+
+def _helping_later(review: Review, taken: set[str]) -> Iterator[str]:
+    """Ids of the changes to processes whose old containers are cut one last time, by the deploy that ships them."""
+    for rollout in review.report["rollouts"]:
+        lanes = {deploy["id"]: deploy["lanes"] for deploy in deploys(rollout, taken)}
+        for row, shipping, later in zip(
+            rollout["lanes"], lanes.get("shipping", ()), lanes.get("later", ()), strict=False
+        ):
+            if shipping["ending"] == "cut" != later["ending"]:
+                yield from row["changes"]
 
 
 def commits_of(review: Review, digests: Collection[str]) -> dict[str, CommittedChange]:

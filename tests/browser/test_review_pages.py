@@ -93,6 +93,9 @@ def test_the_verdict_arrives_by_itself_and_a_failure_can_be_retried(cast, visit)
         review = cast.upload(FIXED)
     page = visit(review.get_absolute_url())
     expect(page.locator("#answer")).to_have_text("Waiting for a worker")
+    page.route(page.url + "*", lambda poll: poll.fulfill(status=204))  # holds the page still
+    check_page(page, "review-pending")
+    page.unroute_all()
     with mock.patch.object(steps, "MAX_ATTEMPTS", 0):
         steps.run(review.steps.get().pk)
     expect(page.locator("#answer")).to_contain_text("could not be reviewed")

@@ -185,6 +185,10 @@ class Migration(migrations.Migration):
                 ("digest", models.CharField(max_length=64)),
                 ("platform", models.CharField(max_length=20)),
                 ("row", models.JSONField()),
+                (
+                    "helps_later",
+                    models.BooleanField(help_text="The deploy that ships it can still cut the work that it protects."),
+                ),
                 ("deployed_at", models.DateTimeField(null=True)),
                 ("in_effect_at", models.DateTimeField(null=True)),
                 (

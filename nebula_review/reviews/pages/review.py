@@ -151,6 +151,13 @@ class ReviewPage:
         return Paginator(self.review.revision.committed_changes.all(), COMMITS_SHOWN).page(1)
 
     @cached_property
+    def cuts_one_last_time(self) -> bool:
+        """Whether the deploy that ships a fix, proposed here or just committed, can still cut work."""
+        if self.timeline and self.timeline.cuts_one_last_time:
+            return True
+        return self.review.revision.committed_changes.filter(helps_later=True, deployed_at=None).exists()
+
+    @cached_property
     def requests(self) -> list[ReviewRequest]:
         return list(self.review.requests.select_related("colleague"))
 

@@ -17,13 +17,14 @@ from nebula_review.reviews.standing import Standing
 TOP, LANE_HEIGHT, NEW_BELOW_OLD = 22, 48, 19
 LONGEST = 80  # per cent of the width; the rest is for the words after the last ending
 MOST_TICKS = 7
-WORD_MARGIN = 4  # a letter takes less than one per cent of a wide picture
+LETTER = 0.6  # per cent of a wide picture
+WORD_MARGIN = 6
 
 ONE_LAST_TIME = Mark("Work can be cut, one last time", "error", "bad")
 OLD_SHAPES = {"running": "old", "draining": "safe", "ignoring": "wait", "cut": "lost", "gap": "gap", "booting": "boot"}
 NEW_SHAPES = {"booting": "boot", "running": "new", "unhealthy": "guess"}
 ENDINGS = {"clean": ("exit", "good"), "killed": ("kill", ""), "cut": ("kill", "bad"), "unknown": ("kill", "")}
-SPAN_WORDS = {"old": "old", "new": "new", "lost": "still working", "safe": "finishing"}
+SPAN_WORDS = {"old": "old", "new": "new", "guess": "may finish in time", "lost": "still working", "safe": "finishing"}
 
 
 class Box(NamedTuple):
@@ -164,7 +165,7 @@ def _boxes(lane: Lane, y: int, scale: float) -> Iterator[Box]:
         start = span["start"] * scale
         width = (100 if lives_on else span["end"] * scale) - start
         word = "not healthy" if span["kind"] == "unhealthy" else SPAN_WORDS.get(shape, "")
-        if width < len(word) + WORD_MARGIN:
+        if width < len(word) * LETTER + WORD_MARGIN:
             word = ""
         return Box(shape, percent(start), top, percent(max(width, 0)), word)
 
@@ -194,7 +195,8 @@ def _labels(lane: Lane, y: int, scale: float) -> Iterator[Label]:
             gap = seconds(round(lane["gap"]))
             long, short = f"{long}, gap of {gap}", short or f"gap {gap}"
             tone = "bad" if tone == "bad" else "warn"
-        yield Label(tone, percent(after * scale), y + 12, long, short)
+        fits = after * scale + len(long) * LETTER <= 100
+        yield Label(tone, percent(after * scale), y + 12, long if fits else short, short)
     if lane["new_killed_at"] is not None:
         yield Label("tick", percent(lane["new_killed_at"] * scale), y + NEW_BELOW_OLD + 12, "removed with no grace", "")
 

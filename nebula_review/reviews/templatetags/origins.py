@@ -17,6 +17,8 @@ from nebula_review.reviews.templatetags.prose import plain
 
 register = template.Library()
 
+ASKING = {"assumed": "assumed · confirm", "unknown": "unknown · answer", "default": "default · confirm"}
+
 
 @register.simple_tag
 def file_url(review_url: str, file: str, line: int | None = None) -> str:
@@ -37,7 +39,7 @@ def chip(fact: FactRow, review_url: str, row: TableRow, *, named: bool = True) -
         text = f"read at {fact['file'].rpartition('/')[2]}:{fact['line']}"
         href = file_url(review_url, fact["file"], fact["line"])
     elif "question" in fact:
-        text = f"answered by {fact['by']}" if "by" in fact else f"{origin} · confirm"
+        text = f"answered by {fact['by']}" if "by" in fact else ASKING.get(origin, origin)
         href = f"#{question_anchor(fact['question'])}"
     elif "by" in fact:
         text = f"answered by {fact['by']}"

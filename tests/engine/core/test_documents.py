@@ -37,3 +37,11 @@ def test_only_comments_and_layout_leave_settings_the_same(platform, one, other, 
 def test_a_change_is_held_where_making_it_would_alter_nothing(files, held):
     change = {"edits": [{"file": "c.yaml", "keys": ["services", "w", "stop_grace_period"], "old": None, "new": "75s"}]}
     assert holds("compose", files, [change]) == [change] * held
+
+
+def test_a_change_is_held_in_another_layout():
+    job = {"name": "migrate", "run_command": "php artisan migrate"}
+    change = {"edits": [{"file": "app.yaml", "keys": ["jobs", "migrate"], "old": None, "new": job}]}
+    spec = b"name: shop\njobs:\n  - name: migrate\n    run_command: php artisan migrate\n"
+    assert holds("appplatform", {"app.yaml": spec}, [change]) == [change]
+    assert holds("appplatform", {"app.yaml": spec.replace(b"php artisan", b"rails")}, [change]) == []

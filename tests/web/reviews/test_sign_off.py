@@ -174,6 +174,15 @@ def test_a_change_moves_on_to_committed_deployed_and_in_effect(cast):
     assert lifecycle.shipped_by(second.revision) == []
 
 
+def test_the_revision_that_commits_a_longer_grace_still_warns_of_its_own_deploy(cast):
+    def warns(text):
+        return "one last time" in text_of(cast.client(cast.viewer).get(cast.upload(text).get_absolute_url()))
+
+    cast.upload(SHOP)
+    assert warns(FIXED)
+    assert not warns(FIXED + "stop_grace_seconds = 5\n")
+
+
 def test_a_change_whose_finding_went_away_otherwise_is_not_committed(cast):
     cast.upload(SHOP)
     cast.upload(SHOP.replace("--timeout=60", "--timeout=10"))
