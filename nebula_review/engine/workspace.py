@@ -34,18 +34,22 @@ class Workspace:
         self.challenges: dict[Answer, str] = {}
         self.texts: dict[str, str] = {}  # the configs, and every app file that was asked for
         self.skipped: set[str] = set()  # there, but too large or not text: their facts are unknown, not defaults
+        self._absent: set[str] = set()
         self._kept_bytes = 0
         self._memo: dict[Hashable, object] = {}
         self._answers = {(answer.question, answer.service): answer for answer in inputs.answers}
 
     def text(self, path: str | None, containing: Iterable[bytes] = ()) -> str | None:
         """A file of the tree, which is then kept with the review. With `containing`, only if it holds one of them."""
-        if path is None or path in self.skipped:
+        if path is None or path in self.skipped or path in self._absent:
             return None
         if path in self.texts:
             return self.texts[path]
         data = self.inputs.tree.read(path)
-        if data is None or (containing and not any(needle in data for needle in containing)):
+        if data is None:
+            self._absent.add(path)
+            return None
+        if containing and not any(needle in data for needle in containing):
             return None
         try:
             self._admit(path, data)
@@ -54,6 +58,9 @@ class Workspace:
             self.skip(path, error.problem.message)
             return None
         return self.texts[path]
+
+    def lines(self, path: str) -> list[str]:
+        return self.once(("lines", path), lambda: (self.text(path) or "").split("\n"))
 
     def skip(self, path: str, reason: str) -> None:
         self.skipped.add(path)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from nebula_review.engine.container import Probe
@@ -133,6 +134,7 @@ _THIRD_PARTIES = """
 _MIRRORS = r"((index\.|registry(-1)?\.|registry\.hub\.)?docker\.(io|com)|mirror\.gcr\.io|public\.ecr\.aws/docker)/"
 
 
+@lru_cache(maxsize=1024)
 def reference(image: str) -> Reference:
     name, pinned, _ = image.partition("@")
     folder, slash, last = name.rpartition("/")
@@ -165,6 +167,7 @@ def shell_named_in(image: str) -> Shell | None:
     return "dash" if re.search(r"slim|debian|buster|bullseye|bookworm|trixie|ubuntu|focal|jammy|noble", tag) else None
 
 
+@lru_cache(maxsize=1024)
 def is_third_party(image: str) -> bool:
     """Whether the team's app files are sure not to describe it."""
     if found := public_image(image):

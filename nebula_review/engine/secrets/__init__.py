@@ -31,6 +31,7 @@ class Vault:
         self._known = KnownSecrets()
         self._marked: defaultdict[str, list[Span]] = defaultdict(list)
         self._found: dict[str, list[Span]] = {}
+        self._masked: dict[str, str] = {}  # since a secret was last learnt
 
     def variable(self, name: str, raw: Fact[str], *, secret: bool = False) -> Variable:
         """A variable whose whole text is known. `secret` is for one that its platform declares a secret."""
@@ -52,14 +53,16 @@ class Vault:
 
     def mask(self, text: str) -> str:
         """Text from any file, fit for the model."""
-        spans = [*self._spans(text), *self._known.spans(text)]
-        return hidden(text, spans) if spans else text
+        if text not in self._masked:
+            self._masked[text] = hidden(text, [*self._spans(text), *self._known.spans(text)])
+        return self._masked[text]
 
     def mask_argv(self, argv: Iterable[str]) -> Argv:
         words = tuple(argv)
         marked = dict(_password_arguments(words))
         for index, word in enumerate(words):
-            self._learn(word, [*self._spans(word), *marked.get(index, ())])
+            if spans := [*self._spans(word), *marked.get(index, ())]:
+                self._learn(word, spans)
         return tuple(self.mask(hidden(word, marked[at]) if at in marked else word) for at, word in enumerate(words))
 
     def mask_file(self, file: str, text: str) -> str:
@@ -76,6 +79,7 @@ class Vault:
 
     def _learn(self, text: str, spans: Iterable[Span]) -> None:
         for start, end, _ in spans:
+            self._masked.clear()
             secret = text[start:end]
             if text.startswith("@", end) and ":" in secret:
                 secret = secret.partition(":")[2]

@@ -27,15 +27,17 @@ class KnownSecrets:
         is_wordlike = (
             len(secret) < 20 and all(one.isalpha() or one in "-_.:" for one in secret) and secret[1:].islower()
         )
-        if len(secret) >= _SHORTEST and not is_wordlike:
-            head = secret[:_HEAD]
+        head = secret[:_HEAD]
+        if len(secret) >= _SHORTEST and not is_wordlike and secret not in self._heads.get(head, ()):
             self._heads[head].add(secret)
             for offset in range(_STRIDE):
                 self._grams[head[offset : offset + _GRAM]].add((offset, len(head)))
 
     def spans(self, text: str) -> Iterator[Span]:
         grams, covered = self._grams, 0
-        for at in (at for at in range(0, len(text) if grams else 0, _STRIDE) if text[at : at + _GRAM] in grams):
+        if not grams or len(text) < _SHORTEST:
+            return
+        for at in [at for at in range(0, len(text), _STRIDE) if text[at : at + _GRAM] in grams]:
             for offset, length in grams[text[at : at + _GRAM]] if at + _SHORTEST > covered else ():
                 start = at - offset
                 for secret in self._heads.get(text[start : start + length], ()) if start >= 0 else ():

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from operator import ne
+from string import ascii_letters, digits
 
 from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.secrets.names import looks_generated
@@ -20,6 +21,9 @@ _PREFIXES = frozenset(
     xoxr xoxs xapp shpat shpss shpca tskey dp SG""".split()  # noqa: SIM905
 )
 _GLUED = ("AKIA", "ASIA", "AGPA", "AIDA", "AROA", "ANPA", "ANVA", "AIPA", "AIza", "eyJ")
+_KINDS = str.maketrans(ascii_letters + digits, "a" * 26 + "A" * 26 + "0" * 10, "+/_-=")
+_RUN = re.compile(r"[\w+/.:-]{16,}+={0,2}")
+_WORD = re.compile(r"[A-Za-z0-9]+")
 _PEM = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _LONGEST_PEM = 16 * 1024
 # Up to a space, the next URL, or a quote that closes a string.
@@ -38,13 +42,14 @@ def shaped_spans(text: str) -> Iterator[Span]:
     if "earer " in text:
         for found in re.finditer(r"\b[Bb]earer ([\w.~+/=-]{8,})", text):
             yield from [Span(*found.span(1))] if looks_generated(found[1]) else []
-    for run in re.finditer(r"[\w+/.:-]{16,}+={0,2}", text) if len(text) >= 16 else ():
-        yield from (Span(run.start() + start, run.start() + end) for start, end in _secrets_in_run(run[0]))
+    for run in _RUN.finditer(text):
+        for start, end in _secrets_in_run(run[0]):
+            yield Span(run.start() + start, run.start() + end)
 
 
 def _tokens(run: str) -> list[tuple[int, int]]:
     # Most configs have no run that starts like one, and are spared the compiling of the long pattern.
-    may_hold_one = any(part in _PREFIXES or part.startswith(_GLUED) for part in re.split(r"[^A-Za-z0-9]", run))
+    may_hold_one = any(part in _PREFIXES or part.startswith(_GLUED) for part in _WORD.findall(run))
     return [found.span() for found in re.finditer(_TOKEN, run)] if may_hold_one else []
 
 
@@ -58,8 +63,8 @@ def _secrets_in_run(run: str) -> Iterator[tuple[int, int]]:
 
 def _is_random(word: str) -> bool:
     """Random text changes between digits and the two cases at about six places in ten; a class name at three."""
-    kinds = [(character.isdigit(), character.isupper()) for character in word if character.isalnum()]
-    return len(set(kinds)) == 3 and sum(left != right for left, right in pairwise(kinds)) >= 0.45 * len(word)
+    kinds = word.translate(_KINDS)
+    return len(set(kinds)) == 3 and sum(map(ne, kinds, kinds[1:])) >= 0.45 * len(word)
 
 
 def _pem_spans(text: str) -> Iterator[Span]:

@@ -1,7 +1,7 @@
 """Stretches of text to hide, and the hiding."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 # Legal in a TOML string and a plain YAML scalar, so that a masked config still parses.
@@ -47,12 +47,14 @@ def _wordy(value: str, start: int, end: int, offset: int) -> Iterator[Span]:
         yield Span(offset + start, offset + end)
 
 
-def hidden(text: str, spans: Iterable[Span]) -> str:
+def hidden(text: str, spans: Collection[Span]) -> str:
     """The text with the same lines and indents, and a mask for each run of spans."""
+    if not spans:
+        return text
     pieces: list[str] = []
     at = 0
     for start, end, needs_quotes in _merged(text, spans):
-        breaks = "".join(character for character in text[start:end] if character in "\r\n")
+        breaks = re.sub(r"[^\r\n]+", "", text[start:end])
         last_line = text[start:end].rpartition("\n")[2] if breaks else ""
         indent = last_line[: len(last_line) - len(last_line.lstrip(" \t"))]
         pieces += (text[at:start], f'"{MASK}"' if needs_quotes else MASK, breaks, indent)

@@ -41,7 +41,10 @@ _FILE_CACHE = "storage/framework/cache/data"
 
 
 def default_connection(app: Laravel) -> Fact[str | None]:
-    return app.choice(app.config.get("queue", "default"), "Queue connection", "laravel.defaults.v11", _QUEUE)
+    return app.site.workspace.once(
+        ("laravel-connection", app),
+        lambda: app.choice(app.config.get("queue", "default"), "Queue connection", "laravel.defaults.v11", _QUEUE),
+    )
 
 
 def database(app: Laravel, purpose: Purpose = "database", named: Value | None = None) -> Backend:
@@ -72,7 +75,12 @@ def queue(app: Laravel, connection: Fact[str | None]) -> Backend:
 def cache(app: Laravel, purpose: Purpose, named: Value | None = None) -> Backend:
     """A store keeps its locks on a connection of their own."""
     if named is None or named.data is None:
-        named = app.config.get("cache", "default")
+        default = app.config.get("cache", "default")
+        return app.site.workspace.once(("laravel-cache", app, purpose), lambda: _store(app, purpose, default))
+    return _store(app, purpose, named)
+
+
+def _store(app: Laravel, purpose: Purpose, named: Value) -> Backend:
     name = app.choice(named, "Cache store", "laravel.defaults.v11", _CACHE)
     settings, driver = _entry(app, name, "cache", "stores")
     backend = Backend(purpose, driver, namespace=_text(app, app.config.get("cache", "prefix")))
@@ -98,10 +106,13 @@ def log_sinks(app: Laravel) -> Iterator[Backend]:
     channels = app.config.get("logging", "channels")
     stacked = channels.at(default.text or "").at("channels").elements() or []
     for name in filter(None, (each.text for each in (default, *stacked))):
-        settings = channels.at(name)
+        channel = channels.at(name)
+        options = channel.at("handler_with")
+        settings = options if options.truth else channel
+        if not (settings.has("host") or settings.has("url")):
+            continue
         backend = Backend("logs", default.fact(app.site.workspace.vault.mask(name), "Log channel"))
-        options = settings.at("handler_with")
-        sink = _server(app, backend, options if options.truth else settings)._replace(driver=backend.driver)
+        sink = _server(app, backend, settings)._replace(driver=backend.driver)
         if sink.host or sink.identity:
             # The path of a webhook's URL is its credential.
             yield sink._replace(host=None, database=None) if sink.database else sink
@@ -126,7 +137,7 @@ def _through(choice: Fact[str | None], backend: Backend) -> Backend:
 def _redis(app: Laravel, backend: Backend, connection: Value) -> Backend:
     redis = app.config.get("database", "redis")
     settings = redis.at(connection.text or "default") if connection.known else Value()
-    prefixes = (settings.at("options").at("prefix"), settings.at("prefix"), redis.at("options").at("prefix"))
+    prefixes = (each.at("prefix") for each in (settings.at("options"), settings, redis.at("options")))
     prefix = next((_text(app, each) for each in prefixes if each.data is not None), None)
     server = _server(app, backend, settings)
     return server._replace(driver=backend.driver, namespace=f"{prefix or ''}{backend.namespace or ''}")
@@ -147,13 +158,10 @@ def _server(app: Laravel, backend: Backend, settings: Value) -> Backend:
 
 
 def _at_url(app: Laravel, backend: Backend, url: Value) -> Backend:
-    name = url.variable or ""
-    variables = (
-        app.environment.variables
-        if name in app.environment.variables
-        else {name: Variable(url.fact(app.masked(url) or "", "URL"))}
-    )
-    found = backend_at(backend.purpose, name, variables) if url.truth or name in app.environment.variables else None
+    name, variables = url.variable or "", app.environment.variables
+    if name not in variables:
+        variables = {name: Variable(url.fact(app.masked(url) or "", "URL"))} if url.truth else {}
+    found = backend_at(backend.purpose, name, variables)
     if found is None:
         return backend
     return found._replace(

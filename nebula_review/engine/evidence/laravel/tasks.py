@@ -85,7 +85,7 @@ def _how_to_lock(app: Laravel, event: Event, name: str, where: Location) -> Advi
     if event.last_call is None:
         return Advice(title, text, where)
     method, line = event.last_call
-    source = app.site.workspace.texts[line.file].split("\n")[line.line - 1]
+    source = app.site.workspace.lines(line.file)[line.line - 1]
     call = re.search(rf"->\s*{method}\([^()]*\)", source, re.IGNORECASE)
     return Advice(title, text, line, call[0], call[0] + lock) if call else Advice(title, text, where)
 

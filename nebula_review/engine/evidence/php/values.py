@@ -70,6 +70,10 @@ class Value(NamedTuple):
         element = self.data.get(key) or Value(UNKNOWN if self.data.open else None, self.where)
         return element.doubting(self) if self.doubt else element
 
+    def has(self, key: Key) -> bool:
+        """Whether it is an array that we see this key in."""
+        return isinstance(self.data, Table) and key in self.data.entries
+
     def elements(self) -> "list[Value] | None":
         """None unless it is an array whose elements can all be counted."""
         if not isinstance(self.data, Table) or self.data.open:
