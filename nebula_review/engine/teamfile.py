@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nebula_review.engine.concluding.summary import summarise
 from nebula_review.engine.facts import Location
 from nebula_review.engine.inputs import MAX_CONFIG_BYTES, SEVERITIES, Answer, Policy, Severity
-from nebula_review.engine.platforms.nebulactrl.document import Document, Node, parse
 from nebula_review.engine.problems import UnreadableError
 from nebula_review.engine.report import ChangeRow, FindingRow, Report
 from nebula_review.engine.rules import all_rules
 from nebula_review.engine.secrets import mask_text
 from nebula_review.engine.text import decode, nearest
+
+if TYPE_CHECKING:
+    from nebula_review.engine.platforms.nebulactrl.document import Document, Node
 
 NAME = "nebula-review.toml"
 MAX_MARGIN = 3600
@@ -95,6 +97,8 @@ def read(name: str, data: bytes) -> TeamFile:
     if len(data) > MAX_CONFIG_BYTES:
         message = f"The file is over the limit of {MAX_CONFIG_BYTES >> 10} KiB."
         raise UnreadableError("file_too_large", message, Location(name))
+    from nebula_review.engine.platforms.nebulactrl.document import parse
+
     document = parse(name, decode(name, data))
     for key, node in document.root.children.items():
         _Table({key: None}, node.where, "The file", TeamFile._fields).checked()
@@ -141,7 +145,7 @@ class _Table(NamedTuple):
         raise self.fault("has a severity other than `error`, `warning` or `note`")
 
 
-def _rows(document: Document, key: str, fields: Sequence[str]) -> Iterator[_Table]:
+def _rows(document: "Document", key: str, fields: Sequence[str]) -> Iterator[_Table]:
     node = document.root.at(key)
     if node is None:
         return
@@ -184,7 +188,7 @@ def _waiver(row: _Table) -> Waiver:
     )
 
 
-def _policy(root: Node) -> Policy:
+def _policy(root: "Node") -> Policy:
     values = {key: node.value for key, node in root.table("policy").items()}
     table = _Table(values, root.place("policy"), "`policy`", Policy._fields).checked()
     if any(node and not node.is_table for node in (root.at("policy"), root.at("policy", "severities"))):

@@ -115,27 +115,27 @@ def _supervisors(app: Laravel, block: Value) -> Iterator[_Supervisor]:
         yield _Supervisor(Value(where=block.where))
 
 
-def _number(value: Value, usual: float, label: str) -> Fact[float | None]:
+def _number(app: Laravel, value: Value, usual: float, label: str) -> Fact[float | None]:
     if value.data is None:
         return default(usual, label, _CONFIG, value.where)
-    return value.fact(value.seconds if isinstance(usual, float) else value.number, label, _CONFIG)
+    return app.fact(value, value.seconds if isinstance(usual, float) else value.number, label, _CONFIG)
 
 
 def _timeout(app: Laravel, supervisor: _Supervisor) -> Limit:
     value = supervisor["timeout"]
     if not app.config.sees("horizon"):
         value = value._replace(doubt=f"Horizon's supervisors keep the usual `timeout` of {seconds(_USUAL_TIMEOUT)}.")
-    fact = _number(value, _USUAL_TIMEOUT, "Horizon's `timeout`")
+    fact = _number(app, value, _USUAL_TIMEOUT, "Horizon's `timeout`")
     return Limit(fact if fact.certain else app.settle(fact, _TIMEOUT, float), value.variable, "'timeout' => {},")
 
 
 def _intake(app: Laravel, supervisor: _Supervisor, timeout: Limit) -> Intake:
     connection = supervisor["connection"]
-    name = connection.fact(app.masked(connection), "Queue connection", _CONFIG)
+    name = app.fact(connection, app.masked(connection), "Queue connection", _CONFIG)
     tries = supervisor["tries"] if app.config.sees("horizon") else Value()
     # A supervisor that names no `tries` retries without limit.
     return intake(
-        app, name, supervisor.queues() or [Value(None)], timeout.seconds, _number(tries, 0, "Horizon's `tries`")
+        app, name, supervisor.queues() or [Value(None)], timeout.seconds, _number(app, tries, 0, "Horizon's `tries`")
     )
 
 
@@ -143,7 +143,7 @@ def _wait(app: Laravel, timeouts: list[Limit]) -> Limit | None:
     fast = app.config.get("horizon", "fast_termination")
     if fast.truth:
         return Limit(
-            fast.fact(0.0, "`fast_termination`", "laravel.horizon.fast"), template="'fast_termination' => false,"
+            app.fact(fast, 0.0, "`fast_termination`", "laravel.horizon.fast"), template="'fast_termination' => false,"
         )
     longest = max(
         timeouts, key=lambda each: FOREVER if each.seconds.value is None else each.seconds.value, default=None
@@ -160,4 +160,4 @@ def _idle(app: Laravel, environment: Value) -> Claim:
         f"Horizon has no block for the environment `{name}`, so it starts no worker and reports nothing. "
         f"`environments` names {named(names) or 'none'}; `defaults` alone starts nothing. Add a block for `{name}`."
     )
-    return Claim(text, (_CONFIG,), (blocks.fact(name, "Horizon's environment", _CONFIG),))
+    return Claim(text, (_CONFIG,), (app.fact(blocks, name, "Horizon's environment", _CONFIG),))

@@ -183,7 +183,7 @@ def ssr_url(app: Laravel) -> Fact[str | None] | None:
     if ssr.at("enabled").data in (False, "", "0"):
         return None
     url = ssr.at("url")
-    fact = url.fact(app.masked(url), f"`{url.variable}`" if url.variable else "The SSR URL", "inertia.ssr.url")
+    fact = app.fact(url, app.masked(url), f"`{url.variable}`" if url.variable else "The SSR URL", "inertia.ssr.url")
     if fact.origin is not Origin.ASSUMED:
         return fact
     return app.settle(fact, _SSR_URL, lambda answer: None if answer == "yes" else fact.value)

@@ -64,7 +64,7 @@ def intake(
     if jobs_decide and longest.value != FOREVER:
         longest, slowest, caveats = _longest(app, longest, lanes, list(taken.values()))
     if slowest and slowest.tries.data is not None:
-        tries = slowest.tries.fact(slowest.tries.number, f"`{slowest.name}`'s tries", "laravel.worker.tries")
+        tries = app.fact(slowest.tries, slowest.tries.number, f"`{slowest.name}`'s tries", "laravel.worker.tries")
     limit = _retry_after(app, connection, lanes[0].driver)
     names = tuple(each.queue for each in lanes if each.queue)
     queue = Queue(stores.queue(app, connection), longest, names, limit, _if_redelivered(tries))
@@ -99,9 +99,9 @@ def _unlimited_if_zero(timeout: Fact[float | None]) -> Fact[float | None]:
     return timeout.to(FOREVER) if timeout.value is not None and timeout.value <= 0 else timeout
 
 
-def _timeout_of(job: Job) -> Fact[float | None]:
+def _timeout_of(app: Laravel, job: Job) -> Fact[float | None]:
     label = f"`{job.name}`'s `$timeout`"
-    return _unlimited_if_zero(job.timeout.fact(job.timeout.seconds, label, "laravel.job.timeout"))
+    return _unlimited_if_zero(app.fact(job.timeout, job.timeout.seconds, label, "laravel.job.timeout"))
 
 
 def _longest(
@@ -109,14 +109,14 @@ def _longest(
 ) -> tuple[Fact[float | None], Job | None, tuple[Claim, ...]]:
     """The longest that we can vouch for. Jobs that may be longer still make a question, never a finding."""
     longest, slowest = own, None
-    timed = [(job, takes, _timeout_of(job)) for job, takes in taken if job.timeout.data is not None]
+    timed = [(job, takes, _timeout_of(app, job)) for job, takes in taken if job.timeout.data is not None]
     for job, takes, timeout in timed:
         if takes and (timeout.value or 0) > (longest.value or 0):
             longest, slowest = timeout, job
     found, bound = jobs_of(app), longest.value or 0
     doubtful = [job for job, _, timeout in timed if timeout.value is None or timeout.value > bound]
     if any(mine.is_same(lane_of(app, stray)) is not False for stray in found.strays for mine in lanes):
-        doubtful += (job for job in found.jobs if (_timeout_of(job).value or 0) > bound)
+        doubtful += (job for job in found.jobs if (_timeout_of(app, job).value or 0) > bound)
     if own.value is None:
         longest = own
     if longest.value in (None, FOREVER):
@@ -146,13 +146,15 @@ def _retry_after(app: Laravel, connection: Fact[str | None], driver: str | None)
         return None
     settings = app.config.get("queue", "connections").at(connection.value) if connection.value else Value()
     value, label = settings.at("retry_after"), "`retry_after`"
-    fact = value.fact(value.seconds, label, "laravel.queue.retry_after" if value.where else "laravel.queue.retry_env")
+    fact = app.fact(
+        value, value.seconds, label, "laravel.queue.retry_after" if value.where else "laravel.queue.retry_env"
+    )
     if value.data is None and not value.doubt:
         fact = default(_MISSING_RETRY_AFTER, label, "laravel.queue.retry_missing", value.where)
-    is_read = app.config.sees("queue") or value.set_at is not None
+    is_read = app.config.sees("queue") or value.is_set
     if fact.value is not None and not (is_read and connection.certain):
         fact = assumed(fact.value, label, f"`retry_after` is {seconds(fact.value)}.", fact.source, fact.where)
-    variable = value.variable if is_read and (value.known or not value.set_at) else None
+    variable = value.variable if is_read and (value.known or not value.is_set) else None
     return Limit(app.settle(fact, _RETRY_AFTER, float), variable, "'retry_after' => {},")
 
 

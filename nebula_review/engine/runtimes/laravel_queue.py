@@ -110,7 +110,7 @@ def _block_for(artisan: Artisan, held: Intake) -> Limit | None:
     value = artisan.app.config.get("queue", "connections").at(connection).at("block_for")
     if value.number is None:
         return None
-    seconds = value.fact(value.seconds or FOREVER, "`block_for`", "laravel.worker.block_for")
+    seconds = artisan.app.fact(value, value.seconds or FOREVER, "`block_for`", "laravel.worker.block_for")
     return Limit(seconds, value.variable, "'block_for' => {},")
 
 

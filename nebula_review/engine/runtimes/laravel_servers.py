@@ -77,5 +77,5 @@ def _port(artisan: Artisan, variable: str) -> Fact[int] | None:
     """None where only the app's config could tell."""
     given = artisan.launch.option("--port")
     value = Value(given.value, artisan.where) if given else artisan.app.config.env(variable, Value())
-    port = value.fact(value.number, "Port")
+    port = artisan.app.fact(value, value.number, "Port")
     return None if port.value is None else port.to(int(port.value))

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
+from nebula_review.engine.deployment import Variables
 from nebula_review.engine.evidence.laravel.config import Config
 from nebula_review.engine.evidence.laravel.dotenv import with_dotenv
-from nebula_review.engine.evidence.laravel.environment import Environment
+from nebula_review.engine.evidence.laravel.environment import Environment, given_by
 from nebula_review.engine.evidence.laravel.project import FRAMEWORK, Version, project_in, version_of
 from nebula_review.engine.evidence.php.values import Value
-from nebula_review.engine.facts import Fact, Question, unknown
+from nebula_review.engine.facts import Fact, Origin, Question, unknown
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.runtimes import Site
 
@@ -34,30 +35,48 @@ class Laravel:
         self.version = self.settle(locked or unknown("Laravel version"), _VERSION, version_of)
 
     @cached_property
-    def environment(self) -> Environment:
-        return Environment(*with_dotenv(self.site, self.project), {})
+    def _dotenv_applied(self) -> tuple[Variables, bool]:
+        return with_dotenv(self.site, self.project)
+
+    @property
+    def variables(self) -> Variables:
+        return self._dotenv_applied[0]
 
     @cached_property
     def config(self) -> Config:
-        return Config(self.project, self.version.value, self.environment)
+        """Services of one app that have the same values share it."""
+        variables, sees_all = self._dotenv_applied
+        given, version = given_by(variables), self.version.value
+        key = ("laravel-config", self.project, version, sees_all, *given.items())
+        return self.site.workspace.once(key, lambda: Config(self.project, version, Environment(given, sees_all, {})))
 
     def evaluated(self, read: Callable[[Config], T]) -> T:
         """Many services run one app. Its code is evaluated again only for one whose variables make a difference."""
         key = (read, self.project, self.version.value)
         recent: deque[tuple[Environment, T]] = self.site.workspace.once(key, lambda: deque(maxlen=8))
         for environment, result in recent:
-            if self.environment.would_answer_as(environment):
+            if self.config.environment.would_answer_as(environment):
                 return result
-        environment = self.environment._replace(asked={})
+        environment = self.config.environment._replace(asked={})
         recent.appendleft((environment, read(Config(self.project, self.version.value, environment))))
         return recent[0][1]
+
+    def fact(self, evidence: Value, value: T | None, label: str, source: str | None = None) -> Fact[T | None]:
+        """`value`, which was worked out from `evidence`, and is as sure. None makes it unknown."""
+        where = (
+            self.variables[evidence.variable].value.where if evidence.variable and evidence.is_set else evidence.where
+        )
+        if value is None or not evidence.known:
+            return Fact(None, Origin.UNKNOWN, label, where, source)
+        origin = Origin.ASSUMED if evidence.doubt else Origin.READ if where else Origin.DEFAULT
+        return Fact(value, origin, label, where, source, evidence.doubt)
 
     def settle(self, fact: Fact[T], question: Question, convert: Callable[[int | str], T]) -> Fact[T]:
         return self.site.workspace.settle(fact, question, self.site.service.name, convert)
 
     def choice(self, value: Value, label: str, source: str, question: Question) -> Fact[str | None]:
         """The name that a setting such as the default connection holds."""
-        fact = value.fact(self.masked(value), f"`{value.variable}`" if value.variable else label, source)
+        fact = self.fact(value, self.masked(value), f"`{value.variable}`" if value.variable else label, source)
         return self.settle(fact, question, str)
 
     def masked(self, value: Value) -> str | None:

@@ -5,33 +5,42 @@ from typing import NamedTuple
 
 from nebula_review.engine.deployment import UNSEEN, Variables
 from nebula_review.engine.evidence.php.values import UNKNOWN, Value
-from nebula_review.engine.facts import Fact
 from nebula_review.engine.secrets import MASK
 
 _WORDS: Mapping[str, bool | str | None] = {"true": True, "false": False, "empty": "", "null": None}
 
 
+class Given(NamedTuple):
+    """A variable without its place, so that services which repeat the same values share one evaluation."""
+
+    text: str | None
+    is_written: bool  # and not an image's default
+    doubt: str
+
+
 class Environment(NamedTuple):
-    variables: Variables
+    given: Mapping[str, Given]
     sees_all: bool  # otherwise a variable that we do not see may still be set
-    asked: dict[str, Fact[str | None] | None]  # each name that was looked up, and what was found
+    asked: dict[str, Given | None]  # each name that was looked up, and what was found
 
     def get(self, name: str, default: Value) -> Value:
-        fact = self.asked[name] = self._find(name)
-        if fact is None:
-            doubt = default.doubt or ("" if self.sees_all or default.set_at else f"`{name}` is not set anywhere else.")
-            return Value(
-                default.data, default.where, default.variable if default.set_at else name, default.set_at, doubt
-            )
-        doubt = "" if fact.certain else fact.note or f"`{name}` has this value."
-        return Value(_converted(fact.value), default.where, name, fact.where, doubt)
+        given = self.asked[name] = self.given.get(name)
+        if given:
+            return Value(_converted(given.text), default.where, name, given.is_written, given.doubt)
+        if default.is_set:
+            return default
+        doubt = default.doubt or ("" if self.sees_all else f"`{name}` is not set anywhere else.")
+        return Value(default.data, default.where, name, False, doubt)
 
     def would_answer_as(self, other: "Environment") -> bool:
-        return self.sees_all == other.sees_all and all(self._find(name) == fact for name, fact in other.asked.items())
+        return self.sees_all == other.sees_all and all(self.given.get(name) == one for name, one in other.asked.items())
 
-    def _find(self, name: str) -> Fact[str | None] | None:
-        variable = self.variables.get(name)
-        return variable and variable.value
+
+def given_by(variables: Variables) -> dict[str, Given]:
+    return {
+        name: Given(fact.value, bool(fact.where), "" if fact.certain else fact.note or f"`{name}` has this value.")
+        for name, (fact, *_) in variables.items()
+    }
 
 
 def _converted(text: str | None) -> object:

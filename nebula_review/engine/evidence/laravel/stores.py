@@ -7,7 +7,7 @@ from nebula_review.engine.backends import Purpose, backend_at
 from nebula_review.engine.deployment import UNSEEN, Variable
 from nebula_review.engine.evidence.laravel.app import Laravel
 from nebula_review.engine.evidence.php.values import Value
-from nebula_review.engine.facts import Fact, Question
+from nebula_review.engine.facts import Fact, Question, unknown
 from nebula_review.engine.programs import Backend
 
 _QUEUE = Question(
@@ -111,7 +111,7 @@ def log_sinks(app: Laravel) -> Iterator[Backend]:
         settings = options if options.truth else channel
         if not (settings.has("host") or settings.has("url")):
             continue
-        backend = Backend("logs", default.fact(app.site.workspace.vault.mask(name), "Log channel"))
+        backend = Backend("logs", app.fact(default, app.site.workspace.vault.mask(name), "Log channel"))
         sink = _server(app, backend, settings)._replace(driver=backend.driver)
         if sink.host or sink.identity:
             # The path of a webhook's URL is its credential.
@@ -123,7 +123,7 @@ def _entry(app: Laravel, name: Fact[str | None], *keys: str) -> tuple[Value, Fac
     settings = app.config.get(*keys).at(name.value) if name.value else Value()
     driver = app.masked(settings.at("driver"))
     if driver is None:
-        return settings, Value(where=name.where).fact(driver, name.label)._replace(question=name.question)
+        return settings, unknown(name.label, name.where)._replace(question=name.question)
     return settings, name.to(_DRIVERS.get(driver, driver))
 
 
@@ -146,7 +146,7 @@ def _redis(app: Laravel, backend: Backend, connection: Value) -> Backend:
 def _server(app: Laravel, backend: Backend, settings: Value) -> Backend:
     """Each part of a `url` replaces the setting of the same meaning."""
     host, port = settings.at("host"), settings.at("port").number
-    variable = app.environment.variables.get(host.variable or "")
+    variable = app.variables.get(host.variable or "")
     backend = backend._replace(
         host=app.masked(host),
         port=int(port) if port else None,
@@ -158,9 +158,9 @@ def _server(app: Laravel, backend: Backend, settings: Value) -> Backend:
 
 
 def _at_url(app: Laravel, backend: Backend, url: Value) -> Backend:
-    name, variables = url.variable or "", app.environment.variables
+    name, variables = url.variable or "", app.variables
     if name not in variables:
-        variables = {name: Variable(url.fact(app.masked(url) or "", "URL"))} if url.truth else {}
+        variables = {name: Variable(app.fact(url, app.masked(url) or "", "URL"))} if url.truth else {}
     found = backend_at(backend.purpose, name, variables)
     if found is None:
         return backend

@@ -66,7 +66,7 @@ def _task(app: Laravel, event: Event, where: Location) -> Task:
     mask = app.site.workspace.vault.mask
     name, expiry = mask(event.name), None
     if event.overlap is not None:
-        expiry = event.overlap.fact(event.overlap.number, "`withoutOverlapping()`", "laravel.schedule.overlap")
+        expiry = app.fact(event.overlap, event.overlap.number, "`withoutOverlapping()`", "laravel.schedule.overlap")
         if event.overlap.data is None:
             expiry = default(DEFAULT_EXPIRY, expiry.label, "laravel.schedule.overlap", event.overlap.where)
     frequency = mask(", ".join(event.frequency)) or "every minute"
@@ -92,7 +92,7 @@ def _how_to_lock(app: Laravel, event: Event, name: str, where: Location) -> Advi
 
 def _store_setting(app: Laravel) -> Value:
     setting = app.config.get("cache", "schedule_store")
-    names = (name for name in ("SCHEDULE_CACHE_DRIVER", "SCHEDULE_CACHE_STORE") if name in app.environment.variables)
+    names = (name for name in ("SCHEDULE_CACHE_DRIVER", "SCHEDULE_CACHE_STORE") if name in app.variables)
     return setting if setting.text else next((app.config.env(name, Value(None)) for name in names), Value(None))
 
 

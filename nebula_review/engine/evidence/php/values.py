@@ -4,11 +4,10 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from nebula_review.engine.facts import Fact, Location, Origin
+from nebula_review.engine.facts import Location
 
-T = TypeVar("T")
 Key = int | str
 
 MAX_ENTRIES = 1024
@@ -25,7 +24,7 @@ class Value(NamedTuple):
     data: object = UNKNOWN  # a scalar, a Table, or one of the interpreter's objects
     where: Location | None = None  # the code that gives it; None for the framework's own
     variable: str | None = None  # the environment variable that gives it, or would if it were set
-    set_at: Location | None = None  # where that variable is set
+    is_set: bool = False  # a line of the deployment sets that variable
     doubt: str = ""  # what we assumed to get it
 
     @property
@@ -84,14 +83,6 @@ class Value(NamedTuple):
         """The same value, no surer than those that led to it."""
         doubt = self.doubt or next((other.doubt for other in others if other.doubt), "")
         return self if doubt == self.doubt else self._replace(doubt=doubt)
-
-    def fact(self, value: T | None, label: str, source: str | None = None) -> Fact[T | None]:
-        """`value`, which was worked out from this, on the same evidence. None makes it unknown."""
-        where = self.set_at or self.where
-        if value is None or not self.known:
-            return Fact(None, Origin.UNKNOWN, label, where, source)
-        origin = Origin.ASSUMED if self.doubt else Origin.READ if where else Origin.DEFAULT
-        return Fact(value, origin, label, where, source, self.doubt)
 
 
 Entry = Value | Callable[[], Value]
