@@ -1,6 +1,5 @@
 """The engine's steps, as the pipeline asks a child for them. Models and analyses stay pickled outside the child."""
 
-import json
 import pickle
 import zlib
 from collections.abc import Mapping, Sequence
@@ -15,6 +14,7 @@ from nebula_review.engine.inputs import Inputs, MemoryTree
 from nebula_review.engine.model import Model
 from nebula_review.engine.report import ChangeRow, Report, Verdict
 from nebula_review.sandbox.child import describe
+from nebula_review.sandbox.storable import storable, storable_json
 
 MODELS_HELD = 4
 # Loading a large model for each of its batches would take time in proportion to the square of its size.
@@ -49,7 +49,7 @@ def warm_up() -> None:
 def read(key: UUID, inputs: Inputs) -> Reading:
     model = _hold(key, engine.read(inputs))
     names = [f"{each.environment.name} / {each.service.name} / {each.process.name}" for each in model.workloads]
-    return Reading(_pack(model), names, dict(model.sources))
+    return Reading(_pack(model), storable(names), dict(model.sources))
 
 
 def analyse(key: UUID, pickled: bytes | None, indexes: range) -> list[Result] | None:
@@ -66,7 +66,7 @@ def conclude(key: UUID, pickled: bytes | None, analyses: Sequence[bytes]) -> str
     # Most parts of an analysis are the same in every environment, and one copy of each serves them all.
     load = cache(pickle.loads)
     results = [Analysis(*map(load, _unpack(each))) if each else None for each in analyses]
-    return json.dumps(engine.conclude(model, results))
+    return storable_json(engine.conclude(model, results))
 
 
 def apply_and_review(platform: str, inputs: Inputs, changes: Sequence[ChangeRow]) -> Patched:
@@ -83,7 +83,9 @@ def apply_and_review(platform: str, inputs: Inputs, changes: Sequence[ChangeRow]
 def _analyse_one(model: Model, index: int) -> Result:
     try:
         analysis = engine.analyse(model, index)
-        return Result(_pack([pickle.dumps(part) for part in analysis]), engine.preview(model, index, analysis))
+        return Result(
+            _pack([pickle.dumps(part) for part in analysis]), storable(engine.preview(model, index, analysis))
+        )
     except Exception as error:
         return Result(failure=describe(error))
 

@@ -11,6 +11,7 @@ from nebula_review.engine.inputs import Answer, Inputs
 from nebula_review.engine.problems import UnreadableError
 from nebula_review.projects.intake.arranging import Upload, arrange
 from nebula_review.projects.intake.contents import Contents, UploadError, read_and_keep
+from nebula_review.sandbox.storable import storable
 
 
 class Survey(NamedTuple):
@@ -53,7 +54,8 @@ def _survey(inputs: Inputs, wants_services: bool) -> Survey:
         services, app_files = [], {}
     team_files = {} if team_data is None else {team_path: team_data}
     contents = Contents(inputs.configs, app_files, team_files, inputs.apps, inputs.whole_apps)
-    return Survey(contents, services, team.answers, [waiver._asdict() for waiver in team.waivers])
+    answers = [Answer(*storable(answer)) for answer in team.answers]
+    return Survey(contents, services, answers, [storable(waiver._asdict()) for waiver in team.waivers])
 
 
 def _read(inputs: Inputs) -> tuple[list[str], dict[str, bytes]]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
 from django.db import transaction
@@ -17,14 +17,24 @@ logger = logging.getLogger(__name__)
 
 FIRST_WAIT = timedelta(seconds=3)
 STEPS_A_SWEEP = 200
+# More batches than this are held back, so that a small review does not queue behind the whole of a large one.
+STEPS_IN_QUEUE = 16
+HELD_BACK = datetime(9999, 1, 1, tzinfo=UTC)
 
 
 def enqueue(*steps: Step) -> None:
     """Stores the steps, and dispatches them once they are committed."""
-    for step in steps:
-        step.due_at = timezone.now() + FIRST_WAIT
-    ids = [step.pk for step in Step.objects.bulk_create(steps)]
+    for place, step in enumerate(steps):
+        step.due_at = timezone.now() + FIRST_WAIT if place < STEPS_IN_QUEUE else HELD_BACK
+    ids = [step.pk for step in Step.objects.bulk_create(steps)[:STEPS_IN_QUEUE]]
     transaction.on_commit(lambda: _dispatch(ids))
+
+
+def let_one_in(review: Review) -> None:
+    """Dispatches a batch that was held back, in place of one that has finished. Call it with the review locked."""
+    if step_id := review.steps.filter(due_at=HELD_BACK).values_list("pk", flat=True).first():
+        Step.objects.filter(pk=step_id).update(due_at=timezone.now() + FIRST_WAIT)
+        transaction.on_commit(lambda: _dispatch([step_id]))
 
 
 def go_on(first: Step, *others: Step) -> Step | None:
@@ -69,7 +79,7 @@ def sweep(*, restarted: bool = False) -> None:
     """
     now = timezone.now()
     if restarted:
-        Step.objects.update(due_at=now)
+        Step.objects.exclude(due_at=HELD_BACK).update(due_at=now)
     for step in Step.objects.filter(due_at__lte=now).defer("names").order_by("due_at")[:STEPS_A_SWEEP]:
         # Behind a long queue the message is late, not lost. Waiting as long again keeps the duplicates few.
         wait = min(max(now - step.created_at, FIRST_WAIT), _lease())

@@ -88,6 +88,7 @@ def _store_results(step: Step, results: Sequence[jobs.Result]) -> Step | None:
     )
     review.analysed += len(results)
     review.save(update_fields=["analysed"])
+    leases.let_one_in(review)
     # The lock makes exactly one batch the last.
     return leases.go_on(Step(review=review, kind=Step.Kind.CONCLUDE)) if review.analysed == review.processes else None
 

@@ -1,6 +1,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.db import connections
@@ -16,6 +17,7 @@ from nebula_review.reviews.models import ProcessResult, Review, Step, StoredMode
 from nebula_review.reviews.pipeline import leases, steps
 from nebula_review.sandbox import jobs, parent
 from tests.support import faulty_jobs
+from tests.support.cases import CASES
 from tests.support.web import NOTE_SERVICE, committing, many_services
 
 
@@ -66,6 +68,14 @@ def test_environments_that_share_their_analyses_get_the_engines_report_too(cast)
     assert cast.upload(text).report == report_of(text)
 
 
+def test_a_nul_that_an_escape_spells_is_stored_as_a_replacement_character(cast):
+    config = r"""services."a\u0000b\\u0000".processes.worker.command = ["php", "artisan", "queue:work"]"""
+    team_file = '[[answers]]\nquestion = "q\\u0000"\nvalue = 1'
+    review = cast.upload({"services.toml": config, "nebula-review.toml": team_file})
+    assert {row["service"] for row in review.report["verdicts"]} == {"a\ufffdb\\u0000"}
+    assert review.revision.answers[0]["question"] == "q\ufffd"
+
+
 def test_a_small_review_takes_one_message(cast, broker, monkeypatch):
     monkeypatch.setattr(drain.begun, "is_set", lambda: False)
     review = cast.upload()
@@ -87,6 +97,21 @@ def test_analysis_fans_out_in_batches_and_shows_its_progress(cast, broker):
     assert fresh(review).report == report_of(many_services(33))
 
 
+def test_a_small_review_does_not_wait_for_the_whole_of_a_large_one(cast, broker, monkeypatch):
+    monkeypatch.setattr(steps, "BATCH_SIZE", 4)
+    monkeypatch.setattr(leases, "STEPS_IN_QUEUE", 2)
+    large = cast.upload(many_services(10))
+    broker.deliver()
+    small = cast.upload()
+    while fresh(small).is_pending:
+        broker.deliver()
+    assert fresh(large).analysed < 40
+    broker.clear()
+    pipeline.sweep(restarted=True)
+    broker.drain()
+    assert fresh(large).report == report_of(many_services(10))
+
+
 def test_every_step_may_be_delivered_twice_and_to_a_new_child(cast, broker):
     review = cast.upload(many_services(17))
     while broker:
@@ -99,6 +124,7 @@ def test_every_step_may_be_delivered_twice_and_to_a_new_child(cast, broker):
 @pytest.mark.django_db(transaction=True)
 def test_racing_workers_conclude_exactly_once(cast, broker, monkeypatch):
     monkeypatch.setattr(steps, "BATCH_SIZE", 1)
+    monkeypatch.setattr(leases, "STEPS_IN_QUEUE", 4)
     monkeypatch.setattr(drain.begun, "is_set", lambda: False)
     review = cast.upload(many_services(3))
 
@@ -242,3 +268,11 @@ def test_a_subset_of_changes_is_applied_to_the_original_bytes_and_reviewed(cast)
         patched.after["services.toml"].replace(b"stop_grace_seconds = 75\r\n", b"") == patched.before["services.toml"]
     )
     assert (review.summary["errors"], patched.report["summary"]["errors"]) == (1, 0)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_a_report_is_the_same_when_its_model_and_analyses_have_been_stored(case):
+    reading = jobs.read(uuid4(), case.inputs())
+    results = jobs.analyse(uuid4(), reading.model, range(len(reading.processes)))
+    report = jobs.conclude(uuid4(), reading.model, [result.analysis for result in results])
+    assert json.loads(report) == json.loads(json.dumps(engine.review(case.inputs())))
