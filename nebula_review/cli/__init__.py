@@ -14,6 +14,7 @@ COMMANDS = {
     "serve": "Run the dashboard and its worker on this machine",
     "push": "Send a config to the team's service for review",
     "pull": "Apply the changes that the team has approved",
+    "deploys": "Send deploy history, and judge how old containers stopped",
     "admin": "Operate the service: accounts, tokens, backups and keys",
 }
 BAD_INPUT = 2

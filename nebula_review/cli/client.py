@@ -31,7 +31,7 @@ class Client:
     """Paths start at the project: `/reviews` is `/api/v1/projects/SLUG/reviews`. A refusal raises UsageError."""
 
     def __init__(self, project: str) -> None:
-        self._address = _address(os.environ.get("NEBULA_REVIEW_URL", "").strip().rstrip("/"))
+        self._address = address_in("NEBULA_REVIEW_URL", "https://review.example.com")
         self._token = os.environ.get("NEBULA_REVIEW_TOKEN", "").strip()
         if not re.fullmatch(r"[!-~]+", self._token):
             raise UsageError("Set NEBULA_REVIEW_TOKEN to an API token. You can make one on your account page.")
@@ -62,15 +62,16 @@ class Client:
         raise UsageError(detail)
 
 
-def _address(url: str) -> str:
+def address_in(variable: str, example: str) -> str:
+    url = os.environ.get(variable, "").strip().rstrip("/")
     try:
         parts = urlsplit(url)
     except ValueError:
         parts = urlsplit("")
     if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc:
-        raise UsageError("Set NEBULA_REVIEW_URL to the service's address, such as https://review.example.com.")
+        raise UsageError(f"Set {variable} to the service's address, such as {example}.")
     if parts.scheme == "http" and parts.hostname not in _LOOPBACK:
-        raise UsageError("NEBULA_REVIEW_URL must start with https://, or your token and secrets travel in the clear.")
+        raise UsageError(f"{variable} must start with https://, or your token and secrets travel in the clear.")
     return url
 
 

@@ -71,6 +71,7 @@ class Drain(NamedTuple):
     lag: Limit | None = None  # how long it may be deaf to the signal while idle; FOREVER until work arrives
     success_line: str | None = None  # logged after a clean stop, and only then
     clean_exit_proves: bool = True  # False where it also exits that way after cutting work
+    limit_line: str | None = None  # in its log, this shows a `limit` that a file we have not seen gave it
 
 
 class Backend(NamedTuple):

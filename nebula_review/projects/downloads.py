@@ -18,14 +18,14 @@ def audit_log(slug: str, by: User, form: str) -> StreamingHttpResponse:
     project = project_for(by, slug)
     audit.record_view(project, by, "the audit log", url="")
     if form == "csv":
-        return _attachment(f"{slug}-audit.csv", "text/csv; charset=utf-8", export.audit_csv(project))
-    return _attachment(f"{slug}-audit.json", "application/json", export.audit_json(project))
+        return attachment(f"{slug}-audit.csv", "text/csv; charset=utf-8", export.audit_csv(project))
+    return attachment(f"{slug}-audit.json", "application/json", export.audit_json(project))
 
 
 def whole_project(slug: str, by: User) -> StreamingHttpResponse:
     project = project_for(by, slug, Role.ADMIN)
     audit.record(project, by, "project.exported", "exported the project")
-    return _attachment(f"{slug}.zip", "application/zip", export.project_zip(project))
+    return attachment(f"{slug}.zip", "application/zip", export.project_zip(project))
 
 
 def team_file(slug: str, by: User) -> StreamingHttpResponse:
@@ -36,9 +36,9 @@ def team_file(slug: str, by: User) -> StreamingHttpResponse:
     answers = [Answer(**each) for each in newest.answers] if newest else []
     policy = Policy(project.severities, project.grace_margin, project.redelivery_margin)
     text = teamfile.write(answers, waivers.in_force(project), policy)
-    return _attachment(teamfile.NAME, "application/toml", [text])
+    return attachment(teamfile.NAME, "application/toml", [text])
 
 
-def _attachment(name: str, content_type: str, parts: Iterable[str | bytes]) -> StreamingHttpResponse:
+def attachment(name: str, content_type: str, parts: Iterable[str | bytes]) -> StreamingHttpResponse:
     headers = {"Content-Disposition": content_disposition_header(True, name), "Cache-Control": "no-store"}
     return StreamingHttpResponse(parts, content_type=content_type, headers=headers)

@@ -21,9 +21,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def audit_csv(project: Project) -> Iterator[str]:
-    yield "\ufeff" + _csv_line(AUDIT_COLUMNS)  # without the mark, Excel does not read it as UTF-8
+    yield "\ufeff" + csv_line(AUDIT_COLUMNS)  # without the mark, Excel does not read it as UTF-8
     for pk, at, *texts, details in project.events.order_by("pk").values_list(*AUDIT_COLUMNS).iterator():
-        yield _csv_line([str(pk), at.isoformat(), *texts, _json(details)])
+        yield csv_line([str(pk), at.isoformat(), *texts, _json(details)])
 
 
 def audit_json(project: Project) -> Iterator[str]:
@@ -80,7 +80,7 @@ def _rows(model: type[models.Model], lookup: dict[str, int]) -> Iterator[object]
     return model._default_manager.filter(**lookup).order_by("pk").values(*columns).iterator()
 
 
-def _csv_line(cells: Iterable[str]) -> str:
+def csv_line(cells: Iterable[str]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell for cell in cells)
     return line.getvalue()

@@ -9,6 +9,7 @@ from nebula_review.reviews import asking, inheritance, lifecycle, waivers
 from nebula_review.reviews.identity import digest_of, scope_of, subject_of_change
 from nebula_review.reviews.models import Change, Finding, Outline, Review, ServiceResult
 from nebula_review.reviews.models.index import About
+from nebula_review.reviews.signals import review_indexed
 from nebula_review.reviews.slicing import slice_by_service
 from nebula_review.reviews.standing import is_conclusive
 from nebula_review.reviews.succession import predecessor_of, what_moved
@@ -40,6 +41,7 @@ def index_review(review: Review) -> None:
             lifecycle.record_commits(review, previous, [old.row for old in earlier if old.digest not in proposed])
         inheritance.inherit_sign_offs(review, own_approval_counts=outline.own_approval_counts)
     asking.carry_over(review)
+    review_indexed.send(Review, review=review)
 
 
 def _changes(review: Review) -> Iterator[Change]:

@@ -41,6 +41,7 @@ class RealStop(NamedTuple):
     container: Container  # as the engine read it
     predicted: Stop
     warned: bool  # the review of this very config holds the scenario's rule
+    files: dict[str, bytes]
 
 
 def stop(scenario: Scenario) -> RealStop:
@@ -64,4 +65,5 @@ def stop(scenario: Scenario) -> RealStop:
             read.container,
             predict(read.container.root, read.container.signal.value, Limit(read.process.grace), scenario.remaining),
             bool(scenario.fires and bench.findings(scenario.fires)),
+            dict(bench.inputs.tree.files),
         )

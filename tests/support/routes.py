@@ -9,8 +9,12 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from nebula_review.accounts.tokens import create_token
 from nebula_review.api.root import api
+from nebula_review.deploys.intake.records import Record
+from nebula_review.deploys.recording import Source, record_deploys
+from nebula_review.engine.judging.docker import Seen
 from nebula_review.projects import members
 from nebula_review.reviews import decisions, waivers
+from tests.support import nebulactrl
 from tests.support.web import NOTE_SERVICE
 
 # PUBLIC needs nothing. HIDDEN is a 404 for all of these people: it wants a secret link, a token or an operator.
@@ -32,6 +36,17 @@ PAGES = {
     "accounts:set_password": {"GET": PUBLIC, "POST": PUBLIC},
     "accounts:sign_in": {"GET": PUBLIC, "POST": PUBLIC},
     "accounts:sign_out": {"POST": PUBLIC},
+    "deploys:deploy": {"GET": VIEWER, "POST": MEMBER},
+    "deploys:export": {"GET": VIEWER},
+    "deploys:follow_ups": {"GET": VIEWER, "POST": MEMBER},
+    "deploys:history": {"GET": VIEWER},
+    "deploys:import": {"GET": MEMBER, "POST": MEMBER},
+    "deploys:index": {"GET": SIGNED_IN},
+    "deploys:instances": {"GET": VIEWER, "POST": VIEWER},
+    "deploys:record": {"POST": MEMBER},
+    "deploys:secret": {"POST": ADMIN},
+    "deploys:symptom": {"GET": VIEWER},
+    "deploys:webhook": {"POST": HIDDEN},
     "projects:activity": {"GET": VIEWER},
     "projects:audit": {"GET": VIEWER},
     "projects:change_role": {"POST": ADMIN},
@@ -79,6 +94,7 @@ OPERATIONS = {
     "ask_colleague": (MEMBER, {"email": "reviewer@example.com"}),
     "change_policy": (ADMIN, {"approvals_needed": 2}),
     "change_role": (ADMIN, {"role": "viewer"}),
+    "close_follow_up": (MEMBER, {"note": "Nothing ran twice."}),
     "compare": (VIEWER, None),
     "create_project": (SIGNED_IN, {"slug": "blog"}),
     "decide": (MEMBER, {"decision": "approve"}),
@@ -89,16 +105,20 @@ OPERATIONS = {
     "download_patch": (MEMBER, None),
     "download_patched_files": (MEMBER, None),
     "export_project": (ADMIN, None),
+    "get_deploy": (VIEWER, None),
     "get_project": (VIEWER, None),
     "get_report": (VIEWER, None),
     "get_review": (VIEWER, None),
     "get_revision": (VIEWER, None),
     "get_source": (VIEWER, None),
+    "import_deploys": (MEMBER, {"items": [nebulactrl.synced(2)]}),
     "invite": (ADMIN, {"email": "new@example.com"}),
     "list_activity": (VIEWER, None),
     "list_changes": (VIEWER, None),
     "list_comments": (VIEWER, None),
+    "list_deploys": (VIEWER, None),
     "list_findings": (VIEWER, None),
+    "list_follow_ups": (VIEWER, None),
     "list_invitations": (ADMIN, None),
     "list_members": (VIEWER, None),
     "list_needs": (SIGNED_IN, None),
@@ -106,8 +126,10 @@ OPERATIONS = {
     "list_reviews": (VIEWER, None),
     "list_revisions": (VIEWER, None),
     "list_rules": (SIGNED_IN, None),
+    "list_running": (VIEWER, None),
     "list_waivers": (VIEWER, None),
     "propose_waiver": (MEMBER, {"finding": "f1", "reason": "Quiet", "owner": "ops", "expires": str(_NEXT_WEEK)}),
+    "record_deploy": (MEMBER, {"service": "shop", "at": "2026-12-08T10:02:00Z"}),
     "remove_member": (ADMIN, None),
     "rerun": (MEMBER, None),
     "revoke_invitation": (ADMIN, None),
@@ -135,8 +157,14 @@ def furnish(cast, review) -> dict:
     decisions.approve_safe(review, cast.reviewer)
     waiver = waivers.propose(review, review.findings.first().key, cast.reviewer, "Quiet", "ops", _NEXT_WEEK)
     create_token(cast.reviewer, "unused")
+    killed = Seen("old-worker", "worker", {"exit_code": 137}, None)
+    shipped = Record("77d0b3f2", review.created_at, "succeeded", revision=review.revision.number, stops=[killed])
+    place = {"environment": "production", "service": review.report["verdicts"][0]["service"][:255]}
+    [deploy] = record_deploys(cast.project, [shipped], Source.API, None, **place).deploys
     return {
         "slug": cast.project.slug,
+        "deploy_id": deploy.pk,
+        "follow_up_id": deploy.stops.get().follow_up.pk,
         "pk": review.pk,
         "review_id": review.pk,
         "since": review.pk,

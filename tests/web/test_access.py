@@ -79,10 +79,12 @@ def test_a_project_of_ones_own_opens_no_review_of_another(cast, values):
     values["slug"] = create_project("mine", cast.outsider).slug
     client, api = cast.client(cast.outsider), cast.api(cast.outsider)
     for page in routes.pages():
-        for method in routes.PAGES[page.name] if {"pk", "review_id", "number"} & set(page.parameters) else ():
+        for method in (
+            routes.PAGES[page.name] if {"pk", "review_id", "number", "deploy_id"} & set(page.parameters) else ()
+        ):
             assert client.generic(method, page.url(values)).status_code == 404, page.name
     for operation in routes.operations():
-        if "{review_id}" in operation.path or "{number}" in operation.path:
+        if any(name in operation.path for name in ("{review_id}", "{number}", "{deploy_id}", "{follow_up_id}")):
             assert operation.call(api, values).status_code == 404, operation.name
 
 

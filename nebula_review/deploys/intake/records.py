@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from enum import IntEnum
 from functools import partial
 from typing import Annotated, NamedTuple, TypedDict
 
@@ -30,13 +31,21 @@ class ProcessSettings(TypedDict):
 Settings = dict[str, ProcessSettings]  # by process
 
 
+class Teller(IntEnum):
+    """From the least detailed."""
+
+    WEBHOOK = 0
+    PERSON = 1
+    PLATFORM = 2
+
+
 class Record(NamedTuple):
     """An empty field is one that this source does not know."""
 
     key: str
     at: datetime
     status: str = ""
-    is_partial: bool = False
+    teller: Teller = Teller.PLATFORM
     environment: str = ""
     service: str = ""
     service_id: str = ""

@@ -4,6 +4,7 @@ from django.db import models
 from django.urls import reverse
 
 from nebula_review.core.encryption import EncryptedBytesField
+from nebula_review.deploys.intake.records import Teller
 from nebula_review.deploys.models.settings import Shipped
 from nebula_review.projects.models import Project
 
@@ -25,7 +26,7 @@ class Deploy(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="deploys", db_index=False)
     key = models.CharField(max_length=64, help_text="The platform's id, or its first 8 characters from a webhook.")
     short_key = models.CharField(max_length=8)
-    is_partial = models.BooleanField(help_text="Only webhooks have told of it.")
+    teller = models.PositiveSmallIntegerField(help_text="The most detailed that has told of it.")
     is_example = models.BooleanField(default=False)
     sources = models.JSONField[list[str], list[str]](default=list)
 
@@ -73,6 +74,10 @@ class Deploy(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("deploys:deploy", args=[self.project.slug, self.pk])
+
+    @property
+    def is_partial(self) -> bool:
+        return self.teller == Teller.WEBHOOK
 
 
 def position_at(moment: datetime) -> int:

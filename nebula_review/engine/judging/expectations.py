@@ -26,6 +26,7 @@ class Expected(TypedDict):
     fate: str  # of work that is cut: a Fate, or unknown
     exit_codes: list[int]  # after a drain
     success_lines: list[str]
+    limit_lines: list[str]  # each shows a deadline inside that we could not see
     # Its exit code proves a drain only for a stop shorter than this. None is any stop.
     proves_within: float | None
     cuts_after: float | None  # a deadline inside the container
@@ -56,6 +57,7 @@ def from_container(root: Link | Program, signal: str, *, sees_files: bool) -> Ex
         else "unknown",
         "exit_codes": sorted({0, idle.exit_code, *([128 + SIGNAL_NUMBERS[signal]] if reraises else [])}),
         "success_lines": [line for program in programs if (line := program.drain.success_line)],
+        "limit_lines": [line for one in programs if (line := one.drain.limit_line) and not one.drain.limit],
         "proves_within": min(deadlines, default=None),
         "cuts_after": min(cuts, default=None),
     }
@@ -101,6 +103,7 @@ def unknown_program(name: str, signal: str = "SIGTERM") -> Expected:
         "fate": "unknown",
         "exit_codes": [],
         "success_lines": [],
+        "limit_lines": [],
         "proves_within": 0,
         "cuts_after": None,
     }

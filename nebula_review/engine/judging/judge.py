@@ -88,7 +88,9 @@ def _exited(evidence: Evidence, expected: Expected) -> Judgement:
         if expected["work"] or is_never_idle(expected):
             return Judgement(Outcome.INTERRUPTED, f"{at_once}, with no drain.{_cost(expected)}")
         return Judgement(Outcome.KILLED_AS_EXPECTED, f"{at_once}, and it holds no work.")
-    if not is_usual and not died:
+    if died and not is_usual:
+        return Judgement(Outcome.UNKNOWN, f"{how}: it ended by {signal}, and we cannot tell whether it drained first.")
+    if not is_usual:
         return Judgement(Outcome.FAILED, f"{how}, which is not how {name} is known to exit after a clean stop.")
     if response != "drains" or (code is not None and not expected["exit_codes"]):
         doubt = (
@@ -110,6 +112,8 @@ def _drained(how: str, evidence: Evidence, expected: Expected) -> Judgement:
             return Judgement(Outcome.UNKNOWN, f"{how}, but only `{line}` in its log proves a clean stop. Add the log.")
         if not _ends_with(evidence["log"], line):
             return Judgement(Outcome.UNKNOWN, f"{how}, but its log does not end with the whole line `{line}`.")
+    if any(line in logged for line in expected["limit_lines"] for logged in evidence.get("log", ())):
+        within = 0
     if within is not None and (took is None or took >= within - _CLOCK_SLACK):
         needs = " `docker events` would show whether it stopped sooner." if within and took is None else ""
         after = f" after {seconds(within)}" if within else ""

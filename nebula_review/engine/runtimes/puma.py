@@ -17,6 +17,7 @@ from nebula_review.engine.runtimes._ruby import UNTRAPPED, settings_in
 from nebula_review.engine.runtimes._shapes import handles, web_server
 
 _DRAIN = "puma.drain"
+_CLUSTER_STOPS = "Gracefully shutting down workers"
 _RERAISES = Reaction(Response.DRAINS, 1, reraises=True)
 _NOT_ZERO = Claim(
     "After a clean stop on SIGTERM, Puma exits 143, or 1 as PID 1. Neither means that it failed.", ("puma.exit",)
@@ -44,7 +45,7 @@ def puma(launch: Launch) -> Program | None:
     reraises = settings.get("raise_exception_on_sigterm", UNKNOWN).value is not False
     signals = handles("puma.exit", SIGTERM=_RERAISES if reraises else DRAINS, SIGINT=DRAINS, SIGQUIT=UNTRAPPED)
     port = None if "bind" in settings or launch.flag("--bind", "-b") else port_in(given(launch, "--port", "-p"))
-    program = web_server(launch, "puma", "Puma", signals, Drain(limit), port)
+    program = web_server(launch, "puma", "Puma", signals, Drain(limit, limit_line=_CLUSTER_STOPS), port)
     in_puma = settings.get("plugin solid_queue") if file else environ_of(launch.site).get("SOLID_QUEUE_IN_PUMA")
     costs = (_NOT_ZERO if reraises else None, _RUNS_JOBS if in_puma and in_puma.known else None)
     return program._replace(costs=tuple(filter(None, costs)))

@@ -1,13 +1,13 @@
 """Lays the engine's deploy spans out for drawing. Across is in per cent, down is in pixels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
+from nebula_review.deploys.history import observed_boot_times
 from nebula_review.engine.report import RolloutRow
 from nebula_review.engine.timeline import ASSUMED_BOOT_SECONDS, Deploy, Lane, Span, deploys
 from nebula_review.engine.wording import listed, seconds
-from nebula_review.projects.models import Project
 from nebula_review.reviews.models import ServiceResult
 from nebula_review.reviews.pages.cards import Mark
 from nebula_review.reviews.pages.limits import percent
@@ -80,11 +80,6 @@ class Timeline(NamedTuple):
     @property
     def deploys(self) -> list[Deploy]:
         return [run.deploy for run in (*self.runs, self.failure)]
-
-
-def observed_boot_times(project: Project, rollout: RolloutRow) -> Mapping[str, float]:
-    """Seconds by process. The engine assumes a boot time for any process that is not here, and the page says so."""
-    return {}
 
 
 def timeline_of(services: Sequence[ServiceResult], standing: Standing, choice: int) -> Timeline | None:

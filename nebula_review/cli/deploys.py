@@ -1,0 +1,88 @@
+"""Judge how old containers stopped, and send NebulaCtrl's deploy history to the team's service."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from nebula_review.cli import UsageError
+from nebula_review.cli.folders import DirectoryTree
+from nebula_review.engine.judging import docker
+from nebula_review.engine.judging.documents import MAX_EVIDENCE_BYTES, describe, documents_in, lines_of
+from nebula_review.engine.judging.expectations import unknown_program
+from nebula_review.engine.judging.judge import Outcome, judge
+from nebula_review.engine.problems import UnreadableError
+from nebula_review.engine.reports.page import harmless
+
+_USAGE = "usage: nebula-review deploys {judge,sync} [options]"
+_JUDGE = "Say from the output of `docker inspect` whether each container stopped cleanly. It needs no server."
+_EXIT_STATUS = "Exit status: 0 only if every stop is proved clean, 1 otherwise, 2 for unreadable input."
+
+
+def main(argv: list[str]) -> int:
+    match argv:
+        case ["judge", *arguments]:
+            return _judge(_parser().parse_args(arguments))
+        case ["sync", *arguments]:
+            from nebula_review.cli import sync
+
+            return sync.main(arguments)
+        case ["-h" | "--help"]:
+            print(f"{_USAGE}\n\n{__doc__} Each command has --help.")
+            return 0
+    raise UsageError(_USAGE)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="nebula-review deploys judge", description=_JUDGE, epilog=_EXIT_STATUS)
+    parser.add_argument("inspect", metavar="INSPECT.json", help="or - for standard input")
+    parser.add_argument(
+        "--log", action="append", default=[], metavar="[CONTAINER=]FILE", help="the output of `docker logs`"
+    )
+    parser.add_argument("--events", metavar="FILE", help="the output of `docker events --format json`")
+    parser.add_argument("--app", type=Path, metavar="DIR", help="the app's files, for the settings that they hold")
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+    return parser
+
+
+def _judge(options: argparse.Namespace) -> int:
+    if options.app and not options.app.is_dir():
+        raise UsageError(f"--app {options.app} is not a folder.")
+    app = DirectoryTree(options.app.resolve(), [options.app.resolve()]) if options.app else None
+    try:
+        names = filter(None, (options.inspect, options.events))
+        documents = [document for name in names for document in documents_in(name, _read(name))]
+        logs = dict(map(_log, options.log))
+        found = docker.stops_in(options.inspect, documents, logs, app)
+    except UnreadableError as error:
+        raise UsageError(harmless(describe(error))) from None
+    # Events of a whole host may be given, and the question is about the containers that were inspected.
+    found = [one for one in found if one.expected] or found
+    if not found:
+        raise UsageError(f"{options.inspect} holds no container, so nothing is proved.")
+    if strangers := logs.keys() - {"", *(one.container for one in found)}:
+        raise UsageError(f"--log names {harmless(min(strangers))}, which is not among the containers.")
+    judged = [(one.container, judge(one.evidence, one.expected or unknown_program(one.container))) for one in found]
+    if options.format == "json":
+        print(json.dumps({"stops": [{"container": name, **result._asdict()} for name, result in judged]}, indent=2))
+    else:
+        print("\n".join(harmless(f"{name}: {outcome}. {why}") for name, (outcome, why) in judged))
+    return 0 if all(result.outcome is Outcome.CLEAN for _, result in judged) else 1
+
+
+def _log(argument: str) -> tuple[str, list[str]]:
+    container, _, name = (
+        ("", "", argument) if "=" not in argument or Path(argument).exists() else argument.partition("=")
+    )
+    return container, lines_of(name, _read(name, last=True))
+
+
+def _read(name: str, *, last: bool = False) -> bytes:
+    """Of a log of any length, the end is enough."""
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            if last and file.seekable():
+                file.seek(max(file.seek(0, 2) - MAX_EVIDENCE_BYTES, 0))
+            return file.read(MAX_EVIDENCE_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{harmless(name)}: {error.strerror}.") from None

@@ -1,0 +1,74 @@
+"""Keeps, from each review, what deploys are later matched against."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from nebula_review.deploys.intake.nebulactrl import hook
+from nebula_review.deploys.intake.records import ProcessSettings, Settings
+from nebula_review.deploys.models import Declared
+from nebula_review.engine.deployment import Kind, Strategy
+from nebula_review.engine.judging.expectations import from_verdict
+from nebula_review.engine.report import RolloutRow, Verdict
+from nebula_review.reviews.identity import digest_of
+from nebula_review.reviews.models import Review
+
+
+def digest_of_settings(settings: Settings) -> str:
+    return digest_of(sorted((name, sorted(process.items())) for name, process in settings.items()))
+
+
+def declare(review: Review) -> list[Declared]:
+    report = review.report
+    verdicts = defaultdict(list)
+    for verdict in report["verdicts"]:
+        verdicts[verdict["environment"], verdict["service"]].append(verdict)
+    rollouts = _by_service(report["rollouts"])
+    rows = []
+    for (environment, service), own in verdicts.items():
+        settings, residents = _settings(own), [verdict for verdict in own if verdict["kind"] == Kind.RESIDENT]
+        rows.append(
+            Declared(
+                project=review.project,
+                review=review,
+                environment=environment,
+                is_production=environment == report["production"],
+                service=service[:255],
+                digest=digest_of_settings(settings),
+                settings=settings,
+                behaviour={
+                    "expected": {verdict["process"]: from_verdict(verdict) for verdict in residents},
+                    "replicas": {verdict["process"]: verdict["declared"]["replicas"] for verdict in residents},
+                    "rollout": rollouts.get((environment, service)),
+                },
+            )
+        )
+    return Declared.objects.bulk_create(rows, 500)
+
+
+def _by_service(rollouts: Iterable[RolloutRow]) -> dict[tuple[str, str], RolloutRow]:
+    found: dict[tuple[str, str], RolloutRow] = {}
+    for rollout in rollouts:
+        for environment in rollout["environments"]:
+            for lane in rollout["lanes"]:
+                own = found.setdefault((environment, lane["service"]), {**rollout, "environments": [], "lanes": []})
+                own["lanes"].append({**lane, "changes": {}})
+    return found
+
+
+def _settings(verdicts: list[Verdict]) -> Settings:
+    """A release does not hold a service's tasks, so they play no part unless the service is one."""
+    has_several = sum(verdict["kind"] == Kind.RESIDENT for verdict in verdicts) > 1
+    settings = {}
+    for verdict in verdicts:
+        declared = verdict["declared"]
+        if verdict["kind"] in (Kind.PRE_DEPLOY, Kind.POST_DEPLOY):
+            settings[verdict["process"]] = hook(declared["command"])
+        elif verdict["kind"] != Kind.CRON or len(verdicts) == 1:
+            settings[verdict["process"]] = ProcessSettings(
+                command=declared["command"],
+                grace=float(declared["grace"]),
+                port=declared["port"],
+                stop_signal=declared["stop_signal"],
+                stops_first=verdict["current"] == Strategy.STOP_FIRST if has_several else None,
+            )
+    return settings

@@ -1,0 +1,125 @@
+import re
+from datetime import UTC, datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from nebula_review.deploys import history
+from nebula_review.deploys.intake.manual import STATUSES
+from nebula_review.deploys.intake.records import in_range, masked
+from nebula_review.deploys.models import Deploy
+from nebula_review.engine.judging.documents import YEARS
+from nebula_review.engine.rules import SYMPTOMS
+from nebula_review.projects.models import Project
+
+
+class MomentField(forms.DateTimeField):
+    widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+
+    def clean(self, value: Any) -> datetime | None:
+        try:
+            moment = super().clean(value)
+            return in_range(moment) if moment else None
+        except ValueError as error:
+            raise forms.ValidationError(f"{str(error).capitalize()}.") from None
+
+
+class NameField(forms.CharField):
+    def clean(self, value: Any) -> str:
+        return masked(super().clean(value), 255)
+
+
+class Filters(forms.Form):
+    """A filter that is malformed is left out, so that a stale link still shows the history."""
+
+    environment = forms.CharField(required=False, max_length=255)
+    service = forms.CharField(required=False, max_length=255)
+    only = forms.ChoiceField(
+        required=False,
+        choices=[("", "All deploys"), ("unapproved", "Without approval"), ("cut", "Cut work"), ("failed", "Failed")],
+    )
+    days = forms.TypedChoiceField(
+        required=False, coerce=int, choices=[("", "Any time"), (14, "Last 14 days"), (90, "Last 90 days")]
+    )
+    on = forms.DateField(required=False)
+
+    def clean_on(self) -> datetime | None:
+        """The end of that day."""
+        day = self.cleaned_data["on"]
+        return datetime.combine(day, time.max, UTC) if day and day.year in YEARS else None
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        self.is_valid()
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+    def deploys(self, project: Project) -> QuerySet[Deploy]:
+        chosen = self.chosen
+        until, days = chosen.pop("on", None), chosen.pop("days", None)
+        since = (until or timezone.now()) - timedelta(days=days) if days else None
+        return history.deploys_of(project, since=since, until=until, **chosen)
+
+
+class UploadForm(forms.Form):
+    file = forms.FileField(
+        label="JSON file", help_text="From nebulactrl deployments ls --json, its API, or deploys sync --output."
+    )
+    environment = NameField(initial="production", required=False, max_length=255)
+    service = NameField(required=False, max_length=255, help_text="These two are for deploys that do not say.")
+
+
+class EvidenceForm(forms.Form):
+    inspect = forms.FileField(required=False, label="Output of docker inspect", help_text="Its variables are not kept.")
+    events = forms.FileField(required=False, label="Output of docker events --format json")
+    log = forms.FileField(required=False, label="The container's log", help_text="The last 20 lines are kept, masked.")
+
+
+class DeployForm(EvidenceForm):
+    service = forms.CharField(max_length=255)
+    environment = forms.CharField(initial="production", max_length=255)
+    at = MomentField(label="Started (UTC)")
+    status = forms.ChoiceField(choices=[(status, status.replace("_", " ").capitalize()) for status in STATUSES])
+    revision = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1, label="Revision that it shipped")
+    title = forms.CharField(required=False, max_length=255)
+    commit = forms.CharField(required=False, max_length=64)
+    id = forms.RegexField(
+        r"^[A-Za-z0-9][A-Za-z0-9._:-]*\Z", strip=True, required=False, max_length=64, label="The platform's id for it"
+    )
+    field_order = ["service", "environment", "at", "status", "revision", "title", "commit", "id"]
+
+
+class SecretForm(forms.Form):
+    secret = forms.RegexField(
+        re.compile(r"^[!-~]{8,200}\Z"),
+        strip=True,
+        required=False,
+        label="Signing secret",
+        widget=forms.PasswordInput({"autocomplete": "off"}),
+        help_text="All of it, with whsec_. Save it empty to turn the webhook off.",
+        error_messages={"invalid": "A secret is 8 to 200 characters, with no spaces."},
+    )
+
+
+class SymptomForm(forms.Form):
+    symptom = forms.ChoiceField(label="A job or task", choices=[(symptom, symptom) for symptom in SYMPTOMS])
+    at = MomentField(label="At about (UTC)")
+    environment = forms.CharField(required=False, max_length=255)
+
+
+class SampleForm(forms.Form):
+    sample = forms.FileField(label="Log sample", help_text="JSON lines or text. It is counted, and not kept.")
+    field = forms.CharField(
+        required=False,
+        max_length=40,
+        label="Field with the instance's id",
+        help_text="Only if it is not instance_id, hostname, container, pod or the like.",
+    )
+
+    def __init__(self, processes: list[tuple[str, str]], *data: Any) -> None:
+        super().__init__(*data)
+        self.fields["process"] = forms.ChoiceField(
+            label="Written by", required=False, choices=[*processes, ("", "Something else")]
+        )
+        self.order_fields(["sample", "process"])

@@ -1,0 +1,76 @@
+"""Questions about a project's history. Each costs the same however long that is."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from statistics import median
+from typing import Literal
+
+from django.db.models import OuterRef, Prefetch, Q, QuerySet, Subquery
+
+from nebula_review.deploys.intake.records import SUCCEEDED
+from nebula_review.deploys.models import Approval, Deploy, Stop
+from nebula_review.deploys.models.deploy import position_at
+from nebula_review.engine.report import RolloutRow
+from nebula_review.projects.models import Project
+
+Only = Literal["", "unapproved", "cut", "failed"]
+
+_ONLY = {"": Q(), "unapproved": Q(approval=Approval.UNAPPROVED), "cut": Q(cut_work=True), "failed": Q(failed=True)}
+_BOOTS_AVERAGED = 10
+_ONE_SECOND = timedelta(seconds=1)
+
+
+def with_match(deploys: QuerySet[Deploy]) -> QuerySet[Deploy]:
+    return deploys.select_related("project", "shipped__match__review__revision", "shipped__match__review__project")
+
+
+def with_stops(deploys: QuerySet[Deploy]) -> QuerySet[Deploy]:
+    stops = Stop.objects.select_related("follow_up").order_by("process", "container")
+    return with_match(deploys).prefetch_related(Prefetch("stops", stops))
+
+
+def deploys_of(
+    project: Project,
+    environment: str = "",
+    service: str = "",
+    only: Only = "",
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> QuerySet[Deploy]:
+    given = {
+        "environment": environment,
+        "service": service,
+        "position__gte": since and position_at(since),
+        "position__lt": until and position_at(until + _ONE_SECOND),
+    }
+    return project.deploys.filter(_ONLY[only], **{name: value for name, value in given.items() if value})
+
+
+def running_at(project: Project, moment: datetime) -> QuerySet[Deploy]:
+    """For each service in each environment, the last deploy that had succeeded by then."""
+    earlier = deploys_of(project, until=moment).filter(
+        Q(finished_at=None) | Q(finished_at__lte=moment),
+        environment=OuterRef("environment"),
+        service=OuterRef("service"),
+        status=SUCCEEDED,
+    )
+    last = project.targets.annotate(deploy=Subquery(earlier.order_by("-position").values("pk")[:1]))
+    return with_match(Deploy.objects.filter(pk__in=last.values("deploy"))).order_by("environment", "service")
+
+
+def observed_boot_times(project: Project, rollout: RolloutRow) -> Mapping[str, float]:
+    """The median of the last few deploys. A check that only waits says nothing of how long a boot took."""
+    polled = {lane["process"]: lane for lane in rollout["lanes"] if lane["health_polls"]}
+    recent = deploys_of(project, service=rollout["lanes"][0]["service"]).order_by("-position")
+    samples = defaultdict(list)
+    for until_healthy in recent.values_list("until_healthy", flat=True)[:_BOOTS_AVERAGED]:
+        for process in until_healthy.keys() & polled.keys():
+            samples[process].append(max(until_healthy[process] - polled[process]["health_settles"], 0))
+    return {process: round(median(seconds), 1) for process, seconds in samples.items()}
+
+
+def newest_of(project_ids: Sequence[int]) -> QuerySet[Deploy]:
+    newest = Deploy.objects.filter(project=OuterRef("pk")).order_by("-position").values("pk")[:1]
+    ids = Project.objects.filter(pk__in=project_ids).annotate(deploy=Subquery(newest)).values("deploy")
+    return with_match(Deploy.objects.filter(pk__in=ids))

@@ -1,0 +1,36 @@
+"""A deploy that a person or their script describes, for a platform that keeps no history of its own."""
+
+import hashlib
+from typing import Annotated, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from nebula_review.deploys.intake.nebulactrl import Id
+from nebula_review.deploys.intake.records import Name, Record, Teller, Time
+
+Status = Literal["succeeded", "failed", "rolled_back", "canceled"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+
+class Described(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    service: Annotated[Name, Field(min_length=1)]
+    environment: Annotated[Name, Field(min_length=1)] = "production"
+    at: Time = Field(description="When it started. A time with no zone is UTC.")
+    finished_at: Time | None = None
+    status: Status = "succeeded"
+    revision: int | None = Field(None, ge=1, lt=2**31, description="The one that it shipped, if no commit tells.")
+    title: Name = ""
+    commit: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{0,64}$", to_lower=True)] = ""
+    id: Id | None = Field(None, description="Without one, its environment, service and start identify it.")
+
+    def record(self, actor: str) -> Record:
+        identity = repr((self.environment, self.service, self.at.isoformat())).encode()
+        fields = {name: getattr(self, name) for name in Described.model_fields if name != "id"}
+        return Record(
+            key=(self.id or hashlib.sha256(identity).hexdigest()[:32]).lower(),
+            teller=Teller.PERSON,
+            actor=actor,
+            **fields,
+        )

@@ -1,0 +1,235 @@
+"""NebulaCtrl's JSON. Only the fields named here are read; it may have others, and new values in these."""
+
+import re
+from datetime import datetime
+from typing import Annotated, TypeVar
+
+from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic.alias_generators import to_camel
+
+from nebula_review.deploys.intake.records import (
+    Argv,
+    Name,
+    Passage,
+    ProcessSettings,
+    Record,
+    Settings,
+    Teller,
+    Time,
+    Word,
+)
+from nebula_review.engine.judging.docker import Seen
+from nebula_review.engine.judging.stop_lines import named_by, stop_in
+from nebula_review.engine.platforms.nebulactrl.processes import DEFAULT_GRACE
+
+T = TypeVar("T")
+
+DEBUG_LINES_KEPT = 500
+_PROCESS = re.compile(r"\[([a-z0-9-]{1,31})\] ")
+_TITLE = re.compile(r"(.*) (?:deployed|was rolled back|failed to deploy( and could not be restored)?)")
+_ENDINGS = {"deploy.succeeded": "succeeded", "deploy.failed": "failed", "deploy.rolled_back": "rolled_back"}
+
+Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:-]*$", max_length=64)]
+Seconds = Annotated[float, Field(ge=0, le=10**6)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+# Go writes an empty list as null.
+List = Annotated[list[T], BeforeValidator(lambda value: value or [])]
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class ProcessConfig(Shape):
+    name: Name = ""
+    start_command: Argv | None = None
+    port: Port | None = None
+    stop_grace_seconds: Seconds | None = None
+    singleton: bool = False
+
+
+class Docker(Shape):
+    stop_signal: Word = ""
+
+
+class Database(Shape):
+    engine: Word
+
+
+class Config(ProcessConfig):
+    process_name: Name = ""
+    processes: List[ProcessConfig] = []
+    pre_deploy_command: Argv | None = None
+    post_deploy_command: Argv | None = None
+    docker: Docker | None = None
+    database: Database | None = None
+    stack: Shape | None = None
+    route: Shape | None = None
+
+    @property
+    def own_name(self) -> str:
+        return self.database.engine if self.database else self.process_name or "web"
+
+    def settings(self, strategy: str) -> Settings | None:
+        """A release hides a stack's Compose file, and a route has no container."""
+        if self.stack or self.route:
+            return None
+        named: dict[str, ProcessConfig] = {self.own_name: self, **{one.name: one for one in self.processes}}
+        settings = {
+            name: ProcessSettings(
+                command=None if self.database else one.start_command or None,
+                grace=float(one.stop_grace_seconds or self.stop_grace_seconds or DEFAULT_GRACE),
+                port=one.port or None,
+                stop_signal=(self.docker.stop_signal if self.docker else "") or None,
+                stops_first=one.singleton or strategy == "recreate" if self.processes else None,
+            )
+            for name, one in named.items()
+        }
+        for name, command in (("pre_deploy", self.pre_deploy_command), ("post_deploy", self.post_deploy_command)):
+            if command:
+                settings[name] = hook(command)
+        return settings
+
+
+def hook(command: list[str] | None) -> ProcessSettings:
+    return ProcessSettings(command=command, grace=None, port=None, stop_signal=None, stops_first=None)
+
+
+class Snapshot(Shape):
+    config: Config
+
+
+class Source(Shape):
+    commit_sha: Word = ""
+    branch: Name = ""
+
+
+class Release(Shape):
+    """As a deployment holds it, or with `config` from `/deployments/{id}/release`."""
+
+    image_ref: Name = ""
+    source: Source | None = None
+    config: Snapshot | None = None
+
+
+class Commit(Shape):
+    sha: Word = ""
+    message: Passage = ""
+    branch: Name = ""
+
+
+class Event(Shape):
+    step: Word
+    status: Word
+    message: Name = ""
+    created_at: Time
+
+
+class LogLine(Shape):
+    line: str
+
+
+class Deployment(Shape):
+    """`deploys sync` adds `environment`, `events`, `logs` and `logIsCut`, which other endpoints give."""
+
+    id: Id
+    service_id: Id | None = None
+    service_slug: Name = ""
+    status: Word
+    strategy: Word = ""
+    trigger: Word = ""
+    actor_label: Name = ""
+    message: Name | None = None
+    status_message: Passage | None = None
+    created_at: Time
+    started_at: Time | None = None
+    finished_at: Time | None = None
+    commit: Commit | None = None
+    release: Release | None = None
+    environment: Name = ""
+    events: List[Event] = []
+    logs: List[LogLine] = []
+    log_is_cut: bool = False
+
+    def record(self) -> Record:
+        release, commit = self.release or Release(), self.commit or Commit()
+        source, config = release.source or Source(), release.config.config if release.config else None
+        own_name = config.own_name if config else ""
+        stops = dict(filter(None, (stop_in(each.line) for each in self.logs)))
+        names = {container: named_by(container) or ("", "") for container in stops}
+        built_as = re.fullmatch(r"nc-build/([\w-]+):\w+", release.image_ref)
+        return Record(
+            key=self.id.lower(),
+            at=self.started_at or self.created_at,
+            status=self.status,
+            environment=self.environment,
+            service=self.service_slug or (built_as[1] if built_as else ""),
+            service_id=self.service_id or "",
+            title=(self.message or commit.message).partition("\n")[0][:255],
+            commit=commit.sha or source.commit_sha,
+            branch=commit.branch or source.branch,
+            actor=self.actor_label,
+            trigger=self.trigger,
+            message=self.status_message or "",
+            finished_at=self.finished_at,
+            rollout_seconds=self._rollout_seconds(),
+            until_healthy=self._until_healthy(own_name),
+            log_is_cut=self.log_is_cut,
+            settings=config.settings(self.strategy) if config else None,
+            stops=[Seen(name, names[name][1] or own_name, evidence, None) for name, evidence in stops.items()],
+        )
+
+    def _times(self, *steps: str) -> list[datetime]:
+        return [event.created_at for event in self.events if event.step in steps and event.status == "succeeded"]
+
+    def _rollout_seconds(self) -> float | None:
+        """On the timeline's clock. Stopping first has no event, so it starts where the preparation ends."""
+        creating = [event.created_at for event in self.events if event.step == "create"]
+        begun = max(self._times("pull", "build", "predeploy"), default=min(creating, default=None))
+        ended = max(self._times("health", "verify", "retire"), default=None)
+        return (ended - begun).total_seconds() if begun and ended and ended >= begun else None
+
+    def _until_healthy(self, own_name: str) -> dict[str, float]:
+        """An event with no message belongs to the process that was named last."""
+        process, started, found = own_name, {}, {}
+        for event in sorted(self.events, key=lambda event: event.created_at):
+            process = named[1] if (named := _PROCESS.match(event.message + " ")) else process
+            if (event.step, event.status) in (("start", "succeeded"), ("health", "started")):
+                started[process] = event.created_at
+            elif (event.step, event.status) == ("health", "succeeded") and process and process in started:
+                found[process] = (event.created_at - started[process]).total_seconds()
+        return found
+
+
+class Notification(Shape):
+    """A webhook's body. It has no timings, no environment and only 8 characters of the deployment's id."""
+
+    type: Word
+    title: Name = ""
+    body: Passage = ""
+    service_id: Word = ""
+    timestamp: Time
+    test: bool = False
+    deployment: Id | None = Field(None, validation_alias=AliasPath("fields", "Deployment"))
+    trigger: Word = Field("", validation_alias=AliasPath("fields", "Trigger"))
+    commit: Word = Field("", validation_alias=AliasPath("fields", "Commit"))
+    branch: Name = Field("", validation_alias=AliasPath("fields", "Branch"))
+
+    def record(self) -> Record | None:
+        """None for a test, and for what is not the end of a deploy."""
+        if self.test or self.type not in _ENDINGS or not self.deployment:
+            return None
+        title = _TITLE.fullmatch(self.title)
+        return Record(
+            key=self.deployment.lower()[:8],
+            at=self.timestamp,
+            status="rollback_failed" if title and title[2] else _ENDINGS[self.type],
+            teller=Teller.WEBHOOK,
+            service=re.sub(r"[^a-z0-9]+", "-", title[1].lower()).strip("-") if title else "",
+            service_id=self.service_id,
+            commit=self.commit,
+            branch=self.branch,
+            trigger=self.trigger,
+            message=self.body,
+            finished_at=self.timestamp,
+        )

@@ -1,0 +1,69 @@
+"""Reads what people upload. These run in the sandbox, since a container's command goes to the shell parser."""
+
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+from nebula_review.deploys.intake.nebulactrl import Deployment, Notification
+from nebula_review.deploys.intake.records import MAX_DEPLOYS, Record, first_fault, masked, storable
+from nebula_review.engine.judging import docker
+from nebula_review.engine.judging.documents import Document, describe, documents_in, lines_of, refusal
+from nebula_review.engine.judging.instances import Census, count_instances
+from nebula_review.engine.judging.stop_lines import named_by
+from nebula_review.engine.problems import UnreadableError
+
+File = tuple[str, bytes]
+
+
+def history(name: str, data: bytes) -> list[Record] | str:
+    """Like the others here, it returns the reason for a refusal: an exception would not leave the sandbox."""
+    try:
+        documents = documents_in(name, data)
+        if len(documents) > MAX_DEPLOYS:
+            raise refusal(name, f"The limit is {MAX_DEPLOYS:,} deploys in one import. Send them in parts.")
+        records = (_record(name, number, document) for number, document in enumerate(documents, 1))
+        return [record for record in records if record]
+    except UnreadableError as error:
+        return describe(error)
+
+
+def _record(name: str, number: int, document: Document) -> Record | None:
+    if docker.is_inspect(document) or docker.is_event(document):
+        raise refusal(name, "This is Docker's output. Add it to the deploy that stopped these containers.")
+    try:
+        return (Notification if "severity" in document else Deployment).model_validate(document).record()
+    except ValidationError as error:
+        raise refusal(name, f"Item {number} is not a NebulaCtrl deployment. {first_fault(error)}") from None
+
+
+def stops(outputs: Sequence[File], log: File | None) -> list[docker.Seen] | str:
+    """`outputs` are of `docker inspect` and `docker events`."""
+    try:
+        documents = [document for output in outputs for document in documents_in(*output)]
+        found = docker.stops_in(outputs[0][0], documents, {"": lines_of(*log)} if log else {})
+    except UnreadableError as error:
+        return describe(error)
+    if not found:
+        return "No container stops in this. Send `docker inspect` of an old container, or events that hold its `die`."
+    if log and not any("log" in one.evidence for one in found):
+        return "A log belongs to one container. Send it with the `docker inspect` of that container alone."
+    return list(map(_storable, found))
+
+
+def _storable(seen: docker.Seen) -> docker.Seen:
+    evidence, expected = seen.evidence, seen.expected
+    if "log" in evidence:
+        evidence["log"] = list(map(storable, evidence["log"]))
+    if "status" in evidence:
+        evidence["status"] = storable(evidence["status"])
+    if expected:
+        expected["program"], expected["signal"] = masked(expected["program"], 255), storable(expected["signal"])
+    process = seen.process or (named_by(seen.container) or ("", ""))[1]
+    return seen._replace(container=masked(seen.container, 255), process=masked(process, 255))
+
+
+def census(name: str, data: bytes, field: str) -> Census | str:
+    try:
+        return count_instances(name, data, field)
+    except UnreadableError as error:
+        return describe(error)

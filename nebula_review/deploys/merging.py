@@ -1,0 +1,54 @@
+"""Adds what one source says to a deploy, so that the order in which sources arrive makes no difference."""
+
+import zlib
+from collections.abc import Sequence
+
+from nebula_review.deploys.intake.records import ACTIVE, FAILED, SUCCEEDED, Record, Teller
+from nebula_review.deploys.models import Deploy
+from nebula_review.deploys.models.deploy import PLACES_A_SECOND, position_at
+
+_DESCRIPTION = ("environment", "service", "service_id", "title", "commit", "branch", "actor", "trigger")
+_MEASURED = ("rollout_seconds", "until_healthy", "log_is_cut")
+
+
+def same_deploy(record: Record, candidates: Sequence[Deploy]) -> Deploy | None:
+    """`candidates` share its first 8 characters. In a long history, two whole ids can."""
+    if exact := next((deploy for deploy in candidates if deploy.key == record.key), None):
+        return exact
+    possible = (
+        deploy
+        for deploy in candidates
+        if 8 in (len(record.key), len(deploy.key)) and len({record.service_id, deploy.service_id} - {""}) < 2
+    )
+    return min(possible, key=lambda deploy: abs(deploy.at - record.at), default=None)
+
+
+def merge(deploy: Deploy, record: Record, source: str) -> None:
+    is_better, rank = record.teller >= deploy.teller, _rank(record)
+    for field in (*_DESCRIPTION, *_MEASURED):
+        if (value := getattr(record, field)) and (is_better or not getattr(deploy, field)):
+            setattr(deploy, field, value)
+    # A deployment has a start time only once it has left the queue, so of two times the later is the better.
+    if record.teller > deploy.teller or (is_better and (rank >= deploy.rank or record.at > deploy.at)):
+        deploy.at = record.at
+    deploy.key, deploy.teller = max(deploy.key, record.key, key=len), max(deploy.teller, record.teller)
+    if rank > deploy.rank:
+        deploy.message, deploy.finished_at = "", None
+    if rank >= deploy.rank:
+        deploy.rank, deploy.status = rank, record.status
+        deploy.message, deploy.finished_at = record.message or deploy.message, record.finished_at or deploy.finished_at
+    deploy.failed = deploy.status in FAILED
+    deploy.position = position_at(deploy.at) + zlib.crc32(deploy.key.encode()) % PLACES_A_SECOND
+    deploy.sources = sorted({*deploy.sources, source})
+
+
+def _rank(record: Record) -> int:
+    """A deploy only moves on, and the platform knows best how it ended."""
+    if not record.status:
+        return 0
+    if record.status in ACTIVE:
+        return 1 + ACTIVE.index(record.status)
+    # A status that we do not know has ended if it has an end time.
+    if not (record.finished_at or record.status in (SUCCEEDED, "canceled", *FAILED)):
+        return 1 + len(ACTIVE)
+    return 2 + len(ACTIVE) + (Teller.PERSON, Teller.WEBHOOK, Teller.PLATFORM).index(record.teller)

@@ -1,0 +1,188 @@
+"""A deploy and its stops, in the words and marks that the pages show."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from nebula_review.deploys.intake.records import ACTIVE, SUCCEEDED
+from nebula_review.deploys.models import Approval, Declared, Deploy, Stop
+from nebula_review.engine import timeline
+from nebula_review.engine.judging.expectations import prediction
+from nebula_review.engine.judging.judge import Outcome
+from nebula_review.engine.wording import counted, seconds
+from nebula_review.reviews.pages.cards import Mark
+
+MOST_COLUMNS = 5
+
+OUTCOMES: dict[str, Mark] = {
+    Outcome.CLEAN: Mark("Clean", "ok", "good"),
+    Outcome.IN_TIME: Mark("In time", "open", "good"),
+    Outcome.INTERRUPTED: Mark("Interrupted", "error", "bad"),
+    Outcome.KILLED_AS_EXPECTED: Mark("Killed as expected", "cut", "quiet"),
+    Outcome.OUT_OF_MEMORY: Mark("Out of memory", "error", "bad"),
+    Outcome.FAILED: Mark("Failed", "warning", "warn"),
+    Outcome.UNKNOWN: Mark("Unknown", "ask", "warn"),
+}
+MEANINGS: dict[str, str] = {
+    Outcome.CLEAN: "Its exit code, and its log where needed, prove a drain.",
+    Outcome.IN_TIME: "Gone inside its grace. That alone proves no drain.",
+    Outcome.INTERRUPTED: "Ended while it should have been finishing work.",
+    Outcome.KILLED_AS_EXPECTED: "It ignores the signal, so every stop ends this way.",
+    Outcome.OUT_OF_MEMORY: "The kernel killed a process in it.",
+    Outcome.FAILED: "It exited as it does not after a clean stop.",
+    Outcome.UNKNOWN: "Too little evidence. Never counted as clean.",
+}
+_APPROVALS: dict[str, tuple[str, str]] = {
+    Approval.APPROVED: ("ok", "good"),
+    Approval.LATE: ("warning", "warn"),
+    Approval.UNAPPROVED: ("flag", "bad"),
+    Approval.EARLY: ("note", "quiet"),
+    Approval.UNKNOWN: ("ask", "warn"),
+}
+_GRAVITY: list[str] = list(Outcome)
+
+
+def rounded(value: float) -> str:
+    return seconds(round(value, 1 if value < 10 else 0))
+
+
+class StopRow(NamedTuple):
+    stop: Stop
+    next_grace: float | None  # what this deploy shipped
+
+    @property
+    def mark(self) -> Mark:
+        return OUTCOMES[self.stop.outcome]
+
+    @property
+    def grace(self) -> float | None:
+        return self.stop.evidence.get("grace")
+
+    @property
+    def brief(self) -> str:
+        took, code = self.stop.evidence.get("seconds"), self.stop.evidence.get("exit_code")
+        if took is None:
+            return "no duration" if code is None else f"exit {code}"
+        if self.grace is None or took >= self.grace:
+            return f"at {rounded(took)}"
+        return f"{rounded(took)} of {seconds(self.grace)}"
+
+    @property
+    def predicted(self) -> str:
+        return prediction(self.stop.expected, self.grace)
+
+    @property
+    def observed(self) -> str:
+        took, code = self.stop.evidence.get("seconds"), self.stop.evidence.get("exit_code")
+        if took is None and code is None:
+            return "No end seen"
+        how = "Stopped" if code is None else f"Exit {code}"
+        return how if took is None else f"{how} in {seconds(round(took, 1))}"
+
+
+class DeployRow:
+    def __init__(self, deploy: Deploy) -> None:
+        self.deploy = deploy
+        self.cells: list[tuple[str, list[StopRow]]] = []
+
+    @cached_property
+    def match(self) -> Declared | None:
+        return self.deploy.shipped.match if self.deploy.shipped else None
+
+    @cached_property
+    def stops(self) -> list[StopRow]:
+        """The gravest first."""
+        shipped = (self.deploy.shipped and self.deploy.shipped.settings) or {}
+        rows = [
+            StopRow(stop, shipped[stop.process]["grace"] if stop.process in shipped else None)
+            for stop in self.deploy.stops.all()
+        ]
+        return sorted(rows, key=lambda row: _GRAVITY.index(row.stop.outcome))
+
+    @property
+    def approval(self) -> Mark:
+        return Mark(self.deploy.get_approval_display(), *_APPROVALS[self.deploy.approval])
+
+    @property
+    def status(self) -> Mark | None:
+        """None for a deploy that succeeded."""
+        status = self.deploy.status
+        icon = "busy" if status in ACTIVE else "undo" if status == "rolled_back" else "warning"
+        return None if status == SUCCEEDED else Mark(status.replace("_", " ").capitalize(), icon, "warn")
+
+    @property
+    def is_hot(self) -> bool:
+        return self.deploy.approval == Approval.UNAPPROVED
+
+    @property
+    def no_stop(self) -> str:
+        """What to say of a process that has no stop on record."""
+        if self.deploy.log_is_cut:
+            return "log cut short"
+        return "no evidence" if self.deploy.status == SUCCEEDED else ""
+
+    @property
+    def length(self) -> str:
+        deploy = self.deploy
+        if deploy.rollout_seconds is not None:
+            return rounded(deploy.rollout_seconds)
+        is_known = deploy.finished_at is not None and deploy.finished_at > deploy.at
+        return (
+            f"{rounded((deploy.finished_at - deploy.at).total_seconds())} in all"
+            if deploy.finished_at and is_known
+            else ""
+        )
+
+    @cached_property
+    def _range(self) -> tuple[int, int] | None:
+        """With the graces that the old containers really had."""
+        rollout = self.match.behaviour["rollout"] if self.match else None
+        if rollout is None:
+            return None
+        used = {row.stop.process: row.grace for row in self.stops if row.grace is not None}
+        lanes = [lane.copy() for lane in rollout["lanes"]]
+        for lane in lanes:
+            lane["stop"] = lane["stop"] | {"grace": used.get(lane["process"], lane["stop"]["grace"])}
+        predicted = timeline.deploys(rollout | {"lanes": lanes}, ())[0]
+        return round(predicted["shortest"]), round(predicted["longest"])
+
+    @property
+    def predicted(self) -> str:
+        if self._range is None:
+            return ""
+        low, high = self._range
+        return seconds(high) if low == high else f"{low} to {seconds(high)}"
+
+    @property
+    def is_slow(self) -> bool:
+        """The prediction assumes a boot time, so a little over is no news."""
+        return self._range is not None and (self.deploy.rollout_seconds or 0) > self._range[1] * 1.2 + 5
+
+    @property
+    def summary(self) -> str:
+        cut = sum(row.stop.cut_work for row in self.stops)
+        doubted = sum(row.stop.outcome in (Outcome.UNKNOWN, Outcome.FAILED) for row in self.stops)
+        of = f"of {counted(len(self.stops), 'stop')}"
+        if cut:
+            return f"{cut} {of} may have cut work."
+        return f"{doubted} {of} failed or cannot be judged." if doubted else "Every stop went as predicted."
+
+
+def columns_for(rows: Sequence[DeployRow]) -> list[str]:
+    """Fills each row's cells: one for each process, or one for all where they are too many to have columns."""
+    in_order = (
+        lane["process"]
+        for row in rows
+        if row.match and (rollout := row.match.behaviour["rollout"]) and row.stops
+        for lane in rollout["lanes"]
+    )
+    seen = dict.fromkeys(stop.stop.name for row in rows for stop in row.stops)
+    names = [name for name in dict.fromkeys((*in_order, *seen)) if name in seen]
+    has_columns = 0 < len(names) <= MOST_COLUMNS and len({row.deploy.service for row in rows if row.stops}) == 1
+    for row in rows:
+        by_name = defaultdict(list)
+        for stop in row.stops:
+            by_name[stop.stop.name].append(stop)
+        row.cells = [(name, by_name[name]) for name in names] if has_columns else [("", row.stops)]
+    return names if has_columns else ["Old containers"]

@@ -1,0 +1,125 @@
+"""The ways in that a browser uses, and the webhook."""
+
+from http import HTTPStatus
+
+import pydantic
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_POST
+
+from nebula_review.accounts.requests import SignedInRequest
+from nebula_review.core import ratelimits
+from nebula_review.core.errors import refuse
+from nebula_review.deploys import uploads, webhooks
+from nebula_review.deploys.forms import DeployForm, EvidenceForm, SecretForm, UploadForm
+from nebula_review.deploys.intake.manual import Described
+from nebula_review.deploys.intake.nebulactrl import Notification
+from nebula_review.deploys.intake.records import first_fault
+from nebula_review.deploys.models import Feed
+from nebula_review.deploys.recording import Source, record_deploys
+from nebula_review.engine.judging.docker import Seen
+from nebula_review.projects.access import membership_for
+from nebula_review.projects.models import Membership, Role
+from nebula_review.reviews.refusals import RefusedError
+
+
+@require_http_methods(["GET", "POST"])
+def upload(request: SignedInRequest, slug: str) -> HttpResponse:
+    membership = membership_for(request.user, slug, Role.MEMBER)
+    if request.method == "GET":
+        return _page(request, membership)
+    ratelimits.spend("uploads", request.user.pk)
+    form = UploadForm(request.POST, request.FILES, prefix="upload")
+    if form.is_valid():
+        try:
+            records = uploads.history_in(uploads.content_of(form.cleaned_data.pop("file")))
+            imported = record_deploys(membership.project, records, Source.UPLOAD, request.user, **form.cleaned_data)
+        except RefusedError as error:
+            form.add_error(None, str(error).replace("`", ""))
+        else:
+            messages.success(request, f"{imported}.")
+            return redirect("deploys:history", slug)
+    return _page(request, membership, upload=form)
+
+
+@require_POST
+def describe(request: SignedInRequest, slug: str) -> HttpResponse:
+    membership = membership_for(request.user, slug, Role.MEMBER)
+    ratelimits.spend("uploads", request.user.pk)
+    form = DeployForm(request.POST, request.FILES)
+    if form.is_valid():
+        given = {name: value for name, value in form.cleaned_data.items() if value and name in Described.model_fields}
+        try:
+            record = Described(**given).record(request.user.email)._replace(stops=stops_from(form))
+            return redirect(record_deploys(membership.project, [record], Source.FORM, request.user).deploys[0])
+        except RefusedError as error:
+            form.add_error(None, str(error).replace("`", ""))
+        except pydantic.ValidationError:
+            form.add_error("commit", "A commit is hexadecimal digits, such as 3be81f4.")
+    return _page(request, membership, describe=form)
+
+
+@require_POST
+def set_secret(request: SignedInRequest, slug: str) -> HttpResponse:
+    membership, form = membership_for(request.user, slug, Role.ADMIN), SecretForm(request.POST)
+    if not form.is_valid():
+        return _page(request, membership, secret=form)
+    webhooks.set_secret(membership.project, secret := form.cleaned_data["secret"], request.user)
+    messages.success(request, "The webhook is on." if secret else "The webhook is off.")
+    return redirect("deploys:import", slug)
+
+
+@login_not_required
+@csrf_exempt
+@require_POST
+def webhook(request: HttpRequest, slug: str) -> HttpResponse:
+    """NebulaCtrl tries again after a 429 or a 5xx, and after no other refusal."""
+    if len(request.body) > webhooks.MAX_BODY_BYTES:
+        reason = f"The limit for a webhook is {webhooks.MAX_BODY_BYTES >> 10} KiB."
+        return refuse(request, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, reason)
+    feed = Feed.objects.filter(project__slug=slug).select_related("project").first()
+    signature = request.headers.get("X-NebulaCtrl-Signature", "")
+    # One answer for all, so that it does not tell which projects exist. Only signed requests use up the rate limit.
+    if feed is None or not webhooks.is_signed(feed.webhook_secret, signature, request.body):
+        reason = "No webhook here takes this signature. Check the address, the secret and the sender's clock."
+        return refuse(request, HTTPStatus.NOT_FOUND, reason)
+    ratelimits.spend("webhooks", feed.project.pk)
+    try:
+        record = Notification.model_validate_json(request.body).record()
+    except pydantic.ValidationError as error:
+        return refuse(request, HTTPStatus.UNPROCESSABLE_ENTITY, f"This is not a notification. {first_fault(error)}")
+    if record:
+        record_deploys(feed.project, [record], Source.WEBHOOK, None)
+    return JsonResponse({"recorded": record is not None})
+
+
+def stops_from(form: EvidenceForm) -> list[Seen]:
+    files = {name: uploads.content_of(file) for name in EvidenceForm.base_fields if (file := form.cleaned_data[name])}
+    log = files.pop("log", None)
+    return uploads.stops_in(list(files.values()), log)
+
+
+def _page(request: SignedInRequest, membership: Membership, **refused: forms.Form) -> HttpResponse:
+    project = membership.project
+    feed = Feed.objects.filter(project=project).first()
+    services = list(project.declared.filter(review__is_current=True).values_list("service", flat=True)[:2])
+    only_service = services[0] if len(set(services)) == 1 else ""
+    context = {
+        "membership": membership,
+        "project": project,
+        "upload": UploadForm(prefix="upload"),
+        "describe": DeployForm(initial={"at": timezone.now(), "service": only_service}),
+        "secret": SecretForm(),
+        "has_secret": bool(feed and feed.webhook_secret),
+        "public_url": settings.PUBLIC_URL,
+        "webhook_url": settings.PUBLIC_URL + reverse("deploys:webhook", args=[project.slug]),
+    }
+    status = HTTPStatus.UNPROCESSABLE_ENTITY if refused else HTTPStatus.OK
+    return render(request, "deploys/import.html", context | refused, status=status)

@@ -1,0 +1,66 @@
+"""For when something has gone wrong."""
+
+from http import HTTPStatus
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods, require_safe
+
+from nebula_review.accounts.requests import SignedInRequest
+from nebula_review.core import ratelimits
+from nebula_review.deploys import symptoms, uploads
+from nebula_review.deploys.forms import SampleForm, SymptomForm
+from nebula_review.deploys.pages.census import counted_against
+from nebula_review.deploys.pages.rows import DeployRow, columns_for
+from nebula_review.projects.access import membership_for
+from nebula_review.projects.models import Project
+from nebula_review.reviews.refusals import RefusedError
+
+MOST_SERVICES = 200
+
+
+@require_safe
+def symptom(request: SignedInRequest, slug: str) -> HttpResponse:
+    membership = membership_for(request.user, slug)
+    form = SymptomForm(request.GET or None, initial={"at": timezone.now()})
+    context: dict[str, object] = {"membership": membership, "project": membership.project, "form": form}
+    if form.is_valid():
+        asked = form.cleaned_data
+        inquiry = symptoms.inquire(membership.project, asked["symptom"], asked["at"], asked["environment"])
+        rows = [DeployRow(deploy) for deploy in inquiry.nearby]
+        context |= {"asked": asked, "inquiry": inquiry, "rows": rows, "columns": columns_for(rows)}
+    return render(request, "deploys/symptom.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def instances(request: SignedInRequest, slug: str) -> HttpResponse:
+    """It stores nothing, so a viewer may ask."""
+    membership = membership_for(request.user, slug)
+    allowed = _replicas_allowed(membership.project)
+    choices = [(name, f"{name}: at most {most}") for name, most in allowed.items()]
+    form = SampleForm(choices, *((request.POST, request.FILES) if request.method == "POST" else ()))
+    context: dict[str, object] = {"membership": membership, "project": membership.project, "form": form}
+    if form.is_valid():
+        ratelimits.spend("uploads", request.user.pk)
+        try:
+            census = uploads.census_of(uploads.content_of(form.cleaned_data["sample"]), form.cleaned_data["field"])
+            context["count"] = counted_against(census, allowed.get(form.cleaned_data["process"]))
+        except RefusedError as error:
+            form.add_error("sample", str(error).replace("`", ""))
+    return render(
+        request, "deploys/instances.html", context, status=HTTPStatus.UNPROCESSABLE_ENTITY if form.errors else 200
+    )
+
+
+def _replicas_allowed(project: Project) -> dict[str, int]:
+    """By the newest review: for each process, and for each service that has several."""
+    allowed = {}
+    for declared in project.declared.filter(review__in=project.reviews.filter(is_current=True)).order_by("pk")[
+        :MOST_SERVICES
+    ]:
+        replicas, place = declared.behaviour["replicas"], f"{declared.environment} / {declared.service}"
+        allowed[place] = sum(replicas.values())
+        if len(replicas) > 1:
+            allowed |= {f"{place} / {process}": most for process, most in replicas.items()}
+    return allowed

@@ -1,0 +1,6 @@
+"""For apps that build on reviews. Each is sent with `review`, inside the transaction that holds the project's lock."""
+
+from django.dispatch import Signal
+
+review_indexed = Signal()
+standing_changed = Signal()  # after any decision, waiver or sign-off

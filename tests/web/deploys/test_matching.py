@@ -1,0 +1,131 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from nebula_review.deploys import differences
+from nebula_review.deploys.models import Deploy, Stop
+from nebula_review.reviews import signoffs
+from tests.support.nebulactrl import listed, note_config, record, synced
+from tests.support.reviews import FIXED, text_of
+from tests.support.web import NOTE_SERVICE
+
+SAFE = 'schema = 1\nserver = "a"\n[services.expertn]\nimage = "nginx:1.27"\nport = 80\nstop_grace_seconds = 40\n'
+SAFE_RELEASE = {"port": 80, "stopGraceSeconds": 40}
+
+
+def shipping(review):
+    """The note's release, with the graces that this review's revision gives."""
+    graces = {row["process"]: row["declared"]["grace"] for row in review.report["verdicts"]}
+    config = note_config()
+    return config | {"processes": [one | {"stopGraceSeconds": graces[one["name"]]} for one in config["processes"]]}
+
+
+def standing():
+    return [
+        (deploy.approval, deploy.shipped and deploy.shipped.match and deploy.shipped.match.review.revision.number)
+        for deploy in Deploy.objects.order_by("at")
+    ]
+
+
+def test_deploys_are_matched_by_their_settings(cast, approved):
+    changed = shipping(approved)
+    changed["processes"][2]["startCommand"][-1] = "--timeout=300"
+    record(
+        cast.project,
+        synced(9, at=datetime.now(UTC) - timedelta(days=1)),
+        synced(1),
+        synced(2, config=shipping(approved)),
+        synced(3, config=changed),
+        listed(4),
+    )
+    assert standing() == [("early", 1), ("unapproved", 1), ("approved", 2), ("unapproved", None), ("unknown", None)]
+    assert Deploy.objects.get(approval="approved").shipped.approvers == ["reviewer@example.com"]
+    comparison = differences.compare(Deploy.objects.get(title="Change 3").shipped)
+    [(process, setting, reviewed, shipped)] = comparison.differences
+    assert (comparison.base.review, process, setting) == (approved, "worker", "command")
+    assert (reviewed[-12:], shipped[-13:]) == ("--timeout=60", "--timeout=300")
+
+
+def test_dropping_singleton_is_a_difference(cast, approved):
+    config = shipping(approved)
+    del config["processes"][0]["singleton"]
+    [deploy] = record(cast.project, synced(config=config)).deploys
+    assert differences.compare(deploy.shipped).differences == [("scheduler", "strategy", "stop-first", "rolling")]
+
+
+def test_a_sign_off_that_comes_later_or_is_withdrawn_shows(cast):
+    review = cast.upload(SAFE)
+    record(cast.project, synced(1, config=SAFE_RELEASE, at=datetime.now(UTC)), synced(2, config=SAFE_RELEASE))
+    assert standing() == [("unapproved", 1)] * 2
+    signoffs.sign_off(review, cast.reviewer)
+    assert standing() == [("late", 1), ("approved", 1)]
+    signoffs.withdraw(review, cast.reviewer)
+    assert standing() == [("unapproved", 1)] * 2
+
+
+@pytest.mark.parametrize("is_pushed_first", [True, False])
+def test_its_commit_tells_apart_revisions_that_differ_only_in_a_variable(cast, is_pushed_first):
+    signoffs.sign_off(cast.upload(SAFE), cast.reviewer)
+    steps = [
+        lambda: cast.upload(SAFE + '[services.expertn.variables]\nMODE = "b"\n', commit=listed(2)["commit"]["sha"]),
+        lambda: record(cast.project, synced(1, config=SAFE_RELEASE), synced(2, config=SAFE_RELEASE)),
+    ]
+    for step in steps if is_pushed_first else reversed(steps):
+        step()
+    assert standing() == [("approved", 1), ("unapproved", 2)]
+
+
+def test_an_environment_is_matched_to_its_own_block_or_else_to_the_base(cast):
+    signoffs.sign_off(
+        cast.upload(SAFE + "[environments.staging.services.expertn]\nstop_grace_seconds = 50\n"), cast.reviewer
+    )
+    record(
+        cast.project,
+        *(synced(n, config=SAFE_RELEASE, environment=name) for n, name in enumerate(("live", "staging"), 1)),
+    )
+    assert standing() == [("approved", 1), ("unapproved", None)]
+
+
+def test_hooks_and_managed_databases_match_too(cast):
+    hook = '[services.expertn.pre_deploy]\ncommand = ["./migrate", "--password=Pl4nted"]\n'
+    cast.upload(SAFE + hook + '[services.db.database]\nengine = "postgres"\nversion = "17"\n')
+    database = {"database": {"engine": "postgres"}, "port": 5432, "startCommand": ["postgres"], "stopGraceSeconds": 30}
+    record(
+        cast.project,
+        synced(1, config=SAFE_RELEASE | {"preDeployCommand": ["./migrate", "--password=Pl4nted"]}),
+        synced(2, config=database, serviceSlug="db", serviceId="s2", strategy="recreate"),
+    )
+    assert standing() == [("unapproved", 1)] * 2
+
+
+def test_history_that_came_before_any_review_is_judged_once_there_is_one(cast):
+    record(cast.project, synced(stops={"worker": 30.2}, at=datetime.now(UTC)))
+    assert set(Stop.objects.values_list("outcome", flat=True)) == {"unknown"}
+    cast.upload()
+    assert Stop.objects.get(process="worker").follow_up.is_open
+    assert standing() == [("early", 1)]
+
+
+def test_a_raised_grace_is_deployed_by_one_deploy_and_in_effect_with_the_next(cast, approved):
+    def stage():
+        return next(one for one in approved.revision.committed_changes.all() if one.row["process"] == "worker").stage
+
+    record(cast.project, synced(1), synced(2, config=shipping(approved), status="rolled_back"))
+    assert stage() == "committed"
+    record(cast.project, synced(3, config=shipping(approved), stops={"worker": 30.2}))
+    assert stage() == "deployed"
+    record(cast.project, synced(4, config=shipping(approved), grace=75, stops={"worker": 41}))
+    assert stage() == "in effect"
+
+
+def test_a_deploy_of_another_service_moves_no_change(cast, approved):
+    cast.upload(FIXED)
+    record(cast.project, synced(1, config=shipping(approved), serviceSlug="shop"))
+    assert {one.stage for one in cast.project.committed_changes.all()} == {"committed"}
+
+
+def test_observed_boot_times_replace_the_assumed_ones_in_the_timeline(cast):
+    url = cast.upload(NOTE_SERVICE).get_absolute_url()
+    assert "web 12 s" not in text_of(cast.client(cast.viewer).get(url))
+    record(cast.project, synced())
+    assert "web 12 s" in text_of(cast.client(cast.viewer).get(url))
