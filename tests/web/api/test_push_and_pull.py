@@ -166,6 +166,7 @@ def test_a_refusal_says_what_to_do(cast, run, monkeypatch):
         assert (status, cause in error) == (2, True), error
 
 
-def test_a_token_never_travels_in_the_clear():
-    with pytest.raises(client.UsageError, match="https://"):
-        client._address("http://review.example.com")
+def test_a_token_never_travels_in_the_clear(monkeypatch):
+    monkeypatch.setenv("NEBULA_REVIEW_URL", "http://review.example.com")
+    with pytest.raises(client.UsageError, match="must start with https://"):
+        client.Client("shop")
