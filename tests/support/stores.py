@@ -13,7 +13,7 @@ from tests.support.programs import require
 
 
 class PostgreSQL:
-    def __init__(self, parent: Path | None = None):
+    def __init__(self, parent: Path | None = None, *, durable: bool = False):
         programs = Path(require("initdb", install="postgresql")).resolve().parent
         self.port = free_port()
         # PostgreSQL will not run as root, and another user cannot enter pytest's temporary folders.
@@ -25,7 +25,8 @@ class PostgreSQL:
         data = self.folder / "data"
         initdb = [programs / "initdb", data, "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C"]
         subprocess.run([*initdb, "--no-sync", "--wal-segsize=1"], check=True, capture_output=True, **options)
-        command = [programs / "postgres", "-D", data, "-p", self.port, "-h", "127.0.0.1", "-k", "", "-F"]
+        command = [programs / "postgres", "-D", data, "-p", self.port, "-h", "127.0.0.1", "-k", ""]
+        command += [] if durable else ["-F"]
         self.process = Process(command, self.folder / "log", **options)
         self.process.wait_for("ready to accept connections")
 

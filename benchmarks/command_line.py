@@ -1,0 +1,77 @@
+"""`check` and `fix` as whole processes."""
+
+import subprocess
+from functools import cache
+from pathlib import Path
+from tempfile import mkdtemp
+
+from benchmarks import inputs
+from benchmarks.measuring import Trial, compare, heading, medians, outcome, process, row
+
+DCLINT = "dclint@3.1"
+NOTE_SERVICE_SECONDS = 0.15
+
+
+def ours(files: inputs.Files, scratch: Path, *arguments: str) -> Trial:
+    folder = Path(mkdtemp(dir=scratch))
+    trial = process(["nebula-review", *(arguments or ["check"]), next(iter(files))], folder)
+    inputs.write(files, folder)
+    return trial
+
+
+def dclint(files: inputs.Files, scratch: Path, *arguments: str) -> Trial:
+    folder = Path(mkdtemp(dir=scratch))
+    return process([_installed_dclint(), inputs.write(files, folder), *arguments], folder)
+
+
+def beside_dclint(scratch: Path) -> None:
+    heading("`check`, against dclint on the same file")
+    for what, files, runs in (
+        ("4 Laravel workloads", inputs.compose(1), 9),
+        ("640 Laravel workloads", inputs.compose(160), 5),
+        ("640 Python, Ruby and Node workloads", inputs.mixed_compose(640), 3),
+    ):
+        for form, theirs in (("text", "stylish"), ("json", "json")):
+            trials = {
+                "ours": ours(files, scratch, "check", f"--format={form}"),
+                "dclint": dclint(files, scratch, f"--formatter={theirs}"),
+            }
+            compare(f"{what}, {form}", *medians(trials, runs).values(), 1 / 3, 1 / 2)
+    [cost] = medians({"ours": ours(inputs.NOTE_SERVICE, scratch)}, 9).values()
+    row("One service", cost, target=f"{NOTE_SERVICE_SECONDS} s: {outcome(cost.seconds <= NOTE_SERVICE_SECONDS)}")
+
+
+def other_commands(scratch: Path) -> None:
+    heading("Other commands, against `check`")
+    for size, files in (("4", inputs.compose(1)), ("640", inputs.compose(160))):
+        commands = ("check", "check --format=sarif", "check --format=markdown", "fix --diff")
+        costs = medians(
+            {command: ours(files, scratch, *command.split()) for command in commands} | _fix(files, scratch), 3
+        )
+        check = costs.pop("check")
+        for command, cost in costs.items():
+            compare(f"`{command}`, {size} workloads", cost, check)
+
+
+def growth(scratch: Path) -> None:
+    heading("`check` on ten times the input")
+    for what, large, small in (
+        ("640 processes, against 64", inputs.compose(160), inputs.compose(16)),
+        ("30 environments of 256 processes, against 3", inputs.nebulactrl(64, 30), inputs.nebulactrl(64, 3)),
+        ("5,000 PHP files, against 500", inputs.laravel_repository(5000), inputs.laravel_repository(500)),
+    ):
+        compare(what, *medians({"large": ours(large, scratch), "small": ours(small, scratch)}, 3).values(), 12, 12)
+
+
+def _fix(files: inputs.Files, scratch: Path) -> dict[str, Trial]:
+    """It changes its input, so each run gets a new copy."""
+    return {"fix": lambda: ours(files, scratch, "fix")()}
+
+
+@cache
+def _installed_dclint() -> Path:
+    folder = Path(__file__).parent
+    program = folder / "node_modules/.bin/dclint"
+    if not program.exists():
+        subprocess.run(["npm", "install", "--silent", "--no-save", "--prefix", folder, DCLINT], check=True)
+    return program

@@ -1,0 +1,36 @@
+"""Every page and list, with a short history and a long one."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.inputs import ROOT
+from benchmarks.measuring import Cost, compare, heading, outcome, row
+from benchmarks.set_ups import SET_UPS, running
+
+WORST_SHOWN = 3
+MOST = 1.5
+_IN_DJANGO = """
+from nebula_review.core.startup import load_django
+load_django()
+from benchmarks.long_history import main
+main()
+"""
+
+
+def flat_pages(scratch: Path) -> None:
+    heading("Pages and lists at 10,000 reviews and 100,000 deploys, against 100 of each")
+    for set_up in SET_UPS:
+        with running(set_up, scratch) as service:
+            output = subprocess.check_output([sys.executable, "-c", _IN_DJANGO], cwd=ROOT, env=service.env)
+        short, long = json.loads(output)
+        ratios = {name: long[name]["seconds"] / short[name]["seconds"] for name in short}
+        for place, name in enumerate(sorted(ratios, key=ratios.__getitem__, reverse=True)):
+            if place < WORST_SHOWN or ratios[name] > MOST:
+                compare(f"`{name}`, {set_up}", Cost(long[name]["seconds"]), Cost(short[name]["seconds"]), MOST)
+        differing = [name for name in short if long[name]["queries"] != short[name]["queries"]]
+        same = f"the same on {len(short) - len(differing)} of {len(short)}"
+        row(f"Queries, {set_up}", same, target=f"all: {outcome(not differing)}")
+        for name in differing:
+            row(f"Queries of `{name}`, {set_up}", long[name]["queries"], short[name]["queries"])

@@ -1,0 +1,102 @@
+"""What one person waits for."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from http import HTTPStatus
+from itertools import count
+from pathlib import Path
+from tempfile import mkdtemp
+
+from benchmarks import inputs
+from benchmarks.command_line import dclint
+from benchmarks.measuring import Cost, Trial, compare, heading, medians, process, timed
+from benchmarks.people import Person, UnexpectedReplyError
+from benchmarks.set_ups import SET_UPS, people, running
+from tests.support.servers import Service
+
+
+def verdicts(scratch: Path) -> None:
+    heading("Upload to finished verdict page, against dclint on 4 workloads")
+    for set_up in SET_UPS:
+        with running(set_up, scratch) as service:
+            [person] = people(service, 1)
+            trials = {
+                "ours": timed(partial(_reviewed, person, "shop", inputs.NOTE_SERVICE)),
+                "dclint": dclint(inputs.compose(1), scratch),
+            }
+            compare(f"One service, {set_up}", *medians(trials, 9).values(), 1 / 2)
+
+
+def large_review(scratch: Path) -> None:
+    heading("A review of 640 processes, against one of one service")
+    for set_up in SET_UPS:
+        with running(set_up, scratch) as service:
+            [person] = people(service, 1)
+            large = _uses(service, person, "large", inputs.compose(160), scratch)
+            small = _uses(service, person, "small", inputs.NOTE_SERVICE, scratch)
+            for (what, of_large, runs, most), (_, of_small, _, _) in zip(large, small, strict=True):
+                compare(f"{what}, {set_up}", *medians({"large": of_large, "small": of_small}, runs).values(), *most)
+
+
+def imports(scratch: Path) -> None:
+    heading("Importing 10,000 deploys, against 1,000")
+    for set_up in SET_UPS:
+        with running(set_up, scratch) as service:
+            [person] = people(service, 1)
+            small, large = (medians({"": _import(service, person, size)}, 1)[""] for size in (1_000, 10_000))
+            compare(set_up, large, small, 12, 12)
+
+
+def _reviewed(person: Person, project: str, files: inputs.Files) -> tuple[str, str]:
+    review = person.upload(project, files)
+    return review, person.verdict(review)
+
+
+def _uses(
+    service: Service, person: Person, project: str, files: inputs.Files, scratch: Path
+) -> Iterator[tuple[str, Trial, int, tuple[float, ...]]]:
+    """Each with how often to time it, and its target."""
+    yield "Upload to verdict", timed(partial(_reviewed, person, project, files)), 1, ()
+    folder = Path(mkdtemp(dir=scratch))
+    push = ["nebula-review", "push", inputs.write(files, folder), f"--project={project}", "--wait=verdict"]
+    yield "`push --wait verdict`", process(push, folder, service.client_environment(person.account)), 1, ()
+
+    [(name, text)] = files.items()
+    review, page = _reviewed(person, project, {name: text.replace("--timeout=", "--timeout=1", 1)})
+    yield "Review page", timed(partial(person.get, review)), 15, (3,)
+
+    def approval() -> Cost:
+        cost = timed(partial(person.approve, review, page))()
+        person.withdraw(review, page)
+        return cost
+
+    yield "One approval", approval, 15, (3,)
+    yield "Comparison", timed(partial(person.get, f"/projects/{project}/compare/")), 3, ()
+    yield "Report download", timed(partial(person.get, f"{review}download/report")), 3, ()
+    person.post(f"{review}approve-safe/")
+    yield "Patch download", timed(partial(person.get, f"{review}download/patch")), 1, ()
+
+
+def _import(service: Service, person: Person, size: int) -> Trial:
+    """Memory is the sum of the peaks of the web server's processes so far, so the smaller import goes first."""
+    body, numbers = inputs.deployments(range(size)), count()
+
+    def send(project: str) -> None:
+        path, headers = f"/api/v1/projects/{project}/deploys/imports", {"Content-Type": "application/json"}
+        reply = service.request("POST", path, person.account, body=body, headers=headers)
+        if reply.status != HTTPStatus.OK or reply.json()["added"] != size:
+            raise UnexpectedReplyError(reply.data)
+
+    def trial() -> Cost:
+        project = f"history-{size}-{next(numbers)}"
+        _reviewed(person, project, inputs.nebulactrl(8))
+        return timed(partial(send, project))()._replace(mib=_peak_mib(service.web.popen.pid))
+
+    return trial
+
+
+def _peak_mib(pid: int) -> float:
+    own = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+    listings = Path(f"/proc/{pid}/task").glob("*/children")
+    return own + sum(_peak_mib(int(child)) for listing in listings for child in listing.read_text().split())
