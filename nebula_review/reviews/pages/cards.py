@@ -34,10 +34,11 @@ WAIVED = Mark("Waived", "flag", "warn")
 class Reader(NamedTuple):
     user: User
     can_edit: bool
+    can_decide: bool  # also that the review is complete, and not replaced
     own_approval_counts: bool
 
     def may_approve(self, author_id: int | None) -> bool:
-        return self.can_edit and (self.own_approval_counts or author_id != self.user.pk)
+        return self.can_decide and (self.own_approval_counts or author_id != self.user.pk)
 
     def name(self, email: str) -> str:
         return "you" if email == self.user.email else email

@@ -50,12 +50,14 @@ class ReviewPage:
         self.url = review.get_absolute_url()
         self.selection = select(review, parameters)
         self.standing = standing_of(review)
-        self.reader = Reader(membership.user, membership.can_edit, review.project.own_approval_counts())
         self.newer = None if review.is_current else newer_than(review)
+        self.can_decide = membership.can_edit and review.state == Review.State.COMPLETE and not self.newer
+        self.reader = Reader(
+            membership.user, membership.can_edit, self.can_decide, review.project.own_approval_counts()
+        )
         self.cards = Cards(self.standing, self.reader, self.selection.changes, self._findings())
         self.status = Status(self.standing, self.reader)
-        self.can_decide = self.reader.can_edit and review.state == Review.State.COMPLETE and not self.newer
-        self.can_approve = self.can_decide and self.reader.may_approve(review.revision.author_id)
+        self.can_approve = self.reader.may_approve(review.revision.author_id)
         self.rules_have_changed = review.rules_version != engine.RULES_VERSION
 
     def _findings(self) -> list[Finding]:

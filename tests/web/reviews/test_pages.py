@@ -123,7 +123,7 @@ def test_a_form_from_a_stale_page_is_refused_in_place_with_what_moved(cast):
     review = cast.upload(SHOP)
     cast.upload(config(service(timeout=80)))
     response = post(cast, review, "decide/", do="approve", digest=change_of(review, "worker").digest, anchor="change-1")
-    assert response.status_code == 409
+    assert (response.status_code, "Waiting for you" in text_of(response)) == (409, False)
     assert "Nothing was saved: revision 2 has a newer review. --timeout went from 60 s to 80 s." in text_of(response)
 
 
