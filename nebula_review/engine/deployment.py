@@ -85,6 +85,7 @@ class Process(NamedTuple):
     waits_for: frozenset[str] = frozenset()  # services that are healthy or done before it starts
     cron: str | None = None
     has_volumes: bool = True  # hooks and tasks get none on some platforms
+    given: tuple[tuple[str, str], ...] = ()  # variables that the platform adds, for its scripts to branch on
     signal_delay: float = 0  # from losing traffic until the stop signal
 
 

@@ -93,7 +93,7 @@ def _overlap(workload: Workload, programs: Sequence[Program], rollout: Rollout) 
     if workload.process.kind is Kind.RESIDENT:
         does = "starts the new one before it stops the old" if strategy.value is Strategy.ROLLING else "stops it first"
         why = strategy.note.removesuffix(".")
-        text = f"{rollout.title} {does}" + (f": {why[:1].lower()}{why[1:]}." if why else ".")
+        text = f"{rollout.title} {does}" + (f": {why}." if why else ".")
         yield Claim(text, (rollout.overlap_source,), () if strategy.certain else (strategy,))
 
 

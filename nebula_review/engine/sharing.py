@@ -8,6 +8,8 @@ from nebula_review.engine.deployment import Variable
 from nebula_review.engine.model import Workload
 from nebula_review.engine.programs import Backend
 
+_SENT_TO_BROWSERS = ("VITE_", "MIX_", "NEXT_PUBLIC_", "NUXT_PUBLIC_", "REACT_APP_")
+
 Target = tuple[Address, str | None]
 
 
@@ -28,7 +30,7 @@ def backend_uses(workloads: Sequence[Workload], production: Sequence[Workload]) 
     theirs = {target for workload, backend in _backends(production) if (target := _target(workload, backend))}
     unseen = {backend.purpose for one, backend in _backends(production) if _is_unseen(one, backend)}
     for workload, backend in _backends(workloads):
-        shared: bool | None = _target(workload, backend) in theirs
+        shared: bool | None = _target(workload, backend) in theirs or _names_theirs(backend, production)
         if not shared and not is_own(backend, workload.environment):
             shared = None if _is_unseen(workload, backend) or backend.purpose in unseen else False
         yield BackendUse(workload.service.name, backend, shared)
@@ -43,6 +45,15 @@ def credential_uses(workloads: Sequence[Workload], production: Sequence[Workload
 def _target(workload: Workload, backend: Backend) -> Target | None:
     address = None if is_own(backend, workload.environment) else address_of(backend)
     return (address, backend.namespace) if address and backend.driver.origin != "assumed" else None
+
+
+def _names_theirs(backend: Backend, production: Sequence[Workload]) -> bool:
+    """`cache.production.shop` leads to production's own `cache` from any environment."""
+    if not production or f".{production[0].environment.name}." not in (backend.host or ""):
+        return False
+    hosts = production[0].environment.hosts
+    theirs = {(hosts[host], one.namespace) for _, one in _backends(production) if (host := one.host or "") in hosts}
+    return (hosts.get(backend.host or ""), backend.namespace) in theirs
 
 
 def _is_unseen(workload: Workload, backend: Backend) -> bool:
@@ -62,4 +73,6 @@ def _backends(workloads: Iterable[Workload]) -> Iterator[tuple[Workload, Backend
 def _credentials(workloads: Iterable[Workload]) -> Iterator[tuple[str, str, Variable]]:
     services = {workload.service.name: workload.container.variables for workload in workloads}
     for service, variables in services.items():
-        yield from ((service, name, variable) for name, variable in variables.items() if variable.credential)
+        for name, variable in variables.items():
+            if variable.credential and not name.startswith(_SENT_TO_BROWSERS):
+                yield service, name, variable

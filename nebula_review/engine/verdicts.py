@@ -208,7 +208,7 @@ def stop_clause(outcome: Outcome, workload: Workload, named: bool = False) -> st
     if outcome.fate is None:
         return f"{it} finishes its {work.noun} if that takes under {seconds(outcome.settled_at)}"
     if outcome.fate is Fate.FINISHED:
-        return f"{it} is done within {seconds(outcome.settled_at)} of its {grace}"
+        return f"{it} needs at most {seconds(outcome.settled_at)} of its {grace} grace"
     limit = program.drain.limit.seconds.value if program.drain.limit else None
     if outcome.cut_by and outcome.cut_by.seconds.value == 0:
         return f"{outcome.cut_by.seconds.label} cuts the {work.noun} in hand at once"

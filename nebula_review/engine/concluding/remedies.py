@@ -62,7 +62,7 @@ def _change(
     edit_rows = [_edit_row(edit) for edit in edits]
     reason = remedy.reason
     if others := list(dict.fromkeys(one.title for one, _ in members if one.title != remedy.title)):
-        reason += f" It shares a setting with, and so includes: {'; '.join(others)}."
+        reason += f" The same setting is needed for this too: {'; '.join(others)}."
     if any(edit.pins for edit in edits):
         reason += " What would inherit the new value keeps its present one."
     row_of_change: ChangeRow = {

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from nebula_review.engine.deployment import UNSEEN, Variables
 from nebula_review.engine.evidence.filesystem import File
 from nebula_review.engine.facts import Fact, Origin, read_at, unknown
 from nebula_review.engine.programs import Limit
+
+T = TypeVar("T")
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "": 1}
 _BY_STRENGTH = tuple(Origin)
@@ -117,8 +119,12 @@ class Environ(NamedTuple):
             return found
         if self.complete or not fallback.known:
             return Option(fallback.fact, fallback.variable or name)
+        return Option(self.if_unset(name, fallback.fact), name)
+
+    def if_unset(self, name: str, fact: Fact[T]) -> Fact[T]:
+        """What holds because a variable is absent is only assumed where we do not see them all."""
         note = f"`{name}` is not set anywhere that this review cannot see."
-        return Option(fallback.fact._replace(origin=Origin.ASSUMED, note=note), name)
+        return fact if self.complete else fact._replace(origin=Origin.ASSUMED, note=note)
 
 
 def rails_environment(environ: Environ) -> Option:

@@ -61,7 +61,7 @@ class Call(NamedTuple):
         """UNSEEN where it is or may be set to something that we cannot see, and None where it is unset."""
         if variable := self.site.variables.get(name):
             return UNSEEN if variable.value.value is None else variable.value.value
-        return None if self.site.service.sees_all_variables else UNSEEN
+        return dict(self.process.given).get(name, None if self.site.service.sees_all_variables else UNSEEN)
 
     @property
     def name(self) -> str:

@@ -43,7 +43,6 @@ class Rollout(NamedTuple):
     grace_source: str  # citation: the signal, the grace, then SIGKILL
     overlap_source: str  # citation: which processes overlap
     variables_source: str = "nebula.variables"  # citation: how a process gets its variables
-    grace_key: str = ""
     max_grace: int | None = None
     signal_per_service: bool = False  # one stop signal reaches all of a service's processes
     # A service's processes start one at a time, each once the last is healthy, and old ones retire together at the
@@ -55,6 +54,7 @@ class Rollout(NamedTuple):
     stop_first_uses_new_grace: bool = False
     failure_kills_new: bool = False  # a failed health check removes new containers without grace
     on_failure: Claim | None = None
+    can_stop_first: bool = True
     stop_first: Claim | None = None  # how to make a process stop first, or that there is no way
     migrate_once: str = ""  # a sentence on how to run a migration once, before anything is replaced
     cron: Claim | None = None  # how the platform can run a command every minute

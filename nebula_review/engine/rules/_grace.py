@@ -86,7 +86,7 @@ def raise_limit(limit: Limit, value: int, service: str, title: str, reason: str)
         return Remedy(title, reason, (Need(Setting.VARIABLE, str(value), service, name=limit.variable),))
     fact = limit.seconds
     line = limit.template.replace("{}", str(value))
-    text = f"Set `{line.removesuffix(',')}`. {reason}" if line else f"Set {fact.label} to {value}. {reason}"
+    text = f"Set `{line.removesuffix(',')}`. {reason}" if line else f"Raise {fact.label} to {value} s. {reason}"
     if fact.origin is Origin.READ and fact.value is not None:
         return Advice(title, text, fact.where, f"{fact.value:.0f}", str(value), line)
     return Advice(title, text, fact.where, snippet=line)
@@ -95,5 +95,6 @@ def raise_limit(limit: Limit, value: int, service: str, title: str, reason: str)
 def raise_limit_step(limit: Limit, value: int) -> str:
     if limit.variable:
         return f"Set `{limit.variable}` to {value}."
-    is_switch = limit.template and "{}" not in limit.template
-    return f"Set `{limit.template.removesuffix(',')}`." if is_switch else f"Raise it to {value} s."
+    if limit.template and "{}" not in limit.template:
+        return f"Set `{limit.template.removesuffix(',')}`."
+    return f"Raise {limit.seconds.label} to {value} s."

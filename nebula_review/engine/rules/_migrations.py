@@ -51,10 +51,14 @@ class Migrating(NamedTuple):
 
     @property
     def who(self) -> str:
-        processes = (one.workload.process for one in self.first)
-        return listed(
-            f"{p.replicas.value} replicas of `{p.name}`" if p.replicas.value > 1 else f"`{p.name}`" for p in processes
-        )
+        counts = ((one.workload.process.replicas.value, self.name_of(one)) for one in self.first)
+        return listed(f"{count} replicas of `{name}`" if count > 1 else f"`{name}`" for count, name in counts)
+
+    def name_of(self, migrator: Migrator) -> str:
+        """Two services may each have a `web`."""
+        service, process = migrator.workload.service.name, migrator.workload.process.name
+        is_plain = service == process or all(one.workload.service.name == service for one in self.migrators)
+        return process if is_plain else f"{service}/{process}"
 
 
 def migrations_in(workload: Workload) -> Iterator[tuple[Program, Migration]]:
@@ -95,7 +99,9 @@ def migrate_before_deploy(group: Migrating, subject: OneEnvironment) -> Remedy |
     )
 
 
-def next_step(subject: OneEnvironment) -> str:
+def next_step(group: Migrating, subject: OneEnvironment) -> str:
+    if subject.rollout.in_turn and any(_data_on_volume(one.workload) for one in group.migrators):
+        return "A hook gets no volumes, so migrating at start is right while the data is on one. Keep migrations quick."
     return f"Migrate once, before the deploy. {subject.rollout.migrate_once}".strip()
 
 

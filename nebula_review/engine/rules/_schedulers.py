@@ -44,7 +44,12 @@ def unlocked(schedule: Schedule) -> str:
     """The tasks at risk, as the subject of a sentence."""
     if names := [task.name for task in schedule.tasks if task.one_server is False]:
         return named(names)
-    return "every task" if schedule.locked.certain else "any task that has no lock"
+    return "every scheduled task" if schedule.locked.certain else "any task that has no lock"
+
+
+def or_lock(schedule: Schedule) -> str:
+    """The other way out, where the framework has one, as the end of a sentence."""
+    return f", or give every task `{schedule.lock_advice.removeprefix('->')}`." if schedule.lock_advice else "."
 
 
 def lock_advice(schedule: Schedule) -> tuple[Advice, ...]:

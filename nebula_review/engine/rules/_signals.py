@@ -2,11 +2,6 @@
 
 from nebula_review.engine.container import Link
 from nebula_review.engine.model import Workload
-from nebula_review.engine.programs import Program, Response
-
-
-def draining_signals(program: Program) -> list[str]:
-    return [name for name, reaction in program.signals.value.items() if reaction.response is Response.DRAINS]
 
 
 def sits_out(workload: Workload) -> Link | None:

@@ -4,7 +4,8 @@
 
 It resolves each environment's variables and compares where they lead. `redis://cache` names each environment's own
 service, so the same text is no fault; a host outside the project is the same host everywhere. A different database
-name, number or key prefix keeps two users of one server apart. A shared log sink is a note.
+name, number or key prefix keeps two users of one server apart. A shared log sink is a note, and a Redis whose use
+we cannot see is a warning.
 
 ## Why it matters
 
@@ -30,6 +31,7 @@ from collections.abc import Iterator
 
 from nebula_review.engine.backends import address_of
 from nebula_review.engine.findings import Finding
+from nebula_review.engine.inputs import Severity
 from nebula_review.engine.rules import OneEnvironment, environment_rule
 from nebula_review.engine.sharing import BackendUse, backend_uses
 from nebula_review.engine.wording import listed, named
@@ -39,8 +41,9 @@ _HARM = {
     "database": "Whatever is written or migrated there changes live data.",
     "queue": "Each environment takes the other's jobs.",
     "locks": "A task that one environment runs is skipped by the other.",
-    "logs": "Other environments' lines pass for production's, which hides a stray instance.",
+    "logs": "Its lines then look like production's, which can hide a stray instance.",
 }
+_UNKNOWN_USE = "We cannot see what it keeps there, but any jobs, locks, sessions or cached values are shared."
 
 
 @environment_rule(
@@ -62,11 +65,15 @@ def environments_share_backend(subject: OneEnvironment) -> Iterator[Finding]:
         service, backend = uses[0].service, uses[0].backend
         variable = places[service].container.variables.get(backend.variable or "")
         through = f" through `{backend.variable}`" if variable else ""
+        severity: Severity = "note" if purposes == ["logs"] else "error"
+        effect = _HARM[purposes[0]]
+        if all(use.backend.driver.value == "redis" and use.backend.purpose == "database" for use in uses):
+            severity, what, effect = "warning", "Redis", _UNKNOWN_USE
         yield Finding(
-            "note" if purposes == ["logs"] else "error",
+            severity,
             f"`{service}` uses production's {what}",
             f"Outside production, {named(use.service for use in uses)} can reach production's {what}{through}. "
-            f"{_HARM[purposes[0]]} Give each environment its own.",
+            f"{effect} Give each environment its own.",
             service,
             None,
             (variable.value if variable else backend.driver).where or places[service].service.where,

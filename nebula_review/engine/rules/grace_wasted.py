@@ -31,7 +31,7 @@ from collections.abc import Iterator
 
 from nebula_review.engine.facts import Origin
 from nebula_review.engine.findings import Finding, Need, Remedy, Setting
-from nebula_review.engine.programs import Response, Role
+from nebula_review.engine.programs import Program, Response, Role
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._signals import sits_out
 from nebula_review.engine.stopping import Outcome, predict
@@ -40,7 +40,7 @@ from nebula_review.engine.wording import seconds
 ENOUGH = {Role.SCHEDULER: 10, Role.RENDERER: 5}
 
 
-@process_rule("grace-wasted", cites=["docker.pid1", "laravel.schedule.signals_old", "s6.sigquit"])
+@process_rule("grace-wasted", cites=["docker.pid1", "php.pid1", "laravel.schedule.signals_old", "s6.sigquit"])
 def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
     if not subject.stop.killed:
         return
@@ -65,22 +65,22 @@ def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
         return
     if predict(container.root, signal, None, remaining=0).seconds <= grace.value:
         return
-    program = next((one for one in programs if one.role not in ENOUGH), programs[0])
+    program = next((one for one in programs if not _enough(one)), programs[0])
     ignores = f"`{program.name}` ignores {signal}, {wait}."
     finding = finding._replace(citations=(*finding.citations, "docker.pid1"), facts=(program.signals, grace))
     if better := program.draining_signals:
         if container.signal.certain:
             yield finding._replace(message=f"{ignores} It would exit at once on {better[0]}.")
-    elif program.role is Role.WORKER and program.work and program.signals.certain:
+    elif program.role is Role.WORKER and program.work and not program.work.expendable and program.signals.certain:
         yield finding._replace(
             severity="warning",
             headline=f"`{process.name}` takes {program.work.noun}s until it is killed",
             message=f"{ignores} It takes {program.work.noun}s all that time, and is killed with one in hand. "
-            f"{program.work.consequence.text} No setting helps: run a worker that handles the signal.",
+            f"{program.work.consequence.text} No setting helps: the worker itself must handle the signal.",
         )
-    elif program.role not in ENOUGH:
+    elif not _enough(program):
         yield finding._replace(message=f"{ignores} Have it handle the signal, finish its work and exit.")
-    elif (enough := max(ENOUGH[one.role] for one in programs)) < grace.value:
+    elif (enough := max(map(_enough, programs))) < grace.value:
         yield finding._replace(
             message=f"{ignores} Waiting saves no work. Give it {enough} s ({grace.label}).",
             remedy=Remedy(
@@ -90,6 +90,12 @@ def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
                 None if program.signals.certain else program.signals.note,
             ),
         )
+
+
+def _enough(program: Program) -> int:
+    """The grace for a program whose work no wait would save, and 0 for any other."""
+    is_expendable = program.work and program.work.expendable
+    return ENOUGH.get(program.role, ENOUGH[Role.RENDERER] if is_expendable else 0)
 
 
 def _is_ours(outcome: Outcome) -> bool:

@@ -27,6 +27,7 @@ The ports of a program that we do not recognise, and what a check script does.
         test: ["CMD", "healthcheck-queue"]
 """
 
+import re
 from collections.abc import Iterator
 
 from nebula_review.engine.facts import Fact, Origin
@@ -35,8 +36,7 @@ from nebula_review.engine.model import Workload
 from nebula_review.engine.programs import Role
 from nebula_review.engine.rules import OneProcess, process_rule
 
-_HTTP_CLIENTS = ("curl ", "wget ")
-_OWN_HOSTS = ("localhost", "127.0.0.1")
+_ASKS_ITSELF = r"\b(curl|wget) (.*( |//))?['\"]?(localhost|127\.0\.0\.1)\b"
 
 
 @process_rule("health-check-mismatch", cites=["ssu.healthcheck", "nebula.health", "nebula.failure"])
@@ -48,18 +48,21 @@ def health_check_mismatch(subject: OneProcess) -> Iterator[Finding]:
     check, probed = _probe_of_a_port(workload), process.health.port
     if check is None or not check.certain:
         return
-    servers = [program for program in programs if program.listens]
+    is_inherited = process.health.kind.value == "image"
+    # The image's check asks the image's web server, which a renderer is not.
+    servers = [one for one in programs if one.listens and not (is_inherited and one.role is Role.RENDERER)]
     opened = [one.port.value for one in servers if one.port and one.port.origin is Origin.READ]
     remedy = None
     if not servers:
         own = programs[0].health_command if len(programs) == 1 else ()
-        inherited = "the image's own check" if process.health.kind.value == "image" else "its health check"
-        fault = f"`{process.name}` opens no port, but {inherited} expects a server."
+        whose = "the image's own check" if is_inherited else "its health check"
+        fault = f"`{process.name}` runs no web server, but {whose} expects one."
         next_step = f"Check it with `{' '.join(own)}`." if own else "Give it a check of its own, or none."
         remedy = Remedy(
             f"Check `{process.name}` itself" if own else f"Stop probing `{process.name}` for a server",
             "The image ships this check for it." if own else "It then counts as healthy while it keeps running.",
             (Need(Setting.HEALTH_CHECK, own, workload.service.name, process.name),),
+            None if own or is_inherited else f"No code of ours answers health checks in `{process.name}`.",
         )
     elif process.health.kind.value in ("http", "tcp") and len(opened) == len(servers) and probed not in (None, *opened):
         fault = f"`{process.name}` listens on port {opened[0]}, but is probed on {probed}."
@@ -86,6 +89,5 @@ def _probe_of_a_port(workload: Workload) -> Fact[object] | None:
         return probe.to(probe.value.command) if probe and probe.value.needs_server else None
     if health.kind.value == "command":
         line = " ".join(health.command)
-        asks_itself = any(client in line for client in _HTTP_CLIENTS) and any(host in line for host in _OWN_HOSTS)
-        return health.kind if asks_itself and "||" not in line.replace("|| exit", "") else None
+        return health.kind if re.search(_ASKS_ITSELF, line) and "||" not in line.replace("|| exit", "") else None
     return health.kind if health.kind.value in ("http", "tcp") else None

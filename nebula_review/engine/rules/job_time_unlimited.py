@@ -40,6 +40,9 @@ def job_time_unlimited(subject: OneProcess) -> Iterator[Finding]:
     process = subject.workload.process
     for outcome in subject.stop.outcomes:
         name, work = outcome.placed.name, matters(outcome.program)
+        limit = outcome.program.drain.limit
+        if work and limit and limit.seconds.value == 0 and limit.seconds.label == work.longest.label:
+            continue  # the same setting cuts jobs at once, which `inner-deadline-too-short` reports
         if work and outcome.program.role is Role.WORKER and work.longest.value == FOREVER and work.longest.certain:
             yield Finding(
                 "warning",

@@ -40,6 +40,7 @@ from nebula_review.engine.rules._migrations import (
     migrate_before_deploy,
     next_step,
 )
+from nebula_review.engine.wording import named
 
 _LOSERS = {
     "skips": "the others do not wait for it and start on a half-migrated schema",
@@ -67,11 +68,12 @@ def _finding(subject: OneEnvironment, group: Migrating, starter: Migrator) -> Fi
             if store.driver.certain
             else ", behind a lock that needs a shared cache"
         )
+    who = named(group.name_of(one) for one in group.migrators if one.at_start)
     finding = Finding(
         "note",
         f"containers migrate as they start{lock}, so a migration can hold up or fail any start",
-        f"Every container of `{service.name}` runs `{starter.program.name}` as it starts{lock}. They do not race, "
-        f"but a slow or failed migration shows only as a container that does not come up. {next_step(subject)}",
+        f"Each container of {who} runs `{starter.program.name}` as it starts{lock}. They do not race, but a slow or "
+        f"failed migration shows only as a container that does not come up. {next_step(group, subject)}",
         service.name,
         None,
         starter.program.where,
@@ -85,6 +87,6 @@ def _finding(subject: OneEnvironment, group: Migrating, starter: Migrator) -> Fi
         severity="warning",
         headline="containers start while another is still migrating",
         message=f"{group.who} start together. One takes the lock and migrates; {_LOSERS[migration.lock]}. "
-        f"{next_step(subject)}",
+        f"{next_step(group, subject)}",
         facts=(*finding.facts, starter.workload.process.replicas),
     )

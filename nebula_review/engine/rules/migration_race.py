@@ -33,7 +33,9 @@ from nebula_review.engine.rules import OneEnvironment, environment_rule
 from nebula_review.engine.rules._migrations import databases_migrated, migrate_before_deploy, next_step
 
 
-@environment_rule("migration-race", cites=["django.migrate", "ssu.autorun.when", "nebula.replicas_boot_together"])
+@environment_rule(
+    "migration-race", cites=["django.migrate", "ssu.autorun.when", "nebula.replicas_boot_together", "nebula.order"]
+)
 def migration_race(subject: OneEnvironment) -> Iterator[Finding]:
     for group in databases_migrated(subject):
         if not group.races:
@@ -43,7 +45,7 @@ def migration_race(subject: OneEnvironment) -> Iterator[Finding]:
         doubts = [doubt for one in group.first for doubt in one.doubts]
         # Where each service is deployed by itself, two of them meet only if their deploys happen to coincide.
         by_chance = subject.rollout.in_turn and replicas.value == 1
-        remedy, step = migrate_before_deploy(group, subject), next_step(subject)
+        remedy, step = migrate_before_deploy(group, subject), next_step(group, subject)
         if len(group.first) == 1 and not first.at_start:
             need = Need(Setting.REPLICAS, 1, first.workload.service.name, first.workload.process.name)
             remedy, step = (

@@ -49,8 +49,8 @@ def migration_wipes_data(subject: OneEnvironment) -> Iterator[Finding]:
             yield Finding(
                 harm(*facts),
                 f"`{service}` deletes production's data",
-                f"Because of {migration.wipes.label} (`{migration.wipes.value}`), `{service}` drops every table each "
-                "time it migrates. Run a plain migration in production.",
+                f"Because of {migration.wipes.label} (`{migration.wipes.value}`), `{service}` erases the database "
+                "each time it runs. Run a plain migration in production.",
                 service,
                 None,
                 migration.wipes.where or program.where,

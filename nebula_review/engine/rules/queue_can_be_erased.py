@@ -43,6 +43,7 @@ def queue_can_be_erased(subject: OneEnvironment) -> Iterator[Finding]:
     queues = [
         (workload, backend)
         for workload in subject.workloads
+        if not all(placed.program.store for placed in workload.programs)
         for backend in workload.backends
         if backend.purpose == "queue" and backend.driver.value == "redis" and backend.driver.certain
     ]

@@ -1,8 +1,9 @@
 """Jobs wait on a queue that no worker takes
 
 ## What it checks
-Three things, in a Laravel app: a job is sent to a queue or connection that no worker in the environment takes;
-Horizon has no block for the environment; a worker sits on a driver such as `sync`, which queues nothing.
+Four things, in a Laravel app: a job is sent to a queue or connection that no worker in the environment takes;
+Horizon has no block for the environment; a worker sits on a driver such as `sync`, which queues nothing; a worker's
+queue is a SQLite file that only its own container has.
 
 ## Why it matters
 Nothing fails. The dispatch succeeds, the worker looks healthy, and the job waits for ever.
@@ -28,7 +29,7 @@ from nebula_review.engine.evidence.laravel.lanes import Destination, Lane
 from nebula_review.engine.facts import Claim, read_at
 from nebula_review.engine.findings import Advice, Finding
 from nebula_review.engine.model import Workload
-from nebula_review.engine.programs import Program
+from nebula_review.engine.programs import Program, Role
 from nebula_review.engine.rules import OneEnvironment, environment_rule
 from nebula_review.engine.rules._laravel import keeps_running, laravel_workloads, may_hide_programs
 from nebula_review.engine.runtimes.laravel_jobs import Consumer
@@ -54,9 +55,24 @@ def queue_not_consumed(subject: OneEnvironment) -> Iterator[Finding]:
         if isinstance(placed.program.details, Consumer)
     ]
     idle = [_idle(worker, worker.takes.idle) for worker in workers if worker.takes.idle]
+    idle += (_idle(worker, why) for worker in workers if not worker.takes.idle and (why := _cut_off(worker)))
     yield from idle
     if not idle and not may_hide_programs(subject):
         yield from _unserved(subject, workers)
+
+
+def _cut_off(worker: _Worker) -> Claim | None:
+    """A queue in a SQLite file gets jobs only from the programs in the same container."""
+    backends = [queue.backend for queue in worker.program.queues]
+    is_alone = all(placed.program.role is Role.WORKER for placed in worker.workload.programs)
+    if not (backends and is_alone and all(one.per_container and one.driver.certain for one in backends)):
+        return None
+    return Claim(
+        f"The queue of `{worker.workload.process.name}` is a SQLite file inside its own container, so jobs that other "
+        "containers dispatch never reach it. Keep the queue in Redis or in a database that every container reaches.",
+        ("laravel.defaults.sqlite",),
+        (backends[0].driver,),
+    )
 
 
 def _idle(worker: _Worker, why: Claim) -> Finding:

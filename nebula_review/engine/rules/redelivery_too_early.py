@@ -18,8 +18,8 @@ the change belongs in that file.
 
 ## What it cannot see
 
-The visibility timeout of an SQS queue. Without `config/queue.php`, a `retry_after` that no variable sets is a
-question.
+What is set on an SQS queue or a RabbitMQ server. That is a question, and so is a `retry_after` that no variable sets
+when we lack `config/queue.php`.
 
 ## Example
 

@@ -31,7 +31,7 @@ from nebula_review.engine.deployment import Kind, Strategy
 from nebula_review.engine.findings import Finding, Need, Remedy, Setting, harm
 from nebula_review.engine.rules import OneEnvironment, environment_rule
 from nebula_review.engine.rules._apps import app_of
-from nebula_review.engine.rules._schedulers import Scheduler, lock_advice, unguarded_schedulers, unlocked
+from nebula_review.engine.rules._schedulers import Scheduler, lock_advice, or_lock, unguarded_schedulers, unlocked
 from nebula_review.engine.wording import listed
 
 
@@ -61,12 +61,14 @@ def _finding(subject: OneEnvironment, schedulers: list[Scheduler], total: int) -
         if process.strategy.value is Strategy.ROLLING:
             needs.append(Need(Setting.STOP_FIRST, True, service.name, process.name))
         remedy = Remedy(f"Run one `{process.name}`", "One instance, which stops before the next starts.", tuple(needs))
-    next_step = "Keep one" if surplus.stands_alone else "Move the scheduler to a process of its own with one instance"
+    next_step = (
+        "Run only one" if surplus.stands_alone else "Move the scheduler to a process of its own with one instance"
+    )
     return Finding(
         harm(process.replicas, schedule.locked),
         f"scheduled tasks run {'twice' if total == 2 else f'{total} times'}",
         f"Up to {total} schedulers run at all times ({listed(map(_described, schedulers))}), and each of them fires "
-        f"{unlocked(schedule)}. {next_step}, or lock every task.",
+        f"{unlocked(schedule)}. {next_step}{or_lock(schedule)}",
         service.name,
         process.name,
         process.replicas.where

@@ -44,7 +44,7 @@ def scheduler_missing(subject: OneEnvironment) -> Iterator[Finding]:
                 "warning",
                 f"the scheduled tasks of `{workload.service.name}` never run",
                 f"The app schedules {counted(len(app.tasks), 'task')} ({named(task.name for task in app.tasks)}), "
-                "and nothing in this config runs them. Add one process with `php artisan schedule:work`, or a cron "
+                "but this config runs no scheduler. Add one process with `php artisan schedule:work`, or a cron "
                 "task that runs `php artisan schedule:run` every minute.",
                 workload.service.name,
                 None,

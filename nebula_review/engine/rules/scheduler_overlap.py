@@ -33,7 +33,7 @@ from collections.abc import Iterator
 from nebula_review.engine.deployment import Kind, Strategy
 from nebula_review.engine.findings import Finding, Need, Remedy, Setting, harm
 from nebula_review.engine.rules import OneProcess, process_rule
-from nebula_review.engine.rules._schedulers import lock_advice, unguarded_schedulers, unlocked
+from nebula_review.engine.rules._schedulers import lock_advice, or_lock, unguarded_schedulers, unlocked
 
 
 @process_rule(
@@ -47,11 +47,13 @@ def scheduler_overlap(subject: OneProcess) -> Iterator[Finding]:
         return
     for scheduler in unguarded_schedulers([subject.workload]):
         schedule, remedy = scheduler.schedule, None
-        next_step = "Move the scheduler to a process of its own that stops first, or lock every task."
-        if scheduler.stands_alone:
-            next_step = (
-                f"Have it stop first, or lock every task. {rollout.stop_first.text if rollout.stop_first else ''}"
-            )
+        how = rollout.stop_first.text if rollout.stop_first else ""
+        if not rollout.can_stop_first:
+            next_step = f"{how} Make the tasks safe to run twice{or_lock(schedule)}"
+        elif not scheduler.stands_alone:
+            next_step = f"Move the scheduler to a process of its own that stops first{or_lock(schedule)}"
+        else:
+            next_step = f"Have it stop first{or_lock(schedule)} {how}"
             remedy = Remedy(
                 f"Stop the old `{process.name}` before the new one starts",
                 "No task then runs twice. A minute that begins in the gap is skipped.",

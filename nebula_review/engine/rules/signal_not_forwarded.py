@@ -35,7 +35,6 @@ from nebula_review.engine.findings import Advice, Finding, Need, Remedy, Setting
 from nebula_review.engine.programs import Program, Response, Role, Work
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import grace_need, matters
-from nebula_review.engine.rules._signals import draining_signals
 from nebula_review.engine.stopping import Outcome, predict
 from nebula_review.engine.wording import seconds
 
@@ -64,7 +63,7 @@ def _unsure_shell(placed: Placed) -> Link | None:
 def _work_it_would_finish(program: Program) -> Work | None:
     waits = program.drain.limit is None or program.drain.limit.seconds.value != 0
     is_known = program.signals.origin is not Origin.UNKNOWN
-    return matters(program) if waits and is_known and draining_signals(program) else None
+    return matters(program) if waits and is_known and program.draining_signals else None
 
 
 def _is_harmless(subject: OneProcess, outcome: Outcome, link: Link) -> bool:
@@ -126,14 +125,14 @@ def _repair(subject: OneProcess, outcome: Outcome, link: Link) -> tuple[Remedy |
     needs, also = [], ""
     # Handing on a signal that the program takes badly would only move the harm.
     if _mishandles(root, signal, outcome.program):
-        signal = draining_signals(outcome.program)[0]
+        signal = outcome.program.draining_signals[0]
         scope = None if subject.rollout.signal_per_service else process
         needs.append(Need(Setting.STOP_SIGNAL, signal, service, scope))
         also += f" It also needs {signal} as its stop signal."
     is_shared = bool(needs) and subject.rollout.signal_per_service and len(subject.siblings) > 1
     if grace := grace_need(subject, root, signal):
         needs.append(grace)
-        also += f" Once the signal arrives, `{subject.rollout.grace_key}` must be {grace.value} s."
+        also += f" Once the signal arrives, {workload.process.grace.label} must be {grace.value} s."
     if isinstance(link.cure, Advice):
         return None, (link.cure._replace(text=link.cure.text + also),)
     title = f"Start `{name}` with `exec`" if link.cure else f"Run `{name}` as a process of its own"

@@ -36,7 +36,7 @@ _ADDRESS = re.compile(r"(https?)://(\[::1\]|[A-Za-z0-9_.-]+)(?::([0-9]{1,5}))?(?
 _ITSELF = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
 
 
-@environment_rule("ssr-unreachable", cites=["inertia.ssr.url"])
+@environment_rule("ssr-unreachable", cites=["inertia.ssr.url", "nebula.aliases"])
 def ssr_unreachable(subject: OneEnvironment) -> Iterator[Finding]:
     renderers = [workload for workload in subject.workloads if _renders(workload)]
     reported = set()
@@ -65,7 +65,8 @@ def _fault(url: str, web: Workload, renderers: Sequence[Workload], environment: 
         return None
     host, port = address[2].lower(), int(address[3] or (443 if address[1] == "https" else 80))
     if host in _ITSELF:
-        return None if _renders(web) else f"`{host}` is the container of `{web.process.name}` itself"
+        shares_network = any("localhost" in each.process.hosts for each in (web, *renderers))
+        return None if _renders(web) or shares_network else f"`{host}` is the container of `{web.process.name}` itself"
     reached = next((each for each in renderers if host in each.process.hosts), None)
     if reached is None:
         is_public = host.count(".") > 1 and host not in environment.hosts
@@ -94,8 +95,8 @@ def _finding(web: Workload, renderer: Workload, url: Fact[str | None], variable:
     return Finding(
         "warning",
         f"`{web.process.name}` cannot reach its renderer",
-        f"Pages are posted to `{url.value}`, but {fault}. Each one silently falls back to rendering in the browser. "
-        f"{next_step}",
+        f"The app looks for its renderer at `{url.value}`, but {fault}. Every page silently falls back to rendering "
+        f"in the browser. {next_step}",
         web.service.name,
         None,
         url.where or web.service.where,

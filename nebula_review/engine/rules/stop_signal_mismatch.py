@@ -30,9 +30,9 @@ The `STOPSIGNAL` of an image whose Dockerfile was not supplied. We then take SIG
 from collections.abc import Iterator
 
 from nebula_review.engine.facts import Origin
-from nebula_review.engine.findings import Advice, Finding, Need, Remedy, Setting
+from nebula_review.engine.findings import Advice, Finding, Need, Remedy, Setting, harm
 from nebula_review.engine.model import Workload
-from nebula_review.engine.programs import FOREVER, Limit, Response, Role, Work
+from nebula_review.engine.programs import FOREVER, Limit, Program, Response, Role, Work
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import grace_need, matters, raise_limit
 from nebula_review.engine.rules._signals import sits_out
@@ -44,7 +44,7 @@ BRIEF_WAIT = 5
 _WHAT_HAPPENS = {
     Response.IGNORES: "ignores {signal} and takes {noun}s until it is killed",
     Response.ABORTS: "takes {signal} as an order to drop its {noun}s",
-    Response.DIES: "has no handler for {signal} and dies with its {noun} in hand",
+    Response.DIES: "dies on {signal} with its {noun} in hand",
 }
 
 
@@ -61,14 +61,19 @@ def stop_signal_mismatch(subject: OneProcess) -> Iterator[Finding]:
         lag = program.drain.lag
         if outcome.response is Response.DRAINS and lag and lag.seconds.value == FOREVER:
             yield _deaf(subject, outcome, work, lag)
-        elif outcome.response in _WHAT_HAPPENS and program.signals.certain:
+        elif outcome.response in _WHAT_HAPPENS and _knows_its_signals(program):
             yield from _wrong_signal(subject, outcome, work)
+
+
+def _knows_its_signals(program: Program) -> bool:
+    """Assumed handlers are the best case, so a signal that is not among them is wrong either way."""
+    return program.signals.certain or (program.signals.origin is Origin.ASSUMED and bool(program.draining_signals))
 
 
 def _deaf(subject: OneProcess, outcome: Outcome, work: Work, lag: Limit) -> Finding:
     workload, name = subject.workload, outcome.placed.name
     written = lag._replace(seconds=lag.seconds.to(0.0))
-    title, reason = f"Let `{name}` hear the stop signal", f"It then looks up every {BRIEF_WAIT} s."
+    title, reason = f"Let `{name}` hear the stop signal", f"It then hears the signal within {BRIEF_WAIT} s."
     repair = raise_limit(written, BRIEF_WAIT, workload.service.name, title, reason)
     return Finding(
         "warning",
@@ -96,7 +101,7 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
         return
     remedy, advice = None, None
     if not better:
-        next_step = "It drains on no signal: run a worker that handles one."
+        next_step = "No signal lets it finish: run a worker that handles one."
     elif supervisors:
         next_step = f"Have its supervisor send {better[0]}."
         short = better[0].removeprefix("SIG")
@@ -106,12 +111,12 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
     elif remedy := _new_signal(subject, better, work):
         next_step = f"Stop it with {remedy.needs[0].value}."
     else:
-        next_step = f"It needs {better[0]}, which does not suit all else that this signal reaches."
         text = f"Give it a service of its own, from the same image, with the stop signal {better[0]}."
+        next_step = f"It needs {better[0]}, which is wrong for other programs that share its stop signal. {text}"
         advice = Advice(f"Run `{name}` apart", text, workload.process.where)
     happens = _WHAT_HAPPENS[outcome.response].format(signal=signal.value, noun=work.noun)
     yield Finding(
-        "warning" if program.role is Role.WEB else "error",
+        "warning" if program.role is Role.WEB else harm(program.signals),
         f"`{name}` is sent a stop signal that does not let it finish its {work.noun}s",
         f"`{program.name}` {happens}, however long the grace. {work.consequence.text} {next_step}",
         workload.service.name,

@@ -36,15 +36,14 @@ from nebula_review.engine.rules import OneEnvironment, environment_rule
 
 @environment_rule("store-has-two-writers", cites=["qilbee.volume"])
 def store_has_two_writers(subject: OneEnvironment) -> Iterator[Finding]:
-    writers: dict[str, Workload] = {}
+    writers: dict[tuple[str, str, str], Workload] = {}
     for workload in subject.workloads:
-        service, process, volume = workload.service, workload.process, _data_volume(workload)
-        if volume is None or process.kind is not Kind.RESIDENT or not process.replicas.value:
+        service, process, data = workload.service, workload.process, _data_volume(workload)
+        if data is None or process.kind is not Kind.RESIDENT or not process.replicas.value:
             continue
         # Where a service owns its volumes, equal names in two services are two volumes.
-        other = writers.setdefault(
-            f"{service.name}/{volume.name}" if subject.rollout.in_turn else volume.name, workload
-        )
+        volume, folder = data
+        other = writers.setdefault((service.name if subject.rollout.in_turn else "", volume.name, folder), workload)
         needs, is_scaled = [], process.replicas.value > 1
         if is_scaled:
             needs.append(Need(Setting.REPLICAS, 1, service.name, process.name))
@@ -72,8 +71,12 @@ def store_has_two_writers(subject: OneEnvironment) -> Iterator[Finding]:
         )
 
 
-def _data_volume(workload: Workload) -> Mount | None:
-    stores = (placed.program.store for placed in workload.programs)
-    paths = [f"{store.data_path.rstrip('/')}/" for store in stores if store and store.data_path]
-    mounts = (mount for mount in workload.service.mounts if mount.name)
-    return next((one for one in mounts for path in paths if path.startswith(f"{one.target.rstrip('/')}/")), None)
+def _data_volume(workload: Workload) -> tuple[Mount, str] | None:
+    """The volume that holds its files, and the folder within it."""
+    for store in (placed.program.store for placed in workload.programs):
+        for mount in workload.service.mounts:
+            if store and store.data_path and mount.name:
+                path, target = (f"{one.rstrip('/')}/" for one in (store.data_path, mount.target))
+                if path.startswith(target):
+                    return mount, path.removeprefix(target)
+    return None

@@ -28,7 +28,13 @@ Anything outside the config that restarts containers.
 from collections.abc import Iterator
 
 from nebula_review.engine.findings import Finding, Need, Remedy, Setting, harm
+from nebula_review.engine.programs import Role
 from nebula_review.engine.rules import OneProcess, process_rule
+
+_STOPS = {
+    Role.WORKER: ("stops taking jobs", "jobs pile up"),
+    Role.SCHEDULER: ("runs its tasks once", "no task runs"),
+}
 
 
 @process_rule(
@@ -46,17 +52,18 @@ def worker_not_restarted(subject: OneProcess) -> Iterator[Finding]:
             continue
         need = Need(Setting.RESTART, "always", service.name, process.name)
         does = "restarts it only after a failure" if restart.value == "on-failure" else "never restarts it"
+        headline, then = _STOPS.get(outcome.program.role, _STOPS[Role.WORKER])
         yield Finding(
             harm(exits),
-            f"`{process.name}` stops taking jobs and is not started again",
+            f"`{process.name}` {headline} and is not started again",
             f"`{name}` exits 0 by design ({exits.label}), and {'its supervisor' if child else subject.rollout.title} "
-            f"{does}. From then on jobs pile up until the next deploy. Have it restarted after any exit.",
+            f"{does}. From then on {then} until the next deploy. Have it restarted after any exit.",
             service.name,
             process.name,
             restart.where or process.where,
-            ("laravel.worker.recycle",) if exits.source is None else (),
+            ("supervisord.defaults" if child else "docker.restart",),
             (exits, restart),
-            remedy=None if child else Remedy(f"Always restart `{process.name}`", "Exit 0 then counts too.", (need,)),
+            remedy=None if child else Remedy(f"Always restart `{process.name}`", "That covers exit 0 too.", (need,)),
             advice=(child.restart_advice,) if child and child.restart_advice else (),
             subject=name,
         )

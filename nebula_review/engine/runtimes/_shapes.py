@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from nebula_review.engine.facts import Claim, Fact, Question, default, unknown
-from nebula_review.engine.programs import Drain, Fate, Program, Reaction, Role, Work
+from nebula_review.engine.programs import Drain, Fate, Program, Reaction, Response, Role, Work
 from nebula_review.engine.runtimes import Launch
 
 SIGNALS = "Signals that it handles"
@@ -40,7 +40,8 @@ def web_server(
     port: Fact[int] | None = None,
 ) -> Program:
     citations = (signals.source,) if signals.source else ()
-    if drain.limit and drain.limit.seconds.value is not None:
+    never_waits = all(one.response is Response.ABORTS for one in signals.value.values()) and bool(signals.value)
+    if never_waits or (drain.limit and drain.limit.seconds.value is not None):
         longest = unknown_length(launch, "request")
     else:
         longest = ask_longest(launch, "request", f"`{name}` waits for its requests with no limit that we can see.")
@@ -51,7 +52,7 @@ def web_server(
         Role.WEB,
         launch.where,
         signals,
-        Claim("Each request goes to one container, so old and new ones can serve side by side.", citations),
+        Claim("Each request goes to one container, so old and new ones can serve side by side."),
         Work("request", longest, Fate.FAILED, cut),
         drain._replace(clean_exit_proves=drain.clean_exit_proves and drain.limit is None),
         listens=True,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from nebula_review.engine.evidence.options import UNKNOWN, Option, literal
-from nebula_review.engine.facts import Claim, Fact, assumed, default, unknown
+from nebula_review.engine.facts import Claim, Fact, Question, assumed, default, unknown
 from nebula_review.engine.programs import ABORTS, DRAINS, Backend, Drain, Fate, Limit, Program, Queue, Role, Work
 from nebula_review.engine.runtimes import Launch, runtime
 from nebula_review.engine.runtimes._celery import CeleryApp, subcommand
@@ -15,6 +15,13 @@ _CONTROL_COMMANDS = ("inspect", "status", "control", "call", "report", "result",
 _LIMITS = "celery.worker.limits"
 _ACKS = "celery.worker.acks"
 _RUNS_TWICE = "The task is acknowledged late, so a second worker then runs it while the first still does."
+_REDELIVERY = Question(
+    "celery-redelivery",
+    "After how many seconds does Celery's broker offer an unacknowledged task again?",
+    "That is `visibility_timeout` on Redis and SQS, and `consumer_timeout` on RabbitMQ. A task that is acknowledged "
+    "late and runs longer runs twice.",
+    "seconds",
+)
 
 TaskOptions = dict[str, Option]
 
@@ -39,7 +46,7 @@ class _Worker:
     def program(self) -> Program:
         launch, late = self.launch, bool(self.acks_late.value)
         longest = self._longest(self.tasks)
-        has_beat = launch.flag("-B", "--beat")
+        has_beat = launch.flag("-B", "-BE", "-EB", "--beat")
         schedule = self.app.schedule() if has_beat else None
         if schedule and not schedule.locked.value:
             text = "`-B` puts a beat in every instance, and each sends every periodic task."
@@ -133,6 +140,10 @@ class _Worker:
         redelivery = self._redelivery(broker) if late or self.acks_late.value else None
         if redelivery is None:
             return Queue(broker, longest, self.queues)
+        site = self.launch.site
+        redelivery = redelivery._replace(
+            seconds=site.workspace.settle(redelivery.seconds, _REDELIVERY, site.service.name, float)
+        )
         longest = self._longest(late, and_others=bool(self.acks_late.value))
         twice = Claim(_RUNS_TWICE, ("celery.visibility.rule", redelivery.seconds.source or _ACKS))
         return Queue(broker, longest, self.queues, redelivery, twice)

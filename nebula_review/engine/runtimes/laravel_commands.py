@@ -47,7 +47,9 @@ def migrate(artisan: Artisan) -> Program:
         ("laravel.migrate.isolated",),
         "none" if not is_isolated else "fails" if codes and codes[-1].strip("0").isdecimal() else "skips",
         stores.cache(artisan.app, "locks") if is_isolated else None,
-        read_at(artisan.name, "Command", artisan.where, "laravel.migrate.wipes") if artisan.name in _WIPING else None,
+        read_at(artisan.name, "its command", artisan.where, "laravel.migrate.wipes")
+        if artisan.name in _WIPING
+        else None,
     )
     text = "Two at once would apply the same migration twice, as nothing locks them out."
     if is_isolated:

@@ -43,7 +43,9 @@ def schedule_work(artisan: Artisan) -> Program:
 @artisan_command("schedule:run")
 def schedule_run(artisan: Artisan) -> Program:
     program = _scheduler(artisan, "laravel-schedule-run", artisan.signals({}, "laravel.schedule.release"))
-    return program._replace(exits_by_design=read_at(artisan.name, "Command", artisan.where, "laravel.schedule.cron"))
+    return program._replace(
+        exits_by_design=read_at(artisan.name, "its command", artisan.where, "laravel.schedule.cron")
+    )
 
 
 def _scheduler(artisan: Artisan, runtime: str, signals: Fact[Signals]) -> Program:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from nebula_review.engine.backends import conventional_backends
 from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, default, read_at
 from nebula_review.engine.launching.files import files_of
-from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Reaction, Role, Work
+from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Queue, Reaction, Role, Work
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._shapes import SIGNALS, ask_longest, web_server
 
@@ -104,8 +105,16 @@ def _worker(launch: Launch, signals: Fact[Mapping[str, Reaction]]) -> Program:
         ),
         Work("job", longest, Fate.RERUN, _STALLS),
         Drain(clean_exit_proves=False),
+        queues=_queues(launch, longest),
     )
     return _unless_handled(program, "awaits `worker.close()` and then exits", "bullmq.close")
+
+
+def _queues(launch: Launch, longest: Fact[float | None]) -> tuple[Queue, ...]:
+    """The app's code chooses the connection, so we know it only where the container is given one Redis."""
+    servers = [one for one in conventional_backends(launch.site.variables) if one.driver.value == "redis"]
+    is_plain = len({(one.host, one.port) for one in servers}) == 1
+    return (Queue(servers[0]._replace(purpose="queue"), longest),) if is_plain else ()
 
 
 def _unless_handled(program: Program, handler_does: str, source: str) -> Program:

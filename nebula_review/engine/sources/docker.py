@@ -32,6 +32,12 @@ SOURCES = {
         "1045-1052",
         "measured",
     ),
+    "docker.restart": CLI.cite(
+        "Only the policies `always` and `unless-stopped` start a container again after exit 0.",
+        _RUN,
+        "1159-1164",
+        "docs",
+    ),
     "docker.shell": BUILDKIT.cite(
         "A shell that starts a command without `exec` stays in its place and passes no signal to it.",
         _DOCKERFILE,

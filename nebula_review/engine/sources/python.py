@@ -8,7 +8,8 @@ REDBEAT = Repository("sibson/redbeat", "a7fd9e9a7b7aaa6f07a62a952ce4a02924e273a8
 GUNICORN = Repository("benoitc/gunicorn", "65ac1a3a4c0aa00960968c720d6e6bd2ac32f1b9", "gunicorn 26.1")
 UVICORN = Repository("Kludex/uvicorn", "d26c85c27bb8ea66237ff43f90ca23b774a3c1ce", "uvicorn 0.51")
 RQ = Repository("rq/rq", "aa666a8a60dbc5e8bb43f166cda869c67426a11a", "RQ 2.10")
-DJANGO = Repository("django/django", "f937c9ec975ebd719f0c22e5d1d5f5fb87ff1edd", "Django; measured on 5.2")
+DAPHNE = Repository("django/daphne", "c19f2f4301cc0c26fbf7ed2080eace9e76aec3b6", "Daphne 4.2")
+DJANGO = Repository("django/django", "5.2.20", "Django 5.2")
 
 SOURCES = {
     "celery.worker.signals": CELERY.cite(
@@ -33,10 +34,9 @@ SOURCES = {
         "docs",
     ),
     "celery.worker.env": CELERY.cite(
-        "`--broker` or `CELERY_BROKER_URL` names the broker, and `CELERY_WORKER_` variables stand in for the worker's "
-        "options.",
+        "Variables that begin with `CELERY_`, such as `CELERY_WORKER_TIME_LIMIT`, stand in for the command's options.",
         "celery/bin/celery.py",
-        "67-69",
+        "227",
     ),
     "celery.worker.acks": CELERY.cite(
         "A task is acknowledged just before it runs, so the broker has no copy to deliver again. `task_acks_late` "
@@ -131,14 +131,18 @@ SOURCES = {
         "rq/cron.py",
         "386-414",
     ),
+    "daphne.stop": DAPHNE.cite(
+        "When Daphne shuts down, it cancels every request that is still running.", "daphne/server.py", "317-332"
+    ),
     "django.migrate": DJANGO.cite(
         "`migrate` takes no lock. Two at once both apply, and both record, the same migration.",
         "django/db/migrations/executor.py",
-        basis="measured",
+        "239-272",
+        "measured",
     ),
-    "django.flush": DJANGO._replace(commit="df193c92a42d745540636e3557c7b106fec6d52f").cite(
+    "django.flush": DJANGO.cite(
         "`flush` removes all data from the database, and with `--noinput` it does not ask first.",
         "django/core/management/commands/flush.py",
-        versions="Django",
+        "11-71",
     ),
 }

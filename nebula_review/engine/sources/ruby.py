@@ -1,4 +1,4 @@
-"""Sidekiq, Puma, Solid Queue, GoodJob and Rails."""
+"""Sidekiq, Puma, Solid Queue, GoodJob, Resque and Rails."""
 
 from nebula_review.engine.sources import Repository
 
@@ -6,6 +6,7 @@ SIDEKIQ = Repository("sidekiq/sidekiq", "1bb4aa06e5aa178a114a5e855f9f3d5c24f6c61
 PUMA = Repository("puma/puma", "ff2e2126ee2f0f97e21c57ce1967afde1b6f05a1", "Puma 8.0")
 SOLID_QUEUE = Repository("rails/solid_queue", "29e818d9c1181195736ffc5d7c1d1c03757b7752", "Solid Queue 1.5")
 GOOD_JOB = Repository("bensheldon/good_job", "81db22b7cfde2579b2d735e076fa6eaacc65affa", "GoodJob 4.19")
+RESQUE = Repository("resque/resque", "9fc870e7f99e084ba167447e018511c366b91c61", "Resque 3.0")
 RAILS = Repository("rails/rails", "2a2db1e8d6d104ee0611efcae7eb023af65cff34", "Rails 8.2")
 
 _SIDEKIQ_IN_LAB = "Sidekiq 8.1; measured on 6.4"
@@ -80,6 +81,19 @@ SOURCES = {
         "README.md",
         "690",
         "docs",
+    ),
+    "resque.signals": RESQUE.cite(
+        "SIGQUIT lets the current job finish. SIGINT kills it, and so does SIGTERM unless `GRACEFUL_TERM` is set.",
+        "lib/resque/worker.rb",
+        "425-430",
+    ),
+    "resque.killed": RESQUE.cite(
+        "A job that its worker still held when it went away is recorded as failed, with `DirtyExit`.",
+        "lib/resque/worker.rb",
+        "712-725",
+    ),
+    "resque.fetch": RESQUE.cite(
+        "A worker takes a job with one `LPOP`, so no other worker gets it.", "lib/resque/data_store.rb", "112-114"
     ),
     "rails.migrate": RAILS.cite(
         "On PostgreSQL and MySQL a migration tries an advisory lock once, and the loser raises "

@@ -5,6 +5,7 @@ from nebula_review.engine.sources import Repository
 SUPERVISOR = Repository("Supervisor/supervisor", "abc60468ea4b78c446cf3a194f6fccb83d90f670", "Supervisor 4.2 and 4.3")
 S6_OVERLAY = Repository("just-containers/s6-overlay", "9658b23e53f51ec9423f5e1cd18f9dce36087440", "s6-overlay 3.2")
 S6_INIT = Repository("skarnet/s6-linux-init", "e66f024ad22e00d7b05c22b2aa4a3d95be08b91c", "s6-linux-init 1.1.3")
+YARN = Repository("yarnpkg/yarn", "c2dda503f3759b5be5f0e24ecd9cf5c97a540147", "Yarn 1")
 NPM = Repository("npm/run-script", "01fa56fd885ab653454007f9dee6ee254f19b925", "npm 11")
 SUPERCRONIC = Repository("aptible/supercronic", "5549d4d9d47e7f28605df816eada5cb5ba1f4f3b", "Supercronic 0.2")
 UTIL_LINUX = Repository("util-linux/util-linux", "08273c672b105602e1a9031160ccefec171b02ed", "util-linux's su")
@@ -49,12 +50,15 @@ SOURCES = {
         "4-16",
         "measured",
     ),
+    "yarn.wrapper": YARN.cite(
+        "On SIGTERM Yarn 1 signals its script and exits without waiting for it.", "src/util/signal-handler.js", "4-15"
+    ),
     "node.wrappers": NPM.cite(
-        "pnpm passes signals as npm does, and `bun run` lets its script drain. Yarn 1 exits without waiting.",
+        "We take pnpm and `bun run` to pass signals to the script's shell, as npm does.",
         "lib/signal-manager.js",
         "4-16",
         "derived",
-        "pnpm 10.34, Yarn 1.22, Bun 1.5",
+        "pnpm 10.34, Bun 1.5",
     ),
     "cron.stop": SUPERCRONIC.cite(
         "A traditional cron neither signals nor waits for its running jobs, which are killed when the container ends.",

@@ -146,3 +146,10 @@ def test_a_server_without_a_limit_needs_the_grace_of_its_longest_request_once_th
     assert edits(report("uvicorn w:app", answers={"longest-work:app/app": 40})) == {
         "services.app.stop_grace_period": "45s"
     }
+
+
+def test_daphne_cuts_its_requests_whatever_the_grace_so_nothing_is_asked_or_changed():
+    reviewed = report("daphne -b 0.0.0.0 -p 8000 shop.asgi:application")
+
+    assert "cuts the request in hand" in reviewed["verdicts"][0]["why"]
+    assert (reviewed["findings"], [one for one in reviewed["questions"] if "longest" in one["id"]]) == ([], [])

@@ -43,7 +43,7 @@ def _run(call: Call, script: File, arguments: Argv) -> Started:
 
 def _link(call: Call, package: Package, node: Node) -> Link:
     label = f"`{call.name}`"
-    source = "npm.wrapper" if call.name == "npm" else "node.wrappers"
+    source = {"npm": "npm.wrapper", "yarn": "yarn.wrapper"}.get(call.name, "node.wrappers")
     basis = default("passes SIGTERM and SIGINT to the script's shell only", label, source, call.where)
     text = f"`{call.name}` adds nothing at run time. Make the command of the script the container's own."
     cure = Advice(f"Start the program without `{call.name}`", text, call.where)

@@ -43,6 +43,7 @@ class AppPlatform(YamlPlatform):
         variables_source="do.envs",
         migrate_once="Give it a job of `kind: PRE_DEPLOY`.",
         max_grace=MAX_GRACE,
+        can_stop_first=False,
         stop_first=Claim("App Platform has no setting that stops a component first.", ("do.overlap",)),
         on_failure=Claim("A service that never passes its health check fails the deploy.", ("do.health",)),
     )

@@ -69,7 +69,7 @@ class ProcessReader:
             if self.swarm.value:
                 note, source = "Swarm stops the old task first unless `order` says otherwise", "compose.order"
             else:
-                note, source = "Compose stops the old container before it starts the new one", "compose.recreate"
+                note, source = "that is how it replaces every container", "compose.recreate"
             return Fact(Strategy.STOP_FIRST, Origin.DEFAULT, "Strategy", self.definition.where, source, note)
         if self.swarm.value:
             strategy, note = Strategy.ROLLING, "Swarm follows its `order: start-first`"
@@ -189,5 +189,7 @@ def hosts_of(definition: Definition) -> tuple[str, ...]:
     aliases = [
         alias for network in networks if (listed := network.get("aliases")) for alias in values.list_words(listed)
     ]
-    names = (definition.name, *aliases, definition.word("container_name"), definition.word("hostname"))
+    names = [definition.name, *aliases, definition.word("container_name"), definition.word("hostname")]
+    if definition.word("network_mode").startswith(("host", "service:", "container:")):
+        names.append("localhost")
     return tuple(dict.fromkeys(name for name in names if name and UNSEEN not in name))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from nebula_review.engine.deployment import Argv, HealthCheck, Kind, Process, Restart, Strategy
+from nebula_review.engine.deployment import UNSEEN, Argv, HealthCheck, Kind, Process, Restart, Strategy
 from nebula_review.engine.facts import Fact, Location, Origin, T, default, read_at
 from nebula_review.engine.platforms.nebulactrl import schema
 from nebula_review.engine.platforms.nebulactrl.combinations import runs_once
@@ -25,6 +25,7 @@ _HEALTH_KINDS: dict[str, _HealthKind] = {
     "none": "none",
 }
 _RESTARTS: dict[str, Restart] = {"always": "always", "on-failure": "on-failure", "never": "never"}
+_UNSEEN_VARIABLES = ("NEBULA_ENVIRONMENT", "NEBULA_ENVIRONMENT_NAME", "NEBULA_SERVICE_NAME", "NEBULA_REPLICA_COUNT")
 _OWN_PROCESS_KEYS = ("port", "command", "process_name", "singleton", "health_check", "scale", "one_shot", "cron")
 
 
@@ -71,8 +72,20 @@ class Processes:
             stop_signal=self._docker(signal, "stop_signal") if signal and signal in schema.STOP_SIGNALS else None,
             init=None if init is None else self._docker(init, "init"),
             hosts=(host,),
+            waits_for=frozenset(map(self._vault.mask, service.words("depends_on") or ())),
+            given=tuple(self._given(name, owner).items()),
             cron=self._schedule(service.at("cron")),
         )
+
+    def _given(self, name: str, owner: Node) -> dict[str, str]:
+        given = dict.fromkeys(_UNSEEN_VARIABLES, UNSEEN)
+        # What a script leaves to replica 0 happens once, so among several we follow one of the others.
+        given["NEBULA_REPLICA_INDEX"] = "0" if self._replicas(owner).value == 1 else "1"
+        if self._named:
+            given["NEBULA_PROCESS"] = name
+        if port := self._service.number("port"):
+            given["PORT"] = str(port) if owner is self._service else UNSEEN
+        return given
 
     def _docker(self, value: T, key: str) -> Fact[T]:
         return read_at(value, f"`docker.{key}`", self._service.place("docker", key), "nebula.docker_options")

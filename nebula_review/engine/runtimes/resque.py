@@ -1,0 +1,35 @@
+"""Resque, which finishes its job on SIGQUIT and by default kills it on SIGTERM."""
+
+from nebula_review.engine.facts import Claim
+from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Role, Work
+from nebula_review.engine.runtimes import Launch, runtime
+from nebula_review.engine.runtimes._options import environ_of
+from nebula_review.engine.runtimes._shapes import ask_longest, handles
+
+_SIGNALS = "resque.signals"
+_KILLED = Claim("A killed job is marked failed with `DirtyExit`, and is not run again.", ("resque.killed",))
+_GRACEFUL = Claim("With `GRACEFUL_TERM` set to any value, Resque finishes its job on SIGTERM too.", (_SIGNALS,))
+
+
+@runtime("rake", "rails")
+def resque(launch: Launch) -> Program | None:
+    if "resque:work" not in launch.argv:
+        return None
+    environ = environ_of(launch.site)
+    # Rake puts its `NAME=value` arguments into the environment.
+    is_graceful = launch.flag("GRACEFUL_TERM") or environ.get("GRACEFUL_TERM") is not None
+    if is_graceful:
+        signals = handles(_SIGNALS, SIGTERM=DRAINS, SIGQUIT=DRAINS, SIGINT=ABORTS)
+    else:
+        signals = environ.if_unset("GRACEFUL_TERM", handles(_SIGNALS, SIGQUIT=DRAINS, SIGTERM=ABORTS, SIGINT=ABORTS))
+    return Program(
+        "resque",
+        "resque:work",
+        Role.WORKER,
+        launch.where,
+        signals,
+        Claim("Redis gives each job to one worker, so old and new ones can share a queue.", ("resque.fetch",)),
+        Work("job", ask_longest(launch, "job", "Resque puts no time limit on a job."), Fate.FAILED, _KILLED),
+        Drain(clean_exit_proves=False),
+        alternatives=() if is_graceful else (_GRACEFUL,),
+    )
