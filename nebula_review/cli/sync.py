@@ -51,7 +51,7 @@ class NebulaCtrl:
         self._pool = urllib3.PoolManager(timeout=urllib3.Timeout(connect=10, read=60))
         self.may_read_logs = True
 
-    def get(self, path: str, *, unless: int | None = None, **query: str) -> Any:
+    def get(self, path: str, query: dict[str, str] | None = None, *, unless: int | None = None) -> Any:
         """None if the answer has the status `unless`."""
         url, headers = f"{self._address}/api/v1{path}", {"Authorization": f"Bearer {self._token}"}
         try:
@@ -74,7 +74,7 @@ class NebulaCtrl:
     def pages(self, path: str) -> Iterator[dict[str, Any]]:
         query, seen = {"limit": "200"}, set()
         while True:
-            page = _Page.model_validate(self.get(path, **query))
+            page = _Page.model_validate(self.get(path, query))
             yield from page.items
             if not page.next_cursor or page.next_cursor in seen:
                 return
@@ -133,7 +133,11 @@ def _details(platform: NebulaCtrl, deployment_id: str) -> dict[str, object]:
     # One that failed early has no release.
     if release := platform.get(f"{path}/release", unless=HTTPStatus.NOT_FOUND):
         details["release"] = release
-    log = platform.get(f"{path}/logs", unless=HTTPStatus.FORBIDDEN, streams="debug") if platform.may_read_logs else None
+    log = (
+        platform.get(f"{path}/logs", {"streams": "debug"}, unless=HTTPStatus.FORBIDDEN)
+        if platform.may_read_logs
+        else None
+    )
     platform.may_read_logs = log is not None
     lines = [str(each.get("line")) for each in _Page.model_validate(log).items] if log else []
     stops = filter(None, map(stop_in, lines))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from nebula_review.deploys.intake.nebulactrl import hook
 from nebula_review.deploys.intake.records import ProcessSettings, Settings
 from nebula_review.deploys.models import Declared
+from nebula_review.deploys.models.settings import Behaviour
 from nebula_review.engine.deployment import Kind, Strategy
 from nebula_review.engine.judging.expectations import from_verdict
 from nebula_review.engine.report import RolloutRow, Verdict
@@ -35,11 +36,11 @@ def declare(review: Review) -> list[Declared]:
                 service=service[:255],
                 digest=digest_of_settings(settings),
                 settings=settings,
-                behaviour={
-                    "expected": {verdict["process"]: from_verdict(verdict) for verdict in residents},
-                    "replicas": {verdict["process"]: verdict["declared"]["replicas"] for verdict in residents},
-                    "rollout": rollouts.get((environment, service)),
-                },
+                behaviour=Behaviour(
+                    expected={verdict["process"]: from_verdict(verdict) for verdict in residents},
+                    replicas={verdict["process"]: verdict["declared"]["replicas"] for verdict in residents},
+                    rollout=rollouts.get((environment, service)),
+                ),
             )
         )
     return Declared.objects.bulk_create(rows, 500)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Left
 
 from nebula_review.deploys.declaring import digest_of_settings
 from nebula_review.deploys.intake.records import Settings
@@ -14,6 +15,7 @@ from nebula_review.reviews.standing import State, standings_of
 
 # Of the reviews that declare the same settings and have a sign-off, how many are looked at for an approval.
 _CANDIDATES = 20
+SHORT_COMMIT = 7  # all that a webhook gives
 
 
 def declared_for(project: Project, environment: str, service: str) -> QuerySet[Declared]:
@@ -45,14 +47,17 @@ class Matcher:
         self._project = project
         self._first_review = first_review_at(project)
         self._shipped: dict[tuple[object, ...], Shipped] = {}
-        pushed = project.revisions.filter(commit__in=set(commits) - {""}).only("project", "commit")
-        self._by_commit = {revision.commit: revision for revision in pushed.order_by("number")}
+        pushed = project.revisions.annotate(short=Left("commit", SHORT_COMMIT)).only("project", "commit")
+        pushed = pushed.filter(short__in={commit[:SHORT_COMMIT] for commit in commits if len(commit) >= SHORT_COMMIT})
+        self._by_commit = {revision.commit[:SHORT_COMMIT]: revision for revision in pushed.order_by("number")}
 
     def assign(self, deploy: Deploy, settings: Settings | None, named: Revision | None) -> None:
         """What is not given stays as an earlier source had it."""
         if deploy.shipped:
             settings, named = settings or deploy.shipped.settings, named or deploy.shipped.revision
-        revision = named or self._by_commit.get(deploy.commit)
+        pushed = self._by_commit.get(deploy.commit[:SHORT_COMMIT])
+        is_its_commit = pushed and (pushed.commit.startswith(deploy.commit) or deploy.commit.startswith(pushed.commit))
+        revision = named or (pushed if is_its_commit else None)
         if settings or revision:
             digest = digest_of_settings(settings) if settings else ""
             identity = {"environment": deploy.environment, "service": deploy.service, "digest": digest}
@@ -70,10 +75,9 @@ class Matcher:
 
 def rematch_for(review: Review) -> None:
     """After anything that may have changed whether this review is approved."""
-    alike = Q(digest__in=review.declared.values("digest")) | Q(revision=review.revision_id)
-    for shipped in review.project.shipped.filter(alike).select_related("revision"):
-        if shipped.revision_id in (None, review.revision_id) or not _is_pinned(shipped):
-            rematch(shipped)
+    alike = Q(is_pinned=False, digest__in=review.declared.values("digest"))
+    for shipped in review.project.shipped.filter(alike | _same_commit("revision", review.revision)):
+        rematch(shipped)
 
 
 def rematch(shipped: Shipped) -> None:
@@ -81,21 +85,23 @@ def rematch(shipped: Shipped) -> None:
     alike = declared_for(shipped.project, shipped.environment, shipped.service)
     alike = alike.filter(digest=shipped.digest) if shipped.digest else alike
     # A release does not show variables, so its commit tells apart revisions that differ only in those.
-    if shipped.revision and ((own := alike.filter(review__revision=shipped.revision)).exists() or not shipped.digest):
-        alike = own
+    own = alike.filter(_same_commit("review__revision", shipped.revision)) if shipped.revision else alike.none()
+    shipped.is_pinned = not shipped.digest or own.exists()
+    alike = own if shipped.is_pinned else alike
     signed = alike.filter(Exists(SignOff.objects.filter(review=OuterRef("review")))).order_by("review")
     before = shipped.approved_at
     match, sign_offs = _first_approved(shipped, list(signed[:_CANDIDATES]))
     shipped.match = match or alike.order_by("review").last()
     shipped.approved_at = max((sign_off.at for sign_off in sign_offs), default=None)
     shipped.approvers = [sign_off.email for sign_off in sign_offs]
-    shipped.save(update_fields=["match", "approved_at", "approvers"])
+    shipped.save(update_fields=["match", "is_pinned", "approved_at", "approvers"])
     if shipped.approved_at != before:
         _flag_deploys(shipped)
 
 
-def _is_pinned(shipped: Shipped) -> bool:
-    return shipped.match is not None and shipped.match.review.revision_id == shipped.revision_id
+def _same_commit(field: str, revision: Revision) -> Q:
+    """An answer makes a new revision of the same commit, and that is the one which gets signed off."""
+    return Q(**{f"{field}__commit": revision.commit}) if revision.commit else Q(**{field: revision})
 
 
 def _first_approved(shipped: Shipped, candidates: Sequence[Declared]) -> tuple[Declared | None, list[SignOff]]:

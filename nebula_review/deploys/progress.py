@@ -20,14 +20,13 @@ def advance(project: Project) -> None:
 def _advance(shipped: Shipped) -> None:
     assert shipped.match
     alike = declared_for(shipped.project, shipped.environment, shipped.service).filter(digest=shipped.match.digest)
-    is_pinned = shipped.match.review.revision_id == shipped.revision_id
-    declared = shipped.match if is_pinned else alike.latest("review")
+    declared = shipped.match if shipped.is_pinned else alike.latest("review")
     for commit in lifecycle.shipped_by(declared.review.revision):
         if commit.row["service"] != shipped.service or declared.environment not in commit.row["environments"]:
             continue
         deploys = shipped.deploys.filter(status=SUCCEEDED, is_example=False)
         # Where the settings read the same without the change, only a deploy after its commit can have carried it.
-        if not is_pinned and alike.filter(review__revision__number__lt=commit.revision.number).exists():
+        if not shipped.is_pinned and alike.filter(review__revision__number__lt=commit.revision.number).exists():
             deploys = deploys.filter(at__gte=commit.revision.created_at)
         if (first := deploys.order_by("position").first()) is None:
             continue

@@ -5,7 +5,7 @@ from django.dispatch import receiver
 from nebula_review.deploys import progress
 from nebula_review.deploys.declaring import declare
 from nebula_review.deploys.example import add_example_history
-from nebula_review.deploys.matching import Matcher, rematch_for
+from nebula_review.deploys.matching import SHORT_COMMIT, Matcher, rematch_for
 from nebula_review.deploys.models import Stop
 from nebula_review.deploys.recording import batches
 from nebula_review.deploys.stops import record_stops
@@ -24,11 +24,12 @@ def match_history(review: Review, **_: object) -> None:
     rematch_for(review)
     if commit := review.revision.commit:
         matcher = Matcher(project, [commit])
-        for deploy in project.deploys.filter(commit=commit):
+        for deploy in project.deploys.filter(commit__in=(commit, commit[:SHORT_COMMIT])):
             matcher.assign(deploy, None, None)
             deploy.save(update_fields=["shipped", "approval"])
     unexplained = project.stops.filter(basis=Stop.Basis.NONE, deploy__service__in={one.service for one in declared})
-    for ids in batches(list(unexplained.values_list("deploy", flat=True).distinct())):
+    processes = {"", *(name for one in declared for name in one.behaviour["expected"])}
+    for ids in batches(list(unexplained.filter(process__in=processes).values_list("deploy", flat=True).distinct())):
         deploys = project.deploys.filter(pk__in=ids).prefetch_related("shipped__match")
         record_stops(project, [(deploy, ()) for deploy in deploys])
     progress.advance(project)

@@ -153,9 +153,10 @@ class _Places:
 
     def save(self) -> None:
         for (environment, service), service_id in self._used.items():
-            place = {"environment": environment, "service": service}
-            target, _ = Target.objects.get_or_create(project=self._project, **place)
+            target, _ = Target.objects.get_or_create(project=self._project, environment=environment, service=service)
             if service_id and target.service_id != service_id:
                 target.service_id = service_id
                 target.save()
-                self._project.deploys.filter(environment="", service_id=service_id).update(**place)
+                self._project.deploys.filter(environment="", service_id=service_id).update(
+                    environment=environment, service=service
+                )

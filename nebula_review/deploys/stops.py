@@ -3,34 +3,43 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import cache
+
+from django.db.models import QuerySet
 
 from nebula_review.deploys.matching import declared_for
 from nebula_review.deploys.models import Declared, Deploy, FollowUp, Stop
 from nebula_review.deploys.models.deploy import PLACES_A_SECOND, position_at
 from nebula_review.engine.judging.docker import Seen
-from nebula_review.engine.judging.evidence import combined
+from nebula_review.engine.judging.evidence import Evidence, combined
 from nebula_review.engine.judging.expectations import unknown_program
 from nebula_review.engine.judging.judge import judge
+from nebula_review.engine.judging.stop_lines import named_by
 from nebula_review.projects.models import Project
 
 _JUDGED = ("process", "evidence", "expected", "basis", "outcome", "why")
 
 
 def record_stops(project: Project, told: Sequence[tuple[Deploy, Sequence[Seen]]]) -> set[int]:
-    """Judges again every stop of these deploys. Returns the ids of those deploys where anything changed."""
-    deploys = {deploy.pk: deploy for deploy, _ in told}
+    """Judges again the stops in these deploys, and of what they started. Returns the ids of deploys that changed."""
+    later = project.stops.filter(started_by__in={deploy.short_key for deploy, _ in told}).values("deploy")
+    deploys = {deploy.pk: deploy for deploy in _with_match(Deploy.objects.filter(pk__in=later))}
+    deploys |= {deploy.pk: deploy for deploy, _ in told}
     stops = {(stop.deploy_id, stop.container): stop for stop in Stop.objects.filter(deploy__in=deploys)}
     before = {stop.pk: _snapshot(stop) for stop in stops.values()}
     for deploy, seen in told:
         for one in seen:
-            new = Stop(project=project, deploy=deploy, container=one.container, evidence={}, basis=Stop.Basis.NONE)
-            _add(stops.setdefault((deploy.pk, one.container), new), one)
-    newest: dict[tuple[str, str], Declared | None] = {}
+            if (deploy.pk, one.container) not in stops:
+                stops[deploy.pk, one.container] = _new(deploy, one.container)
+            _add(stops[deploy.pk, one.container], one)
+    starters = _with_match(project.deploys.filter(short_key__in={stop.started_by for stop in stops.values()}))
+    started_with = {(deploy.short_key, deploy.service): _match(deploy) for deploy in starters}
+    newest = cache(lambda *target: declared_for(project, *target).order_by("review").last())
     for stop in stops.values():
         stop.deploy = deploy = deploys[stop.deploy_id]
-        if (target := (deploy.environment, deploy.service)) not in newest:
-            newest[target] = declared_for(project, *target).order_by("review").last()
-        _judge(stop, (deploy.shipped and deploy.shipped.match) or newest[target])
+        # An old container runs the config of the deploy that started it. Failing that, the nearest will do.
+        own = started_with.get((stop.started_by, deploy.service))
+        _judge(stop, own or _match(deploy) or newest(deploy.environment, deploy.service))
     changed = [stop for stop in stops.values() if _snapshot(stop) != before.get(stop.pk)]
     Stop.objects.bulk_update([stop for stop in changed if stop.pk], _JUDGED, 100)
     Stop.objects.bulk_create([stop for stop in changed if not stop.pk], 500)
@@ -44,6 +53,26 @@ def ended_at(stop: Stop) -> datetime:
     """NebulaCtrl's stop line has no time, but a deploy ends with its last stop."""
     ended = stop.evidence.get("ended_at")
     return datetime.fromtimestamp(ended, UTC) if ended else stop.deploy.finished_at or stop.deploy.at
+
+
+def _with_match(deploys: QuerySet[Deploy]) -> QuerySet[Deploy]:
+    return deploys.prefetch_related("shipped__match")
+
+
+def _match(deploy: Deploy) -> Declared | None:
+    return deploy.shipped.match if deploy.shipped else None
+
+
+def _new(deploy: Deploy, container: str) -> Stop:
+    started_by = named_by(container).deployment
+    return Stop(
+        project_id=deploy.project_id,
+        deploy=deploy,
+        container=container,
+        started_by=started_by,
+        evidence=Evidence(),
+        basis=Stop.Basis.NONE,
+    )
 
 
 def _snapshot(stop: Stop) -> tuple[object, ...]:

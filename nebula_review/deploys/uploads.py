@@ -17,7 +17,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def content_of(file: UploadedFile) -> reading.File:
+def content_of(file: "UploadedFile[bytes]") -> reading.File:
     """One byte past the limit is enough for the reader to refuse it."""
     return masked(file.name or "file", 100), file.read(MAX_EVIDENCE_BYTES + 1)
 

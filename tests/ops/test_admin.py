@@ -84,6 +84,7 @@ def test_every_row_survives_the_move_to_postgresql_and_back(used, tmp_path, post
         production.admin("backup", tmp_path / "again.backup")
         api = Api(production.start(), used.account)
         assert patched_file(api, used.review_id) == used.patched
+        assert [stop["outcome"] for stop in api.items("shop/deploys")[0]["stops"]] == ["interrupted"]
         assert api.review("shop", config(90))["revision"] == 2
     back = Service(tmp_path / "back", REVIEW_KEYS=used.keys)
     back.admin("restore", tmp_path / "again.backup")
@@ -158,4 +159,5 @@ def test_the_database_of_each_release_still_opens(tmp_path, description: Path):
         api = Api(service.start(), Account("author@example.com", PASSWORD, token))
         assert api.get(f"shop/reviews/{fixture['review']}")["approved_changes"]
         assert b"stop_grace_seconds = 75" in patched_file(api, fixture["review"])
+        assert [stop["outcome"] for stop in api.items("shop/deploys")[0]["stops"]] == ["interrupted"]
         assert api.review("shop", config(90))["revision"] == 2

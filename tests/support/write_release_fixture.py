@@ -6,6 +6,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+from tests.support import docker
 from tests.support.servers import ROOT, Account, Embedded
 from tests.support.traffic import Api, config
 
@@ -13,7 +14,10 @@ FIXTURES = ROOT / "tests" / "ops" / "fixtures"
 
 
 def fill(service) -> tuple[Account, int]:
-    """A project with a secret in its config, an approved change and a comment. Returns its author and review id."""
+    """A project with a secret in its config, an approved change, a comment and a deploy.
+
+    Returns its author and review id.
+    """
     [account] = service.create_accounts("author@example.com")
     api = Api(service, account)
     review_id = api.review("shop", config(60) + b'[services.app60.variables]\nDB_PASSWORD = "marked-password"\n')["id"]
@@ -21,6 +25,9 @@ def fill(service) -> tuple[Account, int]:
     comment = {"on": api.items(f"{review}/changes")[0]["id"], "text": "Ship it while the queue is quiet."}
     assert api.send("POST", f"{review}/comments", json=comment).status == 201
     assert api.send("POST", f"{review}/approve-safe").json()["approved_changes"]
+    killed = [docker.inspect("php artisan queue:work", 137)]
+    deploy = {"service": "app60", "at": "2026-12-08T10:02:00Z", "revision": 1, "docker": killed}
+    assert api.send("POST", "shop/deploys", json=deploy).status == 200
     return account, review_id
 
 

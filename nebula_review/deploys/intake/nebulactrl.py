@@ -156,7 +156,6 @@ class Deployment(Shape):
         source, config = release.source or Source(), release.config.config if release.config else None
         own_name = config.own_name if config else ""
         stops = dict(filter(None, (stop_in(each.line) for each in self.logs)))
-        names = {container: named_by(container) or ("", "") for container in stops}
         built_as = re.fullmatch(r"nc-build/([\w-]+):\w+", release.image_ref)
         return Record(
             key=self.id.lower(),
@@ -176,7 +175,7 @@ class Deployment(Shape):
             until_healthy=self._until_healthy(own_name),
             log_is_cut=self.log_is_cut,
             settings=config.settings(self.strategy) if config else None,
-            stops=[Seen(name, names[name][1] or own_name, evidence, None) for name, evidence in stops.items()],
+            stops=[Seen(name, named_by(name).process or own_name, evidence, None) for name, evidence in stops.items()],
         )
 
     def _times(self, *steps: str) -> list[datetime]:

@@ -58,7 +58,7 @@ def _storable(seen: docker.Seen) -> docker.Seen:
         evidence["status"] = storable(evidence["status"])
     if expected:
         expected["program"], expected["signal"] = masked(expected["program"], 255), storable(expected["signal"])
-    process = seen.process or (named_by(seen.container) or ("", ""))[1]
+    process = seen.process or named_by(seen.container).process
     return seen._replace(container=masked(seen.container, 255), process=masked(process, 255))
 
 

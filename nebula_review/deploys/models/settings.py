@@ -51,11 +51,12 @@ class Shipped(models.Model):
         Revision, models.CASCADE, null=True, related_name="+", help_text="Named by a person, or by its commit."
     )
     match = models.ForeignKey(Declared, models.CASCADE, null=True, related_name="+")
+    is_pinned = models.BooleanField(default=False, help_text="`match` is of that revision, so no other can change it.")
     approved_at = models.DateTimeField(null=True)
     approvers = models.JSONField[list[str], list[str]](default=list)
 
     class Meta:
-        indexes = [models.Index(fields=["project", "digest"], name="shipped_alike")]
+        indexes = [models.Index(fields=["project", "is_pinned", "digest"], name="shipped_alike")]
 
     def __str__(self) -> str:
         return f"settings of {self.service} in {self.environment}"

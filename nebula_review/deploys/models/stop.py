@@ -19,6 +19,7 @@ class Stop(models.Model):
     deploy = models.ForeignKey(Deploy, models.CASCADE, related_name="stops", db_index=False)
     container = models.CharField(max_length=255)
     process = models.CharField(max_length=255, blank=True, help_text="Blank is the service's own, while unnamed.")
+    started_by = models.CharField(max_length=8, blank=True, help_text="The short id of the deploy that started it.")
     evidence = models.JSONField[Evidence, Evidence]()
     expected = models.JSONField[Expected, Expected]()
     basis = models.CharField(max_length=9, choices=Basis, help_text="What `expected` was worked out from.")
@@ -27,7 +28,10 @@ class Stop(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["deploy", "container"], name="one_stop_a_container")]
-        indexes = [models.Index(fields=["project", "basis"], name="stops_by_basis")]
+        indexes = [
+            models.Index(fields=["project", "basis"], name="stops_by_basis"),
+            models.Index(fields=["project", "started_by"], name="stops_of_a_release"),
+        ]
 
     def __str__(self) -> str:
         return self.container

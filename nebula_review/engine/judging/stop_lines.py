@@ -1,13 +1,21 @@
 """NebulaCtrl records no exit codes. A line in a deploy's debug log is all that it keeps of a stop."""
 
 import re
+from typing import NamedTuple
 
 from nebula_review.engine.judging.evidence import Evidence
 
-_LINE = re.compile(r"docker container stop (\S{1,255}) \(\w{1,64}\), grace ([\w.]{1,30}): (?:ok in ([\w.]{1,30}))?")
+_LINE = re.compile(r"docker container stop ([\w.-]{1,255}) \(\w{1,64}\), grace ([\w.]{1,30}): (?:ok in ([\w.]{1,30}))?")
 _PART = re.compile(r"(\d+(?:\.\d+)?)(ms|[uµμ]s|ns|h|m|s)")
 _UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3}
-_NAME = re.compile(r"nc-(.+)-[0-9a-f]{8}-(?:(.+)-)?\d+")
+_NAME = re.compile(r"nc-.+-([0-9a-f]{8})-(?:(.+)-)?\d+")
+
+
+class Named(NamedTuple):
+    """What a container's name says. Both are empty if it is not NebulaCtrl's."""
+
+    deployment: str  # 8 characters of the id of the one that started it
+    process: str  # empty for the service's own
 
 
 def stop_in(line: str) -> tuple[str, Evidence] | None:
@@ -22,10 +30,9 @@ def stop_in(line: str) -> tuple[str, Evidence] | None:
     return found[1], evidence
 
 
-def named_by(container: str) -> tuple[str, str] | None:
-    """The service and process in a container's name. The service's own process is not named, and is "" here."""
+def named_by(container: str) -> Named:
     found = _NAME.fullmatch(container[:255])
-    return (found[1], found[2] or "") if found else None
+    return Named(found[1], found[2] or "") if found else Named("", "")
 
 
 def _duration(text: str) -> float | None:

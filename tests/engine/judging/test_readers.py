@@ -33,10 +33,10 @@ def test_other_lines_are_no_stops():
     assert stop_in("docker container remove nc-app-77d0b3f2-0 (9f3c2b1a8d7e): ok in 12ms") is None
 
 
-def test_a_container_is_named_after_its_service_and_process():
-    assert named_by("nc-my-app-77d0b3f2-slow-queue-2-10") == ("my-app", "slow-queue-2")
-    assert named_by("nc-my-app-77d0b3f2-0") == ("my-app", "")
-    assert named_by("shop-worker-1") is None
+def test_a_container_is_named_after_its_deployment_and_process():
+    assert named_by("nc-my-app-77d0b3f2-slow-queue-2-10") == ("77d0b3f2", "slow-queue-2")
+    assert named_by("nc-my-app-77d0b3f2-0") == ("77d0b3f2", "")
+    assert named_by("shop-worker-1") == ("", "")
 
 
 @settings(max_examples=150)

@@ -5,7 +5,7 @@ import pytest
 from nebula_review.deploys import differences
 from nebula_review.deploys.models import Deploy, Stop
 from nebula_review.reviews import signoffs
-from tests.support.nebulactrl import listed, note_config, record, synced
+from tests.support.nebulactrl import listed, note_config, notification, record, stop_line, synced
 from tests.support.reviews import FIXED, text_of
 from tests.support.web import NOTE_SERVICE
 
@@ -73,6 +73,31 @@ def test_its_commit_tells_apart_revisions_that_differ_only_in_a_variable(cast, i
     for step in steps if is_pushed_first else reversed(steps):
         step()
     assert standing() == [("approved", 1), ("unapproved", 2)]
+
+
+def test_a_webhook_alone_is_matched_by_its_commit_though_an_answer_made_the_revision_that_was_approved(cast, deliver):
+    record(cast.project, listed(1), environment="production")
+    commit = listed(2)["commit"]["sha"]
+    cast.upload(SAFE, commit=commit)
+    deliver(notification(listed(2)))
+    assert standing() == [("unknown", None), ("unapproved", 1)]
+    signoffs.sign_off(cast.upload(SAFE + "# again\n", commit=commit), cast.reviewer)
+    assert standing() == [("unknown", None), ("approved", 2)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_old_container_is_judged_by_the_config_that_it_was_started_with(cast, order):
+    config = SAFE.replace("port = 80", 'command = ["celery", "worker"]').replace("nginx:1.27", "shop:1")
+    release = {"startCommand": ["celery", "worker"], "stopGraceSeconds": 40}
+    cast.upload(config + '[services.expertn.docker]\nstop_signal = "SIGQUIT"\n')
+    cast.upload(config)
+    deployments = [
+        synced(1, id="5c1e9a70-1", config=release | {"docker": {"stopSignal": "SIGQUIT"}}) | {"logs": []},
+        synced(2, config=release) | {"logs": [{"line": stop_line("web", 1.5)}]},
+    ]
+    for deployment in deployments[::order]:
+        record(cast.project, deployment)
+    assert Stop.objects.get().outcome == "interrupted"
 
 
 def test_an_environment_is_matched_to_its_own_block_or_else_to_the_base(cast):
