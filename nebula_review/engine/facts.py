@@ -19,6 +19,9 @@ class Origin(StrEnum):
     UNKNOWN = "unknown"
 
 
+_WEAK = (Origin.ASSUMED, Origin.UNKNOWN)
+
+
 class Location(NamedTuple):
     file: str
     line: int = 1
@@ -54,7 +57,7 @@ class Fact(NamedTuple, Generic[T_co]):
 
     @property
     def certain(self) -> bool:
-        return self.origin not in (Origin.ASSUMED, Origin.UNKNOWN)
+        return self.origin not in _WEAK
 
     def to(self, value: T, label: str | None = None) -> "Fact[T]":
         """Another value that stands on the same evidence."""

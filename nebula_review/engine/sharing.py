@@ -27,10 +27,15 @@ class CredentialUse(NamedTuple):
 
 
 def backend_uses(workloads: Sequence[Workload], production: Sequence[Workload]) -> Iterator[BackendUse]:
-    theirs = {target for workload, backend in _backends(production) if (target := _target(workload, backend))}
-    unseen = {backend.purpose for one, backend in _backends(production) if _is_unseen(one, backend)}
+    live = list(_backends(production))
+    theirs = {target for workload, backend in live if (target := _target(workload, backend))}
+    unseen = {backend.purpose for one, backend in live if _is_unseen(one, backend)}
+    hosts = _hosts_from_outside(production)
+    own_hosts = production[0].environment.hosts if production else {}
+    named = {(own_hosts[host], one.namespace) for _, one in live if (host := one.host or "") in own_hosts}
     for workload, backend in _backends(workloads):
-        shared: bool | None = _target(workload, backend) in theirs or _names_theirs(backend, production)
+        names_theirs = (hosts.get(backend.host or ""), backend.namespace) in named
+        shared: bool | None = names_theirs or _target(workload, backend) in theirs
         if not shared and not is_own(backend, workload.environment):
             shared = None if _is_unseen(workload, backend) or backend.purpose in unseen else False
         yield BackendUse(workload.service.name, backend, shared)
@@ -47,13 +52,10 @@ def _target(workload: Workload, backend: Backend) -> Target | None:
     return (address, backend.namespace) if address and backend.driver.origin != "assumed" else None
 
 
-def _names_theirs(backend: Backend, production: Sequence[Workload]) -> bool:
+def _hosts_from_outside(production: Sequence[Workload]) -> dict[str, str]:
     """`cache.production.shop` leads to production's own `cache` from any environment."""
-    if not production or f".{production[0].environment.name}." not in (backend.host or ""):
-        return False
-    hosts = production[0].environment.hosts
-    theirs = {(hosts[host], one.namespace) for _, one in _backends(production) if (host := one.host or "") in hosts}
-    return (hosts.get(backend.host or ""), backend.namespace) in theirs
+    environments = (workload.environment for workload in production[:1])
+    return {host: name for one in environments for host, name in one.hosts.items() if f".{one.name}." in host}
 
 
 def _is_unseen(workload: Workload, backend: Backend) -> bool:
@@ -61,10 +63,15 @@ def _is_unseen(workload: Workload, backend: Backend) -> bool:
 
 
 def _backends(workloads: Iterable[Workload]) -> Iterator[tuple[Workload, Backend]]:
-    seen = set()
+    """A service's processes mostly have the same ones."""
+    met, seen = set(), set()
     for workload in workloads:
+        service = workload.service.name
+        if (service, workload.backends) in met:
+            continue
+        met.add((service, workload.backends))
         for backend in workload.backends:
-            key = workload.service.name, backend._replace(driver=backend.driver.to(None))
+            key = service, backend._replace(driver=backend.driver.to(None))
             if key not in seen:
                 seen.add(key)
                 yield workload, backend

@@ -1,10 +1,12 @@
 """Small pieces of English that messages share."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from nebula_review.engine.programs import FOREVER
 
 
+@lru_cache(maxsize=1024)
 def seconds(value: float) -> str:
     return "no limit" if value == FOREVER else f"{value:.10g} s"
 

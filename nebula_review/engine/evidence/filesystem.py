@@ -107,6 +107,8 @@ class FileSystem(NamedTuple):
     def _behind(self, path: str) -> str | File | None:
         path = self.absolute(path)
         self.effort.spend(5 + len(self.layers))
+        if not self.may_have(path.rpartition("/")[2]):
+            return None
         known = self.workspace.once("paths", lambda: frozenset(self.workspace.inputs.tree.paths()))
         for target, source in reversed(self.layers):
             if (rest := _inside(target, path)) is None:

@@ -20,7 +20,8 @@ _UNITS = {
     "w": 604800,
 }
 _PART = r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(" + "|".join(_UNITS) + ")"
-_PIECE = r"""'[^']*+'|"(?:[^"\\]++|\\.)*+"|`[^`]*+`|\$\([^()]*+\)|\\.|[^ \t\r\n"'`\\;&|<>]"""
+_QUOTED = r"""'[^']*+'|"(?:[^"\\]++|\\.)*+"|`[^`]*+`|\$\([^()]*+\)|\\."""
+_PIECE = rf"""{_QUOTED}|[^ \t\r\n"'`\\;&|<>]"""
 
 
 def duration(written: Written | None) -> float | None:
@@ -76,7 +77,7 @@ def _split(written: Written) -> list[str]:
         return re.findall(r"[^ \t\r\n]+", text)
     words, end = [], 0
     while word := re.compile(rf"[ \t\r\n]*+((?:{_PIECE})++)", re.DOTALL).match(text, end):
-        words.append(re.sub(_PIECE, lambda piece: _unquoted(piece[0]), word[1], flags=re.DOTALL))
+        words.append(re.sub(_QUOTED, lambda piece: _unquoted(piece[0]), word[1], flags=re.DOTALL))
         end = word.end()
     rest = text[end:].lstrip()
     if rest.startswith((";", "&", "|", "<", ">")):
