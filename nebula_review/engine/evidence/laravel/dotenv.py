@@ -20,7 +20,7 @@ def with_dotenv(site: Site, project: Project) -> tuple[Variables, bool]:
     files, sees_all = files_of(site), site.service.sees_all_variables
     stated = site.variables.get("APP_ENV")
     names = [f".env.{stated.value.value}", ".env"] if stated and stated.value.value else [".env"]
-    for name in filter(files.may_have, names):
+    for name in names:
         if not _is_shipped(site, project, files, name):
             continue
         file = files.read(name)
