@@ -145,7 +145,7 @@ def list_deploys(request: SignedInRequest, slug: str, search: Query[Search]) -> 
 @router.get("/projects/{slug:slug}/deploys/running", response=Listing[DeployOut])
 def list_running(request: SignedInRequest, slug: str, at: Time | None = None) -> Listing[DeployOut]:
     """What ran at that time, or now, and who approved it."""
-    running = history.running_at(project_for(request.user, slug), at or timezone.now())
+    running = history.running_at([project_for(request.user, slug)], at or timezone.now())
     return Listing(items=list(map(_show, history.with_stops(running))))
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from nebula_review.deploys.intake.records import ProcessSettings, Settings
@@ -38,12 +39,22 @@ def _between(reviewed: Settings, shipped: Settings) -> Iterator[Difference]:
     for name in sorted(reviewed.keys() | shipped.keys()):
         if name in reviewed and name in shipped:
             old, new = _shown(reviewed[name]), _shown(shipped[name])
+            if (before := reviewed[name]["command"]) and (after := shipped[name]["command"]):
+                old["command"], new["command"] = _differing_words(before, after)
             yield from (Difference(name, key, old[key], new[key]) for key in old if old[key] != new[key])
         else:
             old_side, new_side = (
                 _shown(side[name])["command"] if name in side else "absent" for side in (reviewed, shipped)
             )
             yield Difference(name, "process", old_side, new_side)
+
+
+def _differing_words(before: list[str], after: list[str]) -> tuple[str, str]:
+    """From the word before the first that differs, which is often its option."""
+    same = next((index for index, pair in enumerate(zip_longest(before, after)) if pair[0] != pair[1]), 0)
+    start = max(same - 1, 0)
+    skipped = "\N{HORIZONTAL ELLIPSIS} " if start else ""
+    return skipped + shlex.join(before[start:]), skipped + shlex.join(after[start:])
 
 
 def _shown(process: ProcessSettings) -> dict[str, str]:

@@ -8,7 +8,7 @@ from nebula_review.accounts.models import User
 from nebula_review.deploys.intake.records import masked
 from nebula_review.deploys.models import FollowUp, Stop
 from nebula_review.deploys.stops import ended_at
-from nebula_review.engine.judging.judge import Outcome
+from nebula_review.engine.judging.judge import Outcome, fate_of
 from nebula_review.engine.programs import Fate, Role
 from nebula_review.engine.wording import counted
 from nebula_review.projects import audit
@@ -39,7 +39,10 @@ def steps_for(stop: Stop) -> list[str]:
     else:
         steps = [
             f"In the log of `{stop.container}`, find any {work} that had begun and not ended {around} {when}.",
-            _BY_FATE.get(expected["fate"], "It may have run twice or vanished. Check which, and repair its effects."),
+            _BY_FATE.get(
+                fate_of(stop.evidence, expected),
+                "It may have run twice or vanished. Check which, and repair its effects.",
+            ),
         ]
     if stop.outcome == Outcome.OUT_OF_MEMORY:
         steps.append("Raise the container's memory limit, or find what used it up.")

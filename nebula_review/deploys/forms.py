@@ -81,7 +81,13 @@ class DeployForm(EvidenceForm):
     environment = forms.CharField(initial="production", max_length=255)
     at = MomentField(label="Started (UTC)")
     status = forms.ChoiceField(choices=[(status, status.replace("_", " ").capitalize()) for status in STATUSES])
-    revision = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1, label="Revision that it shipped")
+    revision = forms.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=2**31 - 1,
+        label="Revision that it shipped",
+        help_text="Not needed if its commit was pushed for review.",
+    )
     title = forms.CharField(required=False, max_length=255)
     commit = forms.CharField(required=False, max_length=64)
     id = forms.RegexField(
@@ -105,7 +111,11 @@ class SecretForm(forms.Form):
 class SymptomForm(forms.Form):
     symptom = forms.ChoiceField(label="A job or task", choices=[(symptom, symptom) for symptom in SYMPTOMS])
     at = MomentField(label="At about (UTC)")
-    environment = forms.CharField(required=False, max_length=255)
+
+    def __init__(self, environments: list[str], data: Any) -> None:
+        super().__init__(data, initial={"at": timezone.now()})
+        choices = [("", "Any"), *((name, name) for name in environments)]
+        self.fields["environment"] = forms.ChoiceField(required=False, choices=choices)
 
 
 class SampleForm(forms.Form):

@@ -9,7 +9,7 @@ from typing import Literal
 from django.db.models import OuterRef, Prefetch, Q, QuerySet, Subquery
 
 from nebula_review.deploys.intake.records import SUCCEEDED
-from nebula_review.deploys.models import Approval, Deploy, Stop
+from nebula_review.deploys.models import Approval, Deploy, Stop, Target
 from nebula_review.deploys.models.deploy import position_at
 from nebula_review.engine.report import RolloutRow
 from nebula_review.projects.models import Project
@@ -47,15 +47,19 @@ def deploys_of(
     return project.deploys.filter(_ONLY[only], **{name: value for name, value in given.items() if value})
 
 
-def running_at(project: Project, moment: datetime) -> QuerySet[Deploy]:
+def running_at(projects: QuerySet[Project] | Sequence[Project], moment: datetime) -> QuerySet[Deploy]:
     """For each service in each environment, the last deploy that had succeeded by then."""
-    earlier = deploys_of(project, until=moment).filter(
+    earlier = Deploy.objects.filter(
         Q(finished_at=None) | Q(finished_at__lte=moment),
+        project=OuterRef("project"),
         environment=OuterRef("environment"),
         service=OuterRef("service"),
         status=SUCCEEDED,
+        position__lt=position_at(moment + _ONE_SECOND),
     )
-    last = project.targets.annotate(deploy=Subquery(earlier.order_by("-position").values("pk")[:1]))
+    last = Target.objects.filter(project__in=projects).annotate(
+        deploy=Subquery(earlier.order_by("-position").values("pk")[:1])
+    )
     return with_match(Deploy.objects.filter(pk__in=last.values("deploy"))).order_by("environment", "service")
 
 

@@ -90,7 +90,7 @@ def _add(stop: Stop, seen: Seen) -> None:
 def _judge(stop: Stop, declared: Declared | None) -> None:
     """What the container itself shows comes first. A review, which has the app's files, covers the rest."""
     reviewed = declared.behaviour["expected"] if declared else {}
-    if len(reviewed) == 1:
+    if len(reviewed) == 1 and not stop.process:
         stop.process = next(iter(reviewed))
     if stop.basis != Stop.Basis.CONTAINER and stop.process in reviewed:
         stop.expected, stop.basis = reviewed[stop.process], Stop.Basis.REVIEW

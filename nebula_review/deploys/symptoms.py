@@ -53,7 +53,7 @@ class Inquiry(NamedTuple):
 
 
 def inquire(project: Project, symptom: str, moment: datetime, environment: str) -> Inquiry:
-    running = history.running_at(project, moment)
+    running = history.running_at([project], moment)
     matches = [
         deploy.shipped.match
         for deploy in (running.filter(environment=environment) if environment else running)

@@ -84,6 +84,7 @@ class StopRow(TypedDict):
     work: str | None  # what it holds (job, request); None if nothing that matters
     cut_inside: bool  # that work is cut however long the grace
     fate: str  # of that work: finished, requeued, rerun later, failed, lost, unknown
+    if_killed: str  # its fate where SIGKILL comes first
 
 
 class ProgramRow(TypedDict):

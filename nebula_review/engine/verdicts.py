@@ -115,6 +115,7 @@ def stop_row(workload: Workload, root: Link | Program, signal: str, stop: Stop) 
         "work": work.noun if work else None,
         "cut_inside": any(outcome.harmed for outcome in endless.outcomes),
         "fate": known.fate.value if known and known.fate else "unknown",
+        "if_killed": work.if_killed.value if work else "unknown",
     }
 
 

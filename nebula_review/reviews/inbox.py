@@ -9,8 +9,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from nebula_review.accounts.models import User
-from nebula_review.deploys.models import FollowUp
-from nebula_review.deploys.needs import newest_follow_ups
+from nebula_review.deploys.models import Deploy, FollowUp
+from nebula_review.deploys.needs import newest_follow_ups, running_unapproved
 from nebula_review.engine.wording import counted
 from nebula_review.projects.models import Membership, Project, Role
 from nebula_review.reviews.models import Change, Review, ReviewRequest
@@ -51,7 +51,7 @@ def needs(user: User) -> list[Need]:
     lapses = list(Change.objects.filter(review__in=ids).exclude(lapsed=[]).defer("row", "facts"))
     shared = Membership.objects.filter(project__reviews__in=ids).exclude(Q(user=user) | Q(role=Role.VIEWER))
     with_colleagues = set(shared.values_list("project", flat=True))
-    found = list(map(_follow_up, newest_follow_ups(projects)))
+    found = [*map(_follow_up, newest_follow_ups(projects)), *map(_unapproved, running_unapproved(projects))]
     for standing in standings_of(reviews).values():
         review = standing.review
         own_counts = review.project.own_approval_counts(alone=review.project_id not in with_colleagues)
@@ -64,6 +64,13 @@ def _follow_up(follow_up: FollowUp) -> Need:
     stop, url = follow_up.stop, follow_up.get_absolute_url()
     title = f"a deploy may have cut the work of {stop.name}"
     return Need(Urgency.HARM, "error", stop.deploy.project.slug, title, stop.why, stop.deploy.at, "Follow up", url)
+
+
+def _unapproved(deploy: Deploy) -> Need:
+    title = f"{deploy.environment} runs a config that nobody approved"
+    detail = f"The settings of `{deploy.service}` match no approved revision."
+    url = deploy.get_absolute_url()
+    return Need(Urgency.HARM, "flag", deploy.project.slug, title, detail, deploy.at, "See why", url)
 
 
 class _Reader(NamedTuple):

@@ -56,7 +56,7 @@ def test_import_history_see_an_unapproved_deploy_and_close_a_follow_up(embedded,
     import_history()
     expect(page.get_by_role("status")).to_contain_text("5 deploys added")
     flag = page.get_by_role("region", name="Production runs a config that nobody approved")
-    expect(flag).to_contain_text("--timeout=60 became php /var/www/html/artisan queue:work --tries=3 --timeout=300")
+    expect(flag).to_contain_text("--timeout=60 became … --tries=3 --timeout=300")
     rows = page.locator("#history").get_by_role("row")
     expect(rows.filter(has_text="Send bigger batches")).to_contain_text("Deployed without approval")
     expect(rows.filter(has_text="Fix invoice totals")).to_contain_text("revision 1 · reviewer@example.com")
@@ -64,7 +64,9 @@ def test_import_history_see_an_unapproved_deploy_and_close_a_follow_up(embedded,
     check_page(page, "deploys")
 
     page.get_by_role("link", name="Projects").click()
+    expect(page.get_by_role("row").filter(has_text="expertn")).to_contain_text("Deployed without approval")
     page.get_by_role("link", name="Follow up").click()
+    expect(page.get_by_role("region", name="Follow-up on")).to_contain_text("It runs again once its queue")
     page.get_by_label("What you found").fill("One reminder went out twice.")
     check_page(page, "deploy")
     page.get_by_role("button", name="Close follow-up").click()

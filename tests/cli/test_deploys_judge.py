@@ -125,6 +125,15 @@ def test_a_default_deadline_counts_only_once_the_files_that_could_change_it_are_
     assert judge(container, options=["--app", "other"], **stop) == "clean"
 
 
+def test_it_says_what_became_of_the_work(cli):
+    def why(code, took):
+        files = {"i": json.dumps([inspect("sidekiq -t 8", code, took=took), *events(code, took)])}
+        return cli("deploys", "judge", "i", files=files).out
+
+    assert "A job that it held is handed back" in why(0, 8.1)
+    assert "A job that it held is lost" in why(137, 5)
+
+
 def test_the_signal_that_was_sent_counts_and_not_the_one_that_was_set(judge):
     assert judge(inspect(CELERY), events=events(signal="SIGQUIT")) == "interrupted"
     assert judge(inspect(CELERY), events=[event("kill", -60, signal="1"), *events()]) == "clean"

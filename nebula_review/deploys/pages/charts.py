@@ -25,6 +25,8 @@ class Bar(NamedTuple):
     grace_from: str
     grace_to: str
     grace_y: int
+    middle: str
+    took: str
     title: str
 
 
@@ -76,6 +78,8 @@ def _chart(environment: str, service: str, name: str, points: Sequence[_Point]) 
             grace_from=percent(index * step),
             grace_to=percent((index + 1) * step),
             grace_y=FLOOR - round(point.grace * scale),
+            middle=percent((index + 0.5) * step),
+            took=rounded(point.took),
             title=f"{point.row.deploy.at:%d %b %H:%M}: {rounded(point.took)} of {seconds(point.grace)}",
         )
         for index, point in enumerate(points)
@@ -94,7 +98,7 @@ def outlook(times: Sequence[float], grace: float) -> tuple[Mark, str]:
     if max(recent) >= CLOSE * grace:
         return Mark(
             "Close to its grace", "warning", "warn"
-        ), f"{longest} Raise it now: that first helps a deploy later."
+        ), f"{longest} Raise it now, since a new grace may first help one deploy later."
     # An idle worker stops at once, so one long stop among quick ones is no trend.
     if len(recent) >= 3 and recent[-3] < recent[-2] < recent[-1]:
         slope = linear_regression(range(len(recent)), recent).slope

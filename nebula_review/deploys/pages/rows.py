@@ -1,7 +1,7 @@
 """A deploy and its stops, in the words and marks that the pages show."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -40,6 +40,7 @@ _APPROVALS: dict[str, tuple[str, str]] = {
     Approval.EARLY: ("note", "quiet"),
     Approval.UNKNOWN: ("ask", "warn"),
 }
+_DOUBT = (Approval.APPROVED, Approval.LATE, Approval.EARLY, Approval.UNKNOWN, Approval.UNAPPROVED)
 _GRAVITY: list[str] = list(Outcome)
 
 
@@ -112,6 +113,10 @@ class DeployRow:
         return None if status == SUCCEEDED else Mark(status.replace("_", " ").capitalize(), icon, "warn")
 
     @property
+    def stop_lines(self) -> list[str]:
+        return [line for row in self.stops if (line := row.stop.evidence.get("line"))]
+
+    @property
     def is_hot(self) -> bool:
         return self.deploy.approval == Approval.UNAPPROVED
 
@@ -166,7 +171,17 @@ class DeployRow:
         of = f"of {counted(len(self.stops), 'stop')}"
         if cut:
             return f"{cut} {of} may have cut work."
-        return f"{doubted} {of} failed or cannot be judged." if doubted else "Every stop went as predicted."
+        if doubted:
+            return f"{doubted} {of} failed or cannot be judged."
+        return "Nothing shows that a stop cut work."
+
+
+def by_environment(running: Iterable[Deploy]) -> dict[int, dict[str, DeployRow]]:
+    """For each project's environments, the running deploy that is least approved."""
+    found: defaultdict[int, dict[str, DeployRow]] = defaultdict(dict)
+    for deploy in sorted(running, key=lambda one: (one.environment, _DOUBT.index(one.approval), one.position)):
+        found[deploy.project_id][deploy.environment] = DeployRow(deploy)
+    return found
 
 
 def columns_for(rows: Sequence[DeployRow]) -> list[str]:

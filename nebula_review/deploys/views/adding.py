@@ -109,13 +109,11 @@ def stops_from(form: EvidenceForm) -> list[Seen]:
 def _page(request: SignedInRequest, membership: Membership, **refused: forms.Form) -> HttpResponse:
     project = membership.project
     feed = Feed.objects.filter(project=project).first()
-    services = list(project.declared.filter(review__is_current=True).values_list("service", flat=True)[:2])
-    only_service = services[0] if len(set(services)) == 1 else ""
     context = {
         "membership": membership,
         "project": project,
         "upload": UploadForm(prefix="upload"),
-        "describe": DeployForm(initial={"at": timezone.now(), "service": only_service}),
+        "describe": DeployForm(initial={"at": timezone.now()}),
         "secret": SecretForm(),
         "has_secret": bool(feed and feed.webhook_secret),
         "public_url": settings.PUBLIC_URL,

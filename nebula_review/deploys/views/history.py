@@ -44,7 +44,7 @@ def show(request: SignedInRequest, slug: str) -> HttpResponse:
     rows = [DeployRow(deploy) for deploy in page.items]
     place = {name: chosen[name] for name in ("environment", "service") if name in chosen}
     running = [
-        DeployRow(one) for one in history.running_at(project, chosen.get("on") or timezone.now()).filter(**place)
+        DeployRow(one) for one in history.running_at([project], chosen.get("on") or timezone.now()).filter(**place)
     ]
     flagged = [row for row in running if row.deploy.shipped and not row.deploy.shipped.approved_at]
     flag = flagged[0] if flagged and "on" not in chosen else None

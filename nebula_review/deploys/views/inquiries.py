@@ -4,7 +4,6 @@ from http import HTTPStatus
 
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django.views.decorators.http import require_http_methods, require_safe
 
 from nebula_review.accounts.requests import SignedInRequest
@@ -23,7 +22,8 @@ MOST_SERVICES = 200
 @require_safe
 def symptom(request: SignedInRequest, slug: str) -> HttpResponse:
     membership = membership_for(request.user, slug)
-    form = SymptomForm(request.GET or None, initial={"at": timezone.now()})
+    environments = sorted(set(membership.project.targets.values_list("environment", flat=True)))
+    form = SymptomForm(environments, request.GET or None)
     context: dict[str, object] = {"membership": membership, "project": membership.project, "form": form}
     if form.is_valid():
         asked = form.cleaned_data

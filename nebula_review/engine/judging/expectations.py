@@ -23,7 +23,8 @@ class Expected(TypedDict):
     signal: str
     response: str  # drains, drops (exits at once), ignores (runs on until it is killed), unknown
     work: str | None  # what it holds: job, request
-    fate: str  # of work that is cut: a Fate, or unknown
+    fate: str  # of work that is cut inside the container: a Fate, or unknown
+    if_killed: str
     exit_codes: list[int]  # after a drain
     success_lines: list[str]
     limit_lines: list[str]  # each shows a deadline inside that we could not see
@@ -43,6 +44,7 @@ def from_container(root: Link | Program, signal: str, *, sees_files: bool) -> Ex
     drains = all(outcome.response is Response.DRAINS for outcome in at_stake)
     exits = idle.seconds < FOREVER or all(outcome.response is Response.DRAINS for outcome in idle.outcomes)
     work = worst.program.work_at_stake
+    if_killed = work.if_killed.value if work else "unknown"
     deadlines = [limit for outcome in at_stake for limit in _deadlines(outcome, sees_files)]
     cuts = [one.settled_at for one in at_stake if one.cut_by and (sees_files or one.settled_at)]
     reraises = any(reaction.reraises for one in programs if (reaction := one.signals.value.get(signal)))
@@ -52,9 +54,8 @@ def from_container(root: Link | Program, signal: str, *, sees_files: bool) -> Ex
         "signal": signal,
         "response": "ignores" if not exits else "drains" if drains else "drops",
         "work": work.noun if work else None,
-        "fate": (worst.fate if worst.fate and worst.fate is not Fate.FINISHED else work.if_killed).value
-        if work
-        else "unknown",
+        "fate": worst.fate.value if worst.fate and worst.fate is not Fate.FINISHED else if_killed,
+        "if_killed": if_killed,
         "exit_codes": sorted({0, idle.exit_code, *([128 + SIGNAL_NUMBERS[signal]] if reraises else [])}),
         "success_lines": [line for program in programs if (line := program.drain.success_line)],
         "limit_lines": [line for one in programs if (line := one.drain.limit_line) and not one.drain.limit],
@@ -88,7 +89,8 @@ def from_verdict(verdict: Verdict) -> Expected:
         "role": verdict["role"],
         "response": "drains" if drains else "ignores" if stop["idle_seconds"] is None else "drops",
         "work": stop["work"],
-        "fate": "unknown" if stop["fate"] == Fate.FINISHED else stop["fate"],
+        "fate": stop["fate"] if stop["cut_inside"] else stop["if_killed"],
+        "if_killed": stop["if_killed"],
         "cuts_after": stop["busy_seconds"] if drains and stop["cut_inside"] else None,
     }
 
@@ -101,6 +103,7 @@ def unknown_program(name: str, signal: str = "SIGTERM") -> Expected:
         "response": "unknown",
         "work": None,
         "fate": "unknown",
+        "if_killed": "unknown",
         "exit_codes": [],
         "success_lines": [],
         "limit_lines": [],

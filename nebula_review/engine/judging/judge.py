@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nebula_review.engine.judging.evidence import Evidence
 from nebula_review.engine.judging.expectations import Expected, is_never_idle
-from nebula_review.engine.programs import Fate
+from nebula_review.engine.programs import FOREVER, Fate
 from nebula_review.engine.stopping import KILLED, SIGNAL_NUMBERS
 from nebula_review.engine.wording import seconds
 
@@ -47,15 +47,15 @@ def judge(evidence: Evidence, expected: Expected) -> Judgement:
         )
     if evidence.get("out_of_memory"):
         return Judgement(
-            Outcome.OUT_OF_MEMORY, f"The kernel killed a process in it for lack of memory.{_cost(expected)}"
+            Outcome.OUT_OF_MEMORY, f"The kernel killed a process in it for lack of memory.{_cost(evidence, expected)}"
         )
     if code == KILLED or (code is None and evidence.get("killed")):
-        return _killed("It was killed with SIGKILL" + (f" after {_rounded(took)}" if took else ""), expected)
+        return _killed("It was killed with SIGKILL" + (f" after {_rounded(took)}" if took else ""), evidence, expected)
     if code is None and took is not None and grace is not None and took >= grace:
         how = f"The stop took its whole grace of {seconds(grace)}, which suggests SIGKILL"
         if expected["response"] == "unknown":
             return Judgement(Outcome.UNKNOWN, f"{how}. No review says what it runs, or whether it held work.")
-        return _killed(how, expected)
+        return _killed(how, evidence, expected)
     if evidence.get("unasked") and code:
         return Judgement(Outcome.FAILED, f"It exited {code} before anything asked it to stop.")
     if (sent := evidence.get("signal", expected["signal"])) != expected["signal"]:
@@ -63,17 +63,24 @@ def judge(evidence: Evidence, expected: Expected) -> Judgement:
     return _exited(evidence, expected)
 
 
-def _killed(how: str, expected: Expected) -> Judgement:
+def fate_of(evidence: Evidence, expected: Expected) -> str:
+    """Of work that was cut. A program that hands its work back at a deadline of its own cannot when it is killed."""
+    took, grace = evidence.get("seconds", 0), evidence.get("grace", FOREVER)
+    was_killed = evidence.get("exit_code", KILLED if took >= grace else 0) == KILLED or evidence.get("out_of_memory")
+    return expected["if_killed" if was_killed else "fate"]
+
+
+def _killed(how: str, evidence: Evidence, expected: Expected) -> Judgement:
     name, signal = f"`{expected['program']}`", expected["signal"]
     if expected["response"] == "ignores" and not is_never_idle(expected):
         held = f" Only a {expected['work']} that was still running then was cut." if expected["work"] else ""
         return Judgement(Outcome.KILLED_AS_EXPECTED, f"{how}: {name} does not stop on {signal}.{held}")
     if expected["response"] == "ignores":
         return Judgement(
-            Outcome.INTERRUPTED, f"{how}: {name} does not stop on {signal}, and works on.{_cost(expected)}"
+            Outcome.INTERRUPTED, f"{how}: {name} does not stop on {signal}, and works on.{_cost(evidence, expected)}"
         )
     if expected["work"] or is_never_idle(expected) or expected["response"] == "unknown":
-        return Judgement(Outcome.INTERRUPTED, f"{how}, before {name} had finished.{_cost(expected)}")
+        return Judgement(Outcome.INTERRUPTED, f"{how}, before {name} had finished.{_cost(evidence, expected)}")
     return Judgement(Outcome.FAILED, f"{how}, though {name} should exit on {signal}. It holds no work.")
 
 
@@ -86,7 +93,7 @@ def _exited(evidence: Evidence, expected: Expected) -> Judgement:
     if (response == "drops" and (is_usual or died)) or (died and not is_usual and expected["exit_codes"]):
         at_once = f"{how}: {signal} ends {name} at once"
         if expected["work"] or is_never_idle(expected):
-            return Judgement(Outcome.INTERRUPTED, f"{at_once}, with no drain.{_cost(expected)}")
+            return Judgement(Outcome.INTERRUPTED, f"{at_once}, with no drain.{_cost(evidence, expected)}")
         return Judgement(Outcome.KILLED_AS_EXPECTED, f"{at_once}, and it holds no work.")
     if died and not is_usual:
         return Judgement(Outcome.UNKNOWN, f"{how}: it ended by {signal}, and we cannot tell whether it drained first.")
@@ -99,7 +106,9 @@ def _exited(evidence: Evidence, expected: Expected) -> Judgement:
         return _unproved(evidence, f"{how}, but {doubt}, so that proves nothing about its work.")
     limit = expected["cuts_after"]
     if limit is not None and not expected["success_lines"] and (took or 0) >= limit - _CLOCK_SLACK:
-        return Judgement(Outcome.INTERRUPTED, f"{how}, but {name} gets only {seconds(limit)} inside.{_cost(expected)}")
+        return Judgement(
+            Outcome.INTERRUPTED, f"{how}, but {name} gets only {seconds(limit)} inside.{_cost(evidence, expected)}"
+        )
     if code is None:
         return _unproved(evidence, f"{how}. Its exit code is not recorded, so the drain is not proved.")
     return _drained(how, evidence, expected)
@@ -132,10 +141,10 @@ def _unproved(evidence: Evidence, why: str) -> Judgement:
     return Judgement(Outcome.IN_TIME if "seconds" in evidence else Outcome.UNKNOWN, why)
 
 
-def _cost(expected: Expected) -> str:
+def _cost(evidence: Evidence, expected: Expected) -> str:
     if expected["work"] is None:
         return " Whatever it was doing was cut."
-    return f" A {expected['work']} that it held {_FATES.get(expected['fate'], 'was cut')}."
+    return f" A {expected['work']} that it held {_FATES.get(fate_of(evidence, expected), 'was cut')}."
 
 
 def _rounded(value: float) -> str:

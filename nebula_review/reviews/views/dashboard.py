@@ -3,9 +3,12 @@ from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef, Q
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from nebula_review.accounts.requests import SignedInRequest
+from nebula_review.deploys.history import running_at
+from nebula_review.deploys.pages.rows import by_environment
 from nebula_review.projects.access import projects_of
 from nebula_review.reviews import inbox
 from nebula_review.reviews.models import Review, ServiceResult
@@ -34,11 +37,12 @@ def show(request: SignedInRequest) -> HttpResponse:
     latest = Review.objects.filter(project__in=[project.pk for project in page], is_current=True)
     standings = standings_of(list(latest.select_related("project", "revision", "outline"))).values()
     by_project = {standing.review.project_id: (standing, mark_of(standing)) for standing in standings}
+    running = by_environment(running_at(list(page), timezone.now()))
     needs = inbox.needs(request.user)
     context = {
         "search": search,
         "page": page,
-        "projects": [(project, *by_project.get(project.pk, (None, None))) for project in page],
+        "projects": [(project, *by_project.get(project.pk, (None, None)), running.get(project.pk)) for project in page],
         "at_risk": sum(bool(standing.unwaived_errors) for standing in standings),
         "needs": needs if "all" in request.GET else needs[:NEEDS_SHOWN],
         "need_count": len(needs),

@@ -91,6 +91,17 @@ def test_a_follow_up_needs_a_member_until_someone_says_what_they_found(cast):
     assert (needs(cast.author), cast.project.events.filter(action="follow_up.closed").count()) == ([], 1)
 
 
+def test_an_unapproved_config_needs_a_member_only_while_it_runs(cast):
+    def flags():
+        return [need.title for need in inbox.needs(cast.author) if need.icon == "flag"]
+
+    cast.upload()
+    record(cast.project, synced(at=datetime.now(UTC), finishedAt=None))
+    assert flags() == ["production runs a config that nobody approved"]
+    cast.project.deploys.update(status="rolled_back")
+    assert flags() == []
+
+
 def test_closing_all_spares_one_that_was_opened_since_the_page_was_drawn(cast):
     cast.upload()
     record(cast.project, synced(1, stops=CUT), synced(2, stops=CUT))

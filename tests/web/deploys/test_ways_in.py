@@ -157,6 +157,14 @@ def test_the_form_records_a_deploy_with_its_evidence_once(cast):
         assert words in page
 
 
+def test_the_containers_of_a_whole_compose_project_keep_their_own_names(cast):
+    cast.upload({"compose.yaml": "services:\n  db:\n    image: qilbeedb:local\n"})
+    label = "com.docker.compose.service"
+    containers = [docker.inspect("./x", name=f"shop-{name}-1", labels={label: name}) for name in ("db", "other")]
+    reply = post(cast, "", {"service": "db", "at": "2026-12-08T10:02:00Z", "docker": containers})
+    assert [stop["process"] for stop in reply.json()["stops"]] == ["db", "other"]
+
+
 def test_better_evidence_withdraws_a_follow_up(cast):
     cast.upload()
     [deploy] = record(cast.project, synced(stops={"worker": 30.0})).deploys
