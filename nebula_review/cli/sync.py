@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote
 
 import pydantic
@@ -18,7 +18,7 @@ import urllib3
 
 from nebula_review.cli import UsageError
 from nebula_review.cli.client import EPILOG, Client, add_project_argument, address_in
-from nebula_review.deploys.intake.nebulactrl import DEBUG_LINES_KEPT, Deployment, Id, List, Shape
+from nebula_review.deploys.intake.nebulactrl import DEBUG_LINES_KEPT, Deployment, Id, Shape
 from nebula_review.deploys.intake.records import first_fault
 from nebula_review.engine.judging.stop_lines import stop_in
 from nebula_review.engine.reports.page import harmless
@@ -29,9 +29,9 @@ _EPILOG = f"{EPILOG} NEBULACTRL_URL and NEBULACTRL_TOKEN reach NebulaCtrl; give 
 _RETRIES = urllib3.Retry(total=4, backoff_factor=0.25, status_forcelist=(429, 502, 503, 504), raise_on_status=False)
 
 
-class _Page(Shape):
-    items: List[dict[str, Any]]
-    next_cursor: str | None = None
+class _Page(pydantic.BaseModel):
+    items: Annotated[list[dict[str, Any]], pydantic.BeforeValidator(lambda items: items or [])]
+    next_cursor: str | None = pydantic.Field(None, alias="nextCursor")
 
 
 class _Place(Shape):
@@ -129,7 +129,7 @@ def _environments(platform: NebulaCtrl, slug: str, wanted: list[str] | None) -> 
 
 def _details(platform: NebulaCtrl, deployment_id: str) -> dict[str, object]:
     path = f"/deployments/{quote(deployment_id)}"
-    details: dict[str, object] = {"events": list(_Page.model_validate(platform.get(f"{path}/events")).items)}
+    details: dict[str, object] = {"events": _Page.model_validate(platform.get(f"{path}/events")).items}
     # One that failed early has no release.
     if release := platform.get(f"{path}/release", unless=HTTPStatus.NOT_FOUND):
         details["release"] = release

@@ -155,11 +155,13 @@ def test_events_of_an_earlier_run_or_another_container_are_left_out(judge):
         ("", "i.json:1: The file is empty."),
         ('[\n{"State": \u201cx\u201d}]', "i.json:2: This is not JSON: it has a smart quote"),
         ('[{"RepoTags": []}]', "not the output of `docker inspect` for a container"),
+        ("```json\n[]\n```", "it has a Markdown code fence"),
+        ('[{"State": {}},\n]', "i.json:2: This is not JSON: it has a comma before this bracket"),
         ("exited 0 false", "This is not JSON"),
         ("[" * 5000, "past the limits of 900 levels"),
         (json.dumps([inspect(WORKER)] * 201), "The limit is 200 containers"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_bad_input_proves_nothing(cli, text, message):
     status, out, err = cli("deploys", "judge", "i.json", files={"i.json": text})

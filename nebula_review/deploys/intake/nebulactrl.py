@@ -2,9 +2,9 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 from pydantic.alias_generators import to_camel
 
 from nebula_review.deploys.intake.records import (
@@ -22,8 +22,6 @@ from nebula_review.engine.judging.docker import Seen
 from nebula_review.engine.judging.stop_lines import named_by, stop_in
 from nebula_review.engine.platforms.nebulactrl.processes import DEFAULT_GRACE
 
-T = TypeVar("T")
-
 DEBUG_LINES_KEPT = 500
 _PROCESS = re.compile(r"\[([a-z0-9-]{1,31})\] ")
 _TITLE = re.compile(r"(.*) (?:deployed|was rolled back|failed to deploy( and could not be restored)?)")
@@ -32,17 +30,21 @@ _ENDINGS = {"deploy.succeeded": "succeeded", "deploy.failed": "failed", "deploy.
 Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:-]*$", max_length=64)]
 Seconds = Annotated[float, Field(ge=0, le=10**6)]
 Port = Annotated[int, Field(ge=0, le=65535)]
-# Go writes an empty list as null.
-List = Annotated[list[T], BeforeValidator(lambda value: value or [])]
 
 
 class Shape(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, sent: object) -> object:
+        """Go writes null for an empty list, and for anything optional that is not set."""
+        return {key: value for key, value in sent.items() if value is not None} if isinstance(sent, dict) else sent
+
 
 class ProcessConfig(Shape):
     name: Name = ""
-    start_command: Argv | None = None
+    start_command: Argv = []
     port: Port | None = None
     stop_grace_seconds: Seconds | None = None
     singleton: bool = False
@@ -58,9 +60,9 @@ class Database(Shape):
 
 class Config(ProcessConfig):
     process_name: Name = ""
-    processes: List[ProcessConfig] = []
-    pre_deploy_command: Argv | None = None
-    post_deploy_command: Argv | None = None
+    processes: list[ProcessConfig] = []
+    pre_deploy_command: Argv = []
+    post_deploy_command: Argv = []
     docker: Docker | None = None
     database: Database | None = None
     stack: Shape | None = None
@@ -139,16 +141,16 @@ class Deployment(Shape):
     strategy: Word = ""
     trigger: Word = ""
     actor_label: Name = ""
-    message: Name | None = None
-    status_message: Passage | None = None
+    message: Name = ""
+    status_message: Passage = ""
     created_at: Time
     started_at: Time | None = None
     finished_at: Time | None = None
     commit: Commit | None = None
     release: Release | None = None
     environment: Name = ""
-    events: List[Event] = []
-    logs: List[LogLine] = []
+    events: list[Event] = []
+    logs: list[LogLine] = []
     log_is_cut: bool = False
 
     def record(self) -> Record:
@@ -169,7 +171,7 @@ class Deployment(Shape):
             branch=commit.branch or source.branch,
             actor=self.actor_label,
             trigger=self.trigger,
-            message=self.status_message or "",
+            message=self.status_message,
             finished_at=self.finished_at,
             rollout_seconds=self._rollout_seconds(),
             until_healthy=self._until_healthy(own_name),

@@ -16,6 +16,7 @@ Document = Mapping[str, object]
 MAX_EVIDENCE_BYTES = 16 * 1024 * 1024
 YEARS = range(2000, 2200)
 
+_STRAY = {"`": "a Markdown code fence", "/": "a comment", "#": "a comment"}
 _SPACE = re.compile(r"\s*")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?")
 
@@ -63,12 +64,18 @@ def _values(name: str, text: str) -> Iterator[object]:
         try:
             value, at = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
-            character = misleading_character(text[error.pos : error.pos + 1])
-            cause = f"it has {character}" if character else error.msg.lower().removesuffix(" at")
-            raise refusal(name, f"This is not JSON: {cause}.", error.lineno) from None
+            raise refusal(name, f"This is not JSON: {_cause(error)}.", error.lineno) from None
         except (RecursionError, ValueError):
             raise refusal(name, "This JSON is past the limits of 900 levels and 4,300 digits in a number.") from None
         yield value
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """The parser's own message hides what a paste or an edit left there."""
+    here = error.doc[error.pos : error.pos + 1]
+    is_after_comma = here in ("]", "}") and error.doc[: error.pos].rstrip().endswith(",")
+    stray = "a comma before this bracket" if is_after_comma else misleading_character(here) or _STRAY.get(here)
+    return f"it has {stray}" if stray else error.msg.lower().removesuffix(" at")
 
 
 def pick(kind: type[T], document: object, *keys: str) -> T | None:

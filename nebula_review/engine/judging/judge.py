@@ -41,10 +41,8 @@ class Judgement(NamedTuple):
 def judge(evidence: Evidence, expected: Expected) -> Judgement:
     code, took, grace = evidence.get("exit_code"), evidence.get("seconds"), evidence.get("grace")
     if code is None and took is None:
-        status = evidence.get("status")
-        return Judgement(
-            Outcome.UNKNOWN, f"It has not stopped: it is {status}." if status else "Nothing shows its end."
-        )
+        status = f"Docker shows it as {evidence['status']}, with no" if "status" in evidence else "There is no"
+        return Judgement(Outcome.UNKNOWN, f"{status} exit code to go by.")
     if evidence.get("out_of_memory"):
         return Judgement(
             Outcome.OUT_OF_MEMORY, f"The kernel killed a process in it for lack of memory.{_cost(evidence, expected)}"

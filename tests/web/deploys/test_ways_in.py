@@ -185,7 +185,12 @@ def test_better_evidence_withdraws_a_follow_up(cast):
     ],
 )
 def test_each_shape_of_nebulactrls_json_is_read(cast, shape):
-    upload(cast, shape(listed(serviceSlug="", status="paused", novelty={"a": 1})), environment="live", service="app")
+    upload(
+        cast,
+        shape(listed(serviceSlug="", status="paused", novelty={"a": 1}, trigger=None)),
+        environment="live",
+        service="app",
+    )
     assert Deploy.objects.values_list("environment", "service", "status", "title").get() == (
         "live",
         "app",
