@@ -1,7 +1,14 @@
-"""Which signals a program or a container answers to."""
+"""Which stop signal suits a container, and the others that share it."""
 
-from nebula_review.engine.container import Link
+from collections.abc import Iterable, Sequence
+
+from nebula_review.engine.container import Link, Placed
+from nebula_review.engine.findings import Need, Setting
 from nebula_review.engine.model import Workload
+from nebula_review.engine.programs import Response
+from nebula_review.engine.rules import OneProcess
+from nebula_review.engine.stopping import Outcome, predict
+from nebula_review.engine.wording import named
 
 
 def sits_out(workload: Workload) -> Link | None:
@@ -9,3 +16,50 @@ def sits_out(workload: Workload) -> Link | None:
     signal = workload.container.signal.value
     links = (link for placed in workload.programs for link, _ in placed.path)
     return next((link for link in links if link.supervises and signal in link.ignores), None)
+
+
+def is_translated(placed: Placed) -> bool:
+    """A supervisor sends it a signal of its own choosing."""
+    return any(child.signal for _, child in placed.path)
+
+
+def drains_once_mended(subject: OneProcess, outcome: Outcome) -> bool:
+    """It drains, or a change of the config can make it. What it then lacks is better said with that change."""
+    if outcome.response is Response.DRAINS:
+        return True
+    if not outcome.program.draining_signals:
+        return False
+    if outcome.kept_by:
+        return isinstance(outcome.kept_by.cure, tuple)
+    return subject.workload.container.signal.certain and not is_translated(outcome.placed)
+
+
+def signal_need(subject: OneProcess, candidates: Iterable[str]) -> Need | None:
+    """The first of these that suits every program it would reach."""
+    workload, reached = subject.workload, _sharing_its_signal(subject)
+    signal = next((one for one in candidates if all(_suits(other, one) for other in reached)), None)
+    scope = None if subject.rollout.signal_per_service else workload.process.name
+    return Need(Setting.STOP_SIGNAL, signal, workload.service.name, scope) if signal else None
+
+
+def signal_condition(subject: OneProcess, need: Need) -> str | None:
+    reached = _sharing_its_signal(subject)
+    strangers = [one.process.name for one in reached if not all(p.program.signals.certain for p in one.programs)]
+    return f"{need.value} is right for {named(strangers)}." if strangers else None
+
+
+def _sharing_its_signal(subject: OneProcess) -> Sequence[Workload]:
+    return subject.siblings if subject.rollout.signal_per_service else [subject.workload]
+
+
+def _suits(workload: Workload, signal: str) -> bool:
+    """Whatever drains now still does, and so would whatever holds work and could."""
+    if sits_out(workload):
+        return False
+    programs = (placed.program for placed in workload.programs if not is_translated(placed))
+    if any(one.work_at_stake and one.draining_signals and signal not in one.draining_signals for one in programs):
+        return False
+    container = workload.container
+    now, then = (predict(container.root, one, None).outcomes for one in (container.signal.value, signal))
+    draining = [outcome.placed for outcome in then if outcome.response is Response.DRAINS]
+    return all(outcome.placed in draining for outcome in now if outcome.response is Response.DRAINS)

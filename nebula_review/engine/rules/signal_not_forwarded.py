@@ -35,6 +35,7 @@ from nebula_review.engine.findings import Advice, Finding, Need, Remedy, Setting
 from nebula_review.engine.programs import Program, Response, Role, Work
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import grace_need, matters
+from nebula_review.engine.rules._signals import is_translated, signal_condition, signal_need
 from nebula_review.engine.stopping import Outcome, predict
 from nebula_review.engine.wording import seconds
 
@@ -122,14 +123,14 @@ def _repair(subject: OneProcess, outcome: Outcome, link: Link) -> tuple[Remedy |
     workload, name = subject.workload, outcome.placed.name
     service, process = workload.service.name, workload.process.name
     root, signal = _without(workload.container.root, link), workload.container.signal.value
-    needs, also = [], ""
+    needs, also, condition, is_stuck = [], "", None, False
     # Handing on a signal that the program takes badly would only move the harm.
     if _mishandles(root, signal, outcome.program):
-        signal = outcome.program.draining_signals[0]
-        scope = None if subject.rollout.signal_per_service else process
-        needs.append(Need(Setting.STOP_SIGNAL, signal, service, scope))
+        if need := signal_need(subject, outcome.program.draining_signals):
+            needs.append(need)
+            condition = signal_condition(subject, need)
+        signal, is_stuck = str(need.value) if need else outcome.program.draining_signals[0], need is None
         also += f" It also needs {signal} as its stop signal."
-    is_shared = bool(needs) and subject.rollout.signal_per_service and len(subject.siblings) > 1
     if grace := grace_need(subject, root, signal):
         needs.append(grace)
         also += f" Once the signal arrives, {workload.process.grace.label} must be {grace.value} s."
@@ -137,15 +138,14 @@ def _repair(subject: OneProcess, outcome: Outcome, link: Link) -> tuple[Remedy |
         return None, (link.cure._replace(text=link.cure.text + also),)
     title = f"Start `{name}` with `exec`" if link.cure else f"Run `{name}` as a process of its own"
     reason = f"It then gets the stop signal itself.{also}"
-    if link.cure is None or is_shared:
+    if link.cure is None or is_stuck:
         return None, (Advice(title, reason, link.where),)
-    return Remedy(title, reason, (Need(Setting.COMMAND, link.cure, service, process), *needs)), ()
+    return Remedy(title, reason, (Need(Setting.COMMAND, link.cure, service, process), *needs), condition), ()
 
 
 def _mishandles(root: Link | Program, signal: str, program: Program) -> bool:
     outcome = next(one for one in predict(root, signal, None).outcomes if one.program is program)
-    is_translated = any(child.signal for _, child in outcome.placed.path)
-    return not is_translated and outcome.response not in (Response.DRAINS, Response.UNREACHED)
+    return not is_translated(outcome.placed) and outcome.response not in (Response.DRAINS, Response.UNREACHED)
 
 
 def _without(node: Link | Program, link: Link) -> Link | Program:

@@ -31,9 +31,10 @@ from collections.abc import Iterator
 
 from nebula_review.engine.facts import Origin
 from nebula_review.engine.findings import Finding
-from nebula_review.engine.programs import Response, Role
+from nebula_review.engine.programs import Role
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import matters
+from nebula_review.engine.rules._signals import drains_once_mended
 from nebula_review.engine.wording import seconds
 
 
@@ -44,13 +45,14 @@ def stop_deadline_unset(subject: OneProcess) -> Iterator[Finding]:
         return
     for outcome in subject.stop.outcomes:
         program, work = outcome.program, matters(outcome.program)
-        if work is None or program.role not in (Role.WORKER, Role.STORE) or outcome.response is not Response.DRAINS:
+        if work is None or program.role not in (Role.WORKER, Role.STORE) or not drains_once_mended(subject, outcome):
             continue
         if work.longest.value is None and program.drain.limit is None and program.signals.certain:
             yield Finding(
                 "warning",
                 f"nobody chose how long `{process.name}` gets to finish a {work.noun}",
-                f"`{program.name}` waits for its {work.noun}s without limit, and nothing says how long one takes. "
+                f"Once it is told to finish, `{program.name}` waits for its {work.noun}s without limit, and nothing "
+                "says how long one takes. "
                 f"{rollout.title} kills it after its default of {seconds(process.grace.value)}. "
                 f"{work.consequence.text} Set {process.grace.label} above the longest {work.noun}.",
                 subject.workload.service.name,

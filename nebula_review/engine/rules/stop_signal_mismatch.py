@@ -30,14 +30,12 @@ The `STOPSIGNAL` of an image whose Dockerfile was not supplied. We then take SIG
 from collections.abc import Iterator
 
 from nebula_review.engine.facts import Origin
-from nebula_review.engine.findings import Advice, Finding, Need, Remedy, Setting, harm
-from nebula_review.engine.model import Workload
+from nebula_review.engine.findings import Advice, Finding, Remedy, harm
 from nebula_review.engine.programs import FOREVER, Limit, Program, Response, Role, Work
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import grace_need, matters, raise_limit
-from nebula_review.engine.rules._signals import sits_out
-from nebula_review.engine.stopping import Outcome, predict
-from nebula_review.engine.wording import named
+from nebula_review.engine.rules._signals import signal_condition, signal_need
+from nebula_review.engine.stopping import Outcome
 
 BRIEF_WAIT = 5
 
@@ -131,27 +129,13 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
 
 
 def _new_signal(subject: OneProcess, candidates: list[str], work: Work) -> Remedy | None:
-    workload, whole_service = subject.workload, subject.rollout.signal_per_service
-    reached = subject.siblings if whole_service else [workload]
-    signal = next((one for one in candidates if all(_suits(other, one) for other in reached)), None)
-    if signal is None:
+    need = signal_need(subject, candidates)
+    if need is None:
         return None
-    strangers = [w.process.name for w in reached if any(not placed.program.signals.certain for placed in w.programs)]
-    need = Need(Setting.STOP_SIGNAL, signal, workload.service.name, None if whole_service else workload.process.name)
-    grace = grace_need(subject, workload.container.root, signal)
+    grace = grace_need(subject, subject.workload.container.root, str(need.value))
     return Remedy(
-        f"Stop `{workload.process.name}` with {signal}",
+        f"Stop `{subject.workload.process.name}` with {need.value}",
         f"On that signal it finishes its {work.noun} and exits.",
         (need, grace) if grace else (need,),
-        f"{signal} is also right for {named(strangers)}." if strangers else None,
+        signal_condition(subject, need),
     )
-
-
-def _suits(workload: Workload, signal: str) -> bool:
-    """Whatever drains now still does."""
-    if sits_out(workload):
-        return False
-    container = workload.container
-    now, then = (predict(container.root, one, None).outcomes for one in (container.signal.value, signal))
-    draining = [outcome.placed for outcome in then if outcome.response is Response.DRAINS]
-    return all(outcome.placed in draining for outcome in now if outcome.response is Response.DRAINS)

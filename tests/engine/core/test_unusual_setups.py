@@ -105,6 +105,22 @@ class TestSignals:
         report = compose(app={"command": ["sh", "-c", WORKER], "healthcheck": {"disable": True}})
         assert "`stop_grace_period` must be 75 s" in report["changes"][0]["reason"]
 
+    @pytest.mark.parametrize(
+        "keys", [{"command": "celery worker", "stop_signal": "SIGQUIT"}, {"command": ["sh", "-c", "celery worker"]}]
+    )
+    def test_a_missing_deadline_is_named_before_the_change_that_would_bring_it_to_light(self, keys):
+        assert "stop-deadline-unset" in alarms(compose(app={"image": "python:3.13", **keys}))
+
+    def test_no_signal_is_offered_that_a_sibling_could_not_take_once_its_shell_is_gone(self):
+        report = nebula("""
+            [services.shop]
+            image = "serversideup/php:8.4-fpm"
+            docker.stop_signal = "SIGTERM"
+            processes.jobs.command = ["sh", "-c", "php artisan horizon"]
+        """)
+        assert "stop-signal-mismatch" in alarms(report)
+        assert "services.shop.docker.stop_signal" not in edits(report)
+
 
 class TestQueues:
     @pytest.mark.parametrize(("volumes", "expected"), [([], ["queue-not-consumed"]), ([".:/var/www/html"], [])])
@@ -141,6 +157,19 @@ class TestNeighbours:
             return keys | {"volumes": [f"{folder}:/var/www/html"]}
 
         assert alarms(compose(a=scheduler("./shop"), b=scheduler(second))) == expected
+
+    def test_singleton_is_not_offered_where_the_last_named_process_is_unset(self):
+        report = nebula("""
+            [services.shop]
+            image = "example/shop:1"
+            port = 8080
+            command = ["celery", "beat"]
+            processes.jobs.command = ["/opt/jobs"]
+            [environments.production.services.shop]
+            unset = ["processes.jobs"]
+        """)
+        assert "scheduler-overlap" in alarms(report)
+        assert not [path for path in edits(report) if path.endswith("singleton")]
 
     def test_beat_is_seen_among_joined_flags(self):
         worker = {"image": "example/shop", "command": "celery worker -EB", "scale": 2, "stop_grace_period": "1m"}

@@ -61,7 +61,7 @@ def test_what_no_shell_hands_over_is_an_error_on_any_image(script):
 
 
 def test_a_command_that_holds_a_secret_is_not_rewritten():
-    report = reviewed(image="python", command=["sh", "-c", "celery -b redis://u:example@cache worker"])
+    report = reviewed(image="python", command=["sh", "-c", "celery -b redis://u:example@cache worker --time-limit=5"])
     assert (alarms(report), report["changes"]) == ([RULE], [])
 
 

@@ -142,7 +142,8 @@ class _ServiceEdits:
     def _stop_first(self, owner: Keys, processes: Processes) -> list[Edit]:
         rolling = [name for name, process in processes.items() if process.strategy.value is not Strategy.STOP_FIRST]
         # Without named processes NebulaCtrl accepts the key, and rolls all the same.
-        _require(all(self._scopes.value(("processes",), environment) is not None for environment in rolling))
+        kinds = ([one.kind for one in self._services[environment].processes] for environment in rolling)
+        _require(bool(owner) or all(some.count(Kind.RESIDENT) > 1 for some in kinds))
         edits = self._scopes.assign((*owner, "singleton"), True, rolling)
         in_base = any(edit.keys[0] == "services" for edit in edits)
         return edits + self._scale(owner, 1, rolling, base_too=in_base)
