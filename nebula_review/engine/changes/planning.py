@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from nebula_review.engine.findings import Need, Remedy
@@ -17,7 +18,7 @@ class Wish(NamedTuple):
 
 
 class Planned(NamedTuple):
-    wishes: list[int]  # indexes, in their given order
+    wishes: dict[int, list[Edit]]  # by index, in their given order, each with the edits that it is the cause of
     edits: list[Edit]
 
 
@@ -41,7 +42,7 @@ def plan(platform: Platform, wishes: Sequence[Wish]) -> list[Planned]:
         if any(granted) and None not in granted:
             edits[index] = [edit for some in granted for edit in some or ()]
     _yield_pins(edits, wishes)
-    return [Planned(group, _merged([edit for index in group for edit in edits[index]])) for group in _groups(edits)]
+    return [_merged({index: edits[index] for index in group}) for group in _groups(edits)]
 
 
 def _setting(need: Need) -> Need:
@@ -107,8 +108,10 @@ def _groups(edits: dict[int, list[Edit]]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _merged(edits: Sequence[Edit]) -> list[Edit]:
+def _merged(wishes: dict[int, list[Edit]]) -> Planned:
     by_key: defaultdict[Key, list[Edit]] = defaultdict(list)
-    for edit in edits:
+    for edit in chain.from_iterable(wishes.values()):
         by_key[_key(edit)].append(edit)
-    return [max(rivals, key=lambda edit: (not edit.pins, _size(edit.new))) for rivals in by_key.values()]
+    won = {key: max(rivals, key=lambda edit: (not edit.pins, _size(edit.new))) for key, rivals in by_key.items()}
+    caused = {index: [won[_key(edit)] for edit in some if not edit.pins] for index, some in wishes.items()}
+    return Planned(caused, list(won.values()))

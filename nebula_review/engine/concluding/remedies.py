@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nebula_review.engine.changes.planning import Wish, plan
+from nebula_review.engine.changes.planning import Planned, Wish, plan
 from nebula_review.engine.changes.previews import Previews
 from nebula_review.engine.concluding.gathering import Found
 from nebula_review.engine.findings import Advice, Need, Remedy
@@ -17,7 +17,7 @@ from nebula_review.engine.report import AdviceRow, ChangeRow, EditRow, FindingRo
 class Change(NamedTuple):
     row: ChangeRow
     needs: list[tuple[Need, list[str]]]  # each with its environments
-    settings: list[str]
+    settings: dict[str, list[str]]  # by finding id
 
 
 def change_rows(model: Model, found: Sequence[Found], rows: Sequence[FindingRow]) -> list[Change]:
@@ -27,7 +27,7 @@ def change_rows(model: Model, found: Sequence[Found], rows: Sequence[FindingRow]
     wishes = [Wish(remedy, frozenset(row["environments"])) for remedy, row in mendable]
     previews = Previews(model.platform.id, model.sources)
     return [
-        _change(f"c{number}", [mendable[index] for index in planned.wishes], planned.edits, previews)
+        _change(f"c{number}", mendable, planned, previews)
         for number, planned in enumerate(plan(model.platform, wishes), 1)
     ]
 
@@ -51,8 +51,9 @@ def advice_rows(model: Model, found: Sequence[Found], rows: Sequence[FindingRow]
 
 
 def _change(
-    change_id: str, members: Sequence[tuple[Remedy, FindingRow]], edits: Sequence[Edit], previews: Previews
+    change_id: str, mendable: Sequence[tuple[Remedy, FindingRow]], planned: Planned, previews: Previews
 ) -> Change:
+    members, edits = [mendable[index] for index in planned.wishes], planned.edits
     remedy, lead = members[0]
     rows = [row for _, row in members]
     for row in rows:
@@ -62,7 +63,7 @@ def _change(
     edit_rows = [_edit_row(edit) for edit in edits]
     reason = remedy.reason
     if others := list(dict.fromkeys(one.title for one, _ in members if one.title != remedy.title)):
-        reason += f" The same setting is needed for this too: {'; '.join(others)}."
+        reason += f" It only works together with this, which it includes: {'; '.join(others)}."
     if any(edit.pins for edit in edits):
         reason += " What would inherit the new value keeps its present one."
     row_of_change: ChangeRow = {
@@ -81,7 +82,8 @@ def _change(
         "diff": previews.of_edits(edits),
     }
     needs = [(need, row["environments"]) for one, row in members for need in one.needs]
-    return Change(row_of_change, needs, list(dict.fromkeys(_setting(edit) for edit in edits if not edit.pins)))
+    settings = {mendable[index][1]["id"]: list(map(_setting, own)) for index, own in planned.wishes.items()}
+    return Change(row_of_change, needs, settings)
 
 
 def _edit_row(edit: Edit) -> EditRow:

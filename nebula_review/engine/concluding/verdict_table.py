@@ -31,7 +31,7 @@ class VerdictTable:
         self.shared: list[Row] = []
         self.rationales: dict[str, Rationale] = {}
         self.asked: list[tuple[str, Fact[object]]] = []  # by the shared rows, each with its service
-        self._settings = {change.row["id"]: change.settings for change in changes}
+        self._settings = {finding: own for change in changes for finding, own in change.settings.items()}
         self._rationale_ids: defaultdict[object, list[str]] = defaultdict(list)
         self._at: defaultdict[Place, list[tuple[Found, FindingRow]]] = defaultdict(list)
         for one, row in zip(found, findings, strict=True):
@@ -74,7 +74,7 @@ class VerdictTable:
         row["severity"] = findings[0]["severity"] if findings else None
         row["findings"] = [finding["id"] for finding in findings]
         row["changes"] = changes
-        row["settings"] = [setting for change in changes for setting in self._settings[change]]
+        row["settings"] = list(dict.fromkeys(one for key in row["findings"] for one in self._settings.get(key, ())))
         row["rationale"] = self._stored(rationale, (row["service"], process, *row["findings"]))
         return row
 

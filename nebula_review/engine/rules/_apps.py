@@ -1,17 +1,38 @@
 """Which processes are one app."""
 
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
 
-from nebula_review.engine.backends import address_of
+from nebula_review.engine.backends import Address, address_of
 from nebula_review.engine.model import Workload
 
+T = TypeVar("T")
 
-def app_of(workload: Workload) -> Hashable:
+
+def by_app(items: Iterable[T], workload_of: Callable[[T], Workload]) -> Iterator[list[T]]:
     """The same code on the same data. One image can serve several tenants, each with a database of its own."""
-    stores = [backend for backend in workload.backends if backend.purpose in ("database", "queue")]
-    stores.sort(key=lambda backend: (backend.driver.value == "redis", backend.purpose != "database"))
-    address = next(filter(None, map(address_of, stores)), None)
-    return workload.service.code or workload.service.name, _mounted_code(workload), address
+    by_code: defaultdict[Hashable, list[T]] = defaultdict(list)
+    for item in items:
+        service = workload_of(item).service
+        by_code[service.code or service.name, _mounted_code(workload_of(item))].append(item)
+    for same_code in by_code.values():
+        stores = [_stores(workload_of(item)) for item in same_code]
+        # Only a kind of store that all of them name can tell them apart: a beat may know the broker alone.
+        kind = next((kind for kind in ("database", "broker") if all(kind in named for named in stores)), "")
+        by_data: defaultdict[Address | None, list[T]] = defaultdict(list)
+        for item, named in zip(same_code, stores, strict=True):
+            by_data[named.get(kind)].append(item)
+        yield from by_data.values()
+
+
+def _stores(workload: Workload) -> dict[str, Address]:
+    found: dict[str, Address] = {}
+    for backend in workload.backends:
+        if backend.purpose in ("database", "queue") and (address := address_of(backend)):
+            is_broker = backend.purpose == "queue" or backend.driver.value == "redis"
+            found.setdefault("broker" if is_broker else "database", address)
+    return found
 
 
 def _mounted_code(workload: Workload) -> str | None:

@@ -1,6 +1,5 @@
 """Who migrates each database during a deploy, and who gets there first."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from nebula_review.engine.findings import Need, Remedy, Setting
 from nebula_review.engine.model import Workload
 from nebula_review.engine.programs import Migration, Program, Role
 from nebula_review.engine.rules import OneEnvironment
-from nebula_review.engine.rules._apps import app_of
+from nebula_review.engine.rules._apps import by_app
 from nebula_review.engine.wording import listed
 
 
@@ -68,13 +67,13 @@ def migrations_in(workload: Workload) -> Iterator[tuple[Program, Migration]]:
 
 
 def databases_migrated(subject: OneEnvironment) -> Iterator[Migrating]:
-    by_app: defaultdict[object, list[Migrator]] = defaultdict(list)
+    everyone = []
     for workload in subject.workloads:
         found = next(migrations_in(workload), None)
         if found and workload.process.kind not in (Kind.CRON, Kind.POST_DEPLOY) and not _has_own_database(workload):
-            by_app[app_of(workload)].append(Migrator(workload, *found))
+            everyone.append(Migrator(workload, *found))
     waits = {workload.service.name: workload.process.waits_for for workload in subject.workloads}
-    for migrators in by_app.values():
+    for migrators in by_app(everyone, lambda one: one.workload):
         yield Migrating(migrators, _first(migrators, waits, subject.rollout.in_turn))
 
 

@@ -30,7 +30,7 @@ from collections.abc import Iterator
 from nebula_review.engine.deployment import Kind, Strategy
 from nebula_review.engine.findings import Finding, Need, Remedy, Setting, harm
 from nebula_review.engine.rules import OneEnvironment, environment_rule
-from nebula_review.engine.rules._apps import app_of
+from nebula_review.engine.rules._apps import by_app
 from nebula_review.engine.rules._schedulers import Scheduler, lock_advice, or_lock, unguarded_schedulers, unlocked
 from nebula_review.engine.wording import listed
 
@@ -42,13 +42,14 @@ from nebula_review.engine.wording import listed
     symptoms=["ran twice"],
 )
 def scheduler_duplicated(subject: OneEnvironment) -> Iterator[Finding]:
-    by_app: defaultdict[object, list[Scheduler]] = defaultdict(list)
+    by_schedule: defaultdict[str, list[Scheduler]] = defaultdict(list)
     for scheduler in unguarded_schedulers(subject.workloads):
         if scheduler.instances:
-            by_app[app_of(scheduler.workload), scheduler.schedule.name].append(scheduler)
-    for schedulers in by_app.values():
-        if (total := sum(one.instances for one in schedulers)) > 1:
-            yield _finding(subject, schedulers, total)
+            by_schedule[scheduler.schedule.name].append(scheduler)
+    for alike in by_schedule.values():
+        for schedulers in by_app(alike, lambda one: one.workload):
+            if (total := sum(one.instances for one in schedulers)) > 1:
+                yield _finding(subject, schedulers, total)
 
 
 def _finding(subject: OneEnvironment, schedulers: list[Scheduler], total: int) -> Finding:

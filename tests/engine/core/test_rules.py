@@ -73,6 +73,12 @@ class TestGrace:
             "services.shop.processes.beat.stop_grace_seconds": 30,
         }
 
+    def test_each_row_of_a_joint_change_shows_its_own_setting(self):
+        report = review(service('command = ["gunicorn", "shop.wsgi"]', w=f"command = {artisan('queue:work')}"))
+        assert len(report["changes"]) == 1
+        assert verdict(report, "web")["settings"] == ["stop_grace_seconds = 35"]
+        assert verdict(report, "w")["settings"] == ["stop_grace_seconds = 75"]
+
     def test_a_pin_in_an_override_does_not_undo_a_change_in_the_base(self):
         body = 'command = ["gunicorn", "shop.wsgi"]\nstop_grace_seconds = 400'
         staging = "[environments.staging.services.shop]\nstop_grace_seconds = 30\n"
@@ -145,6 +151,14 @@ class TestSchedulers:
 
     def test_two_services_of_one_app_are_one_finding(self):
         assert alarms(compose(f"a: {{{self.BEAT}}}\nb: {{{self.BEAT}}}")) == ["scheduler-duplicated"]
+
+    def test_a_beat_that_knows_only_the_broker_is_of_the_same_app(self):
+        broker = "CELERY_BROKER_URL=redis://redis/0"
+        report = compose(f"""
+            a: {{{self.BEAT}, environment: ["{broker}"]}}
+            b: {{{self.BEAT}, environment: ["{broker}", "DATABASE_URL=postgres://pg/shop"]}}
+        """)
+        assert alarms(report) == ["scheduler-duplicated"]
 
     def test_one_image_on_two_databases_is_two_apps(self):
         tenants = (f"{name}: {{{self.BEAT}, environment: [DATABASE_URL=postgres://pg/{name}]}}" for name in "ab")
