@@ -131,7 +131,10 @@ def write(files: Files, folder: Path) -> str:
 
 
 def deployments(numbers: range) -> bytes:
-    """NebulaCtrl's JSON, an hour apart, to two environments. Each stops two containers, and one in ten cuts a job."""
+    """NebulaCtrl's JSON, an hour apart, to two environments. Each stops two containers.
+
+    Half of them cut a job and a third fail, so that even 100 fill a page under each filter.
+    """
     return json.dumps([_deployment(number) for number in numbers]).encode()
 
 
@@ -141,13 +144,13 @@ def _deployment(number: int) -> dict[str, object]:
     start = datetime(2015, 1, 1, tzinfo=UTC) + timedelta(hours=number)
     grace, release = 30 + number // 1000, pick.randbytes(4).hex()
     worker = {"name": "worker", "startCommand": app.commands["worker"].split()}
-    took = {"": pick.randint(1, 9), "-worker": pick.randint(1, 25) if number % 10 else grace}
+    took = {"": pick.randint(1, 9), "-worker": pick.randint(1, 25) if number % 2 else grace}
     stop = f"docker container stop nc-{app.name}-{release}{{}}-0 ({release}), grace {grace}s: ok in {{}}.2s"
     return {
         "id": str(UUID(bytes=pick.randbytes(16))),
         "serviceSlug": app.name,
         "environment": pick.choice(("production", "staging")),
-        "status": "succeeded" if number % 50 else "failed",
+        "status": "succeeded" if number % 3 else "failed",
         "createdAt": start.isoformat(),
         "finishedAt": (start + timedelta(seconds=pick.randint(40, 200))).isoformat(),
         "commit": {"sha": pick.randbytes(20).hex(), "message": f"Change {number}", "branch": "main"},
