@@ -104,6 +104,7 @@ class Service(NamedTuple):
     sees_all_variables: bool = True
     managed: bool = False  # a database that the platform runs; `image` names its engine
     not_reviewed: Claim | None = None  # why it has no verdict
+    runs_nothing: bool = False  # that reason proves that it starts no program, as with a route or 0 replicas
 
 
 class Environment(NamedTuple):

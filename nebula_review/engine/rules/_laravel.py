@@ -27,7 +27,7 @@ def keeps_running(workload: Workload) -> bool:
 def may_hide_programs(subject: OneEnvironment) -> bool:
     """Something runs that we cannot see into, so nothing can be called missing."""
     services = subject.environment.services
-    if any(service.not_reviewed and not service.managed and not service.processes for service in services):
+    if any(service.not_reviewed and not (service.runs_nothing or service.managed) for service in services):
         return True
     return any(keeps_running(workload) and _is_closed(workload) for workload in subject.workloads)
 

@@ -160,6 +160,18 @@ class TestSchedulers:
         """)
         assert alarms(report) == ["scheduler-duplicated"]
 
+    @pytest.mark.parametrize(("off", "expected"), [("scale: 0", ["scheduler-missing"]), ("profiles: [clock]", [])])
+    def test_a_scheduler_that_surely_does_not_run_is_missing(self, off, expected):
+        app = {
+            "composer.lock": '{"packages": [{"name": "laravel/framework", "version": "v12.41.1"}]}',
+            "routes/console.php": "<?php Schedule::command('reminders:send')->daily();",
+        }
+        services = f"""
+            w: {{image: example/shop, command: php artisan queue:work redis, stop_grace_period: 75s}}
+            clock: {{image: example/shop, command: php artisan schedule:work, {off}}}
+        """
+        assert alarms(compose(services, app)) == expected
+
     def test_one_image_on_two_databases_is_two_apps(self):
         tenants = (f"{name}: {{{self.BEAT}, environment: [DATABASE_URL=postgres://pg/{name}]}}" for name in "ab")
         assert alarms(compose("\n".join(tenants))) == []

@@ -119,7 +119,8 @@ def _build(spec: Spec, component: Component, reader: VariableReader) -> Build:
 def _not_reviewed(component: Component) -> Service:
     where = component.node.where
     if component.section != "databases":
-        return Service(component.name, where, (), {}, not_reviewed=Claim("No container of the app runs it."))
+        reason = Claim("No container of the app runs it.")
+        return Service(component.name, where, (), {}, not_reviewed=reason, runs_nothing=True)
     engine = component.word("engine").upper() or "PG"
     image = f"{_ENGINES.get(engine, engine.lower())}:{component.word('version') or 'latest'}"
     reason = Claim(f"DigitalOcean runs `{host_of(component)}`, and a deploy of the app does not stop it.")

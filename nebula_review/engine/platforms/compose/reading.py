@@ -107,18 +107,20 @@ class Reader:
             image = definition.get("image")
             build = builds[name] or (image and built.get(_image_key(definition)))
             reader = ProcessReader(self.workspace, definition, loaded.swarm, startup)
+            why_idle = idle[name]
             services.append(
                 Service(
                     name=name,
                     where=definition.where,
-                    processes=() if idle[name] else (reader.read(),),
+                    processes=() if why_idle else (reader.read(),),
                     variables=variables,
                     image=image and read_at(vault.mask(image.word()), "`image`", image.where),
                     build=build,
                     mounts=contents.mounts_of(definition, project, vault),
                     code=vault.mask(_code(definition, build)),
                     sees_all_variables=sees_all,
-                    not_reviewed=idle[name],
+                    not_reviewed=why_idle,
+                    runs_nothing=why_idle is not None and all(fact.certain for fact in why_idle.facts),
                     workdir=definition.word("working_dir") or None,
                 )
             )

@@ -19,7 +19,7 @@ _NO_PROCESS = Claim("This part of the file does not say what the service runs.")
 def service_of(workspace: Workspace, slug: str, node: Node, variables: Mapping[str, Variable]) -> Service:
     kind = kind_of(node.children)
     if kind == "route":
-        return Service(slug, node.where, (), {}, not_reviewed=_ROUTE)
+        return Service(slug, node.where, (), {}, not_reviewed=_ROUTE, runs_nothing=True)
     processes = workspace.once(("nebulactrl", id(node)), Processes(slug, node, workspace.vault).in_deploy_order)
     image = _image(workspace, node, kind)
     scopes = {name: _scope(node, name) for name in variables}
