@@ -17,14 +17,15 @@ from nebula_review.reviews.models import Review
 
 
 def submit(upload: Upload, by: User, *, slug: str, keep_earlier: bool, git: GitSource, nonce: str) -> Review:
-    """With no slug, it joins the sender's project of the same services, or starts one named after the first."""
+    """With no slug, it joins the sender's project of the same services, or else starts one."""
     project = project_for(by, slug, Role.MEMBER) if projects_of(by).filter(slug=slug).exists() else None
     found = examine(upload, project, keep_earlier=keep_earlier, wants_services=not slug)
-    if not slug and (project := _project_with(found, by)):
+    names = [name for name in (upload.repository, *found.services[:1]) if name] or [""]
+    if not slug and (project := _project_with(found, names, by)):
         found = examine(upload, project, keep_earlier=keep_earlier)
 
     def store(submission: str) -> Review:
-        home = project or create_project(slug or free_slug(_name_of(found)), by)
+        home = project or create_project(slug or free_slug(names[0]), by)
         return add_revision(home, found, by, git=git, submission=submission)
 
     # The files are part of it, since going back and editing a form sends its nonce again.
@@ -51,15 +52,11 @@ def _once(by: User, identity: list[object], store: Callable[[str], Review]) -> R
     return earlier or store(submission)
 
 
-def _name_of(found: Survey) -> str:
-    return found.services[0] if found.services else ""
-
-
-def _project_with(found: Survey, by: User) -> Project | None:
+def _project_with(found: Survey, names: list[str], by: User) -> Project | None:
     """A name such as `web` is too common to go by alone, so all the services must be the same."""
     editable = by.memberships.exclude(role=Role.VIEWER).values("project")
     latest = Review.objects.filter(is_current=True, project__in=editable).select_related("project").order_by("pk")
-    for review in latest.filter(project__slug__startswith=slug_for(_name_of(found))):
+    for review in (each for name in names for each in latest.filter(project__slug__startswith=slug_for(name))):
         if review.has_report and {row["service"] for row in review.report["verdicts"]} == set(found.services):
             return review.project
     return None

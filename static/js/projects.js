@@ -109,6 +109,8 @@
       });
       this.list.replaceChildren(...rows);
       this.list.hidden = !rows.length;
+      const paths = [...this.chosen.values()].flat().map(({ path }) => path);
+      this.form.dispatchEvent(new CustomEvent("upload:chosen", { detail: paths }));
       this.errors.replaceChildren();
     }
 

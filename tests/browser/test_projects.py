@@ -17,19 +17,47 @@ def drop(page, *paths):
         session.send("Input.dispatchDragEvent", {"type": step, "x": 200, "y": 200, "data": data})
 
 
+def written(folder, files):
+    for path, data in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
+    return folder
+
+
 def review(page):
     page.get_by_role("button", name="Review", exact=True).click()
     page.wait_for_url("**/reviews/**")
 
 
+def test_environments_and_app_folders_are_picked_from_what_was_dropped(embedded, page, tmp_path):
+    [author] = embedded.create_accounts("picker@example.com")
+    compose = b"services:\n  api:\n    image: example/api\n    command: php artisan queue:work\n"
+    files = {"deploy/live.yaml": compose, "deploy/next.yaml": compose, "backend/Dockerfile": LARAVEL_APP["Dockerfile"]}
+    sign_in(page, f"{embedded.url}/upload/", author)
+    drop(page, written(tmp_path / "acme", files))
+    page.get_by_role("list", name="Chosen files").wait_for()
+    page.get_by_role("button", name="Review", exact=True).click()
+    expect(page.get_by_label("Config file")).to_be_visible()  # the refusal has unfolded it
+
+    assert page.locator("#config-paths option").all_text_contents() == ["deploy/live.yaml", "deploy/next.yaml"]
+    assert page.locator("#app-paths option").all_text_contents() == ["backend"]
+    page.get_by_label("Config file").fill("deploy/live.yaml")
+    page.get_by_label("Config file").nth(1).fill("deploy/next.yaml")
+    page.get_by_label("Its environment").nth(1).fill("staging")
+    page.get_by_label("App folder", exact=True).fill("backend")
+    page.get_by_label("Its service").first.fill("api")
+    check_page(page, "pickers")
+    review(page)
+    expect(page.get_by_role("link", name="production and staging")).to_be_visible()
+    page.goto(f"{embedded.url}/projects/acme/revisions/1/")
+    expect(page.get_by_text("The app of api is in backend.")).to_be_visible()
+
+
 def test_uploading_in_every_way_and_running_the_project(embedded, page, new_page, tmp_path):
     [author] = embedded.create_accounts("author@example.com")
     project = f"{embedded.url}/projects/studio/"
-    folder = tmp_path / "studio"
     many = {f"app/Models/Model{number}.php": b"<?php" for number in range(120)}
-    for path, data in (LARAVEL_APP | CLUTTER | many).items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(data)
+    folder = written(tmp_path / "studio", LARAVEL_APP | CLUTTER | many)
 
     sign_in(page, f"{embedded.url}/upload/", author)
     drop(page, folder)

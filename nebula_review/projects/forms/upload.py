@@ -98,10 +98,8 @@ class UploadPageForm(UploadForm):
         required=False,
         max_length=MAX_SLUG_LENGTH,
         validators=[validate_slug],
-        widget=forms.TextInput(
-            {"list": "project-names", "placeholder": "Match by service name", "autocomplete": "off"}
-        ),
-        help_text="One of yours, or a new name.",
+        widget=forms.TextInput({"list": "project-names", "placeholder": "Optional", "autocomplete": "off"}),
+        help_text="One of yours, or a new name. Else it is named after the folder or the first service.",
     )
     nonce = forms.CharField(required=False, widget=forms.HiddenInput)
 

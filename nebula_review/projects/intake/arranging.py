@@ -25,6 +25,12 @@ class Upload(NamedTuple):
     def singles(self) -> dict[str, bytes]:
         return {name: data for name, data in self.files.items() if "/" not in name}
 
+    @property
+    def repository(self) -> str:
+        """The name of the folder that is all of the upload, if there is one."""
+        tops = {path.partition("/")[0] for path in self.files}
+        return tops.pop() if len(tops) == 1 and not (self.singles or self.zips or self.pasted) else ""
+
 
 def arrange(upload: Upload, earlier: Contents, stack: ExitStack) -> Inputs:
     """The zips stay open until `stack` closes."""
@@ -115,6 +121,11 @@ def _choose_configs(upload: Upload, sent: list[ConfigFile], tree: UploadTree, ea
         return named
 
     before = {config.name: config.environment for config in earlier.configs}
+    sent = _without(named, sent)
+    others = _of_other_environments([config for config in sent if config.name not in before])
+    if before or len(others) < len(sent):  # alone, it is the file to review
+        named += others
+        sent = _without(others, sent)
     is_whole = not is_partial(tree.files.keys() - earlier.app_files.keys() - earlier.team_files.keys())
     if not all(config.name in before for config in sent):
         found = sent
@@ -127,11 +138,22 @@ def _choose_configs(upload: Upload, sent: list[ConfigFile], tree: UploadTree, ea
     else:
         found = [find(path)._replace(environment=name) for path, name in before.items()]
     if not found and not named:
-        raise UploadError(
-            "There is no config here. Add a services.toml, a Compose file or an App Platform spec, "
-            "or give its path under Configs."
-        )
-    return [config for config in found if all(config.name != each.name for each in named)] + named
+        raise UploadError(_no_config(upload))
+    return _without(named, found) + named
+
+
+def _without(named: Sequence[ConfigFile], found: Sequence[ConfigFile]) -> list[ConfigFile]:
+    return [config for config in found if all(config.name != each.name for each in named)]
+
+
+def _of_other_environments(sent: Sequence[ConfigFile]) -> list[ConfigFile]:
+    return [config._replace(environment=name) for config in sent if (name := configs.environment_of(config.name))]
+
+
+def _no_config(upload: Upload) -> str:
+    empty = [name for name, data in upload.singles.items() if not data.strip()]
+    cause = f"{empty[0]} is empty, and no other file is a config" if empty else "There is no config here"
+    return f"{cause}. Add a services.toml, a Compose file or an App Platform spec, or name it under Configs."
 
 
 def _new_in_folder(tree: UploadTree, earlier: Contents) -> list[str]:

@@ -1,6 +1,7 @@
 """Tells which files of an upload are its configs, where the sender has not said."""
 
 import posixpath
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from nebula_review.engine import teamfile
@@ -21,6 +22,9 @@ USUAL_NAMES = (
 )
 _PASTED_NAMES = {"nebulactrl": "services.toml", "compose": "compose.yaml", "appplatform": "app.yaml"}
 _CONFIG_SUFFIXES = (".toml", ".yaml", ".yml")
+_OTHER_ENVIRONMENT = re.compile(
+    r"(?:^|[/._-])(staging|stage|dev|development|local|test|testing|qa|uat|preview|demo|sandbox)\.ya?ml$"
+)
 _APP_SUFFIXES = (".conf", ".ini", ".js", ".lock", ".php", ".py", ".rb", ".sh")
 _APP_NAMES = (
     ".env",
@@ -41,9 +45,18 @@ def platform_of(data: bytes) -> str | None:
 
 def pasted_name(data: bytes, earlier: Sequence[ConfigFile]) -> str:
     platform = platform_of(data)
-    if earlier and platform in (None, platform_of(earlier[0].data)):
-        return earlier[0].name
-    return _PASTED_NAMES[platform or "nebulactrl"]
+    if platform is None:
+        raise UploadError(
+            "The pasted text is not a NebulaCtrl file, a Compose file or an App Platform spec. "
+            "A fragment needs its heading, such as `[services.shop]` or `services:`."
+        )
+    return earlier[0].name if earlier and platform == platform_of(earlier[0].data) else _PASTED_NAMES[platform]
+
+
+def environment_of(name: str) -> str | None:
+    """Merged into production, `compose.staging.yaml` would hide production's faults behind staging's values."""
+    found = _OTHER_ENVIRONMENT.search(name.lower())
+    return found[1] if found else None
 
 
 def among_single_files(files: Mapping[str, bytes]) -> list[str]:

@@ -9,7 +9,7 @@ from nebula_review.engine.inputs import ConfigFile
 from nebula_review.projects.intake.archives import Opener
 
 # A folder that holds one of these is the top of an app, whatever it is called.
-_TOP_FILES = frozenset(
+TOP_FILES = frozenset(
     {"Dockerfile", "Gemfile", "artisan", "composer.json", "composer.lock", "manage.py", "package.json", "services.toml"}
 )
 _INNER_FOLDERS = frozenset({".do", "app", "bin", "bootstrap", "config", "docker", "routes"})
@@ -73,7 +73,7 @@ def without_wrapper(files: Mapping[str, Opener], mentions: str) -> dict[str, Ope
 def is_partial(paths: Collection[str]) -> bool:
     """Whether these are some folders from inside an app, so that a file's absence proves nothing."""
     splits = [path.partition("/") for path in paths]
-    return all(top in _INNER_FOLDERS and rest not in _TOP_FILES for top, _, rest in splits)
+    return all(top in _INNER_FOLDERS and rest not in TOP_FILES for top, _, rest in splits)
 
 
 def _relative_paths(text: bytes) -> list[str]:

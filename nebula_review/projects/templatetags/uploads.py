@@ -6,7 +6,9 @@ from nebula_review.engine import inputs
 from nebula_review.examples import EXAMPLES
 from nebula_review.projects.forms.upload import UploadPageForm
 from nebula_review.projects.intake.archives import MAX_ZIP_BYTES
+from nebula_review.projects.intake.tree import TOP_FILES
 from nebula_review.projects.models import Project, Role
+from nebula_review.reviews.models import ServiceResult
 
 register = template.Library()
 
@@ -29,10 +31,13 @@ def new_project_form(
     editable = Project.objects.filter(
         memberships__user=context["user"], memberships__role__in=[Role.MEMBER, Role.ADMIN]
     )
+    services = ServiceResult.objects.filter(review__project=project, review__is_current=True).order_by("position")
     return {
         "form": form or UploadPageForm(initial={"nonce": secrets.token_urlsafe()}),
         "project": project,
         "names": [] if project else editable.order_by("-pk").values_list("slug", flat=True)[:NAMES_OFFERED],
+        "services": services.values_list("name", flat=True)[:NAMES_OFFERED] if project else [],
+        "top_files": sorted(TOP_FILES),
         "examples": EXAMPLES,
         "limits": LIMITS,
     }

@@ -97,6 +97,22 @@ def test_an_override_file_merges_last(folder):
     assert configs(found) == [("compose.yaml", None), ("compose.override.yaml", None)]
 
 
+@pytest.mark.parametrize(
+    ("name", "environment"),
+    [("compose.staging.yaml", "staging"), ("docker-compose-QA.yml", "qa"), ("prod.yaml", None), ("latest.yaml", None)],
+)
+def test_a_file_named_for_another_environment_is_not_merged_into_production(name, environment):
+    both = [("compose.yaml", None), (name, environment)]
+    assert configs(contents(files={name: COMPOSE, "compose.yaml": COMPOSE})) == both
+    assert configs(contents(files={name: COMPOSE})) == [(name, None)]
+
+
+@pytest.mark.parametrize(("name", "named"), [("staging.yaml", []), ("next.yaml", [("staging", "next.yaml")])])
+def test_a_new_environments_file_joins_the_earlier_config(name, named):
+    found = contents(contents(files={"compose.yaml": COMPOSE}), files={name: COMPOSE}, configs=named)
+    assert configs(found) == [("compose.yaml", None), (name, "staging")]
+
+
 def test_a_folder_that_the_config_builds_keeps_its_name():
     compose = b"services:\n  api:\n    build: ./api\n    command: php artisan queue:work\n"
     assert "api/Dockerfile" in contents(files={"compose.yaml": compose} | under("api", APP)).app_files
@@ -177,6 +193,8 @@ def test_a_symlink_in_a_zip_is_no_file():
         ({"zips": {"a.zip": zipped(LARAVEL_APP | {"../evil": b""})}}, "leads out"),
         ({"zips": {"a.zip": zipped(LARAVEL_APP | {"./Dockerfile": b""})}}, "Dockerfile twice"),
         ({"zips": {"a.zip": zipped(APP)}}, "no config here"),
+        ({"files": {"config": b"\n", "Dockerfile": b"FROM php"}}, "config is empty"),
+        ({"pasted": 'command = ["celery", "worker"]'}, "pasted text is not .* needs its heading"),
         ({"files": under("r/a", LARAVEL_APP) | under("r/b", LARAVEL_APP)}, "a/services.toml, b/services.toml"),
         ({"files": under("r", LARAVEL_APP), "configs": [(None, "nope.toml")]}, "no file nope.toml.*config/"),
         ({"files": under("r", LARAVEL_APP), "apps": {None: "nope"}}, "no folder nope"),

@@ -33,6 +33,12 @@ def test_pasting_starts_a_project_named_after_its_service_and_the_next_paste_joi
     assert review.project.revisions.count() == 2
 
 
+def test_a_folder_names_its_project_and_finds_it_again(author):
+    for _ in range(2):
+        author.post("/upload/", parts({f"Acme Inc/{path}": data for path, data in LARAVEL_APP.items()}))
+    assert list(Revision.objects.values_list("project__slug", flat=True)) == ["acme-inc", "acme-inc"]
+
+
 def test_a_shared_first_name_alone_does_not_join_a_project(cast, author):
     author.post("/upload/", {"text": "services:\n  web:\n    image: nginx\n  db:\n    image: postgres\n"})
     author.post("/upload/", {"text": "services:\n  web:\n    image: caddy\n"})
