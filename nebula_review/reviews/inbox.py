@@ -14,6 +14,7 @@ from nebula_review.deploys.needs import newest_follow_ups, running_unapproved
 from nebula_review.engine.wording import counted
 from nebula_review.projects.models import Membership, Project, Role
 from nebula_review.reviews.models import Change, Review, ReviewRequest
+from nebula_review.reviews.pages.status import name_changes
 from nebula_review.reviews.standing import Standing, State, standings_of, summary_of
 
 PROJECTS_SEARCHED = 50
@@ -104,8 +105,7 @@ class _Reader(NamedTuple):
         detail = f"{summary_of(review)['headline']}."
         if request:
             detail = f"{detail} Requested by {request.email}{f': {request.note}' if request.note else '.'}"
-        fixes = {key for error in standing.open_errors for key in error.fixed_by} - standing.approved
-        if waiting := [key for key in fixes if not self._has_decided(standing.changes[key].digest)]:
+        if waiting := [key for key in standing.open_fixes if not self._has_decided(standing.changes[key].digest)]:
             title = f"decide on {counted(len(waiting), 'change')} to {review.revision}"
             return self._need(Urgency.HARM, "error", title, detail, "Review changes")
         if standing.state == State.NEEDS_SIGN_OFF:
@@ -122,7 +122,10 @@ class _Reader(NamedTuple):
                 return self._need(Urgency.HARM, "error", f"{review.revision} was not fully reviewed", cause, "See why")
             case State.CHANGES_NEEDED:
                 title = f"{review.revision} has {counted(len(self.standing.open_errors), 'error')} to settle"
-                return self._need(Urgency.HARM, "error", title, f"{summary_of(review)['headline']}.", "Open")
+                detail = f"{summary_of(review)['headline']}."
+                if rejected := name_changes(self.standing, self.standing.open_fixes & self.standing.rejected):
+                    detail = f"The team rejected {rejected}, so it takes another fix or a waiver."
+                return self._need(Urgency.HARM, "error", title, detail, "Open")
             case State.APPROVED_ONCE_PATCHED:
                 detail = f"Revision {review.revision.number} is approved once it holds them."
                 return self._need(Urgency.WAITING, "down", "commit the approved changes", detail, "Download", "#take")

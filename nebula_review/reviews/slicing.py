@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from nebula_review.engine.inputs import SEVERITIES
 from nebula_review.engine.report import FindingRow, Rationale, Report, Row
-from nebula_review.reviews.identity import digest_of
+from nebula_review.reviews.identity import digest_of, scope_of
 from nebula_review.reviews.models import Review, ServiceResult
 from nebula_review.reviews.models.index import MergedRow, ServiceDetail, ServiceSummary
 
@@ -32,7 +31,7 @@ def slice_by_service(review: Review) -> list[ServiceResult]:
         )
         for position, (name, detail) in enumerate(_details(review.report, findings).items())
     ]
-    services.sort(key=lambda service: [-service.summary["counts"].get(severity, 0) for severity in SEVERITIES])
+    services.sort(key=lambda service: _gravity(service.summary), reverse=True)
     for rank, service in enumerate(services):
         service.rank = rank
     return services
@@ -49,6 +48,11 @@ def citations_in(rationale: Rationale, findings: Iterable[FindingRow]) -> Iterat
         for claim in section["claims"]:
             yield from claim["citations"]
             yield from (fact["citation"] for fact in claim["facts"] if "citation" in fact)
+
+
+def _gravity(summary: ServiceSummary) -> tuple[int, ...]:
+    counts = summary["counts"]
+    return counts.get("error", 0), counts.get("warning", 0), summary["is_unknown"], counts.get("note", 0)
 
 
 def _details(report: Report, findings: dict[str, list[FindingRow]]) -> dict[str, ServiceDetail]:
@@ -112,12 +116,24 @@ def _severity_by_environment(detail: ServiceDetail, findings: Sequence[FindingRo
 
 
 def _summary(detail: ServiceDetail, findings: Sequence[FindingRow]) -> ServiceSummary:
-    headlines = [*(each["headline"] for each in findings), *(each["why"] for each in detail["not_reviewed"]), ""]
+    rows = [each["row"] for each in detail["rows"]]
+    unknown = [row for row in rows if row.get("recommended") == "unknown"]
+    only = rows if len(rows) == 1 else []
+    headlines = [
+        *(each["headline"] for each in findings),
+        *(each["why"] for each in detail["not_reviewed"]),
+        *(row["why"] for row in (*unknown, *only)),
+        "",
+    ]
+    recommended = {(row.get("process"), str(row.get("recommended", "n/a"))) for row in rows}
     environments = findings[0]["environments"] if findings else []
     return ServiceSummary(
         headline=headlines[0],
         environments=[] if set(environments) >= set(_environments(detail["rows"])) else environments,
-        processes=len({each["row"].get("process") for each in detail["rows"]} - {None}),
+        processes=len({row.get("process") for row in rows} - {None}),
+        strategies=sorted(Counter(strategy for _, strategy in recommended if strategy != "n/a").items()),
+        is_unknown=bool(unknown),
+        severities={scope_of(finding): finding["severity"] for finding in findings},
         counts=Counter(finding["severity"] for finding in findings),
         changes=list(dict.fromkeys(key for finding in findings for key in finding["changes"])),
     )

@@ -85,6 +85,11 @@ class Standing:
         return {key for key, change in self.changes.items() if self.is_approved(change.digest)}
 
     @cached_property
+    def rejected(self) -> set[str]:
+        """Ids of the rejected changes."""
+        return {key for key, change in self.changes.items() if not all(v.approves for v in self.votes(change.digest))}
+
+    @cached_property
     def waived(self) -> dict[str, Waiver]:
         """The waivers in force, by their finding's scope."""
         return {waiver.scope: waiver for waiver in self.waivers if self.is_in_force(waiver)}
@@ -97,6 +102,11 @@ class Standing:
     def open_errors(self) -> list[Error]:
         """Those that the approved changes would leave."""
         return [e for e in self.unwaived_errors if not (e.fixed_by and self.approved.issuperset(e.fixed_by))]
+
+    @cached_property
+    def open_fixes(self) -> set[str]:
+        """Ids of the changes that those still need."""
+        return {key for error in self.open_errors for key in error.fixed_by} - self.approved
 
     @cached_property
     def required(self) -> set[str]:

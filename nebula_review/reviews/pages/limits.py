@@ -8,6 +8,7 @@ from nebula_review.engine.wording import seconds
 
 LONGEST = 72  # per cent of the width; the rest is for the words after a bar
 FITS_TEXT = 24
+MOST_TIMES_THE_WORK = 2  # a longer bar is cut off, or an hour's redelivery would squash the rest
 
 
 class DrawnBar(NamedTuple):
@@ -29,7 +30,8 @@ def draw_limits(bars: Sequence[Bar]) -> Limits | None:
     if not bars or bars[0]["kind"] != "work":
         return None
     work = bars[0]["seconds"]
-    scale = LONGEST / (max(bar["seconds"] for bar in bars) or 1)
+    longest = max(bar["seconds"] for bar in bars)
+    scale = LONGEST / (min(longest, MOST_TIMES_THE_WORK * work) or longest or 1)
     return Limits([_draw(bar, work, scale) for bar in bars], percent(work * scale))
 
 
@@ -49,7 +51,9 @@ def _draw(bar: Bar, work: float, scale: float) -> DrawnBar:
         remark, tone = "no margin", "warn"
     else:
         remark, tone = (f"{seconds(spare)} spare", "good") if bar["kind"] == "proposed" else ("", "")
-    width = bar["seconds"] * scale
+    if bar["seconds"] > MOST_TIMES_THE_WORK * work > 0:
+        remark = remark or "not to scale"
+    width = min(bar["seconds"] * scale, LONGEST)
     fits = width >= FITS_TEXT
     return DrawnBar(
         bar=bar,

@@ -15,12 +15,12 @@ from nebula_review.projects.models import Membership, Project
 from nebula_review.reviews.asking import reviewers_of
 from nebula_review.reviews.models import CommittedChange, Finding, Review, ReviewRequest, ServiceResult
 from nebula_review.reviews.models.index import About, ServiceDetail
-from nebula_review.reviews.pages.cards import SEVERITY_MARKS, Cards, FindingCard, Mark, Reader
-from nebula_review.reviews.pages.rows import MARKS_WORST_FIRST, TableRow, table_rows
+from nebula_review.reviews.pages.cards import Cards, FindingCard, Mark, Reader
+from nebula_review.reviews.pages.rows import MARKS_WORST_FIRST, TableRow, service_mark, table_rows
 from nebula_review.reviews.pages.selection import SEVERITY_FILTERS, select
 from nebula_review.reviews.pages.status import Status
 from nebula_review.reviews.pages.timeline import Timeline, timeline_of
-from nebula_review.reviews.standing import standing_of
+from nebula_review.reviews.standing import standing_of, summary_of
 from nebula_review.reviews.succession import newer_than
 
 PROBLEMS_SHOWN = 8
@@ -78,13 +78,15 @@ class ReviewPage:
         return [
             SummaryRow(
                 service,
-                SEVERITY_MARKS[service.severity]
-                if service.summary["processes"]
-                else Mark("Not reviewed", "ask", "warn"),
+                service_mark(service.summary, self.standing.waived),
                 len(self.standing.approved.intersection(service.summary["changes"])),
             )
             for service in self.selection.summary or ()
         ]
+
+    @property
+    def services_shown(self) -> list[str]:
+        return [service.name for service in self.selection.services]
 
     @cached_property
     def not_reviewed(self) -> list[NotReviewed]:
@@ -106,12 +108,11 @@ class ReviewPage:
         parts = parts or [self.about]
         rows = {row["id"]: row for part in parts for row in part["questions"]}
         answers = {(each["question"], each["service"]): each for part in parts for each in part["answers"]}
-        names = [service.name for service in self.selection.services]
         return [
             Question(
                 row,
                 [answer for answer in answers.values() if answer["question"] == row["id"]],
-                [name for name in names if name in row["services"]] if len(row["services"]) > 1 else [],
+                [name for name in self.services_shown if name in row["services"]] if len(row["services"]) > 1 else [],
             )
             for row in sorted(rows.values(), key=lambda row: row["answered"])
         ]
@@ -155,7 +156,7 @@ class ReviewPage:
     @cached_property
     def cuts_one_last_time(self) -> bool:
         """Whether the deploy that ships a fix, proposed here or just committed, can still cut work."""
-        if self.timeline and self.timeline.cuts_one_last_time:
+        if self.timeline and self.timeline.cuts_one_last_time and summary_of(self.review)["status"] != "safe":
             return True
         return self.review.revision.committed_changes.filter(helps_later=True, deployed_at=None).exists()
 

@@ -1,17 +1,19 @@
 """The verdict table's rows, each with its rationale."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple, cast
 
 from nebula_review.engine.report import AdviceRow, CitationRow, ClaimRow, Rationale, Row, Verdict
 from nebula_review.reviews.models import Review, ServiceResult
+from nebula_review.reviews.models.index import ServiceSummary
 from nebula_review.reviews.pages.cards import SEVERITY_MARKS, WAIVED, ChangeCard, FindingCard, Mark
 from nebula_review.reviews.pages.limits import Limits, draw_limits
 from nebula_review.reviews.slicing import citations_in
 
 LONGEST_SETTINGS = 64  # characters; past that, the table names the change instead
 UNKNOWN = Mark("Unknown", "ask", "warn")
+NOT_REVIEWED = Mark("Not reviewed", "ask", "warn")
 NOT_ANALYSED = Mark("Not analysed", "cut", "bad")
 ERROR, WARNING, NOTE, CLEAN = SEVERITY_MARKS.values()
 MARKS_WORST_FIRST = (NOT_ANALYSED, ERROR, WARNING, WAIVED, UNKNOWN, NOTE, CLEAN)
@@ -95,10 +97,21 @@ def table_rows(
             unshown -= set(row["findings"])
 
 
+def service_mark(summary: ServiceSummary, waived: Container[str]) -> Mark:
+    if not summary["processes"]:
+        return NOT_REVIEWED
+    marks = {WAIVED if scope in waived else SEVERITY_MARKS[each] for scope, each in summary["severities"].items()}
+    return _worst(marks | {UNKNOWN} if summary["is_unknown"] else marks)
+
+
 def _mark(row: Row, findings: Sequence[FindingCard], *, is_incomplete: bool) -> Mark:
     marks = {card.mark for card in findings}
     if is_incomplete and row.get("kind") == "resident" and not row.get("stop"):
         return NOT_ANALYSED
     if row.get("recommended") == "unknown":
         marks.add(UNKNOWN)
+    return _worst(marks)
+
+
+def _worst(marks: set[Mark]) -> Mark:
     return min(marks, key=MARKS_WORST_FIRST.index, default=CLEAN)

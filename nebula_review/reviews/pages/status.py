@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
-from nebula_review.engine.wording import listed
-from nebula_review.reviews.models import SignOff
+from nebula_review.engine.wording import counted, listed
+from nebula_review.reviews.models import Finding, SignOff
 from nebula_review.reviews.pages.cards import Mark, Reader
-from nebula_review.reviews.standing import Standing, State, summary_of
+from nebula_review.reviews.standing import Error, Standing, State, summary_of
 
 STATE_MARKS = {
     State.PENDING: Mark("Analysing", "busy", "quiet"),
@@ -14,6 +14,7 @@ STATE_MARKS = {
     State.APPROVED_ONCE_PATCHED: Mark("Approved once patched", "down", "warn"),
     State.APPROVED: Mark("Approved", "ok", "good"),
 }
+STUCK_SHOWN = 3
 ANSWER_LOOKS = {"safe": ("ok", "good"), "attention": ("warning", "warn")}
 
 
@@ -36,25 +37,53 @@ class Status:
         summary = summary_of(self._standing.review)
         if self.all_errors_waived and summary["status"] == "unsafe":
             return Mark("Every error is waived: the team accepts the risk for now", "flag", "warn")
+        if error := self._first_unwaived:
+            left = counted(len(self._standing.unwaived_errors), "error")
+            return Mark(f"Not safe to deploy: the waivers leave {left}. {_described(error)}", "error", "bad")
         return Mark(summary["headline"], *ANSWER_LOOKS.get(summary["status"], ("error", "bad")))
 
+    @property
+    def detail(self) -> str:
+        error = self._first_unwaived
+        return error.row["message"] if error else summary_of(self._standing.review)["detail"]
+
     @cached_property
-    def fixes_waiting(self) -> list[int]:
-        """Numbers of the unapproved changes that fix an error."""
-        keys = {key for error in self._standing.open_errors for key in error.fixed_by} - self._standing.approved
-        return sorted(self._standing.changes[key].number for key in keys)
+    def _first_unwaived(self) -> Finding | None:
+        """Only where the report's own summary, which knows of no waiver, would mislead."""
+        standing = self._standing
+        if standing.state == State.FAILED or len(standing.unwaived_errors) in (0, len(standing.errors)):
+            return None
+        return self._findings_of(standing.unwaived_errors[:1])[0]
 
     @property
-    def fixes_named(self) -> str:
-        return name_changes(self.fixes_waiting)
+    def fixes_missing(self) -> str:
+        """The changes that fix an error and are not approved, by name. Each of these is blank if there is none."""
+        return name_changes(self._standing, self._standing.open_fixes)
 
     @property
-    def errors_without_fix(self) -> int:
-        return sum(not error.fixed_by for error in self._standing.open_errors)
+    def fixes_waiting(self) -> str:
+        return name_changes(self._standing, self._standing.open_fixes - self._standing.rejected)
+
+    @property
+    def fixes_rejected(self) -> str:
+        return name_changes(self._standing, self._standing.open_fixes & self._standing.rejected)
 
     @property
     def approved_named(self) -> str:
-        return name_changes(sorted(self._standing.changes[key].number for key in self._standing.approved))
+        return name_changes(self._standing, self._standing.approved)
+
+    @cached_property
+    def stuck(self) -> list[Error]:
+        """Errors that no approval would settle: they have no fix, or it was rejected."""
+        rejected = self._standing.rejected
+        return [each for each in self._standing.open_errors if not each.fixed_by or rejected & {*each.fixed_by}]
+
+    @cached_property
+    def first_stuck(self) -> list[Finding]:
+        return self._findings_of(self.stuck[:STUCK_SHOWN])
+
+    def _findings_of(self, errors: list[Error]) -> list[Finding]:
+        return list(self._standing.review.findings.filter(scope__in=[error.scope for error in errors])[: len(errors)])
 
     @cached_property
     def last_signed(self) -> int | None:
@@ -65,7 +94,15 @@ class Status:
         return number if number != review.revision.number else None
 
 
-def name_changes(numbers: list[int]) -> str:
+def _described(error: Finding) -> str:
+    place = f"`{error.row['service']}`" if error.row["service"] else error.file
+    return f"In {place}, {error.row['headline']}"
+
+
+def name_changes(standing: Standing, keys: set[str]) -> str:
+    numbers = sorted(standing.changes[key].number for key in keys)
+    if not numbers:
+        return ""
     if len(numbers) > 4:
         return f"{len(numbers)} changes"
     return f"change{'s' * (len(numbers) > 1)} {listed(map(str, numbers))}"

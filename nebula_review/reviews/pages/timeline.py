@@ -126,7 +126,7 @@ def _changes(rollout: RolloutRow, standing: Standing) -> tuple[set[str], str]:
     }
     if not chosen:
         return chosen, "As the config stands."
-    named = name_changes(sorted(standing.changes[key].number for key in chosen))
+    named = name_changes(standing, set(chosen))
     return chosen, f"Now, and with {named} as {'approved' if approved else 'proposed'}."
 
 

@@ -8,10 +8,11 @@ from nebula_review.projects import audit
 from nebula_review.projects.access import project_for
 from nebula_review.projects.models import Project
 from nebula_review.reviews.comparing import compare
-from nebula_review.reviews.pages.cards import SEVERITY_MARKS
+from nebula_review.reviews.pages.cards import SEVERITY_MARKS, Mark
 from nebula_review.reviews.refusals import RefusedError
 
 FINDINGS_SHOWN = 50
+FIXED_MARKS = {severity: Mark("Fixed", "ok", "good") for severity in SEVERITY_MARKS}
 
 
 class CompareForm(forms.Form):
@@ -23,7 +24,8 @@ class CompareForm(forms.Form):
 def show(request: SignedInRequest, slug: str) -> HttpResponse:
     project = project_for(request.user, slug)
     newest = project.revisions.order_by("number").values_list("number", flat=True).last() or 1
-    form = CompareForm({"old": max(newest - 1, 1), "new": newest} | request.GET.dict(), label_suffix="")
+    asked = {"new": str(newest)} | request.GET.dict()
+    form = CompareForm({"old": str(_number_before(project, asked))} | asked, label_suffix="")
     context: dict[str, object] = {"project": project, "form": form}
     if form.is_valid():
         try:
@@ -36,6 +38,17 @@ def show(request: SignedInRequest, slug: str) -> HttpResponse:
     return render(request, "reviews/compare.html", context)
 
 
+def _number_before(project: Project, asked: dict[str, str]) -> int:
+    """The last revision on the same branch, since another branch's edits would show as undone."""
+    form = CompareForm(asked)
+    form.is_valid()
+    new = project.revisions.filter(number=form.cleaned_data.get("new", 0)).first()
+    if new is None:
+        return 1
+    earlier = project.revisions.filter(number__lt=new.number).order_by("number").values_list("number", flat=True)
+    return (new.branch and earlier.filter(branch=new.branch).last()) or earlier.last() or 1
+
+
 def _comparison(project: Project, *numbers: int) -> dict[str, object]:
     reviews = []
     for number in numbers:
@@ -45,13 +58,17 @@ def _comparison(project: Project, *numbers: int) -> dict[str, object]:
         reviews.append(revision.reviews.latest("pk"))
     old, new = reviews
     comparison = compare(old, new)
-    groups = [("New", new, comparison.new), ("Fixed", old, comparison.fixed), ("Unchanged", new, comparison.unchanged)]
+    groups = [
+        ("New", new, comparison.new, SEVERITY_MARKS),
+        ("Fixed", old, comparison.fixed, FIXED_MARKS),
+        ("Unchanged", new, comparison.unchanged, SEVERITY_MARKS),
+    ]
     return {
         "old": old,
         "new": new,
         "comparison": comparison,
         "groups": [
-            (title, review, len(found), [(each, SEVERITY_MARKS[each.severity]) for each in found[:FINDINGS_SHOWN]])
-            for title, review, found in groups
+            (title, review, len(found), [(each, marks[each.severity]) for each in found[:FINDINGS_SHOWN]])
+            for title, review, found, marks in groups
         ],
     }

@@ -214,6 +214,23 @@ def test_the_picture_says_how_a_limit_compares_with_the_work(grace, after):
     assert draw_limits(bars).bars[1].after == after
 
 
+def test_a_far_longer_limit_does_not_squash_the_picture():
+    bars = [
+        {"kind": kind, "label": kind, "seconds": seconds, "text": "", "fact": None}
+        for kind, seconds in (("work", 300), ("redelivery", 3600))
+    ]
+    assert [(bar.width, bar.after) for bar in draw_limits(bars).bars] == [("36.00%", ""), ("72.00%", "not to scale")]
+
+
+def test_a_revision_is_compared_with_the_last_of_its_branch(cast):
+    for branch in ("main", "feature", "main"):
+        cast.upload(SHOP, branch=branch)
+    client = cast.client(cast.viewer)
+    assert "revision 1 to 3" in text_of(client.get("/projects/shop/compare/"))
+    assert "revision 1 to 2" in text_of(client.get("/projects/shop/compare/", {"new": 2}))
+    assert client.get("/projects/shop/compare/", {"new": "x"}).status_code == 200
+
+
 def test_a_comparison_sorts_findings_and_tells_of_a_changed_secret(cast):
     def variables(password):
         return f'[services.shop.variables]\nDB_PASSWORD = "{password}"\n'

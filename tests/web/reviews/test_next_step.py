@@ -1,0 +1,57 @@
+"""The top of a review, and its summary of services, as the team's decisions change them."""
+
+import re
+from datetime import timedelta
+
+from django.utils import timezone
+
+from nebula_review.reviews import decisions, inbox, waivers
+from tests.support.reviews import SHOP, change_of, config, many, service, text_of
+
+STRANGER = '[services.importer]\nimage = "example/importer"\ncommand = ["/importer"]\n'
+
+
+def page(cast, review, **query):
+    return cast.client(cast.reviewer).get(review.get_absolute_url(), query)
+
+
+def waive_the_error_of(cast, review, name):
+    [error] = (each for each in review.findings.filter(severity="error") if each.row["service"] == name)
+    waivers.propose(review, error.key, cast.author, "Idempotent.", "author", timezone.localdate() + timedelta(days=9))
+    waivers.approve(review, cast.project.waivers.latest("pk").pk, cast.reviewer)
+
+
+def test_a_rejected_fix_is_not_asked_for_again(cast):
+    review = cast.upload(SHOP)
+    decisions.reject(review, change_of(review, "worker").digest, cast.reviewer, "Too slow.")
+    text = text_of(page(cast, review))
+    assert "The team rejected change 1. 1 error needs a fix of your own, or a waiver: worker can be killed" in text
+    assert "Approve change 1" not in text
+    assert inbox.needs(cast.author)[0].detail.startswith("The team rejected change 1")
+
+
+def test_an_error_that_no_approval_settles_links_to_where_it_is_waived(cast):
+    review = cast.upload(many(5))
+    change = review.changes.first()
+    decisions.reject(review, change.digest, cast.reviewer, "Too slow.")
+    name, anchor = re.search(
+        r"or a waiver:</b>\s*<a href=\"[^?]*\?service=(\w+)#([\w-]+)", page(cast, review).text
+    ).groups()
+    there = page(cast, review, service=name).text
+    assert (name, f'id="{anchor}"' in there, f'href="#{anchor}"' in there) == (change.service, True, True)
+
+
+def test_a_waived_error_neither_leads_the_page_nor_reddens_its_service(cast):
+    review = cast.upload(many(5))
+    waive_the_error_of(cast, review, "app0")
+    text = text_of(page(cast, review))
+    assert "Not safe to deploy: the waivers leave 4 errors. In app1, worker can be killed" in text
+    assert re.findall(r"(app[01])3 rolling, 1 stop-first (Waived|Error)", text) == [
+        ("app0", "Waived"),
+        ("app1", "Error"),
+    ]
+
+
+def test_a_service_that_could_not_be_judged_is_not_shown_as_clean(cast):
+    review = cast.upload(config(*(service(f"fine{number}", timeout=10) for number in range(4)), STRANGER))
+    assert re.search(r"importerunknown Unknown We do not recognise.* fine0", text_of(page(cast, review)))
