@@ -5,6 +5,7 @@ import os
 import re
 import uuid
 from collections.abc import Mapping, Sequence
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -35,6 +36,7 @@ class Client:
         self._token = os.environ.get("NEBULA_REVIEW_TOKEN", "").strip()
         if not re.fullmatch(r"[!-~]+", self._token):
             raise UsageError("Set NEBULA_REVIEW_TOKEN to an API token. You can make one on your account page.")
+        self._project = project
         self._base = f"{self._address}/api/v1/projects/{project}"
         self._pool = urllib3.PoolManager(timeout=urllib3.Timeout(connect=10, read=120))
 
@@ -57,6 +59,10 @@ class Client:
             if reply.status < 300:
                 return answer
             detail = harmless(answer["detail"])
+            if reply.status == HTTPStatus.UNAUTHORIZED:
+                detail = f"NEBULA_REVIEW_TOKEN is wrong or revoked. Make a new one at {self._address}/account/"
+            elif reply.status == HTTPStatus.NOT_FOUND:
+                detail = f"The project {self._project} does not exist, or you are not a member of it."
         except (ValueError, KeyError, TypeError):
             detail = f"{self._address} answered {reply.status}, and not as Nebula Review does. Check NEBULA_REVIEW_URL."
         raise UsageError(detail)

@@ -58,6 +58,8 @@ def main(argv: list[str]) -> int:
     print(f"{'Applied' if updates else 'Already applied'}, from revision {review['revision']}:")
     for title in patched["changes"]:
         print(f"  {harmless(title)}")
+    if review["approval"] == "changes-needed":
+        print(f"An error still has no approved fix: {review['url']}")
     return 0
 
 

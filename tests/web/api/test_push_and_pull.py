@@ -114,6 +114,16 @@ def test_pull_applies_just_the_approved_changes_and_the_next_push_is_approved(ca
     assert run("push", "--wait", "approval")[:2] == (0, "Approved by reviewer@example.com.\n")
 
 
+def test_pull_says_when_an_error_is_left(cast, run):
+    run("push")
+    review = Review.objects.get()
+    decisions.approve(review, review.report["changes"][-1]["digest"], cast.reviewer)
+    assert "An error still has no approved fix" in run("pull")[1]
+    run("push")
+    approve(cast)
+    assert "An error still" not in run("pull")[1]
+
+
 def test_pull_refuses_a_file_that_has_moved_on(cast, folder, run):
     run("push")
     approve(cast)
@@ -154,9 +164,9 @@ def test_a_refusal_says_what_to_do(cast, run, monkeypatch):
     assert "--timeout has passed" in run("push", "--wait", "approval", "--timeout", "0")[2]
     for name, value, cause in [
         ("NEBULA_REVIEW_TOKEN", "", "Set NEBULA_REVIEW_TOKEN"),
-        ("NEBULA_REVIEW_TOKEN", "nrv_wrong", "valid token"),
+        ("NEBULA_REVIEW_TOKEN", "nrv_wrong", "NEBULA_REVIEW_TOKEN is wrong"),
         ("NEBULA_REVIEW_TOKEN", create_token(cast.viewer, "push"), "member role"),
-        ("NEBULA_REVIEW_TOKEN", create_token(cast.outsider, "push"), "not a member"),
+        ("NEBULA_REVIEW_TOKEN", create_token(cast.outsider, "push"), "shop does not exist, or you are not a member"),
         ("NEBULA_REVIEW_URL", "", "Set NEBULA_REVIEW_URL"),
         ("NEBULA_REVIEW_URL", f"http://127.0.0.1:{free_port()}", "did not answer"),
     ]:

@@ -61,7 +61,8 @@ def test_refusals_name_the_token_or_setting_at_fault(platform, run, monkeypatch)
     assert "not in the form we know" in run()[1]
     platform.replies["/environments/e1/deployments"] = []
     monkeypatch.setenv("NEBULA_REVIEW_TOKEN", "wrong")
-    assert run() == (2, "nebula-review: Send a valid token, as Authorization: Bearer TOKEN.\n")
+    status, error = run()
+    assert (status, "NEBULA_REVIEW_TOKEN is wrong" in error) == (2, True)
     monkeypatch.setenv("NEBULACTRL_TOKEN", "nct_revoked")
     assert run() == (2, "nebula-review: NebulaCtrl refused NEBULACTRL_TOKEN (401). It is wrong, expired or revoked.\n")
 
