@@ -1,17 +1,23 @@
 """Real processes for tests: each has a log, and is only ever signalled by its own id."""
 
 import contextlib
+import itertools
 import os
+import random
 import signal
 import socket
 import subprocess
 import time
 from pathlib import Path
 
+# Below the range from which the kernel picks, or it could give one away before its server has started.
+_ports = itertools.count(random.SystemRandom().randrange(12_000, 28_000))
+
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    while True:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", next(_ports))) as listener:
+            return listener.getsockname()[1]
 
 
 def wait_until(condition, what: str, seconds: float = 60, pause: float = 0.05):
