@@ -60,7 +60,9 @@ def running_at(projects: QuerySet[Project] | Sequence[Project], moment: datetime
     last = Target.objects.filter(project__in=projects).annotate(
         deploy=Subquery(earlier.order_by("-position").values("pk")[:1])
     )
-    return with_match(Deploy.objects.filter(pk__in=last.values("deploy"))).order_by("environment", "service")
+    # As a subquery, these ids would make PostgreSQL scan every deploy.
+    ids = list(last.values_list("deploy", flat=True))
+    return with_match(Deploy.objects.filter(pk__in=ids)).order_by("environment", "service")
 
 
 def observed_boot_times(project: Project, rollout: RolloutRow) -> Mapping[str, float]:
@@ -76,5 +78,5 @@ def observed_boot_times(project: Project, rollout: RolloutRow) -> Mapping[str, f
 
 def newest_of(project_ids: Sequence[int]) -> QuerySet[Deploy]:
     newest = Deploy.objects.filter(project=OuterRef("pk")).order_by("-position").values("pk")[:1]
-    ids = Project.objects.filter(pk__in=project_ids).annotate(deploy=Subquery(newest)).values("deploy")
-    return with_match(Deploy.objects.filter(pk__in=ids))
+    ids = Project.objects.filter(pk__in=project_ids).annotate(deploy=Subquery(newest))
+    return with_match(Deploy.objects.filter(pk__in=list(ids.values_list("deploy", flat=True))))

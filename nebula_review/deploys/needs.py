@@ -10,7 +10,7 @@ from nebula_review.projects.models import Project
 
 def newest_follow_ups(projects: QuerySet[Project]) -> QuerySet[FollowUp]:
     newest = FollowUp.objects.filter(project=OuterRef("pk"), is_open=True).order_by("-position").values("pk")[:1]
-    ids = projects.annotate(follow_up=Subquery(newest)).values("follow_up")
+    ids = list(projects.annotate(follow_up=Subquery(newest)).values_list("follow_up", flat=True))
     return FollowUp.objects.filter(pk__in=ids, stop__deploy__is_example=False).select_related("stop__deploy__project")
 
 

@@ -1,7 +1,7 @@
 """Stop time against grace, for each process that drains. Across is in per cent, down is in pixels."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from statistics import linear_regression
 from typing import NamedTuple
 
@@ -61,8 +61,15 @@ def charts_of(rows: Sequence[DeployRow]) -> list[Chart]:
             if took is not None and stop.grace and expected["response"] in ("drains", "unknown"):
                 key = row.deploy.environment, row.deploy.service, stop.stop.name
                 series[key][row.deploy.pk] = _Point(row, stop, took, stop.grace)
-    charts = [_chart(*key, list(points.values())) for key, points in series.items() if len(points) > 1]
+    charts = [_chart(*key, list(points.values())) for key, points in series.items() if _is_telling(points.values())]
     return sorted(charts, key=lambda chart: not chart.warns)[:MOST_CHARTS]
+
+
+def _is_telling(points: Collection[_Point]) -> bool:
+    """A program that we do not know, and that always takes its whole grace, may simply ignore the signal."""
+    return len(points) > 1 and any(
+        one.took < one.grace or one.stop.stop.expected["response"] == "drains" for one in points
+    )
 
 
 def _chart(environment: str, service: str, name: str, points: Sequence[_Point]) -> Chart:

@@ -127,6 +127,11 @@ def test_the_chart_warns_before_a_worker_outgrows_its_grace(times, grace, mark):
     assert outlook(times, grace)[0].text == mark
 
 
+def test_with_no_review_a_process_that_always_takes_its_grace_gets_no_chart(cast):
+    record(cast.project, synced(1), synced(2))
+    assert [chart.name for chart in cast.client(cast.viewer).get(PAGES).context["charts"]] == ["worker"]
+
+
 def test_a_symptom_lists_the_findings_then_in_force_and_the_workers_cut_nearby(cast, read):
     cast.upload()
     [deploy] = record(cast.project, synced(stops=CUT)).deploys
