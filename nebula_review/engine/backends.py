@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from nebula_review.engine.deployment import UNSEEN, Environment, Variables
 from nebula_review.engine.programs import Backend
 from nebula_review.engine.secrets import MASK
+from nebula_review.engine.text import whole_number
 
 Purpose = Literal["database", "queue", "locks", "cache", "logs"]
 
@@ -65,7 +66,7 @@ def backend_at(purpose: Purpose, name: str, variables: Variables) -> Backend | N
     return backend._replace(
         driver=variable.value.to(driver),
         host=host.strip("[]").lower() or None,
-        port=int(port) if port.isdecimal() else None,
+        port=whole_number(port),
         database=path.strip("/") or None,
         per_container=driver == "sqlite",
     )
@@ -84,8 +85,9 @@ def conventional_backends(variables: Variables) -> Iterator[Backend]:
             # A database that is set but unseen may differ between environments.
             database = next((UNSEEN if one is None else one for one in databases if one != ""), None)
             driver = variable.value.to("redis" if name == "REDIS_HOST" else None)
-            number = int(port) if port and port.isdecimal() else None
-            yield Backend("database", driver, text.lower(), number, database, variable=name)
+            yield Backend(
+                "database", driver, host=text.lower(), port=whole_number(port or ""), database=database, variable=name
+            )
 
 
 def address_of(backend: Backend) -> Address | None:

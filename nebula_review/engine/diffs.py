@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterator, Mapping
 
 from nebula_review.engine.report import DiffKind, DiffLine, Hunk
+from nebula_review.engine.text import BOM
 
 CONTEXT_LINES = 2
 
@@ -16,7 +17,7 @@ def lines_of(text: str) -> list[str]:
 
 def hunks(file: str, old_text: str, new_text: str, first_line: int = 1, shift: int = 0) -> list[Hunk]:
     """`first_line` and `shift` (lines added above) number an excerpt as part of its file."""
-    old, new = ([line.rstrip("\r\n").lstrip("\ufeff") for line in lines_of(text)] for text in (old_text, new_text))
+    old, new = ([line.rstrip("\r\n").lstrip(BOM) for line in lines_of(text)] for text in (old_text, new_text))
     result: list[Hunk] = []
     for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES):
         lines: list[DiffLine] = []

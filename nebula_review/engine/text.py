@@ -1,7 +1,8 @@
-"""Bytes to text, and the characters that word processors and web pages slip into it."""
+"""Bytes to text, its lines and numbers, and the characters that word processors and web pages slip into it."""
 
 import re
 from collections.abc import Iterable
+from itertools import accumulate
 
 from nebula_review.engine.facts import Location
 from nebula_review.engine.problems import Problem, UnreadableError
@@ -37,10 +38,31 @@ def decode(name: str, data: bytes) -> str:
         where = Location(name, data.count(b"\n", 0, error.start) + 1)
         raise UnreadableError("invalid_encoding", "This line is not UTF-8. Save the file as UTF-8.", where) from None
     if "\0" in text:
-        where = Location(name, text.count("\n", 0, text.index("\0")) + 1)
+        where = Location(name, line_at(text, text.index("\0")))
         message = "This line holds a NUL byte, as UTF-16 and binary files do. Save the file as UTF-8."
         raise UnreadableError("invalid_encoding", message, where)
     return text
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def line_starts(text: str) -> list[int]:
+    """Offsets. The first line starts after a BOM."""
+    ends = accumulate(len(line) + 1 for line in text.split("\n")[:-1])
+    return [int(text.startswith(BOM)), *ends]
+
+
+def newline_of(text: str) -> str:
+    """The line end that most of its lines have."""
+    return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+
+
+def whole_number(text: str, *, signed: bool = False) -> int | None:
+    """Up to nine plain digits: no setting has more, and `int` raises on thousands."""
+    digits = text.removeprefix("-") if signed else text
+    return int(text) if digits.isascii() and digits.isdigit() and len(digits) <= 9 else None
 
 
 def misleading_character(text: str) -> str | None:

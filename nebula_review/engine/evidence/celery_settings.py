@@ -72,7 +72,7 @@ def _gather(module: Module) -> CelerySettings:
     arguments = module.names["Celery()"].entries
     changes = {name: value for name, value in module.names.items() if name.rpartition(".")[0].endswith(".conf")}
     app = next((name.partition(".")[0] for name in changes), "app")
-    settings = CelerySettings({}, True, end=module.end, spelling=f"{app}.conf.{{}}")
+    settings = CelerySettings({}, True, end=module.file.end, spelling=f"{app}.conf.{{}}")
     if call := module.names.get("config_from_object()"):
         settings = _from_object(module, call.entries.get("0", UNKNOWN), {**arguments, **call.entries})
     elif call := module.names.get("config_from_envvar()"):
@@ -106,7 +106,7 @@ def _from_object(module: Module, source: Option, arguments: dict[str, Option]) -
     else:
         options, spelling = _by_new_name(written), "{}"
     resolved = {name: _resolved(holder, value) for name, value in options.items()}
-    return CelerySettings(resolved, holder.complete and bool(written), (), None if inner else holder.end, spelling)
+    return CelerySettings(resolved, holder.complete and bool(written), (), None if inner else holder.file.end, spelling)
 
 
 def _resolved(holder: Module, option: Option) -> Option:

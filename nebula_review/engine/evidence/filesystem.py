@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from nebula_review.engine.evidence.effort import UNCOUNTED, Effort
 from nebula_review.engine.facts import Location
+from nebula_review.engine.text import BOM
 from nebula_review.engine.workspace import Workspace, tree_path
 
 MAX_LAYERS = 2000
@@ -20,6 +21,11 @@ class File(NamedTuple):
     where: Location  # of its first line
     embedded: bool = False  # a value in another file, whose lines are not that file's
 
+    @property
+    def end(self) -> Location:
+        """Its last line that is not blank."""
+        return self.at(self.text.rstrip().count("\n") + 1)
+
     def at(self, line: int) -> Location:
         return self.where if self.embedded else Location(self.where.file, self.where.line + line - 1)
 
@@ -30,7 +36,7 @@ class Layer(NamedTuple):
 
 
 def plain(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
 
 
 class FileSystem(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from nebula_review.engine.evidence.filesystem import File
+from nebula_review.engine.text import line_at
 
 
 class Package(NamedTuple):
@@ -18,11 +19,8 @@ class Package(NamedTuple):
             return None
         text = self.file.text
         key = text.find(json.dumps(name), text.find('"scripts"') + 1)
-        return File(
-            self.scripts[name].encode(errors="replace").decode(),
-            self.file.at(text.count("\n", 0, max(key, 0)) + 1),
-            embedded=True,
-        )
+        script = self.scripts[name].encode(errors="replace").decode()  # JSON can spell half a character
+        return File(script, self.file.at(line_at(text, max(key, 0))), embedded=True)
 
     @property
     def has_modern_yarn(self) -> bool:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from nebula_review.engine.evidence.filesystem import File, FileSystem
 from nebula_review.engine.evidence.options import UNKNOWN, Environ, Option, either, literal
 from nebula_review.engine.evidence.python_expressions import dotted, evaluate, keywords
-from nebula_review.engine.facts import Location
 from nebula_review.engine.workspace import Workspace
 
 DJANGO_SETTINGS = "django.conf.settings"
@@ -92,10 +91,6 @@ class Module:
         self.names: ChainMap[str, Option] = ChainMap()  # an attribute goes by its dotted name: `app.conf.timezone`
         self._classes: dict[str, dict[str, Option]] = {}
         self.complete = True  # False where part of it cannot be seen, so that an absent name proves nothing
-
-    @property
-    def end(self) -> Location:
-        return self.file.at(self.file.text.rstrip().count("\n") + 1)
 
     def load(self) -> None:
         body = parse(self.modules.files.workspace, self.file)

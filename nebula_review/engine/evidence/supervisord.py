@@ -8,6 +8,7 @@ from typing import NamedTuple
 from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.evidence.filesystem import File, FileSystem
 from nebula_review.engine.facts import Location
+from nebula_review.engine.text import whole_number
 
 MAX_CONFIG_BYTES = 64 * 1024
 MAX_LINE = 4096
@@ -88,9 +89,9 @@ def in_stop_order(sections: list[Section], lookup: Callable[[str], str | None]) 
     groups += ((program, [program]) for program in programs.values())
 
     def rank(group: tuple[Section, list[Section]]) -> tuple[int, str]:
-        priority = group[0].get("priority", lookup)
-        is_number = priority is not None and re.fullmatch(r"-?[0-9]{1,9}", priority.value)
-        return int(priority.value) if priority and is_number else DEFAULT_PRIORITY, group[0].name
+        written = group[0].get("priority", lookup)
+        priority = whole_number(written.value, signed=True) if written else None
+        return DEFAULT_PRIORITY if priority is None else priority, group[0].name
 
     return [members for _, members in sorted(groups, key=rank, reverse=True)]
 

@@ -1,7 +1,5 @@
 """The way from an app's raw files into the model."""
 
-import re
-
 from nebula_review.engine.deployment import UNSEEN, Variable
 from nebula_review.engine.facts import Location, read_at, unknown
 from nebula_review.engine.problems import Problem
@@ -12,10 +10,6 @@ def variable_of(workspace: Workspace, name: str, raw: str, where: Location) -> V
     if UNSEEN in raw and name != "PATH":
         return Variable(unknown(f"`{name}`", where))
     return workspace.vault.variable(name, read_at(raw, f"`{name}`", where))
-
-
-def whole_number(text: str) -> int | None:
-    return int(text) if re.fullmatch(r"-?[0-9]{1,9}", text) else None
 
 
 def note_unread(workspace: Workspace, where: Location, reason: str) -> None:

@@ -8,6 +8,7 @@ from nebula_review.engine.reports.baseline import NO_BASELINE, Baseline
 from nebula_review.engine.reports.page import Page, Terminal, harmless
 from nebula_review.engine.reports.tables import Line, in_environments, not_reviewed, subject_of, tally, verdict_tables
 from nebula_review.engine.teamfile import NAME, wanted_changes
+from nebula_review.engine.text import BOM
 from nebula_review.engine.wording import counted, listed
 
 _MARKS = {"error": "✖", "warning": "▲", "note": "•", "good": "✔"}
@@ -45,9 +46,7 @@ class _Writer:
         self._report = report
         self._page = page
         self._baseline = baseline
-        self._source_lines = cache(
-            lambda file: sources[file].removeprefix("\ufeff").split("\n") if file in sources else []
-        )
+        self._source_lines = cache(lambda file: sources[file].removeprefix(BOM).split("\n") if file in sources else [])
 
     def write(self) -> str:
         report, page = self._report, self._page

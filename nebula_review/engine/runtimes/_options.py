@@ -6,6 +6,7 @@ from nebula_review.engine.evidence.options import UNKNOWN, Environ, Option
 from nebula_review.engine.facts import Fact, assumed, unknown
 from nebula_review.engine.programs import Backend, Limit
 from nebula_review.engine.runtimes import Launch, Site
+from nebula_review.engine.text import whole_number
 
 
 def environ_of(site: Site) -> Environ:
@@ -40,8 +41,8 @@ def port_in(option: Option | None) -> Fact[int] | None:
     """Of `8000`, `0.0.0.0:8000` or `tcp://0.0.0.0:8000`."""
     if option is None or not option.fact.certain or not isinstance(option.value, int | str):
         return None
-    port = str(option.value).partition("?")[0].rpartition(":")[2]
-    return option.fact.to(int(port)) if port.isdecimal() and len(port) < 6 else None
+    port = whole_number(str(option.value).partition("?")[0].rpartition(":")[2])
+    return option.fact.to(port) if port is not None and port < 100_000 else None
 
 
 def backend_of(site: Site, purpose: Purpose, url: Option | None) -> Backend:

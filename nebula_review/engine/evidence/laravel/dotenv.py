@@ -11,6 +11,7 @@ from nebula_review.engine.evidence.laravel.project import Project
 from nebula_review.engine.facts import read_at, unknown
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.runtimes import Site
+from nebula_review.engine.text import BOM
 
 _MAX_VALUE = 64 * 1024
 
@@ -61,7 +62,7 @@ def _is_shipped(site: Site, project: Project, files: FileSystem, name: str) -> b
 
 def _ignores(text: str, name: str) -> bool:
     """The last pattern that matches decides."""
-    patterns = (line.strip() for line in reversed(text.removeprefix("\ufeff").splitlines()))
+    patterns = (line.strip() for line in reversed(text.removeprefix(BOM).splitlines()))
     found = (each for each in patterns if fnmatchcase(name, re.sub(r"^!?(\*\*/|\.?/)?", "", each)))
     return not next(found, "!").startswith("!")
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from nebula_review.engine.evidence.php.codebase import Codebase
 from nebula_review.engine.facts import Fact, Location, read_at
+from nebula_review.engine.text import line_at
 from nebula_review.engine.workspace import Workspace
 
 Version = tuple[int, ...]
@@ -52,7 +53,7 @@ class Project:
             return None
         text = self.workspace.texts[path]
         entry = re.search(rf'"name"\s*:\s*"{package}"[^{{}}]*?"version"', text)
-        return read_at(version, label, Location(path, text.count("\n", 0, entry.end() if entry else 0) + 1))
+        return read_at(version, label, Location(path, line_at(text, entry.end() if entry else 0)))
 
     @cached_property
     def _packages(self) -> dict[str, str]:

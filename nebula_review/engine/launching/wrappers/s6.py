@@ -8,9 +8,9 @@ from nebula_review.engine.evidence.s6 import S6Service, services
 from nebula_review.engine.facts import Fact, default, read_at
 from nebula_review.engine.launching.calls import NOTHING, Call, Started, wrapper
 from nebula_review.engine.launching.starting import resident, start, unseen
-from nebula_review.engine.launching.values import whole_number
 from nebula_review.engine.programs import Limit, Role
 from nebula_review.engine.stopping import signal_name
+from nebula_review.engine.text import whole_number
 
 # The web server of each image, which a variable of the image tells apart, and the signal that s6 stops it with.
 _WEB_SERVERS = {
@@ -58,7 +58,7 @@ def execline(call: Call) -> Started:
     text = re.sub(r"(?m)^\s*#.*", "", file.text)
     blocks = [start(call.spawning(_words(block), file.where)).as_step() for block in re.findall(r"\{([^{}]*)\}", text)]
     words = _words(re.sub(r"\b(foreground|if)\s*\{[^{}]*\}", "", text))
-    return (start(call.running(words, file.at(text.rstrip().count("\n") + 1))) if words else NOTHING).after(*blocks)
+    return (start(call.running(words, file._replace(text=text).end)) if words else NOTHING).after(*blocks)
 
 
 def _words(text: str) -> Argv:
@@ -91,14 +91,14 @@ def _own(call: Call, service: S6Service) -> tuple[Child | None, Started]:
     if service.down_signal and (text := service.down_signal.text.strip()).isalnum():
         signal = read_at(signal_name(text), "`down-signal`", service.down_signal.where)
     deadline = _deadline(call, "S6_SERVICES_GRACETIME") if service.legacy else None
-    if service.timeout_kill and (milliseconds := whole_number(service.timeout_kill.text.strip())):
+    if service.timeout_kill and (milliseconds := whole_number(service.timeout_kill.text.strip(), signed=True)):
         deadline = Limit(read_at(milliseconds / 1000, "`timeout-kill`", service.timeout_kill.where))
     return Child(node, name, signal=signal, deadline=deadline, turn=int(not service.legacy), restart=_ALWAYS), started
 
 
 def _deadline(call: Call, variable: str) -> Limit:
     """The variable is in milliseconds, so it is named in the label rather than offered for a change in seconds."""
-    label, milliseconds = f"`{variable}` (milliseconds)", whole_number(call.variable(variable) or "")
+    label, milliseconds = f"`{variable}` (milliseconds)", whole_number(call.variable(variable) or "", signed=True)
     if milliseconds is None:
         return Limit(default(_LEGACY_GRACE_MS / 1000, label, "s6.timeouts", call.where), template=f"{variable}={{}}000")
     return Limit(call.site.variables[variable].value.to(milliseconds / 1000, label), template=f"{variable}={{}}000")

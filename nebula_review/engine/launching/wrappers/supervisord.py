@@ -10,9 +10,10 @@ from nebula_review.engine.facts import Fact, T, assumed, default, read_at, unkno
 from nebula_review.engine.findings import Advice
 from nebula_review.engine.launching.calls import Call, Started, wrapper
 from nebula_review.engine.launching.starting import resident, unseen
-from nebula_review.engine.launching.values import note_unread, whole_number
+from nebula_review.engine.launching.values import note_unread
 from nebula_review.engine.programs import Limit
 from nebula_review.engine.stopping import signal_name
+from nebula_review.engine.text import whole_number
 
 _DEFAULTS = "supervisord.defaults"
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
@@ -96,14 +97,14 @@ class _Reader(NamedTuple):
         return setting.value if setting else ""
 
     def _copies(self) -> Fact[int]:
-        return self._fact("numprocs", whole_number(self._text("numprocs")), 1)
+        return self._fact("numprocs", whole_number(self._text("numprocs"), signed=True), 1)
 
     def _signal(self) -> Fact[str]:
         text = self._text("stopsignal")
         return self._fact("stopsignal", signal_name(text) if text.isalnum() else None, "SIGTERM")
 
     def _deadline(self) -> Limit:
-        seconds = self._fact("stopwaitsecs", whole_number(self._text("stopwaitsecs")), 10)
+        seconds = self._fact("stopwaitsecs", whole_number(self._text("stopwaitsecs"), signed=True), 10)
         written = self.section.settings.get("stopwaitsecs", ("",))[0]
         variable = (
             written[6:-2]

@@ -1,6 +1,5 @@
 """One spec file, and the components in it."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ from nebula_review.engine.facts import Fact, default, read_at
 from nebula_review.engine.platforms.yamltree.checking import Checker
 from nebula_review.engine.platforms.yamltree.nodes import Mapping, Node, Scalar, Sequence, dig, text_of
 from nebula_review.engine.problems import UnreadableError
+from nebula_review.engine.text import whole_number
 
 REPOSITORIES = ("github", "gitlab", "bitbucket", "git")
 
@@ -48,8 +48,8 @@ class Component(NamedTuple):
     def number(self, keys: tuple[str, ...], usual: int, source: str, most: int = 65535) -> Fact[int]:
         """The API takes 0 to mean the default."""
         node, text, label = dig(self.node, *keys), self.word(*keys), f"`{keys[-1]}`"
-        if node and re.fullmatch("[0-9]{1,9}", text) and 0 < int(text) <= most:
-            return read_at(int(text), label, node.where, source)
+        if node and (number := whole_number(text)) and number <= most:
+            return read_at(number, label, node.where, source)
         if node and text != "0" and not (isinstance(node, Scalar) and node.is_null):
             self.report("invalid_value", f"{label} must be a whole number from 1 to {most}.", *keys)
         return default(usual, label, source, self.node.where)

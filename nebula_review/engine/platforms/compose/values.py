@@ -6,7 +6,7 @@ from nebula_review.engine.deployment import Argv
 from nebula_review.engine.facts import Fact, read_at
 from nebula_review.engine.platforms.compose.definition import Written
 from nebula_review.engine.platforms.yamltree.nodes import Sequence
-from nebula_review.engine.text import typography_problem
+from nebula_review.engine.text import typography_problem, whole_number
 
 _UNITS = {
     "ns": 1e-9,
@@ -40,10 +40,10 @@ def count(written: Written | None) -> int | None:
     text = written and written.text()
     if not written or not text or not text.seen:
         return None
-    if not re.fullmatch("[0-9]{1,9}", text.raw):
+    number = whole_number(text.raw)
+    if number is None:
         written.report("invalid_value", "This must be a whole number, 0 or more.")
-        return None
-    return int(text.raw)
+    return number
 
 
 def is_true(word: str) -> bool:

@@ -11,7 +11,7 @@ from nebula_review.engine.facts import Location
 from nebula_review.engine.platforms.nebulactrl.spans import MAX_DEPTH, Keys, ScanError, Spans
 from nebula_review.engine.problems import UnreadableError
 from nebula_review.engine.secrets import mask_text
-from nebula_review.engine.text import BOM, misleading_character
+from nebula_review.engine.text import BOM, line_at, line_starts, misleading_character, whole_number
 
 
 class Node(NamedTuple):
@@ -48,8 +48,8 @@ class Node(NamedTuple):
     def number(self, *keys: str) -> int | None:
         node = self.at(*keys)
         value = node.value if node else None
-        if isinstance(value, str) and value.isdecimal() and len(value) < 10:
-            return int(value)
+        if isinstance(value, str):
+            return whole_number(value)
         return value if type(value) is int and 0 <= value < 2**31 else None
 
     def flag(self, *keys: str) -> bool | None:
@@ -76,11 +76,11 @@ class Document(NamedTuple):
 
 
 def parse(file: str, text: str) -> Document:
-    line_starts = [int(text.startswith(BOM)), *(found.end() for found in re.finditer("\n", text))]
+    starts = line_starts(text)
 
     def locate(offset: int) -> Location:
-        line = bisect_right(line_starts, offset)
-        return Location(file, line, offset - line_starts[line - 1] + 1)
+        line = bisect_right(starts, offset)
+        return Location(file, line, offset - starts[line - 1] + 1)
 
     try:
         spans = Spans(text)
@@ -110,7 +110,7 @@ def _values(file: str, text: str) -> dict[str, object]:
         raise UnreadableError("toml_syntax", message, Location(file, error.lineno, error.colno)) from None
     except ValueError:  # Python refuses to convert an integer of thousands of digits
         found = re.search(r"[0-9_]{600}", text)
-        where = Location(file, text.count("\n", 0, found.start() if found else 0) + 1)
+        where = Location(file, line_at(text, found.start() if found else 0))
         raise UnreadableError("toml_syntax", "This number is too long for TOML's 64 bits.", where) from None
 
 

@@ -11,6 +11,7 @@ from nebula_review.engine.platforms import package
 from nebula_review.engine.platforms.base import Edit, Splice, Value
 from nebula_review.engine.platforms.nebulactrl.spans import Block, Entry, Keys, Spans, dotted, quoted
 from nebula_review.engine.secrets import MASK
+from nebula_review.engine.text import newline_of
 
 Pairs = list[tuple[Keys, Value]]
 
@@ -26,7 +27,7 @@ class TomlEditor:
     def __init__(self, text: str) -> None:
         spans = Spans(text)
         self._text = text
-        self._newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
+        self._newline = newline_of(text)
         self._tables = spans.offsets.keys() | {()}
         self._entries: dict[Keys, tuple[Block, Entry]] = {}
         self._homes: dict[Keys, _Home] = {}

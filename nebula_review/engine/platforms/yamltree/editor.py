@@ -14,6 +14,7 @@ from nebula_review.engine.platforms.yamltree.nodes import Mapping, Node, Pair, S
 from nebula_review.engine.platforms.yamltree.overrides import Changes, Overrides, nested
 from nebula_review.engine.platforms.yamltree.parser import parse
 from nebula_review.engine.platforms.yamltree.rendering import Content
+from nebula_review.engine.text import newline_of
 
 
 class YamlEditor:
@@ -22,7 +23,7 @@ class YamlEditor:
         self.document = parse("", text)
         self.text = self.document.text
         self.named_lists = named_lists
-        self.newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+        self.newline = newline_of(text)
         self.step = self._indentation_step()
 
     def splices(self, edits: abc.Sequence[Edit]) -> list[Splice]:

@@ -3,12 +3,11 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable
-from itertools import accumulate
 from typing import NamedTuple
 
 from nebula_review.engine.facts import Location
 from nebula_review.engine.problems import Problem
-from nebula_review.engine.text import BOM
+from nebula_review.engine.text import line_starts
 
 # From a line and column of the YAML text to the file that it is embedded in.
 Locate = Callable[[int, int], Location]
@@ -22,8 +21,7 @@ class Document:
         self.roots: list[Node] = []  # one for each `---` section that is not empty
         self.anchors: dict[str, list[Node]] = {}  # a name may be given again
         self.problems: list[Problem] = []
-        self._line_starts = [int(text.startswith(BOM)), *accumulate(len(line) + 1 for line in text.split("\n"))]
-        self._line_starts.pop()
+        self._line_starts = line_starts(text)
 
     @property
     def root(self) -> "Node | None":
