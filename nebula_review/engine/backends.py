@@ -1,14 +1,12 @@
 """Where a process keeps its state, and whether two such places are one."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from nebula_review.engine.deployment import UNSEEN, Environment, Variables
-from nebula_review.engine.programs import Backend
-from nebula_review.engine.secrets import MASK
+from nebula_review.engine.programs import Backend, Purpose
+from nebula_review.engine.secrets import is_hidden
 from nebula_review.engine.text import whole_number
-
-Purpose = Literal["database", "queue", "locks", "cache", "logs"]
 
 _DRIVERS = {
     **dict.fromkeys(("postgres", "postgresql", "pgsql", "postgis"), "postgres"),
@@ -92,11 +90,11 @@ def conventional_backends(variables: Variables) -> Iterator[Backend]:
 
 def address_of(backend: Backend) -> Address | None:
     """Within one environment. None where it is the container's own, or cannot be told."""
-    if backend.per_container or _is_unseen(backend.database) or _is_unseen(backend.namespace):
+    if backend.per_container or is_hidden(backend.database or "") or is_hidden(backend.namespace or ""):
         return None
     driver = _DRIVERS.get(backend.driver.value or "", "")
     database = backend.database or ("0" if driver == "redis" else None)
-    if backend.host and not _is_unseen(backend.host):
+    if backend.host and not is_hidden(backend.host):
         port = None if backend.port in _USUAL_PORTS.values() else backend.port
         return Address(backend.host.lower(), port, database)
     return Address(backend.identity, None, database) if backend.identity else None
@@ -111,7 +109,3 @@ def _purpose_by_name(name: str, scheme: str) -> Purpose:
     if "BROKER" in name or "QUEUE" in name or "amqp" in scheme:
         return "queue"
     return "cache" if "CACHE" in name else "database"
-
-
-def _is_unseen(text: str | None) -> bool:
-    return text is not None and (UNSEEN in text or MASK in text)

@@ -9,6 +9,8 @@ from nebula_review.engine.facts import Fact, Location
 from nebula_review.engine.findings import Advice
 from nebula_review.engine.programs import App, Limit, Program
 
+Shell = Literal["dash", "bash", "ash"]
+
 
 class Probe(NamedTuple):
     """An image's HEALTHCHECK."""
@@ -23,7 +25,7 @@ class Image(NamedTuple):
     entrypoint: Fact[Argv | None]
     command: Fact[Argv | None]
     stop_signal: Fact[str]
-    shell: Fact[Literal["dash", "bash", "ash"] | None]  # what /bin/sh is
+    shell: Fact[Shell | None]  # what /bin/sh is
     pcntl: Fact[bool | None]
     probe: Fact[Probe] | None = None
     variables: Variables = {}

@@ -11,6 +11,20 @@ UNSEEN = "\N{HORIZONTAL ELLIPSIS}\N{DOUBLE QUESTION MARK}"
 
 Argv = tuple[str, ...]
 Restart = Literal["always", "on-failure", "never"]
+HealthKind = Literal["http", "tcp", "command", "image", "none"]  # `image` is the image's own HEALTHCHECK, if it has one
+
+SHELL_FORM = ("/bin/sh", "-c")  # what Docker puts before a command that is one string
+PRODUCTION_NAMES = ("production", "prod", "live")
+SIGNAL_NUMBERS = {
+    "SIGHUP": 1,
+    "SIGINT": 2,
+    "SIGQUIT": 3,
+    "SIGKILL": 9,
+    "SIGUSR1": 10,
+    "SIGUSR2": 12,
+    "SIGTERM": 15,
+    "SIGWINCH": 28,
+}
 
 
 class Strategy(StrEnum):
@@ -57,8 +71,7 @@ class Mount(NamedTuple):
 
 
 class HealthCheck(NamedTuple):
-    # `image` is the image's own HEALTHCHECK, if it has one.
-    kind: Fact[Literal["http", "tcp", "command", "image", "none"]]
+    kind: Fact[HealthKind]
     port: int | None = None
     command: Argv = ()
     enforced: bool = False  # the platform fails the deploy or replaces the container over it
@@ -113,3 +126,9 @@ class Environment(NamedTuple):
     services: tuple[Service, ...]
     # Every host name that means this environment's own service, and that service's name.
     hosts: Mapping[str, str]
+
+
+def signal_name(text: str) -> str:
+    """`term`, `SIGTERM` and `15` are all `SIGTERM`."""
+    by_number = (name for name, number in SIGNAL_NUMBERS.items() if str(number) == text)
+    return next(by_number, "SIG" + text.upper().removeprefix("SIG"))

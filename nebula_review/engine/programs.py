@@ -10,6 +10,8 @@ from nebula_review.engine.findings import Advice
 
 FOREVER = math.inf
 
+Purpose = Literal["database", "queue", "locks", "cache", "logs"]
+
 
 class Role(StrEnum):
     WEB = "web"
@@ -42,6 +44,8 @@ class Reaction(NamedTuple):
     exit_code: int = 0
     reraises: bool = False  # ends by that signal, so that it exits 128 + n unless it is PID 1
 
+
+Signals = Mapping[str, Reaction]
 
 DRAINS = Reaction(Response.DRAINS)
 ABORTS = Reaction(Response.ABORTS)
@@ -77,7 +81,7 @@ class Drain(NamedTuple):
 class Backend(NamedTuple):
     """Something outside the container that holds state."""
 
-    purpose: Literal["database", "queue", "locks", "cache", "logs"]
+    purpose: Purpose
     driver: Fact[str | None]  # redis, postgres, sqlite, file; located at the setting that chose it
     host: str | None = None
     port: int | None = None
@@ -148,7 +152,7 @@ class Program(NamedTuple):
     role: Role
     where: Location
     # The signals that it handles, spelt `SIGTERM`, the usual one first. The fact cites the source for that.
-    signals: Fact[Mapping[str, Reaction]]
+    signals: Fact[Signals]
     overlap: Claim  # why two versions may, or may not, run side by side
     work: Work | None = None
     drain: Drain = Drain()

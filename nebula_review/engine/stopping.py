@@ -5,27 +5,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from nebula_review.engine.container import Child, Link, Placed, programs_in
+from nebula_review.engine.deployment import SIGNAL_NUMBERS
 from nebula_review.engine.programs import FOREVER, Fate, Limit, Program, Reaction, Response, Role
 
-SIGNAL_NUMBERS = {
-    "SIGHUP": 1,
-    "SIGINT": 2,
-    "SIGQUIT": 3,
-    "SIGKILL": 9,
-    "SIGUSR1": 10,
-    "SIGUSR2": 12,
-    "SIGTERM": 15,
-    "SIGWINCH": 28,
-}
 KILLED = 128 + SIGNAL_NUMBERS["SIGKILL"]
 
 Path = tuple[tuple[Link, Child], ...]
-
-
-def signal_name(text: str) -> str:
-    """`term`, `SIGTERM` and `15` are all `SIGTERM`."""
-    by_number = (name for name, number in SIGNAL_NUMBERS.items() if str(number) == text)
-    return next(by_number, "SIG" + text.upper().removeprefix("SIG"))
 
 
 class Outcome(NamedTuple):

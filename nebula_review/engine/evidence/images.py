@@ -3,12 +3,10 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from nebula_review.engine.container import Probe
+from nebula_review.engine.container import Probe, Shell
 from nebula_review.engine.deployment import UNSEEN, Argv
-
-Shell = Literal["dash", "bash", "ash"]
 
 SERVERSIDEUP_ENTRYPOINT = "docker-php-serversideup-entrypoint"
 
@@ -134,13 +132,18 @@ _THIRD_PARTIES = """
 _MIRRORS = r"((index\.|registry(-1)?\.|registry\.hub\.)?docker\.(io|com)|mirror\.gcr\.io|public\.ecr\.aws/docker)/"
 
 
+def image_name(image: str) -> str:
+    """Without its tag and digest."""
+    folder, slash, last = image.partition("@")[0].rpartition("/")
+    return folder + slash + last.partition(":")[0]
+
+
 @lru_cache(maxsize=1024)
 def reference(image: str) -> Reference:
-    name, pinned, _ = image.partition("@")
-    folder, slash, last = name.rpartition("/")
-    last, _, tag = last.partition(":")
+    name = image_name(image)
+    tag, pinned, _ = image[len(name) :].removeprefix(":").partition("@")
     prefix = rf"^({_MIRRORS}|ghcr\.io/(?=serversideup/))?(library/)?"
-    return Reference(re.sub(prefix, "", f"{folder}{slash}{last}".lower()), tag or (UNSEEN if pinned else "latest"))
+    return Reference(re.sub(prefix, "", name.lower()), tag or (UNSEEN if pinned else "latest"))
 
 
 def public_image(image: str) -> PublicImage | None:

@@ -5,7 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from nebula_review.engine import launching
-from nebula_review.engine.deployment import Environment, HealthCheck, Process, Service, Strategy
+from nebula_review.engine.deployment import (
+    SIGNAL_NUMBERS,
+    Environment,
+    HealthCheck,
+    Process,
+    Service,
+    Strategy,
+    signal_name,
+)
 from nebula_review.engine.facts import Fact, Location, T, read_at
 from nebula_review.engine.inputs import Answer, ConfigFile, Inputs, MemoryTree, Tree
 from nebula_review.engine.judging.documents import Document, pick, refusal, time_in, words
@@ -13,7 +21,6 @@ from nebula_review.engine.judging.evidence import Evidence, combined, last_lines
 from nebula_review.engine.judging.expectations import Expected, from_container
 from nebula_review.engine.runtimes import describe_app
 from nebula_review.engine.secrets import Vault
-from nebula_review.engine.stopping import SIGNAL_NUMBERS, signal_name
 from nebula_review.engine.workspace import Workspace
 
 MAX_CONTAINERS = 200

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from nebula_review.engine.container import Link, programs_in
+from nebula_review.engine.deployment import SIGNAL_NUMBERS
 from nebula_review.engine.facts import Fact, Origin
 from nebula_review.engine.programs import FOREVER, Fate, Program, Response, Role
 from nebula_review.engine.report import Verdict
-from nebula_review.engine.stopping import SIGNAL_NUMBERS, Outcome, predict
+from nebula_review.engine.stopping import Outcome, predict
 from nebula_review.engine.verdicts import worst_outcome
 from nebula_review.engine.wording import seconds
 

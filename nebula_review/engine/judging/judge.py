@@ -4,10 +4,11 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
+from nebula_review.engine.deployment import SIGNAL_NUMBERS
 from nebula_review.engine.judging.evidence import Evidence
 from nebula_review.engine.judging.expectations import Expected, is_never_idle
 from nebula_review.engine.programs import FOREVER, Fate
-from nebula_review.engine.stopping import KILLED, SIGNAL_NUMBERS
+from nebula_review.engine.stopping import KILLED
 from nebula_review.engine.wording import seconds
 
 # A program starts its own clock when it wakes up, and some count in whole seconds.

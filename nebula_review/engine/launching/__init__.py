@@ -2,10 +2,9 @@
 
 from typing import cast
 
-from nebula_review.engine.container import Child, Container, Image, Link
+from nebula_review.engine.container import Child, Container, Image, Link, Shell
 from nebula_review.engine.deployment import Argv, Environment, Kind, Process, Service
 from nebula_review.engine.evidence.effort import Effort, TooMuchWorkError
-from nebula_review.engine.evidence.images import Shell
 from nebula_review.engine.facts import Fact, Location, Origin, Question, default
 from nebula_review.engine.findings import Advice
 from nebula_review.engine.launching.calls import Call, Node, Started

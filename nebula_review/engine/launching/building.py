@@ -6,17 +6,15 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from nebula_review.engine.container import Image, Probe
-from nebula_review.engine.deployment import UNSEEN, Argv, Build
+from nebula_review.engine.container import Image, Probe, Shell
+from nebula_review.engine.deployment import SHELL_FORM, UNSEEN, Argv, Build, signal_name
 from nebula_review.engine.evidence.dockerfile import DockerfileError, Instruction, instructions, script_of
 from nebula_review.engine.evidence.effort import Effort, TooMuchWorkError
 from nebula_review.engine.evidence.filesystem import File, FileSystem, Layer
-from nebula_review.engine.evidence.images import Shell
 from nebula_review.engine.evidence.shell.words import Scope
 from nebula_review.engine.facts import Fact, Location, read_at, unknown
 from nebula_review.engine.launching import bases
 from nebula_review.engine.launching.values import note_unread, variable_of
-from nebula_review.engine.stopping import signal_name
 from nebula_review.engine.workspace import Workspace
 
 MAX_STAGES = 100
@@ -30,7 +28,7 @@ _CLIENT = re.compile(r"\b(curl|wget|nc|cgi-fcgi|urlopen|fetch|requests|http)\b")
 class Built(NamedTuple):
     image: Image
     files: FileSystem
-    shell: Argv = ("/bin/sh", "-c")
+    shell: Argv = SHELL_FORM
     values: Mapping[str, str] = {}  # of ENV, raw
 
 

@@ -1,18 +1,18 @@
 """The missing `exec`, put where its reader can act on it."""
 
-from nebula_review.engine.deployment import UNSEEN, Argv
+from nebula_review.engine.deployment import Argv
 from nebula_review.engine.evidence.shell.trace import Step
 from nebula_review.engine.facts import Location
 from nebula_review.engine.findings import Advice
 from nebula_review.engine.launching.calls import Call
-from nebula_review.engine.secrets import MASK
+from nebula_review.engine.secrets import is_hidden
 
 _MOST_LINES = 40
 
 
 def missing_exec(call: Call, step: Step, inline: str | None) -> Argv | Advice:
     command = call.process.command.value if call.process.command else ()
-    is_plain = not any(MASK in word or UNSEEN in word for word in command)
+    is_plain = not any(map(is_hidden, command))
     if inline is not None and step.tail and inline in command and is_plain:
         data, offset = inline.encode(errors="replace"), step.command.offset
         cured = (data[:offset] + b"exec " + data[offset:]).decode(errors="replace")

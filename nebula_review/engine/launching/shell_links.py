@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nebula_review.engine.container import Child, Link
-from nebula_review.engine.deployment import UNSEEN, Restart
+from nebula_review.engine.deployment import UNSEEN, Restart, signal_name
 from nebula_review.engine.evidence.shell.trace import Step, Trace, Trap
 from nebula_review.engine.facts import Fact, Origin, assumed, read_at
 from nebula_review.engine.findings import Advice
 from nebula_review.engine.launching.calls import Call, Node
 from nebula_review.engine.launching.cures import missing_exec
-from nebula_review.engine.stopping import signal_name
 
 _KILLERS = ("kill", "pkill", "killall")
 _IDLE = ("wait", "sleep", "rm")

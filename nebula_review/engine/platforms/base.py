@@ -8,12 +8,13 @@ from nebula_review.engine.deployment import Environment
 from nebula_review.engine.facts import Claim, Fact
 from nebula_review.engine.findings import Need
 
+Keys = tuple[str, ...]
 Value = int | bool | str | list["Value"] | dict[str, "Value"]
 
 
 class Edit(NamedTuple):
     file: str
-    keys: tuple[str, ...]  # a list item goes by its name
+    keys: Keys  # a list item goes by its name
     old: Value | None  # as written at these keys; None where nothing is
     new: Value | None  # None removes the key
     # It only keeps the present value for something that would inherit the new one; a real need beats it.

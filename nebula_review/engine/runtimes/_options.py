@@ -1,10 +1,10 @@
 """Where a program finds its settings: its command, its variables and its files."""
 
-from nebula_review.engine.backends import Purpose, backend_at
+from nebula_review.engine.backends import backend_at
 from nebula_review.engine.deployment import Variable
 from nebula_review.engine.evidence.options import UNKNOWN, Environ, Option
 from nebula_review.engine.facts import Fact, assumed, unknown
-from nebula_review.engine.programs import Backend, Limit
+from nebula_review.engine.programs import Backend, Limit, Purpose
 from nebula_review.engine.runtimes import Launch, Site
 from nebula_review.engine.text import whole_number
 

@@ -1,15 +1,13 @@
 """What programs of one role have in common."""
 
-from collections.abc import Mapping
-
 from nebula_review.engine.facts import Claim, Fact, Question, default, unknown
-from nebula_review.engine.programs import Drain, Fate, Program, Reaction, Response, Role, Work
+from nebula_review.engine.programs import Drain, Fate, Program, Reaction, Response, Role, Signals, Work
 from nebula_review.engine.runtimes import Launch
 
 SIGNALS = "Signals that it handles"
 
 
-def handles(source: str, **reactions: Reaction) -> Fact[Mapping[str, Reaction]]:
+def handles(source: str, **reactions: Reaction) -> Fact[Signals]:
     return default(reactions, SIGNALS, source)
 
 
@@ -35,7 +33,7 @@ def web_server(
     launch: Launch,
     runtime: str,
     name: str,
-    signals: Fact[Mapping[str, Reaction]],
+    signals: Fact[Signals],
     drain: Drain,
     port: Fact[int] | None = None,
 ) -> Program:

@@ -5,10 +5,10 @@ import re
 
 from nebula_review.engine.deployment import Argv
 from nebula_review.engine.facts import Claim, Fact
-from nebula_review.engine.programs import ABORTS, Fate, Program, Role, Work
+from nebula_review.engine.programs import ABORTS, Fate, Program, Role, Signals, Work
 from nebula_review.engine.runtimes import Launch, runtime
 from nebula_review.engine.runtimes._shapes import handles, unknown_length
-from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command, details_of
+from nebula_review.engine.runtimes.laravel import Artisan, artisan_command, details_of
 
 RUNTIME = "inertia-ssr"
 USUAL_PORT = 13714

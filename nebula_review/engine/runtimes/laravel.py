@@ -1,7 +1,7 @@
 """What the Laravel family shares: reading an artisan command line, the app's version, and its stores."""
 
 import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,11 +13,9 @@ from nebula_review.engine.evidence.laravel.project import Version
 from nebula_review.engine.evidence.laravel.tasks import tasks_of
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Fact, Origin, Question, assumed, default, unknown
-from nebula_review.engine.programs import App, Program, Reaction, Task
+from nebula_review.engine.programs import App, Program, Signals, Task
 from nebula_review.engine.runtimes import Launch, Site, framework, runtime
 from nebula_review.engine.runtimes._shapes import SIGNALS
-
-Signals = Mapping[str, Reaction]
 
 # These take their value as the next word.
 _PHP_OPTIONS = ("-c", "-d", "-z", "--define", "--php-ini")

@@ -5,9 +5,9 @@ from nebula_review.engine.evidence.laravel import stores
 from nebula_review.engine.evidence.laravel.lanes import WITHOUT_WORKER
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Claim, Fact, read_at, unknown
-from nebula_review.engine.programs import DRAINS, FOREVER, Drain, Limit, Program, Role
+from nebula_review.engine.programs import DRAINS, FOREVER, Drain, Limit, Program, Role, Signals
 from nebula_review.engine.runtimes._shapes import ask_longest
-from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
+from nebula_review.engine.runtimes.laravel import Artisan, artisan_command
 from nebula_review.engine.runtimes.laravel_jobs import SKEW, Consumer, Intake, intake, overlap
 
 _OPTIONS = "laravel.worker.options"

@@ -2,9 +2,9 @@
 
 from nebula_review.engine.evidence.laravel.tasks import DEFAULT_EXPIRY, tasks_of
 from nebula_review.engine.facts import Claim, Fact, read_at
-from nebula_review.engine.programs import DRAINS, Fate, Program, Role, Schedule, Work
+from nebula_review.engine.programs import DRAINS, Fate, Program, Role, Schedule, Signals, Work
 from nebula_review.engine.runtimes._shapes import ask_longest, unknown_length
-from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
+from nebula_review.engine.runtimes.laravel import Artisan, artisan_command
 from nebula_review.engine.wording import counted, named
 
 _DRAINS_SINCE = (13, 18)

@@ -2,9 +2,9 @@
 
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Claim, Fact, Origin
-from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Role, Work
+from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Role, Signals, Work
 from nebula_review.engine.runtimes._shapes import handles, unknown_length, web_server
-from nebula_review.engine.runtimes.laravel import Artisan, Signals, artisan_command
+from nebula_review.engine.runtimes.laravel import Artisan, artisan_command
 
 
 @artisan_command("octane:start", "octane:frankenphp", "octane:roadrunner", "octane:swoole")

@@ -1,13 +1,12 @@
 """Node.js and Bun, which finish nothing unless the app's own code handles the signal."""
 
 import re
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from nebula_review.engine.backends import conventional_backends
 from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, default, read_at
 from nebula_review.engine.launching.files import files_of
-from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Queue, Reaction, Role, Work
+from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Queue, Role, Signals, Work
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._shapes import SIGNALS, ask_longest, web_server
 
@@ -66,7 +65,7 @@ def _looks_like_worker(launch: Launch, entry: str) -> bool:
     return package is not None and '"bullmq"' in package.text
 
 
-def _signals(launch: Launch, script: "Script | None") -> Fact[Mapping[str, Reaction]]:
+def _signals(launch: Launch, script: "Script | None") -> Fact[Signals]:
     if script and script.handlers:
         # Every listener runs, so one that exits at once undoes the others.
         hasty = {handler.signal for handler in script.handlers if not handler.waits}
@@ -85,14 +84,14 @@ def _signals(launch: Launch, script: "Script | None") -> Fact[Mapping[str, React
         "its entry file and what that imports",
     )
     note = "The app's code handles SIGTERM and finishes its work."
-    guess: Fact[Mapping[str, Reaction]] = assumed(_USUAL, SIGNALS, note, "node.signals", launch.where)
+    guess: Fact[Signals] = assumed(_USUAL, SIGNALS, note, "node.signals", launch.where)
     # Most workers have a handler and most servers have none, so no finding may rest on a server's.
     if script and not script.takes_jobs:
         guess = guess._replace(origin=Origin.UNKNOWN, note="")
     return launch.site.workspace.settle(guess, question, service, lambda answer: _USUAL if answer == "yes" else {})
 
 
-def _worker(launch: Launch, signals: Fact[Mapping[str, Reaction]]) -> Program:
+def _worker(launch: Launch, signals: Fact[Signals]) -> Program:
     longest = ask_longest(launch, "job", "BullMQ's `close()` waits for running jobs without limit.")
     program = Program(
         "bullmq",

@@ -1,11 +1,9 @@
 """Stock databases. They recover from a kill by themselves, so no rule asks for a longer grace."""
 
-from collections.abc import Mapping
-
 from nebula_review.engine.evidence.images import reference
 from nebula_review.engine.evidence.options import UNKNOWN
 from nebula_review.engine.facts import Claim, Fact, assumed
-from nebula_review.engine.programs import DRAINS, Program, Reaction, Role, Store
+from nebula_review.engine.programs import DRAINS, Program, Role, Signals, Store
 from nebula_review.engine.runtimes import Launch, executable_of, recognise, runtime
 from nebula_review.engine.runtimes._options import environ_of, text_given
 from nebula_review.engine.runtimes._shapes import SIGNALS, handles
@@ -46,7 +44,7 @@ def store_of_image(launch: Launch) -> Program | None:
     return recognise(launch._replace(argv=(executable, *launch.argv))) if executable else None
 
 
-def stock_store(launch: Launch, name: str, signals: Fact[Mapping[str, Reaction]], store: Store) -> Program:
+def stock_store(launch: Launch, name: str, signals: Fact[Signals], store: Store) -> Program:
     overlap = Claim(f"A second {name} would not share the first one's data, so the old one stops first.")
     if store.data_path:
         overlap = Claim(f"{name} keeps its data in files that one server must have to itself.")

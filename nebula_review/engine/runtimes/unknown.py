@@ -2,12 +2,11 @@
 
 import posixpath
 
-from nebula_review.engine.deployment import Kind
+from nebula_review.engine.deployment import SIGNAL_NUMBERS, Kind
 from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, unknown
 from nebula_review.engine.programs import DRAINS, Fate, Program, Role, Schedule, Store, Work
 from nebula_review.engine.runtimes import Launch
 from nebula_review.engine.runtimes.stores import store_of_image
-from nebula_review.engine.stopping import SIGNAL_NUMBERS
 
 RUNTIME = "unknown"
 

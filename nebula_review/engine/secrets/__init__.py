@@ -13,9 +13,14 @@ from nebula_review.engine.secrets.names import is_credential_name, is_plain_valu
 from nebula_review.engine.secrets.shapes import shaped_spans
 from nebula_review.engine.secrets.spans import MASK, Span, hidden, literal_spans
 
-__all__ = ["MASK", "Vault", "is_credential_name", "mask_text"]
+__all__ = ["MASK", "Vault", "is_credential_name", "is_hidden", "mask_text"]
 
 _CODE_SUFFIXES = (".php", ".py", ".rb", ".js", ".mjs", ".cjs", ".ts")
+
+
+def is_hidden(text: str) -> bool:
+    """Whether a part of it is masked or unseen, so that it can be neither compared nor written back."""
+    return MASK in text or UNSEEN in text
 
 
 def mask_text(text: str) -> str:
@@ -87,7 +92,7 @@ class Vault:
                 from urllib.parse import unquote
 
                 self._known.add(unquote(secret))
-            if MASK not in secret and UNSEEN not in secret:
+            if not is_hidden(secret):
                 self._known.add(secret)
                 self._known.add(secret.removeprefix("base64:"))
 

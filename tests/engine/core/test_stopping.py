@@ -3,9 +3,10 @@
 import pytest
 
 from nebula_review.engine.container import Child, Link
+from nebula_review.engine.deployment import signal_name
 from nebula_review.engine.facts import Claim, Location, read_at, unknown
 from nebula_review.engine.programs import ABORTS, DRAINS, FOREVER, Drain, Fate, Limit, Program, Response, Role, Work
-from nebula_review.engine.stopping import predict, signal_name
+from nebula_review.engine.stopping import predict
 
 HERE = Location("services.toml")
 TERM = frozenset({"SIGTERM"})

@@ -3,12 +3,12 @@
 import posixpath
 from collections.abc import Iterator
 
-from nebula_review.engine.backends import Purpose, backend_at
+from nebula_review.engine.backends import backend_at
 from nebula_review.engine.deployment import UNSEEN, Variable
 from nebula_review.engine.evidence.laravel.app import Laravel
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import Fact, Question, unknown
-from nebula_review.engine.programs import Backend
+from nebula_review.engine.programs import Backend, Purpose
 
 _QUEUE = Question(
     "laravel-queue-connection",

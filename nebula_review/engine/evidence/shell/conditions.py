@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.evidence.filesystem import FileSystem
 from nebula_review.engine.evidence.shell.words import matches
-from nebula_review.engine.secrets import MASK
+from nebula_review.engine.secrets import is_hidden
 
 _COMPARISONS = {
     "-eq": operator.eq,
@@ -32,7 +32,7 @@ def negated(value: bool | None) -> bool | None:
 def fits(value: str, pattern: str) -> bool | None:
     if pattern == "*":
         return True
-    return None if _is_hidden(value + pattern) else matches(value, pattern)
+    return None if is_hidden(value + pattern) else matches(value, pattern)
 
 
 def holds(words: Sequence[str], files: FileSystem, *, patterns: bool) -> bool | None:
@@ -60,18 +60,14 @@ def holds(words: Sequence[str], files: FileSystem, *, patterns: bool) -> bool | 
         # A file that the team's own do not show may still come from the base image or the build.
         case ["-f" | "-e" | "-r" | "-x" | "-s", path] if files.read_code(path):
             return True
-        case [left, comparison, right] if comparison in _COMPARISONS and not _is_hidden(left + right):
+        case [left, comparison, right] if comparison in _COMPARISONS and not is_hidden(left + right):
             numbers = all(re.fullmatch(r"-?[0-9]{1,18}", side) for side in (left, right))
             return numbers and bool(_COMPARISONS[comparison](int(left), int(right)))
     return None
 
 
-def _is_hidden(text: str) -> bool:
-    return UNSEEN in text or MASK in text
-
-
 def _equal(left: str, right: str) -> bool | None:
-    if not _is_hidden(left + right):
+    if not is_hidden(left + right):
         return left == right
     return False if "" in (left, right) and (left + right).replace(UNSEEN, "") else None
 

@@ -1,14 +1,12 @@
 """cron and supercronic. What their tables run makes the container a scheduler."""
 
-from collections.abc import Mapping
-
 from nebula_review.engine.container import Child, Link, programs_in
 from nebula_review.engine.deployment import Restart
 from nebula_review.engine.evidence.crontab import Entry, entries
 from nebula_review.engine.facts import Claim, Fact, default, unknown
 from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
 from nebula_review.engine.launching.starting import start, unseen
-from nebula_review.engine.programs import DRAINS, Program, Reaction, Role, Schedule, Task
+from nebula_review.engine.programs import DRAINS, Program, Role, Schedule, Signals, Task
 
 MAX_ENTRIES = 200
 
@@ -72,7 +70,7 @@ def _scheduling(call: Call, found: list[Entry], *, waits: bool) -> Started:
     return Started(link, opaque=opaque)
 
 
-def _own_tasks(call: Call, found: list[Entry], signals: Fact[Mapping[str, Reaction]], source: str) -> Program:
+def _own_tasks(call: Call, found: list[Entry], signals: Fact[Signals], source: str) -> Program:
     mask = call.site.workspace.vault.mask
     tasks = tuple(Task(mask(entry.command), entry.where, entry.frequency, None) for entry in found)
     schedule = Schedule(call.name, unknown("Every task is locked", found[0].where), (source,), tasks, complete=True)

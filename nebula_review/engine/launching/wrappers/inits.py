@@ -1,10 +1,10 @@
 """Minimal inits: they pass every signal to one child, and exit when it does."""
 
 from nebula_review.engine.container import Child, Link
+from nebula_review.engine.deployment import SIGNAL_NUMBERS
 from nebula_review.engine.facts import default
 from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
 from nebula_review.engine.launching.starting import resident
-from nebula_review.engine.stopping import SIGNAL_NUMBERS
 
 
 @wrapper("tini", "tini-static", "docker-init", "dumb-init", "catatonit")

@@ -3,13 +3,12 @@
 import re
 
 from nebula_review.engine.container import Child, Link, programs_in
-from nebula_review.engine.deployment import Argv, Restart
+from nebula_review.engine.deployment import Argv, Restart, signal_name
 from nebula_review.engine.evidence.s6 import S6Service, services
 from nebula_review.engine.facts import Fact, default, read_at
 from nebula_review.engine.launching.calls import NOTHING, Call, Started, wrapper
 from nebula_review.engine.launching.starting import resident, start, unseen
 from nebula_review.engine.programs import Limit, Role
-from nebula_review.engine.stopping import signal_name
 from nebula_review.engine.text import whole_number
 
 # The web server of each image, which a variable of the image tells apart, and the signal that s6 stops it with.

@@ -4,7 +4,7 @@ import shlex
 from typing import NamedTuple
 
 from nebula_review.engine.container import Child, Link
-from nebula_review.engine.deployment import UNSEEN, Argv, Restart
+from nebula_review.engine.deployment import UNSEEN, Argv, Restart, signal_name
 from nebula_review.engine.evidence.supervisord import ConfigError, Section, Setting, in_stop_order, read_config
 from nebula_review.engine.facts import Fact, T, assumed, default, read_at, unknown
 from nebula_review.engine.findings import Advice
@@ -12,7 +12,6 @@ from nebula_review.engine.launching.calls import Call, Started, wrapper
 from nebula_review.engine.launching.starting import resident, unseen
 from nebula_review.engine.launching.values import note_unread
 from nebula_review.engine.programs import Limit
-from nebula_review.engine.stopping import signal_name
 from nebula_review.engine.text import whole_number
 
 _DEFAULTS = "supervisord.defaults"

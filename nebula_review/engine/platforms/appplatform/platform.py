@@ -4,16 +4,16 @@ import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from nebula_review.engine.deployment import UNSEEN, Argv, Environment, Kind
+from nebula_review.engine.deployment import SHELL_FORM, Argv, Environment, Kind
 from nebula_review.engine.facts import Claim
 from nebula_review.engine.findings import Need, Setting
-from nebula_review.engine.platforms.appplatform.process import DEFAULT_GRACE, GRACE, MAX_GRACE, SHELL
+from nebula_review.engine.platforms.appplatform.process import DEFAULT_GRACE, GRACE, MAX_GRACE
 from nebula_review.engine.platforms.appplatform.spec import REPOSITORIES
-from nebula_review.engine.platforms.base import Edit, Rollout, Value
+from nebula_review.engine.platforms.base import Edit, Keys, Rollout, Value
 from nebula_review.engine.platforms.yamltree.needs import YamlPlatform
 from nebula_review.engine.platforms.yamltree.outlines import Shape
-from nebula_review.engine.platforms.yamltree.scopes import Keys, Scopes, User, joined
-from nebula_review.engine.secrets import MASK
+from nebula_review.engine.platforms.yamltree.scopes import Scopes, User, joined
+from nebula_review.engine.secrets import MASK, is_hidden
 
 APP_WIDE: Shape = {"envs": {"*": {"scope": None, "value": None}}}
 EDITABLE: Shape = {
@@ -106,5 +106,5 @@ class AppPlatform(YamlPlatform):
 
 
 def _run_command(argv: Argv) -> str | None:
-    text = argv[2] if argv[:2] == SHELL and len(argv) == 3 else shlex.join(argv)
-    return None if MASK in text or UNSEEN in text else text
+    text = argv[2] if argv[:2] == SHELL_FORM and len(argv) == 3 else shlex.join(argv)
+    return None if is_hidden(text) else text

@@ -2,9 +2,8 @@
 
 import re
 import shlex
-from typing import Literal
 
-from nebula_review.engine.deployment import Argv, HealthCheck, Kind, Process, Restart, Strategy
+from nebula_review.engine.deployment import SHELL_FORM, Argv, HealthCheck, HealthKind, Kind, Process, Restart, Strategy
 from nebula_review.engine.facts import Fact, Origin, assumed, default, read_at
 from nebula_review.engine.platforms.appplatform.spec import Component
 from nebula_review.engine.platforms.appplatform.variables import port_of
@@ -14,7 +13,6 @@ from nebula_review.engine.text import typography_problem
 MAX_GRACE = 600
 DEFAULT_GRACE = 120
 GRACE = ("termination", "grace_period_seconds")
-SHELL = ("/bin/sh", "-c")
 
 _JOB_KINDS = {
     "UNSPECIFIED": Kind.POST_DEPLOY,
@@ -36,7 +34,7 @@ def process_of(component: Component) -> Process:
         command=command,
         entrypoint=command and read_at((), command.label, command.where or component.node.where, "do.entrypoint"),
         strategy=_strategy(component),
-        grace=grace.to(grace.value),
+        grace=grace,
         replicas=_replicas(component),
         restart=default(restart, "Restart", "do.components", component.node.where),
         health=_health(component),
@@ -84,9 +82,9 @@ def _command(component: Component) -> Fact[Argv] | None:
         if "$" not in unquoted:
             return read_at(vault.mask_argv(words), label, node.where, "do.command")
         # Nothing says that a shell would stay behind just to expand a variable.
-        return read_at((*SHELL, vault.mask(f"exec {text}")), label, node.where, "do.command")
+        return read_at((*SHELL_FORM, vault.mask(f"exec {text}")), label, node.where, "do.command")
     note = "App Platform hands a `run_command` that needs a shell to `/bin/sh -c`."
-    return assumed((*SHELL, vault.mask(text)), label, note, "do.command", node.where)
+    return assumed((*SHELL_FORM, vault.mask(text)), label, note, "do.command", node.where)
 
 
 def _replicas(component: Component) -> Fact[int]:
@@ -112,12 +110,11 @@ def _health(component: Component) -> HealthCheck:
     def number(name: str, usual: int) -> int:
         return component.number((key, name), usual, "do.health").value
 
-    kind: Literal["http", "tcp"] = "http" if component.word(key, "http_path") or component.word(key, "path") else "tcp"
+    kind: HealthKind = "http" if component.word(key, "http_path") or component.word(key, "path") else "tcp"
     delay, period = number("initial_delay_seconds", 0 if serves else 5), number("period_seconds", 10)
+    origin = Origin.READ if node else Origin.DEFAULT
     return HealthCheck(
-        Fact(
-            kind, Origin.READ if node else Origin.DEFAULT, "Health check", (node or component.node).where, "do.health"
-        ),
+        Fact(kind, origin, "Health check", (node or component.node).where, "do.health"),
         port=number("port", port_of(component).value),
         enforced=True,
         start_period=delay,

@@ -33,12 +33,6 @@ def build_of(definition: Definition, reader: VariableReader) -> Build | None:
     )
 
 
-def image_name(reference: str) -> str:
-    """Without its tag and digest."""
-    folder, slash, last = reference.partition("@")[0].rpartition("/")
-    return folder + slash + last.partition(":")[0]
-
-
 def mounts_of(definition: Definition, project: Project, vault: Vault) -> tuple[Mount, ...]:
     """A later mount on the same target replaces an earlier one."""
     volumes = []

@@ -4,15 +4,15 @@ import re
 import shlex
 from collections.abc import Callable
 
-from nebula_review.engine.deployment import UNSEEN, Argv, Environment
+from nebula_review.engine.deployment import Argv, Environment
 from nebula_review.engine.facts import Claim, Fact
 from nebula_review.engine.findings import Need, Setting
-from nebula_review.engine.platforms.base import Edit, Rollout, Value
+from nebula_review.engine.platforms.base import Edit, Keys, Rollout, Value
 from nebula_review.engine.platforms.compose.interpolation import escaped
 from nebula_review.engine.platforms.yamltree.needs import YamlPlatform
 from nebula_review.engine.platforms.yamltree.outlines import Shape
-from nebula_review.engine.platforms.yamltree.scopes import Keys, Scopes, User, joined
-from nebula_review.engine.secrets import MASK
+from nebula_review.engine.platforms.yamltree.scopes import Scopes, User, joined
+from nebula_review.engine.secrets import is_hidden
 
 EDITABLE: Shape = {
     "command": None,
@@ -152,7 +152,7 @@ class Compose(YamlPlatform):
 
 def _command(argv: Argv, written: Value | None) -> Value | None:
     """In the form that the file uses, unless that would bake in a variable's value or a mask."""
-    if "$" in str(written).replace("$$", "") or any(MASK in word or UNSEEN in word for word in argv):
+    if "$" in str(written).replace("$$", "") or any(map(is_hidden, argv)):
         return None
     words = [escaped(word) for word in argv]
     if not isinstance(written, str):

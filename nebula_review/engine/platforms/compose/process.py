@@ -4,13 +4,22 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from nebula_review.engine.deployment import UNSEEN, Argv, HealthCheck, Kind, Process, Restart, Strategy
+from nebula_review.engine.deployment import (
+    SHELL_FORM,
+    UNSEEN,
+    Argv,
+    HealthCheck,
+    Kind,
+    Process,
+    Restart,
+    Strategy,
+    signal_name,
+)
 from nebula_review.engine.facts import Fact, Origin, Question, QuestionKind, default, read_at
 from nebula_review.engine.platforms.compose import values
 from nebula_review.engine.platforms.compose.definition import Definition, Written
 from nebula_review.engine.platforms.compose.startup import Startup
 from nebula_review.engine.platforms.yamltree.nodes import Mapping, Sequence
-from nebula_review.engine.stopping import signal_name
 from nebula_review.engine.workspace import Workspace
 
 T = TypeVar("T")
@@ -180,7 +189,7 @@ class ProcessReader:
         form, *rest = (words or [""]) if isinstance(test.node, Sequence) else ["CMD-SHELL", *words]
         if form not in ("", "NONE", "CMD", "CMD-SHELL"):
             test.report("invalid_value", "A `test` list starts with `CMD`, `CMD-SHELL` or `NONE`.")
-        commands = {"NONE": [], "CMD": rest, "CMD-SHELL": ["/bin/sh", "-c", *rest]}
+        commands = {"NONE": [], "CMD": rest, "CMD-SHELL": [*SHELL_FORM, *rest]}
         return self.workspace.vault.mask_argv(commands[form]) if form in commands else None
 
 

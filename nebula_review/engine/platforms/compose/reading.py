@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from nebula_review.engine.deployment import UNSEEN, Build, Environment, Service, Variables
+from nebula_review.engine.evidence.images import image_name
 from nebula_review.engine.facts import Claim, Fact, Location, read_at
 from nebula_review.engine.platforms.compose import contents, orchestrator, schema
 from nebula_review.engine.platforms.compose.definition import Context, Definition
@@ -170,7 +171,7 @@ def _image_key(definition: Definition) -> str:
 def _code(definition: Definition, build: Build | None) -> str:
     if build and build.context != UNSEEN:
         return f"./{build.context}"
-    name = contents.image_name(definition.word("image"))
+    name = image_name(definition.word("image"))
     return name if name and UNSEEN not in name else _image_key(definition)
 
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import tomli
 
 from nebula_review.engine.facts import Location
-from nebula_review.engine.platforms.nebulactrl.spans import MAX_DEPTH, Keys, ScanError, Spans
+from nebula_review.engine.platforms.base import Keys
+from nebula_review.engine.platforms.nebulactrl.spans import MAX_DEPTH, ScanError, Spans
 from nebula_review.engine.problems import UnreadableError
 from nebula_review.engine.secrets import mask_text
 from nebula_review.engine.text import BOM, line_at, line_starts, misleading_character, whole_number

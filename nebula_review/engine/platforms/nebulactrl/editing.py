@@ -8,8 +8,8 @@ from typing import NamedTuple
 import tomli
 
 from nebula_review.engine.platforms import package
-from nebula_review.engine.platforms.base import Edit, Splice, Value
-from nebula_review.engine.platforms.nebulactrl.spans import Block, Entry, Keys, Spans, dotted, quoted
+from nebula_review.engine.platforms.base import Edit, Keys, Splice, Value
+from nebula_review.engine.platforms.nebulactrl.spans import Block, Entry, Spans, dotted, quoted
 from nebula_review.engine.secrets import MASK
 from nebula_review.engine.text import newline_of
 

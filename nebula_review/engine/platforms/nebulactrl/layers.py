@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from nebula_review.engine.platforms.base import Keys
 from nebula_review.engine.platforms.nebulactrl.document import Node
-from nebula_review.engine.platforms.nebulactrl.spans import Keys, parse_dotted
+from nebula_review.engine.platforms.nebulactrl.spans import parse_dotted
 
 # Tables whose entries an override replaces whole.
 _SWAPPED_ENTRIES = {("variables",), ("volumes",), ("files",), ("stack", "resources")}

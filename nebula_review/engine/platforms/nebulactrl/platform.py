@@ -5,17 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from nebula_review.engine.deployment import UNSEEN, Environment, Kind, Process, Service, Strategy
+from nebula_review.engine.deployment import Environment, Kind, Process, Service, Strategy
 from nebula_review.engine.facts import Fact, Origin
 from nebula_review.engine.findings import Need, Setting
-from nebula_review.engine.platforms.base import Edit, Platform, Value
+from nebula_review.engine.platforms.base import Edit, Keys, Platform, Value
 from nebula_review.engine.platforms.nebulactrl import schema
 from nebula_review.engine.platforms.nebulactrl.rollout import ROLLOUT
 from nebula_review.engine.platforms.nebulactrl.scopes import RefusedError, Scopes, Written
-from nebula_review.engine.platforms.nebulactrl.spans import Keys
 from nebula_review.engine.platforms.nebulactrl.stacks import Stack, stack_edits
-from nebula_review.engine.platforms.nebulactrl.validation import REFUSED_LITERAL, is_reserved
-from nebula_review.engine.secrets import MASK
+from nebula_review.engine.platforms.nebulactrl.validation import REFUSED_LITERAL
+from nebula_review.engine.secrets import is_hidden
 
 # By environment.
 Services = dict[str, Service]
@@ -172,8 +171,8 @@ class _ServiceEdits:
         return edits + self._scopes.remove(("restart_max_retries",), wanting)
 
     def _variable(self, name: str, value: str) -> list[Edit]:
-        _require(bool(re.fullmatch(schema.VARIABLE_NAME.pattern, name)) and not is_reserved(name))
-        _require(not re.search(REFUSED_LITERAL, name) and MASK not in value and UNSEEN not in value)
+        _require(bool(re.fullmatch(schema.VARIABLE_NAME.pattern, name)) and not schema.is_reserved(name))
+        _require(not re.search(REFUSED_LITERAL, name) and not is_hidden(value))
         present = {at: service.variables.get(name) for at, service in self._services.items()}
         _require(not any(variable and variable.credential for variable in present.values()))
         wanting = [at for at, variable in present.items() if variable is None or variable.value.value != value]
@@ -196,7 +195,7 @@ class _ServiceEdits:
 
 def _words(argv: tuple[str, ...]) -> Value:
     _require(len(argv) <= schema.MAX_WORDS)
-    _require(not any(MASK in word or UNSEEN in word or len(word.encode()) > schema.MAX_WORD_BYTES for word in argv))
+    _require(not any(is_hidden(word) or len(word.encode()) > schema.MAX_WORD_BYTES for word in argv))
     return list(argv)
 
 

@@ -1,9 +1,18 @@
 """The containers that one service runs, in the order in which a deploy reaches them."""
 
 from collections.abc import Iterator
-from typing import Literal
 
-from nebula_review.engine.deployment import UNSEEN, Argv, HealthCheck, Kind, Process, Restart, Strategy
+from nebula_review.engine.deployment import (
+    SHELL_FORM,
+    UNSEEN,
+    Argv,
+    HealthCheck,
+    HealthKind,
+    Kind,
+    Process,
+    Restart,
+    Strategy,
+)
 from nebula_review.engine.facts import Fact, Location, Origin, T, default, read_at
 from nebula_review.engine.platforms.nebulactrl import schema
 from nebula_review.engine.platforms.nebulactrl.combinations import runs_once
@@ -16,8 +25,7 @@ _GRACE_AFTER_TIMEOUT = 10
 _UNCHECKED_UPTIME = 10
 _GRACE = "`stop_grace_seconds`"
 
-_HealthKind = Literal["http", "tcp", "command", "image", "none"]
-_HEALTH_KINDS: dict[str, _HealthKind] = {
+_HEALTH_KINDS: dict[str, HealthKind] = {
     "http": "http",
     "tcp": "tcp",
     "exec": "command",
@@ -156,7 +164,7 @@ class Processes:
         if written := _HEALTH_KINDS.get(check.text("type") or ""):
             kind = read_at(written, "`health_check.type`", check.place("type"), "nebula.health")
         else:
-            implied: _HealthKind = "tcp" if self._is_database else "http" if port else "none"
+            implied: HealthKind = "tcp" if self._is_database else "http" if port else "none"
             kind = default(implied, "`health_check.type`", "nebula.health", check.where)
         probed = check.number("port") or (port.value if port else None)
         if kind.value in ("http", "tcp") and not probed:
@@ -167,7 +175,7 @@ class Processes:
         return HealthCheck(
             kind=kind,
             port=probed if kind.value in ("http", "tcp") else None,
-            command=self._vault.mask_argv(("/bin/sh", "-c", " ".join(command)) if form == "CMD-SHELL" else command),
+            command=self._vault.mask_argv((*SHELL_FORM, " ".join(command)) if form == "CMD-SHELL" else command),
             enforced=True,
             start_period=start,
             settles=max(_UNCHECKED_UPTIME, start) if kind.value == "none" else polling,

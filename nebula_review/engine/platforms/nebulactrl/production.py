@@ -2,11 +2,11 @@
 
 import re
 
+from nebula_review.engine.deployment import PRODUCTION_NAMES
 from nebula_review.engine.facts import Fact, Origin, Question
 from nebula_review.engine.platforms.nebulactrl.document import Node
 from nebula_review.engine.workspace import Workspace
 
-_USUAL_NAMES = ("production", "prod", "live")
 _PLAINLY_NOT = r"stag|stg|dev|test|qa|uat|preview|demo|sandbox|local|pre-?prod|canary|beta|pr-\d"
 
 
@@ -21,7 +21,7 @@ def environment_names(root: Node) -> list[str]:
 
 
 def production_of(workspace: Workspace, root: Node, names: list[str]) -> Fact[str]:
-    usual = [name for name in _USUAL_NAMES if name in names]
+    usual = [name for name in PRODUCTION_NAMES if name in names]
     name = usual[0] if usual else "production"
     question = Question(
         "production-environment",

@@ -6,12 +6,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from nebula_review.engine.deployment import UNSEEN
+from nebula_review.engine.platforms.base import Keys
 from nebula_review.engine.platforms.nebulactrl.databases import engine_of, exports
 from nebula_review.engine.platforms.nebulactrl.document import Node
 from nebula_review.engine.platforms.nebulactrl.layers import View
-from nebula_review.engine.platforms.nebulactrl.schema import MAX_STRING_BYTES
+from nebula_review.engine.platforms.nebulactrl.schema import MAX_STRING_BYTES, is_reserved
 from nebula_review.engine.platforms.nebulactrl.shapes import Fault
-from nebula_review.engine.platforms.nebulactrl.spans import Keys
 from nebula_review.engine.platforms.nebulactrl.templates import (
     External,
     Generator,
@@ -21,7 +21,7 @@ from nebula_review.engine.platforms.nebulactrl.templates import (
     Transform,
     parse_template,
 )
-from nebula_review.engine.secrets import MASK, is_credential_name
+from nebula_review.engine.secrets import MASK, is_credential_name, is_hidden
 from nebula_review.engine.text import nearest
 
 MAX_CHAIN = 64
@@ -52,6 +52,14 @@ def written_text(entry: Node) -> Node | None:
     """The string of `NAME = "…"` or of `NAME = { value = "…" }`."""
     node = entry.at("value") or entry
     return node if isinstance(node.value, str) else None
+
+
+def literal_text(entry: Node) -> str | None:
+    """The entry's value, if it holds no expression."""
+    written = written_text(entry)
+    if written is None or "${{" in str(written.value).replace("$${{", ""):
+        return None
+    return str(written.value).replace("$${{", "${{")
 
 
 class Resolver:
@@ -160,7 +168,7 @@ class Resolver:
             return self.entry(target, slug)
         if name in self._secret_names(service):
             return _OWN_SECRET
-        if name == "PORT" or name.startswith("NEBULA_"):
+        if is_reserved(name):
             return self._platform_variable(slug, service, name)
         exported = exports(slug, service)
         if name not in exported:
@@ -203,7 +211,7 @@ def _everywhere(name: str, secret: bool) -> Resolved:
 
 
 def _transformed(function: str, inner: Resolved) -> Resolved:
-    if UNSEEN in inner.text or MASK in inner.text:
+    if is_hidden(inner.text):
         return inner._replace(text=UNSEEN, sameness=inner.sameness and f"\0{function}({inner.sameness})\0")
     if function == "base64":
         text = b2a_base64(inner.text.encode(), newline=False).decode()

@@ -227,3 +227,8 @@ ROOT = table(
 
 def kind_of(source_keys: Mapping[str, object]) -> str | None:
     return next((source for source in SOURCES if source in source_keys), None)
+
+
+def is_reserved(variable: str) -> bool:
+    """NebulaCtrl sets it itself."""
+    return variable == "PORT" or variable.startswith("NEBULA_")

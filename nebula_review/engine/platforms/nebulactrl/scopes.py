@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator
 from typing import cast
 
-from nebula_review.engine.platforms.base import Edit, Value
+from nebula_review.engine.platforms.base import Edit, Keys, Value
 from nebula_review.engine.platforms.nebulactrl.document import Node
-from nebula_review.engine.platforms.nebulactrl.spans import Keys, dotted, parse_dotted
+from nebula_review.engine.platforms.nebulactrl.spans import dotted, parse_dotted
 from nebula_review.engine.platforms.nebulactrl.variables import VariableMasker
 from nebula_review.engine.secrets import MASK, Vault
 

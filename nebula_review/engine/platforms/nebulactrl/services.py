@@ -1,10 +1,10 @@
 """One merged service, in the model's terms."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Mapping
 
 from nebula_review.engine.deployment import UNSEEN, Build, Mount, Service, Variable
+from nebula_review.engine.evidence.images import image_name
 from nebula_review.engine.facts import Claim, Fact, read_at
 from nebula_review.engine.platforms.nebulactrl.databases import engine_of
 from nebula_review.engine.platforms.nebulactrl.document import Node
@@ -32,7 +32,7 @@ def service_of(workspace: Workspace, slug: str, node: Node, variables: Mapping[s
         image=image,
         build=_build(node, arguments) if kind == "git" else None,
         mounts=tuple(_mounts(workspace, slug, node)),
-        code=re.sub(r"(:[^/]*)$", "", image.value.partition("@")[0]) if image else _repository(workspace, slug, node),
+        code=image_name(image.value) if image else _repository(workspace, slug, node),
         sees_all_variables=kind is not None or "variables" in node.children,
         managed=kind == "database",
         not_reviewed=None if processes else _NO_PROCESS,
@@ -68,11 +68,11 @@ def _build(node: Node, arguments: Mapping[str, Variable]) -> Build:
     """The config's folder stands for the repository's root, from which both of the file's paths start."""
     context = posixpath.normpath(node.text("build", "context") or ".")
     dockerfile = posixpath.normpath(node.text("build", "dockerfile") or "Dockerfile")
+    folder = tree_path(posixpath.dirname(node.where.file), context)
+    uses_dockerfile = node.text("build", "type") in (None, "auto", "dockerfile")
     return Build(
-        context=UNSEEN if (found := tree_path(posixpath.dirname(node.where.file), context)) is None else found,
-        dockerfile=dockerfile.removeprefix(f"{context}/")
-        if node.text("build", "type") in (None, "auto", "dockerfile")
-        else None,
+        context=UNSEEN if folder is None else folder,
+        dockerfile=dockerfile.removeprefix(f"{context}/") if uses_dockerfile else None,
         args={name: variable.value.value or UNSEEN for name, variable in arguments.items()},
     )
 

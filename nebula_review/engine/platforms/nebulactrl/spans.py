@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import tomli
 
+from nebula_review.engine.platforms.base import Keys
 from nebula_review.engine.text import BOM
-
-Keys = tuple[str, ...]
 
 # tomli takes quadratic time over long dotted keys, so the scan runs first and stops at this depth.
 MAX_DEPTH = 16

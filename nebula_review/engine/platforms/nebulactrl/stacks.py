@@ -6,11 +6,11 @@ from typing import NamedTuple
 from nebula_review.engine.deployment import UNSEEN, Process, Service, Strategy
 from nebula_review.engine.facts import Claim, Fact, Location, Origin, default
 from nebula_review.engine.findings import Need
-from nebula_review.engine.platforms.base import Edit, Platform, Value
+from nebula_review.engine.platforms.base import Edit, Keys, Platform, Value
 from nebula_review.engine.platforms.nebulactrl.document import Document, Node
 from nebula_review.engine.platforms.nebulactrl.references import Resolved
 from nebula_review.engine.platforms.nebulactrl.services import attachment
-from nebula_review.engine.platforms.nebulactrl.spans import Keys, dotted
+from nebula_review.engine.platforms.nebulactrl.spans import dotted
 from nebula_review.engine.problems import Problem, UnreadableError
 from nebula_review.engine.workspace import Workspace
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from nebula_review.engine.platforms.base import Keys
 from nebula_review.engine.platforms.nebulactrl import schema
 from nebula_review.engine.platforms.nebulactrl.combinations import combination_faults
 from nebula_review.engine.platforms.nebulactrl.document import Node
 from nebula_review.engine.platforms.nebulactrl.layers import View, merged
-from nebula_review.engine.platforms.nebulactrl.references import written_text
+from nebula_review.engine.platforms.nebulactrl.references import literal_text
 from nebula_review.engine.platforms.nebulactrl.shapes import Fault, shape_faults
-from nebula_review.engine.platforms.nebulactrl.spans import Keys, parse_dotted
+from nebula_review.engine.platforms.nebulactrl.spans import parse_dotted
 from nebula_review.engine.secrets import Vault
 from nebula_review.engine.text import nearest
 from nebula_review.engine.wording import named
@@ -98,9 +99,8 @@ def _variable_faults(layer: Node) -> Iterator[Fault]:
     secrets = frozenset(layer.words("secrets", "keys") or ())
     in_service = layer.keys[-2:-1] == ("services",)
     for name, entry in layer.table("variables").items():
-        written = written_text(entry)
-        literal = written and written.value and "${{" not in str(written.value).replace("$${{", "")
-        if in_service and is_reserved(name):
+        literal = literal_text(entry)
+        if in_service and schema.is_reserved(name):
             yield Fault("reserved_variable", entry, f"NebulaCtrl sets `{name}` itself. Remove it, or rename it.")
         elif literal and name in secrets:
             message = f"`{name}` is listed in `secrets.keys`, so its value belongs in the dashboard. Remove it here."
@@ -111,10 +111,6 @@ def _variable_faults(layer: Node) -> Iterator[Fault]:
                 "dashboard, or write `public = true` if it is no credential."
             )
             yield Fault("literal_secret", entry, message)
-
-
-def is_reserved(variable: str) -> bool:
-    return variable == "PORT" or variable.startswith("NEBULA_")
 
 
 def _override_faults(base: Node | None, override: Node) -> Iterator[Fault]:

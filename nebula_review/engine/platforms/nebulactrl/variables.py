@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from nebula_review.engine.deployment import UNSEEN, Variable
 from nebula_review.engine.facts import read_at
+from nebula_review.engine.platforms.base import Keys
 from nebula_review.engine.platforms.nebulactrl.document import Document, Node
-from nebula_review.engine.platforms.nebulactrl.references import Resolved, written_text
-from nebula_review.engine.platforms.nebulactrl.spans import Keys
+from nebula_review.engine.platforms.nebulactrl.references import Resolved, literal_text, written_text
 from nebula_review.engine.secrets import MASK, Vault, is_credential_name
 
 
@@ -28,8 +28,8 @@ class VariableMasker:
         self._literals: dict[Keys, str] = {}
         entries = {entry.keys: entry for entry in declared_variables(document.root)}
         for keys, entry in entries.items():
-            if (written := written_text(entry)) and "${{" not in str(written.value).replace("$${{", ""):
-                self._literals[keys] = str(written.value).replace("$${{", "${{")
+            if (text := literal_text(entry)) is not None:
+                self._literals[keys] = text
                 self._learn(entry, self._literal(entry))
         for keys, value in dict.fromkeys(composed):
             self._learn(entries[keys], value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from nebula_review.engine.deployment import PRODUCTION_NAMES
 from nebula_review.engine.inputs import ConfigFile
 
 
@@ -13,4 +14,4 @@ def files_by_environment(configs: Iterable[ConfigFile]) -> dict[str, list[str]]:
 
 
 def production_among(names: Collection[str]) -> str | None:
-    return next((name for usual in ("production", "prod", "live") for name in names if name.lower() == usual), None)
+    return next((name for usual in PRODUCTION_NAMES for name in names if name.lower() == usual), None)

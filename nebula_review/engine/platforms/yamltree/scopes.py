@@ -4,11 +4,10 @@ from collections import abc, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nebula_review.engine.platforms.base import Edit, Value
+from nebula_review.engine.platforms.base import Edit, Keys, Value
 from nebula_review.engine.platforms.yamltree.outlines import Outline
 from nebula_review.engine.secrets import MASK
 
-Keys = tuple[str, ...]
 User = tuple[str, str]  # an environment, and a service in it
 # A key of a mapping, or with None a value as a whole.
 Spot = tuple[Outline, str | None]
