@@ -141,7 +141,6 @@ class Migration(NamedTuple):
 class Store(NamedTuple):
     engine: str
     data_path: str | None = None  # set where one process must have the files to itself
-    needs_chosen_grace: bool = False
     needs_digest: Claim | None = None  # why its clean stop depends on the exact build
     evicts_any_key: Fact[str] | None = None  # the eviction policy
 

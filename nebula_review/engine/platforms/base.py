@@ -43,7 +43,7 @@ class Rollout(NamedTuple):
     title: str
     grace_source: str  # citation: the signal, the grace, then SIGKILL
     overlap_source: str  # citation: which processes overlap
-    variables_source: str = "nebula.variables"  # citation: how a process gets its variables
+    variables_source: str  # citation: how a process gets its variables
     max_grace: int | None = None
     signal_per_service: bool = False  # one stop signal reaches all of a service's processes
     # A service's processes start one at a time, each once the last is healthy, and old ones retire together at the

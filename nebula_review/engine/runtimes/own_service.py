@@ -54,7 +54,7 @@ def _serve(launch: Launch) -> Program:
         # Requests are drained first, and then the running review.
         work=_work(launch, "request or review", REQUEST_SECONDS + REVIEW_SECONDS),
         listens=True,
-        store=Store("nebula-review", data or None, needs_chosen_grace=True),
+        store=Store("nebula-review", data or None),
     )
     return _under_contract(program)
 

@@ -35,7 +35,7 @@ def qilbeedb(launch: Launch) -> Program:
         Drain(success_line=SUCCESS_LINE),
         listens=True,
         port=default(7474, "QilbeeDB's port", "qilbee.volume"),
-        store=Store("qilbeedb", argument, needs_chosen_grace=True, needs_digest=_PINNING),
+        store=Store("qilbeedb", argument, needs_digest=_PINNING),
         costs=tuple(_costs(launch)),
     )
 

@@ -59,5 +59,5 @@ def _as_answered(program: Program, role: Role, longest: Fact[float]) -> Program:
         signals=assumed(_ANY_SIGNAL, program.signals.label, f"It finishes its {noun} when it is signalled."),
         work=Work(noun, longest, Fate.LOST, Claim(f"We cannot tell whether a killed {noun} is tried again.")),
         schedule=Schedule(program.name, unknown("Every task is locked"), ()) if role is Role.SCHEDULER else None,
-        store=Store(program.name, needs_chosen_grace=True) if role is Role.STORE else None,
+        store=Store(program.name) if role is Role.STORE else None,
     )

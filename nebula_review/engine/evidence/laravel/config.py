@@ -26,7 +26,7 @@ class Config:
 
     @cached_property
     def _evaluator(self) -> LaravelInterpreter:
-        return _Evaluator(self)
+        return LaravelInterpreter(self, lazy=True)
 
     def get(self, *keys: str) -> Value:
         name, *inner = keys
@@ -80,10 +80,6 @@ class Config:
         if name == "app" and isinstance(value.data, Table):
             value.data.open = True
         return value
-
-
-class _Evaluator(LaravelInterpreter):
-    lazy = True
 
 
 def _merged(base: Value, own: Value) -> Value:

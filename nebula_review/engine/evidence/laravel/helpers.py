@@ -49,8 +49,8 @@ def plain(value: Value) -> Value:
 
 
 class LaravelInterpreter(CodeInterpreter):
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings.code)
+    def __init__(self, settings: Settings, *, lazy: bool = False) -> None:
+        super().__init__(settings.code, lazy=lazy)
         self.settings = settings
 
     def native(self, class_name: str) -> Native | None:

@@ -19,8 +19,8 @@ Found = tuple[php.Class, php.Part]
 
 
 class CodeInterpreter(Interpreter):
-    def __init__(self, code: Codebase) -> None:
-        super().__init__(code)
+    def __init__(self, code: Codebase, *, lazy: bool = False) -> None:
+        super().__init__(code, lazy=lazy)
         self._running: set[tuple[str, int, bytes]] = set()
 
     def native(self, class_name: str) -> Native | None:

@@ -19,10 +19,9 @@ _CASTS = ("intval", "floatval", "strval", "boolval")
 class Interpreter:
     """Expressions and statements. What calls and members mean is left to a subclass."""
 
-    lazy = False  # the elements of an array wait until someone asks for them
-
-    def __init__(self, code: Codebase) -> None:
+    def __init__(self, code: Codebase, *, lazy: bool) -> None:
         self.code = code
+        self.lazy = lazy  # the elements of an array wait until someone asks for them
         self.doubts = 0  # how many undecided conditions the present code is under
         self.gave_up = 0  # how often a limit cut evaluation short
         self._steps = 0

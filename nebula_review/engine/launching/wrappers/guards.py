@@ -1,6 +1,6 @@
 """Programs that run a short command under a lock or a time limit."""
 
-from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
+from nebula_review.engine.launching.calls import NOTHING, Call, Started, past_options, wrapper
 from nebula_review.engine.launching.starting import start
 from nebula_review.engine.programs import Program
 
@@ -9,7 +9,7 @@ from nebula_review.engine.programs import Program
 def guard(call: Call) -> Started | None:
     words = past_options(call.argv[1:], ("-w", "--timeout", "-t", "-k", "-s", "-E"))[1:]
     if not words:
-        return Started(None, stays=False)
+        return NOTHING
     started = start(call.spawning(("sh", *words) if words[0] == "-c" else words))
     node = started.node
     if isinstance(node, Program) and node.migration and call.name != "timeout":

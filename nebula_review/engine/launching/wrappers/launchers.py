@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from nebula_review.engine.deployment import Argv
-from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
+from nebula_review.engine.launching.calls import NOTHING, Call, Started, past_options, wrapper
 from nebula_review.engine.launching.starting import WAITERS, start
 
 # For each: the options that take a value, and how many operands come before the command.
@@ -63,7 +63,7 @@ def env(call: Call) -> Started | None:
 
 @wrapper("cd")
 def execline_cd(call: Call) -> Started | None:
-    return _become(call.inside(call.argv[1]), call.argv[2:]) if call.argv[2:] else Started(None, stays=False)
+    return _become(call.inside(call.argv[1]), call.argv[2:]) if call.argv[2:] else NOTHING
 
 
 @wrapper("python")
@@ -75,7 +75,7 @@ def python_module(call: Call) -> Started | None:
 @wrapper(*WAITERS)
 def wait_for(call: Call) -> Started:
     rest = call.argv[call.argv.index("--") + 1 :] if "--" in call.argv else ()
-    return _become(call, rest) or Started(None, stays=False)
+    return _become(call, rest) or NOTHING
 
 
 def _become(call: Call, argv: Argv) -> Started | None:

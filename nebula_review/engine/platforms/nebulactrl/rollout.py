@@ -8,6 +8,7 @@ ROLLOUT = Rollout(
     title="NebulaCtrl",
     grace_source="nebula.grace",
     overlap_source="nebula.strategy",
+    variables_source="nebula.variables",
     migrate_once="Use `pre_deploy`, which runs before any container is replaced and gets no volumes.",
     max_grace=MAX_GRACE,
     signal_per_service=True,

@@ -38,8 +38,6 @@ def inline(content: Content, *, flow: bool, style: str = "") -> str:
     if isinstance(content, list):
         return "[" + ", ".join(inline(item, flow=True, style=style or '"') for item in content) + "]"
     if isinstance(content, dict):
-        if tagged := _tagged(content):
-            return f"{tagged[0]} {inline(tagged[1], flow=flow)}"
         return "{" + ", ".join(flow_pair(key, value) for key, value in content.items()) + "}"
     return json.dumps(content)
 
@@ -52,7 +50,7 @@ def is_block(content: Content) -> bool:
     """Whether it takes lines of its own. A list of plain words, such as a command, does not."""
     if isinstance(content, list):
         return any(isinstance(item, dict | Verbatim) for item in content)
-    return isinstance(content, dict) and bool(content) and not _tagged(content)
+    return isinstance(content, dict) and bool(content)
 
 
 def block(content: Content, step: int, style: str = "") -> list[str]:
@@ -73,8 +71,3 @@ def block(content: Content, step: int, style: str = "") -> list[str]:
 
 def _key(key: str) -> str:
     return key if key == "<<" else scalar(key, flow=True)
-
-
-def _tagged(content: dict[str, Value] | dict[str, Content]) -> tuple[str, Content] | None:
-    """`{"!reset": []}` stands for `!reset []`."""
-    return next(((tag, content[tag]) for tag in ("!reset", "!override") if content.keys() == {tag}), None)
