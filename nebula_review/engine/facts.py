@@ -1,5 +1,6 @@
 """A value together with where it came from."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Generic, Literal, NamedTuple, TypeVar
 
@@ -7,6 +8,7 @@ T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
 QuestionKind = Literal["seconds", "choice", "version", "program"]
+YES_OR_NO = ("yes", "no")
 
 
 class Origin(StrEnum):
@@ -63,6 +65,10 @@ class Fact(NamedTuple, Generic[T_co]):
         """Another value that stands on the same evidence."""
         return Fact(value, self.origin, label or self.label, *self[3:])
 
+    def assuming(self, note: str) -> "Fact[T_co]":
+        """The same value, if a person can confirm this sentence."""
+        return self._replace(origin=Origin.ASSUMED, note=note)
+
 
 def read_at(value: T, label: str, where: Location, source: str | None = None) -> Fact[T]:
     return Fact(value, Origin.READ, label, where, source)
@@ -79,6 +85,21 @@ def assumed(value: T, label: str, note: str, source: str | None = None, where: L
 
 def unknown(label: str, where: Location | None = None, source: str | None = None) -> Fact[None]:
     return Fact(None, Origin.UNKNOWN, label, where, source)
+
+
+def is_yes(answer: int | str) -> bool:
+    return answer == "yes"
+
+
+def any_of(truths: Iterable[bool | None]) -> bool | None:
+    """`any`, where None is a truth that cannot be told."""
+    seen = set(truths)
+    return True if True in seen else None if None in seen else False
+
+
+def in_seconds(fact: Fact[float | None]) -> Fact[float | None]:
+    """A report shows a float as seconds, and an int as a count."""
+    return fact.to(float(fact.value)) if type(fact.value) is int else fact
 
 
 def cites(*facts: Fact[object]) -> tuple[str, ...]:

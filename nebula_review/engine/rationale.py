@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from nebula_review.engine.deployment import Kind, Strategy
-from nebula_review.engine.facts import Claim, Fact, Origin, cites
+from nebula_review.engine.facts import Claim, Fact, Origin, cites, in_seconds
 from nebula_review.engine.findings import Finding, Setting
 from nebula_review.engine.model import Workload
 from nebula_review.engine.platforms.base import Rollout
 from nebula_review.engine.programs import FOREVER, Fate, Limit, Program, Response, Role, Work
 from nebula_review.engine.report import Bar, Rationale
-from nebula_review.engine.rows import claim_row, fact_row, in_seconds
+from nebula_review.engine.rows import claim_row, fact_row
 from nebula_review.engine.stopping import Outcome, Stop
 from nebula_review.engine.verdicts import recommended, stop_clause, worst_outcome
 from nebula_review.engine.wording import seconds, sentence

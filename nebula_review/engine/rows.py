@@ -63,7 +63,3 @@ def shown(fact: Fact[object]) -> str:
             return listed(fact.value) or "none"
         case _:
             return str(fact.value)
-
-
-def in_seconds(fact: Fact[float | None]) -> Fact[float | None]:
-    return fact.to(float(fact.value)) if type(fact.value) is int else fact

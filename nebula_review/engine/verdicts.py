@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from nebula_review.engine.container import Link, Placed
 from nebula_review.engine.deployment import Kind, Process, Strategy
-from nebula_review.engine.facts import Origin
+from nebula_review.engine.facts import Origin, in_seconds
 from nebula_review.engine.model import Workload
 from nebula_review.engine.programs import FOREVER, Fate, Limit, Program, Response, Role
 from nebula_review.engine.report import StopRow, Verdict
-from nebula_review.engine.rows import in_seconds
 from nebula_review.engine.stopping import Outcome, Stop, predict
 from nebula_review.engine.wording import seconds, sentence
 

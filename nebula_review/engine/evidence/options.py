@@ -124,7 +124,7 @@ class Environ(NamedTuple):
     def if_unset(self, name: str, fact: Fact[T]) -> Fact[T]:
         """What holds because a variable is absent is only assumed where we do not see them all."""
         note = f"`{name}` is not set anywhere that this review cannot see."
-        return fact if self.complete else fact._replace(origin=Origin.ASSUMED, note=note)
+        return fact if self.complete else fact.assuming(note)
 
 
 def rails_environment(environ: Environ) -> Option:

@@ -8,7 +8,6 @@ from typing import Any, Protocol
 from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.evidence.filesystem import File
 from nebula_review.engine.evidence.options import UNKNOWN, Option, derive, either, literal
-from nebula_review.engine.facts import Origin
 
 
 def _truthy(value: object) -> bool:
@@ -178,4 +177,4 @@ def _own_lookup(call: ast.Call, scope: Scope, function: str) -> Option:
     if not found.known:
         return found
     note = f"`{function}` gives the variable that it names, or else its default."
-    return found._replace(fact=found.fact._replace(origin=Origin.ASSUMED, note=note))
+    return found._replace(fact=found.fact.assuming(note))

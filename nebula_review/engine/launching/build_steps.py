@@ -7,9 +7,9 @@ from nebula_review.engine.deployment import Argv
 from nebula_review.engine.evidence.dockerfile_pcntl import installs_pcntl
 from nebula_review.engine.evidence.filesystem import File, FileSystem
 from nebula_review.engine.evidence.shell.commands import Lookup
-from nebula_review.engine.evidence.shell.conditions import any_of
 from nebula_review.engine.evidence.shell.follow import follow
 from nebula_review.engine.evidence.shell.syntax import ScriptError
+from nebula_review.engine.facts import any_of
 from nebula_review.engine.launching.files import find_script
 
 # Scripts that builds commonly pipe into a shell, and that install no PHP extension.

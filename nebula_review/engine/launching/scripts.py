@@ -10,7 +10,7 @@ from nebula_review.engine.evidence.filesystem import File
 from nebula_review.engine.evidence.shell.follow import follow
 from nebula_review.engine.evidence.shell.syntax import ScriptError
 from nebula_review.engine.evidence.shell.trace import Step, Trace
-from nebula_review.engine.facts import Question, assumed
+from nebula_review.engine.facts import YES_OR_NO, Question, assumed, is_yes
 from nebula_review.engine.launching.calls import NOTHING, Call, Node, Started
 from nebula_review.engine.launching.shell_links import Job, RunningShell
 from nebula_review.engine.launching.starting import start, unseen
@@ -158,10 +158,10 @@ class _Script:
             f"Does the start script run `{program.name}` when a container starts?",
             "It stands under a condition that the files do not decide.",
             "choice",
-            ("yes", "no"),
+            YES_OR_NO,
         )
         fact = assumed(True, f"`{program.name}` runs at start", note, where=step.where)
-        runs = self.call.site.workspace.settle(fact, question, self.call.site.service.name, lambda said: said == "yes")
+        runs = self.call.site.settle(fact, question, is_yes)
         return program._replace(runs=runs) if runs.value else None
 
     def _call(self, step: Step, *, same_process: bool = False) -> Call:

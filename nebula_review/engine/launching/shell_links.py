@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nebula_review.engine.container import Child, Link
 from nebula_review.engine.deployment import UNSEEN, Restart, signal_name
 from nebula_review.engine.evidence.shell.trace import Step, Trace, Trap
-from nebula_review.engine.facts import Fact, Origin, assumed, read_at
+from nebula_review.engine.facts import Fact, assumed, read_at
 from nebula_review.engine.findings import Advice
 from nebula_review.engine.launching.calls import Call, Node
 from nebula_review.engine.launching.cures import missing_exec
@@ -81,9 +81,7 @@ class RunningShell(NamedTuple):
         if not self.trace.traps:
             return link
         note = "The script's trap runs only once the command in hand has ended by itself."
-        return link._replace(
-            basis=link.basis._replace(origin=Origin.ASSUMED, note=note), ignores=frozenset(self.trace.traps)
-        )
+        return link._replace(basis=link.basis.assuming(note), ignores=frozenset(self.trace.traps))
 
     def waiting(self, index: int, jobs: Sequence[Job]) -> Link:
         """A shell in `wait`, the one place where a trap runs at once."""
@@ -109,7 +107,7 @@ class RunningShell(NamedTuple):
             children = tuple(self._signalled(job, usual, passes) for job in jobs)
             if _asks_otherwise(usual):
                 note = "The script's trap stops its programs gracefully and waits for them."
-                link = link._replace(basis=link.basis._replace(origin=Origin.ASSUMED, note=note))
+                link = link._replace(basis=link.basis.assuming(note))
         text = (
             "Start a single program with `exec`. For several, trap the signal, pass it to each and wait again: "
             "`trap 'kill -TERM $pids; wait' TERM INT QUIT`."

@@ -10,7 +10,7 @@ from nebula_review.engine.container import Image
 from nebula_review.engine.deployment import Build, Environment, Service
 from nebula_review.engine.evidence.filesystem import File, Layer, plain
 from nebula_review.engine.evidence.images import is_third_party, public_image, reference
-from nebula_review.engine.facts import Fact, Location, Origin, T, unknown
+from nebula_review.engine.facts import Fact, Location, T, unknown
 from nebula_review.engine.launching import bases
 from nebula_review.engine.launching.buildpacks import buildpack_image
 from nebula_review.engine.workspace import Workspace, tree_path
@@ -141,7 +141,7 @@ def _doubted(image: Image, name: str) -> Image:
 
     def doubt(fact: Fact[T]) -> Fact[T]:
         note = f"`{name}` is built from the Dockerfile in the app's folder."
-        return fact._replace(origin=Origin.ASSUMED, note=note) if fact.certain else fact
+        return fact.assuming(note) if fact.certain else fact
 
     pcntl = doubt(image.pcntl) if image.pcntl.value else unknown(bases.PCNTL, image.pcntl.where)
     return image._replace(stop_signal=doubt(image.stop_signal), shell=doubt(image.shell), pcntl=pcntl, probe=None)

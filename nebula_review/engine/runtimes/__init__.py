@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nebula_review.engine.container import Image
 from nebula_review.engine.deployment import UNSEEN, Argv, Environment, Process, Service, Variables
 from nebula_review.engine.discovery import modules_of
-from nebula_review.engine.facts import Fact, Location, Origin, read_at
+from nebula_review.engine.facts import Fact, Location, Origin, Question, T, read_at
 from nebula_review.engine.programs import App, Program
 from nebula_review.engine.workspace import Workspace
 
@@ -22,6 +22,9 @@ class Site(NamedTuple):
     service: Service
     image: Image
     variables: Variables
+
+    def settle(self, fact: Fact[T], question: Question, convert: Callable[[int | str], T]) -> Fact[T]:
+        return self.workspace.settle(fact, question, self.service.name, convert)
 
 
 class Launch(NamedTuple):

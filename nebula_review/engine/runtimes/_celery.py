@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from nebula_review.engine.evidence.options import UNKNOWN, Option
-from nebula_review.engine.facts import Fact, Question, assumed, default
+from nebula_review.engine.facts import Fact, Question, assumed, default, is_yes
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.programs import Backend, Schedule
 from nebula_review.engine.runtimes import Launch
@@ -78,4 +78,4 @@ class CeleryApp:
         else:
             note = "The app's settings do not choose RedBeat."
             locked = assumed(False, _LOCKED, note, "celery.beat.single", self.launch.where)
-        return site.workspace.settle(locked, _USES_REDBEAT, site.service.name, lambda answer: answer == "yes")
+        return site.settle(locked, _USES_REDBEAT, is_yes)

@@ -25,7 +25,7 @@ def ask_longest(launch: Launch, noun: str, why: str, guess: Fact[float | None] |
         f"{why} The grace has to cover the longest {noun}.",
         "seconds",
     )
-    fact = launch.site.workspace.settle(guess or unknown_length(launch, noun), question, service, float)
+    fact = launch.site.settle(guess or unknown_length(launch, noun), question, float)
     return fact._replace(label=f"the longest {noun}") if fact.by else fact
 
 

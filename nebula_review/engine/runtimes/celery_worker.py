@@ -141,9 +141,7 @@ class _Worker:
         if redelivery is None:
             return Queue(broker, longest, self.queues)
         site = self.launch.site
-        redelivery = redelivery._replace(
-            seconds=site.workspace.settle(redelivery.seconds, _REDELIVERY, site.service.name, float)
-        )
+        redelivery = redelivery._replace(seconds=site.settle(redelivery.seconds, _REDELIVERY, float))
         longest = self._longest(late, and_others=bool(self.acks_late.value))
         twice = Claim(_RUNS_TWICE, ("celery.visibility.rule", redelivery.seconds.source or _ACKS))
         return Queue(broker, longest, self.queues, redelivery, twice)

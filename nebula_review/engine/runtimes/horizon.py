@@ -126,7 +126,7 @@ def _timeout(app: Laravel, supervisor: _Supervisor) -> Limit:
     if not app.config.sees("horizon"):
         value = value._replace(doubt=f"Horizon's supervisors keep the usual `timeout` of {seconds(_USUAL_TIMEOUT)}.")
     fact = _number(app, value, _USUAL_TIMEOUT, "Horizon's `timeout`")
-    return Limit(fact if fact.certain else app.settle(fact, _TIMEOUT, float), value.variable, "'timeout' => {},")
+    return Limit(fact if fact.certain else app.site.settle(fact, _TIMEOUT, float), value.variable, "'timeout' => {},")
 
 
 def _intake(app: Laravel, supervisor: _Supervisor, timeout: Limit) -> Intake:

@@ -12,7 +12,7 @@ from nebula_review.engine.evidence.laravel.lanes import Destination, destination
 from nebula_review.engine.evidence.laravel.project import Version
 from nebula_review.engine.evidence.laravel.tasks import tasks_of
 from nebula_review.engine.evidence.php.values import Value
-from nebula_review.engine.facts import Fact, Origin, Question, assumed, default, unknown
+from nebula_review.engine.facts import YES_OR_NO, Fact, Origin, Question, assumed, default, is_yes, unknown
 from nebula_review.engine.programs import App, Program, Signals, Task
 from nebula_review.engine.runtimes import Launch, Site, framework, runtime
 from nebula_review.engine.runtimes._shapes import SIGNALS
@@ -40,7 +40,7 @@ _PCNTL = Question(
     "Does the image's PHP have the pcntl extension?",
     "Without it a worker neither stops gracefully nor enforces a timeout.",
     "choice",
-    ("yes", "no"),
+    YES_OR_NO,
     "Dockerfile",
 )
 _SSR_URL = Question(
@@ -48,7 +48,7 @@ _SSR_URL = Question(
     "Is `INERTIA_SSR_URL` set to the renderer's address somewhere else?",
     "Its default is the web container itself, and pages then fall back to rendering in the browser.",
     "choice",
-    ("yes", "no"),
+    YES_OR_NO,
     "config/inertia.php",
 )
 
@@ -82,7 +82,7 @@ class Artisan:
         fact = self.launch.site.image.pcntl
         if fact.value is None:
             fact = assumed(True, "pcntl", "The image's PHP has the pcntl extension.", "laravel.worker.pcntl")
-        return self.app.settle(fact, _PCNTL, lambda answer: answer == "yes")
+        return self.app.site.settle(fact, _PCNTL, is_yes)
 
     @property
     def lacks_pcntl(self) -> bool:
@@ -116,7 +116,7 @@ class Artisan:
         version = self.app.version
         if version.value is not None:
             return fact
-        return fact._replace(origin=Origin.ASSUMED, note=note, question=version.question)
+        return fact.assuming(note)._replace(question=version.question)
 
     def health_command(self, name: str) -> Argv:
         base = self.launch.site.image.base.value or ""
@@ -184,7 +184,7 @@ def ssr_url(app: Laravel) -> Fact[str | None] | None:
     fact = app.fact(url, app.masked(url), f"`{url.variable}`" if url.variable else "The SSR URL", "inertia.ssr.url")
     if fact.origin is not Origin.ASSUMED:
         return fact
-    return app.settle(fact, _SSR_URL, lambda answer: None if answer == "yes" else fact.value)
+    return app.site.settle(fact, _SSR_URL, lambda answer: None if answer == "yes" else fact.value)
 
 
 def details_of(app: App | None) -> Details | None:

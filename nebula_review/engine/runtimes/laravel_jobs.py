@@ -8,7 +8,7 @@ from nebula_review.engine.evidence.laravel.app import Laravel
 from nebula_review.engine.evidence.laravel.jobs import Job, jobs_of
 from nebula_review.engine.evidence.laravel.lanes import WITHOUT_WORKER, Lane, lane, lane_of
 from nebula_review.engine.evidence.php.values import Value
-from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, default
+from nebula_review.engine.facts import Claim, Fact, Origin, Question, any_of, assumed, default
 from nebula_review.engine.programs import FOREVER, Fate, Limit, Queue, Work
 from nebula_review.engine.wording import named, seconds
 
@@ -91,8 +91,7 @@ SKEW = Claim(
 
 
 def _takes(app: Laravel, lanes: Sequence[Lane], job: Job) -> bool | None:
-    answers = {mine.is_same(lane_of(app, route)) for route in job.routes for mine in lanes}
-    return True if True in answers else None if None in answers else False
+    return any_of(mine.is_same(lane_of(app, route)) for route in job.routes for mine in lanes)
 
 
 def _unlimited_if_zero(timeout: Fact[float | None]) -> Fact[float | None]:
@@ -125,10 +124,10 @@ def _longest(
     if found.complete and not doubtful:
         answer = app.site.workspace.answer(_JOB_TIMEOUT.id, app.site.service.name)
         if answer and slowest and isinstance(answer.value, int) and answer.value < bound:
-            app.settle(longest, _JOB_TIMEOUT, float)
+            app.site.settle(longest, _JOB_TIMEOUT, float)
         return longest, slowest, ()
     note = f"No job of this worker sets a `$timeout` above {seconds(bound)}."
-    said = app.settle(assumed(bound, label, note, cites[1], own.where), _JOB_TIMEOUT, float)
+    said = app.site.settle(assumed(bound, label, note, cites[1], own.where), _JOB_TIMEOUT, float)
     if said.origin is Origin.ANSWERED:
         return (said, None, ()) if said.value > bound else (longest, slowest, (Claim(note, cites, (said,)),))
     why = "We could not see all of the app's jobs."
@@ -155,7 +154,7 @@ def _retry_after(app: Laravel, connection: Fact[str | None], driver: str | None)
     if fact.value is not None and not (is_read and connection.certain):
         fact = assumed(fact.value, label, f"`retry_after` is {seconds(fact.value)}.", fact.source, fact.where)
     variable = value.variable if is_read and (value.known or not value.is_set) else None
-    return Limit(app.settle(fact, _RETRY_AFTER, float), variable, "'retry_after' => {},")
+    return Limit(app.site.settle(fact, _RETRY_AFTER, float), variable, "'retry_after' => {},")
 
 
 def _with(tries: Fact[float | None]) -> str:

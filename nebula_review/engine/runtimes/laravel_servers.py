@@ -1,7 +1,7 @@
 """Laravel's resident servers: Octane, Reverb, Pulse and `artisan serve`."""
 
 from nebula_review.engine.evidence.php.values import Value
-from nebula_review.engine.facts import Claim, Fact, Origin
+from nebula_review.engine.facts import Claim, Fact
 from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Role, Signals, Work
 from nebula_review.engine.runtimes._shapes import handles, unknown_length, web_server
 from nebula_review.engine.runtimes.laravel import Artisan, artisan_command
@@ -15,9 +15,7 @@ def octane(artisan: Artisan) -> Program:
     handled = dict.fromkeys(("SIGTERM", "SIGINT", "SIGHUP"), ABORTS if is_swoole else DRAINS)
     signals = artisan.signals(handled, "laravel.octane.signals")
     if not is_swoole and signals.certain and signals.value:
-        signals = signals._replace(
-            origin=Origin.ASSUMED, note="Octane's server finishes its requests when it is told to stop."
-        )
+        signals = signals.assuming("Octane's server finishes its requests when it is told to stop.")
     stop = (
         "Octane stops Swoole with SIGKILL, which cuts its requests."
         if is_swoole

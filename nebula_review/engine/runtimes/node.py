@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from nebula_review.engine.backends import conventional_backends
-from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, default, read_at
+from nebula_review.engine.facts import YES_OR_NO, Claim, Fact, Origin, Question, assumed, default, read_at
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Queue, Role, Signals, Work
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
@@ -80,7 +80,7 @@ def _signals(launch: Launch, script: "Script | None") -> Fact[Signals]:
         f"Does the code of `{process}` finish its work and exit on SIGTERM?",
         "Node.js does not do that by itself, and we could not see all of the program's code.",
         "choice",
-        ("yes", "no"),
+        YES_OR_NO,
         "its entry file and what that imports",
     )
     note = "The app's code handles SIGTERM and finishes its work."
@@ -88,7 +88,7 @@ def _signals(launch: Launch, script: "Script | None") -> Fact[Signals]:
     # Most workers have a handler and most servers have none, so no finding may rest on a server's.
     if script and not script.takes_jobs:
         guess = guess._replace(origin=Origin.UNKNOWN, note="")
-    return launch.site.workspace.settle(guess, question, service, lambda answer: _USUAL if answer == "yes" else {})
+    return launch.site.settle(guess, question, lambda answer: _USUAL if answer == "yes" else {})
 
 
 def _worker(launch: Launch, signals: Fact[Signals]) -> Program:

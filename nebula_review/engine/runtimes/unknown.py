@@ -45,7 +45,7 @@ def _ask(launch: Launch) -> Fact[str | None]:
         tuple(role.value for role in _ROLES),
     )
     nothing: Fact[str | None] = unknown("Role", launch.where)
-    return launch.site.workspace.settle(nothing, question, service, str)
+    return launch.site.settle(nothing, question, str)
 
 
 def _as_answered(program: Program, role: Role, longest: Fact[float]) -> Program:

@@ -32,7 +32,7 @@ class Laravel:
         self.site = site
         self.project = project_in(site.workspace, tuple(dict.fromkeys(_folders(site))))
         locked: Fact[Version | None] | None = self.project.version(FRAMEWORK, "Laravel version")
-        self.version = self.settle(locked or unknown("Laravel version"), _VERSION, version_of)
+        self.version = self.site.settle(locked or unknown("Laravel version"), _VERSION, version_of)
 
     @cached_property
     def _dotenv_applied(self) -> tuple[Variables, bool]:
@@ -71,13 +71,10 @@ class Laravel:
         origin = Origin.ASSUMED if evidence.doubt else Origin.READ if where else Origin.DEFAULT
         return Fact(value, origin, label, where, source, evidence.doubt)
 
-    def settle(self, fact: Fact[T], question: Question, convert: Callable[[int | str], T]) -> Fact[T]:
-        return self.site.workspace.settle(fact, question, self.site.service.name, convert)
-
     def choice(self, value: Value, label: str, source: str, question: Question) -> Fact[str | None]:
         """The name that a setting such as the default connection holds."""
         fact = self.fact(value, self.masked(value), f"`{value.variable}`" if value.variable else label, source)
-        return self.settle(fact, question, str)
+        return self.site.settle(fact, question, str)
 
     def masked(self, value: Value) -> str | None:
         """Text from the app's files, fit for the model. None where it is unknown or empty."""

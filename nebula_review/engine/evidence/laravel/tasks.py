@@ -8,7 +8,7 @@ from nebula_review.engine.evidence.laravel.app import Laravel
 from nebula_review.engine.evidence.laravel.events import Event
 from nebula_review.engine.evidence.laravel.schedule import read_schedule
 from nebula_review.engine.evidence.php.values import Value
-from nebula_review.engine.facts import Fact, Location, Question, default, read_at, unknown
+from nebula_review.engine.facts import YES_OR_NO, Fact, Location, Question, default, is_yes, read_at, unknown
 from nebula_review.engine.findings import Advice
 from nebula_review.engine.programs import Backend, Schedule, Task
 
@@ -20,7 +20,7 @@ _LOCKED = Question(
     "Does every scheduled task have `onOneServer()`?",
     "If so, and the cache is shared, two schedulers may run at once.",
     "choice",
-    ("yes", "no"),
+    YES_OR_NO,
     "routes/console.php",
 )
 
@@ -104,7 +104,7 @@ def _all_ask_for_locks(
         fact = read_at(False, _LABEL, unlocked.where, fact.source)
     elif complete and all(task.one_server for task in tasks):
         fact = read_at(True, _LABEL, tasks[0].where, fact.source)
-    return app.settle(fact, _LOCKED, lambda answer: answer == "yes")
+    return app.site.settle(fact, _LOCKED, is_yes)
 
 
 def _with_store(asked: Fact[bool | None], store: Backend) -> Fact[bool | None]:

@@ -2,11 +2,12 @@
 
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.evidence.filesystem import FileSystem
 from nebula_review.engine.evidence.shell.words import matches
+from nebula_review.engine.facts import any_of
 from nebula_review.engine.secrets import is_hidden
 
 _COMPARISONS = {
@@ -18,11 +19,6 @@ _COMPARISONS = {
     "-ge": operator.ge,
 }
 _MAX_WORDS = 100
-
-
-def any_of(values: Iterable[bool | None]) -> bool | None:
-    seen = set(values)
-    return True if True in seen else None if None in seen else False
 
 
 def negated(value: bool | None) -> bool | None:

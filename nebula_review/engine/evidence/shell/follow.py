@@ -7,11 +7,12 @@ from nebula_review.engine.deployment import UNSEEN, Argv
 from nebula_review.engine.evidence.filesystem import File, FileSystem
 from nebula_review.engine.evidence.shell.branching import Branch, Branching
 from nebula_review.engine.evidence.shell.commands import Lookup
-from nebula_review.engine.evidence.shell.conditions import any_of, fits, negated
+from nebula_review.engine.evidence.shell.conditions import fits, negated
 from nebula_review.engine.evidence.shell.state import Flow, State, Status
 from nebula_review.engine.evidence.shell.statements import Block, Case, Command, For, Function, If, Statement, While
 from nebula_review.engine.evidence.shell.syntax import ScriptError, parse
 from nebula_review.engine.evidence.shell.trace import Tail, Trace, Trap
+from nebula_review.engine.facts import any_of
 
 MAX_STATEMENTS = 10_000
 MAX_DEPTH = 100

@@ -91,7 +91,7 @@ def _replicas(component: Component) -> Fact[int]:
     count = component.number(("instance_count",), 1, "do.instances")
     if component.section == "jobs" and count.value > 1:
         note = f"App Platform starts the job `{component.name}` once for each of its instances."
-        return count._replace(origin=Origin.ASSUMED, note=note)
+        return count.assuming(note)
     if not component.word("autoscaling", "max_instance_count"):
         return count
     if count.origin is Origin.READ:

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import islice
 
 from nebula_review.engine.deployment import Argv
-from nebula_review.engine.facts import Claim, Fact, Question, assumed, read_at
+from nebula_review.engine.facts import YES_OR_NO, Claim, Fact, Question, assumed, is_yes, read_at
 from nebula_review.engine.platforms.compose.definition import Definition
 from nebula_review.engine.platforms.compose.loading import Project
 from nebula_review.engine.platforms.compose.values import count
@@ -94,8 +94,8 @@ def _profiles(workspace: Workspace, definition: Definition, *, likely: bool) -> 
             f"Do you deploy with the Compose profile `{name}`?",
             "Its services are reviewed only if you do.",
             "choice",
-            ("yes", "no"),
+            YES_OR_NO,
             settled_by=".env",
         )
-        facts[name] = workspace.settle(fact, question, definition.name, lambda answer: answer == "yes")
+        facts[name] = workspace.settle(fact, question, definition.name, is_yes)
     return facts

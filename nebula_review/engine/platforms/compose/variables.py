@@ -79,7 +79,7 @@ class VariableReader:
             # Escapes and folding make the text differ from the value that the vault knows.
             written.context.checker.hide(node, after)
         if value.taken and self.borrowed_dotenv and variable.value.certain:
-            return variable._replace(value=variable.value._replace(origin=Origin.ASSUMED, note=self.borrowed_dotenv))
+            return variable._replace(value=variable.value.assuming(self.borrowed_dotenv))
         return variable
 
     def _env_file(self, item: Written) -> Table | None:

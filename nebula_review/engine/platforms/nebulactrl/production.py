@@ -35,4 +35,4 @@ def production_of(workspace: Workspace, root: Node, names: list[str]) -> Fact[st
     if not (doubtful or workspace.answer(question.id)):
         return fact
     note = f"`{name}` is production." if usual else "Production is the base, with no block of its own."
-    return workspace.settle(fact._replace(origin=Origin.ASSUMED, note=note), question, "", str)
+    return workspace.settle(fact.assuming(note), question, "", str)
