@@ -35,7 +35,7 @@ class Layer(NamedTuple):
     source: str | File | None  # a file or folder of the tree, text that has no file of its own, or None if removed
 
 
-def plain(text: str) -> str:
+def plain_lines(text: str) -> str:
     return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -48,12 +48,21 @@ class FileSystem(NamedTuple):
     def absolute(self, path: str) -> str:
         return "/" + posixpath.normpath(posixpath.join(self.workdir, path)).lstrip("/")
 
+    def inside(self, folder: str) -> "FileSystem":
+        return self._replace(workdir=self.absolute(folder))
+
     def read(self, path: str) -> File | None:
         source = self._behind(path)
         if not isinstance(source, str):
             return source
         text = self.workspace.text(source)
-        return None if text is None else File(plain(text), Location(source))
+        return None if text is None else File(plain_lines(text), Location(source))
+
+    def read_first(self, *paths: str) -> File | None:
+        return next(filter(None, map(self.read, paths)), None)
+
+    def read_matching(self, *patterns: str) -> list[File]:
+        return [file for pattern in patterns for path in self.glob(pattern) if (file := self.read(path))]
 
     def first_line(self, path: str) -> str | None:
         """A look at a file that does not keep it with the review, since it may be a binary."""
@@ -61,7 +70,7 @@ class FileSystem(NamedTuple):
         if not isinstance(source, str):
             return source and source.text.partition("\n")[0]
         head = self.workspace.once(("head", source), lambda: (self.workspace.inputs.tree.read(source) or b"")[:200])
-        return plain(head.decode(errors="replace")).partition("\n")[0]
+        return plain_lines(head.decode(errors="replace")).partition("\n")[0]
 
     def read_code(self, path: str) -> File | None:
         """For a file that a script only happens to name. What is read is kept and shown, and others may hold keys."""

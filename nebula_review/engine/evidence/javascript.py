@@ -10,6 +10,7 @@ import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from nebula_review.engine.evidence.filesystem import File, FileSystem
+from nebula_review.engine.evidence.syntax_nodes import line_of, parts_of, text_of
 from nebula_review.engine.facts import Location
 
 MAX_IMPORTED_FILES = 60
@@ -100,14 +101,9 @@ def _read(file: File) -> Script:
     calls = sorted(found.get("call", ()), key=lambda node: node.start_byte)
     imports = [_unquoted(node) for node in sorted(found.get("import", ()), key=lambda node: node.start_byte)]
     imports += (_unquoted(name) for call in calls if _callee(call) in ("require", "import") for name in _given(call))
-    named = sorted(
-        {
-            text
-            for node in found.get("string", ())
-            if re.fullmatch(r"SIG(TERM|INT|QUIT|HUP|USR[12])", text := _text(node))
-        }
-    )
-    functions = {_text(node.child_by_field_name("name")): node for node in found.get("function", ())}
+    strings = set(map(text_of, found.get("string", ())))
+    named = sorted(text for text in strings if re.fullmatch(r"SIG(TERM|INT|QUIT|HUP|USR[12])", text))
+    functions = {text_of(node.child_by_field_name("name")): node for node in found.get("function", ())}
     handlers = [each for call in calls for each in _handlers(file, call, named, functions)]
     if any(re.fullmatch(_STOPPERS, name) for name in imports):
         handlers += (Handler(signal, file.where, waits=True) for signal in _USUAL_SIGNALS)
@@ -122,14 +118,14 @@ def _read(file: File) -> Script:
 
 
 def _handlers(file: File, call: Node, named: list[str], functions: dict[str, Node]) -> Iterator[Handler]:
-    where = file.at(call.start_point.row + 1)
+    where = file.at(line_of(call))
     if _callee(call).endswith(".enableShutdownHooks"):
         yield from (Handler(signal, where, waits=True) for signal in _USUAL_SIGNALS)
     elif _callee(call) in ("process.on", "process.once", "process.addListener") and len(_given(call)) == 2:
         event, listener = _given(call)
         # An event that is no literal is the variable of a loop over the signals that the file names.
         signals = [_unquoted(event)] if event.type in ("string", "template_string") else named
-        declared = functions.get(_text(listener)) if listener.type == "identifier" else None
+        declared = functions.get(text_of(listener)) if listener.type == "identifier" else None
         waits = not _only_exits(declared or listener)
         yield from (Handler(signal, where, waits) for signal in signals if signal.startswith("SIG"))
 
@@ -139,25 +135,20 @@ def _only_exits(listener: Node) -> bool:
         return False
     called = {_callee(call) for call in QueryCursor(_grammar()[1]).captures(listener).get("call", ())}
     others = {name for name in called if not name.startswith(("console.", "log.", "logger."))}
-    return others == {"process.exit"} or _text(listener) == "process.exit"
+    return others == {"process.exit"} or text_of(listener) == "process.exit"
 
 
 def _callee(call: Node) -> str:
     callee = call.child_by_field_name("function") or call.child_by_field_name("constructor")
     # Only the end of a long chain of calls matters, and taking all of each link would be quadratic.
     if callee and callee.type == "member_expression" and callee.end_byte - callee.start_byte > 100:
-        return "." + _text(callee.child_by_field_name("property"))
-    return _text(callee)
+        return "." + text_of(callee.child_by_field_name("property"))
+    return text_of(callee)
 
 
 def _given(call: Node) -> list[Node]:
-    arguments = call.child_by_field_name("arguments")
-    return [node for node in (arguments.named_children if arguments else ()) if node.type != "comment"]
+    return parts_of(call.child_by_field_name("arguments"))
 
 
 def _unquoted(node: Node) -> str:
-    return _text(node).strip("\"'`")
-
-
-def _text(node: Node | None) -> str:
-    return (node.text or b"").decode() if node else ""
+    return text_of(node).strip("\"'`")

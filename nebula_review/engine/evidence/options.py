@@ -112,6 +112,10 @@ class Environ(NamedTuple):
         seen = fact.value is not None and UNSEEN not in fact.value
         return Option(fact if seen else unknown(fact.label, fact.where), name)
 
+    def text(self, name: str) -> str | None:
+        """None where it is unset or cannot be seen."""
+        return (self.get(name) or UNKNOWN).text
+
     def lookup(self, name: str | None, fallback: Option) -> Option:
         if name is None:
             return UNKNOWN

@@ -44,7 +44,7 @@ class Modules:
         self.files = files
         self.environ = environ
         self.defaults: dict[str, Option] = {}  # from `os.environ.setdefault`
-        search_path = (environ.get("PYTHONPATH") or UNKNOWN).text or ""
+        search_path = environ.text("PYTHONPATH") or ""
         self._roots = (".", *filter(None, search_path.split(":")), "src")
         self._loaded: dict[File, Module] = {}
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nebula_review.engine.evidence.filesystem import File, plain
+from nebula_review.engine.evidence.filesystem import File, plain_lines
 from nebula_review.engine.evidence.options import Option
 from nebula_review.engine.evidence.python_expressions import dotted, evaluate
 from nebula_review.engine.evidence.python_settings import Modules, parse
@@ -52,7 +52,7 @@ def _scan(workspace: Workspace, app: str, words: tuple[str, ...]) -> Iterator[tu
         if not path.endswith(".py") or parts[-1].startswith("test_") or not _NOT_DEPLOYED.isdisjoint(parts):
             continue
         if text := workspace.text(tree_path, containing=needles):
-            file = File(plain(text), Location(tree_path))
+            file = File(plain_lines(text), Location(tree_path))
             written = _uses(parse(workspace, file) or [])
             uses = [use for use in written if not {*use.options, f"{use.given_to}("}.isdisjoint(words)]
             if uses:

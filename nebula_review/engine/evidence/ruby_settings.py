@@ -12,6 +12,7 @@ from tree_sitter import Language, Node, Parser
 
 from nebula_review.engine.evidence.filesystem import File
 from nebula_review.engine.evidence.options import UNKNOWN, Environ, Option, derive, either, literal, rails_environment
+from nebula_review.engine.evidence.syntax_nodes import line_of, text_of
 from nebula_review.engine.facts import Location
 from nebula_review.engine.workspace import Workspace
 
@@ -72,10 +73,6 @@ def _parse(workspace: Workspace, text: str) -> Node:
     return workspace.once(("ruby", text), lambda: Parser(_language()).parse(text.encode())).root_node
 
 
-def _text(node: Node | None) -> str:
-    return (node.text or b"").decode() if node else ""
-
-
 def _holds(value: object) -> bool:
     return value is not None and value is not False
 
@@ -96,18 +93,18 @@ class _Reader:
         elif node.type in _CONDITIONALS:
             self._branch(node)
         elif node.type == "assignment":
-            self._set(_text(field("left")), self.value(field("right")), node, "{} = {{}}")
+            self._set(text_of(field("left")), self.value(field("right")), node, "{} = {{}}")
         elif node.type == "call":
             if not field("receiver") and (arguments := self._arguments(node)):
-                self._set(_text(field("method")), arguments[0], node, "{} {{}}")
+                self._set(text_of(field("method")), arguments[0], node, "{} {{}}")
                 # `plugin` is called once for each plugin.
-                self._set(f"{_text(field('method'))} {arguments[0].text}", literal(True), node, "")
+                self._set(f"{text_of(field('method'))} {arguments[0].text}", literal(True), node, "")
             self.run(field("block"))
 
     def value(self, node: Node | None) -> Option:
         if node is None:
             return literal(None)
-        field, text = node.child_by_field_name, _text(node)
+        field, text = node.child_by_field_name, text_of(node)
         match node.type:
             case "integer" | "unary":
                 return literal(text).cast(int)
@@ -124,12 +121,14 @@ class _Reader:
                 return self.names.get(text, UNKNOWN)
             case "interpolation" | "parenthesized_statements" | "block" | "block_body" if node.named_child_count == 1:
                 return self.value(node.named_children[0])
-            case "element_reference" if _text(field("object")) == "ENV":
+            case "element_reference" if text_of(field("object")) == "ENV":
                 return self.environ.lookup(self.value(node.named_children[-1]).text, literal(None))
             case "hash":
                 return self._hash(node)
             case "binary":
-                return self._binary(_text(field("operator")), self._scalar(field("left")), self._scalar(field("right")))
+                return self._binary(
+                    text_of(field("operator")), self._scalar(field("left")), self._scalar(field("right"))
+                )
             case "conditional":
                 values = [self.value(branch) for branch in self._possible(node)]
                 return either(values[0], values[-1])
@@ -169,7 +168,7 @@ class _Reader:
         for pair in node.named_children:
             if key := self.value(pair.child_by_field_name("key")).text:
                 value = self.value(pair.child_by_field_name("value"))
-                entries[key] = value.assigned(key, self.file, pair.start_point.row + 1)
+                entries[key] = value.assigned(key, self.file, line_of(pair))
         return literal(entries)
 
     def _binary(self, sign: str, left: Option, right: Option) -> Option:
@@ -185,7 +184,7 @@ class _Reader:
 
     def _call(self, node: Node) -> Option:
         receiver, block = node.child_by_field_name("receiver"), node.child_by_field_name("block")
-        owner, method, arguments = _text(receiver), _text(node.child_by_field_name("method")), self._arguments(node)
+        owner, method, arguments = text_of(receiver), text_of(node.child_by_field_name("method")), self._arguments(node)
         if (owner, method) == ("ENV", "fetch") and arguments:
             return self.environ.lookup(arguments[0].text, [*arguments[1:], self.value(block) if block else UNKNOWN][0])
         if (owner, method) == ("Rails", "env"):

@@ -34,5 +34,8 @@ def services(files: FileSystem) -> Iterator[S6Service]:
 def _is_enabled(files: FileSystem, name: str) -> bool:
     """It is in a bundle, or another service needs it."""
     markers = [*files.glob(f"{ROOT}/*/contents.d/{name}"), *files.glob(f"{ROOT}/*/dependencies.d/{name}")]
-    lists = map(files.read, [*files.glob(f"{ROOT}/*/contents"), *files.glob(f"{ROOT}/*/dependencies")])
-    return any(map(files.read, markers)) or any(file and name in file.text.split() for file in lists)
+    if files.read_first(*markers):
+        return True
+    return any(
+        name in file.text.split() for file in files.read_matching(f"{ROOT}/*/contents", f"{ROOT}/*/dependencies")
+    )

@@ -106,7 +106,7 @@ class _Builder:
                 image = image._replace(variables={**image.variables, **added})
                 stage = stage._replace(values={**stage.values, **values})
             case "WORKDIR":
-                files = files._replace(workdir=files.absolute(scope.text(instruction.text)))
+                files = files.inside(scope.text(instruction.text))
             case "STOPSIGNAL" if UNSEEN not in (signal := scope.text(instruction.text)):
                 image = image._replace(stop_signal=read_at(signal_name(signal), bases.SIGNAL, where, "docker.signal"))
             case "SHELL":

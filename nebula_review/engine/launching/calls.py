@@ -55,7 +55,7 @@ class Call(NamedTuple):
         return self.with_variables({name: Export(value, where) for name, assigns, value in pairs if assigns})
 
     def inside(self, folder: str) -> "Call":
-        return self._replace(files=self.files._replace(workdir=self.files.absolute(folder)))
+        return self._replace(files=self.files.inside(folder))
 
     def variable(self, name: str) -> str | None:
         """UNSEEN where it is or may be set to something that we cannot see, and None where it is unset."""
@@ -112,13 +112,3 @@ def wrapper(*executables: str) -> Callable[[Wrapper], Wrapper]:
         return function
 
     return register
-
-
-def past_options(words: Argv, with_value: Iterable[str] = ()) -> Argv:
-    """The words from the first that is neither an option nor the value of one."""
-    at = 0
-    while at < len(words) and words[at].startswith("-"):
-        if words[at] == "--":
-            return words[at + 1 :]
-        at += 2 if words[at] in with_value else 1
-    return words[at:]

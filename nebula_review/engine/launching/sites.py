@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nebula_review.engine.container import Image
 from nebula_review.engine.deployment import Build, Environment, Service
-from nebula_review.engine.evidence.filesystem import File, Layer, plain
+from nebula_review.engine.evidence.filesystem import File, Layer, plain_lines
 from nebula_review.engine.evidence.images import is_third_party, public_image, reference
 from nebula_review.engine.facts import Fact, Location, T, unknown
 from nebula_review.engine.launching import bases
@@ -87,7 +87,11 @@ def _built(workspace: Workspace, build: Build, where: Location, folder: str) -> 
         return None
     from nebula_review.engine.launching import building
 
-    file = File(plain(text), where, embedded=True) if build.inline or not path else File(plain(text), Location(path))
+    file = (
+        File(plain_lines(text), where, embedded=True)
+        if build.inline or not path
+        else File(plain_lines(text), Location(path))
+    )
     key = ("build", file, build.context, build.target, tuple(build.args.items()))
     built = workspace.once(key, lambda: building.build(workspace, file, build))
     return built and Contents(built.image._replace(app=folder), built.files.layers)
@@ -152,7 +156,7 @@ def _mounted(contents: Contents, service: Service) -> Contents:
     mounts = (
         Layer(
             "/" + posixpath.normpath(mount.target).lstrip("/"),
-            mount.source if mount.content is None else File(plain(mount.content), mount.where, embedded=True),
+            mount.source if mount.content is None else File(plain_lines(mount.content), mount.where, embedded=True),
         )
         for mount in sorted(service.mounts, key=lambda mount: len(mount.target))
         if mount.source is not None or mount.content is not None

@@ -2,8 +2,9 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from nebula_review.engine.container import Image
@@ -85,6 +86,22 @@ def framework(describer: Describer) -> Describer:
 
 def executable_of(argv: Argv) -> str:
     return posixpath.basename(argv[0]).rstrip("0123456789.") if argv else ""
+
+
+def operands(words: Argv, with_value: Container[str]) -> Argv:
+    """The words that are neither an option nor the value of one."""
+    pairs = pairwise(("", *words))
+    return tuple(word for before, word in pairs if not word.startswith("-") and before not in with_value)
+
+
+def past_options(words: Argv, with_value: Container[str] = ()) -> Argv:
+    """The words from the first operand on."""
+    at = 0
+    while at < len(words) and words[at].startswith("-"):
+        if words[at] == "--":
+            return words[at + 1 :]
+        at += 2 if words[at] in with_value else 1
+    return words[at:]
 
 
 def recognise(launch: Launch) -> Program | None:

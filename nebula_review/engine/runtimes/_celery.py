@@ -6,7 +6,7 @@ from nebula_review.engine.evidence.options import UNKNOWN, Option
 from nebula_review.engine.facts import Fact, Question, assumed, default, is_yes
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.programs import Backend, Schedule
-from nebula_review.engine.runtimes import Launch
+from nebula_review.engine.runtimes import Launch, operands
 from nebula_review.engine.runtimes._options import backend_of, environ_of, given, text_given
 
 if TYPE_CHECKING:
@@ -25,8 +25,7 @@ _USES_REDBEAT = Question(
 
 
 def subcommand(launch: Launch) -> str | None:
-    pairs = zip(launch.argv, launch.argv[1:], strict=False)
-    return next((word for before, word in pairs if not word.startswith("-") and before not in _TAKE_A_VALUE), None)
+    return next(iter(operands(launch.argv[1:], _TAKE_A_VALUE)), None)
 
 
 class CeleryApp:
@@ -39,7 +38,7 @@ class CeleryApp:
         self.name = (given(launch, "--app", "-A") or self.environ.get("CELERY_APP") or UNKNOWN).text or ""
         files = files_of(launch.site)
         if folder := text_given(launch, "--workdir"):
-            files = files._replace(workdir=files.absolute(folder))
+            files = files.inside(folder)
         modules = Modules(files, self.environ)
         self.settings: CelerySettings = read_celery_settings(modules, self.name, launch.site.image.app)
 

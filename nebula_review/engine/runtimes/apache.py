@@ -24,8 +24,7 @@ def apache(launch: Launch) -> Program | None:
     if launch.argv[0].endswith("ctl"):
         program = web_server(launch, "apache", "apachectl", handles("docker.shell"), Drain())
         return program._replace(alternatives=(_NO_SCRIPT,))
-    files = files_of(launch.site)
-    configs = (files.read(path) for pattern in _CONFIGS for path in files.glob(pattern))
+    configs = files_of(launch.site).read_matching(*_CONFIGS)
     limit = optional_limit(directive(configs, _SETTING, f"{_SETTING} {{}}"), "apache.signals", 0)
     signals = handles("apache.signals", SIGWINCH=DRAINS, SIGTERM=ABORTS, SIGINT=ABORTS, SIGHUP=IGNORES)
     return web_server(launch, "apache", "Apache", signals, Drain(limit))

@@ -61,7 +61,7 @@ class _Worker:
         # The first SIGINT is a warm stop too, but it ends with status 1.
         signals = {"SIGTERM": DRAINS, "SIGINT": DRAINS._replace(exit_code=1), "SIGQUIT": ABORTS}
         drain = Drain()
-        if (self.app.environ.get("REMAP_SIGTERM") or UNKNOWN).text == "SIGQUIT":
+        if self.app.environ.text("REMAP_SIGTERM") == "SIGQUIT":
             soft = optional_limit(self.options.get("worker_soft_shutdown_timeout"), "celery.worker.soft", 0)
             signals["SIGTERM"] = DRAINS if soft else ABORTS
             drain = Drain(soft, work.if_aborted, clean_exit_proves=soft is None)

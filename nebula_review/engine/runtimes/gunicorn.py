@@ -29,7 +29,7 @@ class _Settings:
         """Returns the file's name if gunicorn loads one that we cannot read in full."""
         files = files_of(launch.site)
         if folder := text_given(launch, "--chdir"):
-            files = files._replace(workdir=files.absolute(folder))
+            files = files.inside(folder)
         kind, _, path = (named or "gunicorn.conf.py").rpartition(":")
         file = files.read(path) or files_of(launch.site).read(path)
         if file is None and kind != "python":

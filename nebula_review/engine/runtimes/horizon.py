@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from nebula_review.engine.evidence.laravel.app import Laravel
-from nebula_review.engine.evidence.laravel.helpers import matches, plain
+from nebula_review.engine.evidence.laravel.helpers import enum_value, matches
 from nebula_review.engine.evidence.laravel.lanes import Lane
 from nebula_review.engine.evidence.php.values import Table, Value
 from nebula_review.engine.facts import Claim, Fact, Question, default
@@ -50,7 +50,7 @@ class _Supervisor:
         for each in lists:
             if each.text is None:
                 merged += (each.elements() or [Value()] * (len(merged) + 1))[len(merged) :]
-        texts = [plain(value).text for value in merged]
+        texts = [enum_value(value).text for value in merged]
         return [name for text in texts for name in ([Value()] if text is None else map(Value, text.split(",")))]
 
 

@@ -14,25 +14,25 @@ from nebula_review.engine.evidence.laravel.tasks import tasks_of
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import YES_OR_NO, Fact, Origin, Question, assumed, default, is_yes, unknown
 from nebula_review.engine.programs import App, Program, Signals, Task
-from nebula_review.engine.runtimes import Launch, Site, framework, runtime
+from nebula_review.engine.runtimes import Launch, Site, framework, operands, runtime
 from nebula_review.engine.runtimes._shapes import SIGNALS
 
 # These take their value as the next word.
 _PHP_OPTIONS = ("-c", "-d", "-z", "--define", "--php-ini")
 _OPTIONS = (
-    "backoff",
-    "delay",
-    "env",
-    "max-jobs",
-    "max-time",
-    "memory",
-    "name",
-    "queue",
-    "rest",
-    "sleep",
-    "stop-when-empty-for",
-    "timeout",
-    "tries",
+    "--backoff",
+    "--delay",
+    "--env",
+    "--max-jobs",
+    "--max-time",
+    "--memory",
+    "--name",
+    "--queue",
+    "--rest",
+    "--sleep",
+    "--stop-when-empty-for",
+    "--timeout",
+    "--tries",
 )
 _TELLTALES = ("AUTORUN_ENABLED", "CACHE_DRIVER", "CACHE_STORE", "INERTIA_SSR_URL", "QUEUE_CONNECTION")
 _PCNTL = Question(
@@ -70,7 +70,7 @@ class Artisan:
     def __init__(self, launch: Launch, start: int) -> None:
         self.prefix = launch.argv[:start]
         self.launch = launch._replace(argv=launch.argv[start:])
-        self.name, *self.arguments = _arguments(self.launch.argv) or ("list",)
+        self.name, *self.arguments = operands(self.launch.argv, _OPTIONS) or ("list",)
         self.where = launch.where
 
     @cached_property
@@ -205,11 +205,3 @@ def _artisan(launch: Launch) -> Artisan | None:
         if index and not is_option:
             return None
     return None
-
-
-def _arguments(argv: Argv) -> Argv:
-    def is_value(index: int) -> bool:
-        before = argv[index - 1] if index else ""
-        return before.startswith("--") and before[2:] in _OPTIONS
-
-    return tuple(word for index, word in enumerate(argv) if not word.startswith("-") and not is_value(index))

@@ -7,7 +7,7 @@ from nebula_review.engine.backends import conventional_backends
 from nebula_review.engine.facts import YES_OR_NO, Claim, Fact, Origin, Question, assumed, default, read_at
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Queue, Role, Signals, Work
-from nebula_review.engine.runtimes import Launch, executable_of, runtime
+from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
 from nebula_review.engine.runtimes._shapes import SIGNALS, ask_longest, web_server
 
 if TYPE_CHECKING:
@@ -42,9 +42,7 @@ def node(launch: Launch) -> Program | None:
 def _entry(launch: Launch) -> str | None:
     if launch.flag(*_NO_ENTRY_FILE):
         return None
-    pairs = zip(launch.argv, launch.argv[1:], strict=False)
-    words = (word for before, word in pairs if not word.startswith("-") and before not in _TAKE_A_VALUE)
-    return next((word for word in words if word != "run"), None)
+    return next((word for word in operands(launch.argv[1:], _TAKE_A_VALUE) if word != "run"), None)
 
 
 def _read(launch: Launch, entry: str) -> "Script | None":

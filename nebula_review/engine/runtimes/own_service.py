@@ -47,7 +47,7 @@ def own_worker(launch: Launch) -> Program | None:
 
 
 def _serve(launch: Launch) -> Program:
-    data = text_given(launch, "--data") or ((found := environ_of(launch.site).get("REVIEW_DATA")) and found.text)
+    data = text_given(launch, "--data") or environ_of(launch.site).text("REVIEW_DATA")
     program = one_off(launch, "nebula-review", "nebula-review serve")._replace(
         role=Role.STORE,
         overlap=Claim("It locks its data folder, so a second one refuses to start."),

@@ -58,8 +58,7 @@ def _named_config(launch: Launch) -> File | None:
 
 
 def _in_configs(launch: Launch) -> Option | None:
-    files = files_of(launch.site)
-    stock = (files.read(path) for pattern in _CONFIGS for path in files.glob(pattern))
+    stock = files_of(launch.site).read_matching(*_CONFIGS)
     return directive([*stock, _named_config(launch)], _SETTING, _TEMPLATE)
 
 

@@ -39,7 +39,7 @@ def puma(launch: Launch) -> Program | None:
     files, named = files_of(launch.site), None if under_rails else text_given(launch, "--config", "-C")
     environment = (given(launch, "--environment", "-e") or rails_environment(environ_of(launch.site))).text
     paths = [named] if named else [f"config/puma/{environment}.rb", "config/puma.rb"]
-    file = next(filter(None, map(files.read, paths)), None)
+    file = files.read_first(*paths)
     settings = settings_in(launch, file)
     limit = _limit(launch, settings, None if file or named == "-" else named)
     reraises = settings.get("raise_exception_on_sigterm", UNKNOWN).value is not False

@@ -49,6 +49,6 @@ def _costs(launch: Launch) -> list[Claim]:
     if environ.get("QILBEE_STOP_TIMEOUT_SECONDS"):
         text = "`QILBEE_STOP_TIMEOUT_SECONDS` does nothing in the container: it is a shell variable for `docker stop`."
         costs.append(Claim(text, ("qilbee.stop",)))
-    if (level := environ.get("RUST_LOG")) and (level.text or "").lower() in ("warn", "error", "off"):
+    if (environ.text("RUST_LOG") or "").lower() in ("warn", "error", "off"):
         costs.append(Claim("`RUST_LOG` hides that line, so no stop can be proved clean.", ("qilbee.exit",)))
     return costs

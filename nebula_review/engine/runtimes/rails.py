@@ -46,7 +46,7 @@ def _wipes(launch: Launch, tasks: list[str]) -> Fact[str] | None:
 
 
 def _has_lock(launch: Launch) -> bool:
-    url = (environ_of(launch.site).get("DATABASE_URL") or UNKNOWN).text or ""
+    url = environ_of(launch.site).text("DATABASE_URL") or ""
     config = [files_of(launch.site).read("config/database.yml")]
     locks, adapter = ((directive(config, f"{key}:") or UNKNOWN).text for key in ("advisory_locks", "adapter"))
     return locks != "false" and "advisory_locks=false" not in url and not (url or adapter or "").startswith("sqlite")

@@ -2,7 +2,7 @@
 
 from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.evidence.filesystem import File
-from nebula_review.engine.evidence.options import UNKNOWN, Option, rails_environment
+from nebula_review.engine.evidence.options import Option, rails_environment
 from nebula_review.engine.facts import Claim, default, read_at
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.problems import UnreadableError
@@ -47,7 +47,7 @@ def _timeout(launch: Launch) -> Limit:
         return option.limit(_TIMEOUT)
     files, named = files_of(launch.site), text_given(launch, "--config", "-C")
     paths = [named] if named else ["config/sidekiq.yml", "config/sidekiq.yml.erb"]
-    file = next(filter(None, map(files.read, paths)), None)
+    file = files.read_first(*paths)
     unseen_file = None if file else named or next(filter(files.is_file, paths), None)
     try:
         if option := file and _in_yaml(launch, file):
@@ -77,8 +77,8 @@ def _in_yaml(launch: Launch, file: File) -> Option | None:
 
 def _redis(launch: Launch) -> Backend:
     files, environ = files_of(launch.site), environ_of(launch.site)
-    settings = settings_in(launch, *map(files.read, files.glob("config/initializers/*sidekiq*.rb")))
+    settings = settings_in(launch, *files.read_matching("config/initializers/*sidekiq*.rb"))
     if written := next((option for name, option in settings.items() if name.endswith(".redis")), None):
         return backend_of(launch.site, "queue", written.entries.get("url"))
-    provider = (environ.get("REDIS_PROVIDER") or UNKNOWN).text
+    provider = environ.text("REDIS_PROVIDER")
     return backend_of(launch.site, "queue", environ.get(provider or "REDIS_URL"))

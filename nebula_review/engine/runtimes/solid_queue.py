@@ -1,6 +1,5 @@
 """Solid Queue, which returns unfinished jobs to the queue after `shutdown_timeout`."""
 
-from nebula_review.engine.evidence.options import UNKNOWN
 from nebula_review.engine.facts import Claim, default
 from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Limit, Program, Role, Schedule, Work
@@ -54,12 +53,7 @@ def solid_queue(launch: Launch) -> Program | None:
 
 
 def _has_recurring_tasks(launch: Launch) -> bool:
-    skipped = (environ_of(launch.site).get("SOLID_QUEUE_SKIP_RECURRING") or UNKNOWN).text not in (
-        None,
-        "",
-        "false",
-        "0",
-    )
+    skipped = environ_of(launch.site).text("SOLID_QUEUE_SKIP_RECURRING") not in (None, "", "false", "0")
     if skipped or launch.flag("--skip-recurring"):
         return False
     file = files_of(launch.site).read(text_given(launch, "--recurring_schedule_file") or "config/recurring.yml")

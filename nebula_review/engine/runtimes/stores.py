@@ -1,7 +1,6 @@
 """Stock databases. They recover from a kill by themselves, so no rule asks for a longer grace."""
 
 from nebula_review.engine.evidence.images import reference
-from nebula_review.engine.evidence.options import UNKNOWN
 from nebula_review.engine.facts import Claim, Fact, assumed
 from nebula_review.engine.programs import DRAINS, Program, Role, Signals, Store
 from nebula_review.engine.runtimes import Launch, executable_of, recognise, runtime
@@ -56,7 +55,7 @@ def stock_store(launch: Launch, name: str, signals: Fact[Signals], store: Store)
 
 @runtime("postgres")
 def postgres(launch: Launch) -> Program:
-    data = text_given(launch, "-D") or (environ_of(launch.site).get("PGDATA") or UNKNOWN).text
+    data = text_given(launch, "-D") or environ_of(launch.site).text("PGDATA")
     signals = handles("postgres.stop", SIGINT=DRAINS, SIGTERM=DRAINS)
     return stock_store(launch, "PostgreSQL", signals, Store("postgres", data or "/var/lib/postgresql/data"))
 

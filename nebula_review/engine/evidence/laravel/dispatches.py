@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from nebula_review.engine.evidence.laravel.helpers import LaravelInterpreter, Settings, is_facade, plain
+from nebula_review.engine.evidence.laravel.helpers import LaravelInterpreter, Settings, enum_value, is_facade
 from nebula_review.engine.evidence.php import nodes as php
 from nebula_review.engine.evidence.php.calls import NO_ARGUMENTS, UNSEEN_ARGUMENTS
 from nebula_review.engine.evidence.php.objects import Arguments, ClassName, Closure, Frame, Instance
@@ -132,13 +132,13 @@ class Dispatches(LaravelInterpreter):
 
     def _register(self, name: str, arguments: Arguments, where: Location) -> None:
         """`Queue::route()` sends a class's jobs elsewhere, and `Queue::forward()` a queue's."""
-        subject = plain(arguments(0, "class" if name == "route" else "queue"))
+        subject = enum_value(arguments(0, "class" if name == "route" else "queue"))
         routes = self._registered if name == "route" else self._forwarded
         if isinstance(subject.data, Table):
             routes.update(dict.fromkeys(map(str, subject.data.entries), Route(Value(), Value(), where)))
         elif subject.text:
             queue = arguments(1, "queue" if name == "route" else "to")
-            routes[subject.text] = Route(plain(arguments(2, "connection")), plain(queue), where)
+            routes[subject.text] = Route(enum_value(arguments(2, "connection")), enum_value(queue), where)
 
     def _start(self, class_name: str, where: Location, frame: Frame) -> Value:
         if class_name in ("self", "static") and frame.within:
@@ -169,7 +169,7 @@ class Dispatches(LaravelInterpreter):
             self._route(sendings, "connection", arguments(2, "connection"), where)
 
     def _route(self, sendings: Iterable[_Sending], part: str, value: Value, where: Location) -> None:
-        change = Route(*((_NOT_SET, plain(value)) if part == "queue" else (plain(value), _NOT_SET)), where)
+        change = Route(*((_NOT_SET, enum_value(value)) if part == "queue" else (enum_value(value), _NOT_SET)), where)
         for sending in sendings:
             kept = sending.routes if self.doubts > sending.doubts else []
             sending.routes = [*kept, *(change.over(route) for route in sending.routes)][:_MAX_ROUTES]

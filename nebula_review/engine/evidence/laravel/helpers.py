@@ -39,11 +39,11 @@ def slug(title: str, separator: str) -> str:
 def strings_in(arguments: Arguments) -> list[str] | None:
     """Names that are given either as one array or one by one. None if any is unknown."""
     values = arguments(0).elements() if isinstance(arguments(0).data, Table) else list(arguments.values.values())
-    texts = [plain(value).text for value in values or ()]
+    texts = [enum_value(value).text for value in values or ()]
     return None if values is None or None in texts else [text or "" for text in texts]
 
 
-def plain(value: Value) -> Value:
+def enum_value(value: Value) -> Value:
     """Laravel takes a case of an enum wherever it takes a name."""
     return value._replace(data=value.data.value.data) if isinstance(value.data, Case) else value
 

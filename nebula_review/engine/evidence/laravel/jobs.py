@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nebula_review.engine.evidence.laravel.app import Laravel
 from nebula_review.engine.evidence.laravel.dispatches import Dispatches, Route
-from nebula_review.engine.evidence.laravel.helpers import LaravelInterpreter, Settings, plain
+from nebula_review.engine.evidence.laravel.helpers import LaravelInterpreter, Settings, enum_value
 from nebula_review.engine.evidence.php import nodes as php
 from nebula_review.engine.evidence.php.calls import NO_ARGUMENTS, UNSEEN_ARGUMENTS
 from nebula_review.engine.evidence.php.codebase import Codebase
@@ -106,7 +106,7 @@ class _Reader(LaravelInterpreter):
         # A notification may name a queue for each of its channels.
         by_channel = self._asked(instance, "viaqueues")
         channels = [] if by_channel is None else by_channel.elements() or [Value()] * bool(by_channel.truth is None)
-        routes = [own._replace(queue=plain(each), where=each.where or own.where) for each in channels]
+        routes = [own._replace(queue=enum_value(each), where=each.where or own.where) for each in channels]
         routes += (route._replace(certain=route.certain and not channels) for route in dispatches.routes(of, own))
         tries = Value(0) if self._has(of, "retryuntil") else self._setting(instance, "tries", "tries")
         return Job(php.short_name(of.name), self._setting(instance, "timeout"), tries, tuple(routes))
@@ -141,4 +141,4 @@ class _Reader(LaravelInterpreter):
         value = next(filter(None, returned), instance.properties.get(name) if is_public else None)
         if value is None or value.data is None:
             value = self.declared(instance.of, name, declarations)
-        return plain(value or Value(None))
+        return enum_value(value or Value(None))

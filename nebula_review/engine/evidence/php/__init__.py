@@ -1,1 +1,1 @@
-"""Reads PHP without running it. Only `parser` imports tree-sitter, and only once there is a file to read."""
+"""Reads PHP without running it. `parser`, and with it tree-sitter, is imported only once there is a file to read."""

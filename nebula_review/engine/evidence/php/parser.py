@@ -7,7 +7,8 @@ from tree_sitter import Language, Parser
 from tree_sitter import Node as Syntax
 
 from nebula_review.engine.evidence.php import nodes as php
-from nebula_review.engine.evidence.php.syntax import MAX_DEPTH, Converter, TooDeepError, line_of, parts_of, text_of
+from nebula_review.engine.evidence.php.syntax import MAX_DEPTH, Converter, TooDeepError
+from nebula_review.engine.evidence.syntax_nodes import line_of, parts_of, text_of
 from nebula_review.engine.workspace import Workspace
 
 _LANGUAGE = Language(tree_sitter_php.language_php())

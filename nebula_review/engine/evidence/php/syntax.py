@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from tree_sitter import Node as Syntax
 
 from nebula_review.engine.evidence.php import nodes as php
+from nebula_review.engine.evidence.syntax_nodes import line_of, parts_of, text_of
 
 MAX_DEPTH = 200
 
@@ -18,18 +19,6 @@ _DECLARATIONS = ("_declaration", "function_definition", "namespace_definition", 
 
 class TooDeepError(Exception):
     pass
-
-
-def text_of(node: Syntax | None) -> str:
-    return (node.text or b"").decode() if node else ""
-
-
-def line_of(node: Syntax) -> int:
-    return node.start_point[0] + 1
-
-
-def parts_of(node: Syntax | None) -> list[Syntax]:
-    return [child for child in node.named_children if child.type != "comment"] if node else []
 
 
 class Converter:

@@ -48,7 +48,7 @@ def effect_of(argv: Argv, stdin: str, files: FileSystem, where: Location) -> Eff
         case "rm", _:
             return Effect(files.without(*operands))
         case "cd", [path]:
-            return Effect(files._replace(workdir=files.absolute(path)))
+            return Effect(files.inside(path))
         case "pwd", []:
             return Effect(files, files.workdir)
         case "dirname", [path]:

@@ -4,9 +4,10 @@ from nebula_review.engine.container import Child, Link, programs_in
 from nebula_review.engine.deployment import Restart
 from nebula_review.engine.evidence.crontab import Entry, entries
 from nebula_review.engine.facts import Claim, Fact, default, unknown
-from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
+from nebula_review.engine.launching.calls import Call, Started, wrapper
 from nebula_review.engine.launching.starting import start, unseen
 from nebula_review.engine.programs import DRAINS, Program, Role, Schedule, Signals, Task
+from nebula_review.engine.runtimes import past_options
 
 MAX_ENTRIES = 200
 
@@ -40,8 +41,7 @@ def service(call: Call) -> Started | None:
 
 
 def _entries(call: Call, patterns: tuple[str, ...], *, names_users: bool) -> list[Entry]:
-    files = (call.files.read(path) for pattern in patterns for path in call.files.glob(pattern))
-    return [entry for file in files if file for entry in entries(file, names_users=names_users)]
+    return [entry for file in call.files.read_matching(*patterns) for entry in entries(file, names_users=names_users)]
 
 
 def _scheduling(call: Call, found: list[Entry], *, waits: bool) -> Started:

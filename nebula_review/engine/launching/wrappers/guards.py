@@ -1,8 +1,9 @@
 """Programs that run a short command under a lock or a time limit."""
 
-from nebula_review.engine.launching.calls import NOTHING, Call, Started, past_options, wrapper
+from nebula_review.engine.launching.calls import NOTHING, Call, Started, wrapper
 from nebula_review.engine.launching.starting import start
 from nebula_review.engine.programs import Program
+from nebula_review.engine.runtimes import past_options
 
 
 @wrapper("flock", "s6-setlock", "timeout")

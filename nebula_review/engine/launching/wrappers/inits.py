@@ -3,8 +3,9 @@
 from nebula_review.engine.container import Child, Link
 from nebula_review.engine.deployment import SIGNAL_NUMBERS
 from nebula_review.engine.facts import default
-from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
+from nebula_review.engine.launching.calls import Call, Started, wrapper
 from nebula_review.engine.launching.starting import resident
+from nebula_review.engine.runtimes import past_options
 
 
 @wrapper("tini", "tini-static", "docker-init", "dumb-init", "catatonit")

@@ -4,8 +4,9 @@ import re
 from itertools import takewhile
 
 from nebula_review.engine.deployment import Argv
-from nebula_review.engine.launching.calls import NOTHING, Call, Started, past_options, wrapper
+from nebula_review.engine.launching.calls import NOTHING, Call, Started, wrapper
 from nebula_review.engine.launching.starting import WAITERS, start
+from nebula_review.engine.runtimes import past_options
 
 # For each: the options that take a value, and how many operands come before the command.
 _LAUNCHERS: dict[str, tuple[Argv, int]] = {

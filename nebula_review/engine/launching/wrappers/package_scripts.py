@@ -8,8 +8,9 @@ from nebula_review.engine.evidence.filesystem import File
 from nebula_review.engine.evidence.package_json import Package, read_package
 from nebula_review.engine.facts import assumed, default
 from nebula_review.engine.findings import Advice
-from nebula_review.engine.launching.calls import Call, Node, Started, past_options, wrapper
+from nebula_review.engine.launching.calls import Call, Node, Started, wrapper
 from nebula_review.engine.launching.starting import start
+from nebula_review.engine.runtimes import past_options
 
 _FOLDER_OPTIONS = ("--prefix", "--cwd", "--dir", "-C")
 _OTHER_PACKAGE = ("-w", "--workspace", "--workspaces", "--filter", "-F", "-r", "workspace", "workspaces")

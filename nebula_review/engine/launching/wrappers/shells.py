@@ -1,9 +1,10 @@
 """sh and bash, with `-c` or a script."""
 
 from nebula_review.engine.evidence.filesystem import File
-from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
+from nebula_review.engine.launching.calls import Call, Started, wrapper
 from nebula_review.engine.launching.files import SHELLS, find_script
 from nebula_review.engine.launching.starting import start, unseen
+from nebula_review.engine.runtimes import past_options
 
 
 @wrapper(*SHELLS)

@@ -2,8 +2,9 @@
 
 from nebula_review.engine.container import Child, Link
 from nebula_review.engine.findings import Advice
-from nebula_review.engine.launching.calls import Call, Started, past_options, wrapper
+from nebula_review.engine.launching.calls import Call, Started, wrapper
 from nebula_review.engine.launching.starting import start
+from nebula_review.engine.runtimes import past_options
 
 
 @wrapper("su", "runuser")
