@@ -12,6 +12,7 @@ from nebula_review.engine.launching.files import files_of
 from nebula_review.engine.launching.sites import contents_of
 from nebula_review.engine.launching.starting import resident
 from nebula_review.engine.launching.values import note_unread
+from nebula_review.engine.launching.wrappers.entrypoints import unseen_entrypoint
 from nebula_review.engine.programs import App, Program
 from nebula_review.engine.runtimes import Site
 from nebula_review.engine.runtimes.unknown import unrecognised
@@ -56,10 +57,8 @@ def container_for(site: Site, process: Process, app: App | None) -> Container:
     except TooMuchWorkError as error:
         note_unread(site.workspace, where, str(error))
         root, started = unrecognised(call.launch), Started(None, opaque=True)
-    if site.image.entrypoint.value is None and process.entrypoint is None and "AUTORUN_ENABLED" in site.variables:
-        from nebula_review.engine.runtimes import laravel_autorun
-
-        started = started.after(Started(None, before=laravel_autorun.start_up(call._replace(argv=argv).launch)))
+    if site.image.entrypoint.value is None and process.entrypoint is None:
+        started = started.after(unseen_entrypoint(call._replace(argv=argv)))
     signal = process.stop_signal or site.image.stop_signal
     # A cron in the background that runs none of the app's schedulers is the system's housekeeping.
     left = tuple(job for job in started.left if not (isinstance(job, Program) and job.runtime == "cron"))

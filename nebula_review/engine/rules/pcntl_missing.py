@@ -24,7 +24,7 @@ from collections.abc import Iterator
 
 from nebula_review.engine.findings import Advice, Finding
 from nebula_review.engine.rules import OneProcess, process_rule
-from nebula_review.engine.runtimes.laravel_jobs import Consumer
+from nebula_review.engine.runtimes.laravel.jobs import Consumer
 from nebula_review.engine.wording import seconds
 
 

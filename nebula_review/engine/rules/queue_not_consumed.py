@@ -32,7 +32,7 @@ from nebula_review.engine.model import Workload
 from nebula_review.engine.programs import Program, Role
 from nebula_review.engine.rules import OneEnvironment, environment_rule
 from nebula_review.engine.rules._laravel import keeps_running, laravel_workloads, may_hide_programs
-from nebula_review.engine.runtimes.laravel_jobs import Consumer
+from nebula_review.engine.runtimes.laravel.jobs import Consumer
 from nebula_review.engine.wording import listed, named
 
 

@@ -30,7 +30,7 @@ from nebula_review.engine.model import Workload
 from nebula_review.engine.programs import Role
 from nebula_review.engine.rules import OneEnvironment, environment_rule
 from nebula_review.engine.rules._laravel import laravel_workloads
-from nebula_review.engine.runtimes import inertia
+from nebula_review.engine.runtimes.laravel import inertia
 
 _ADDRESS = re.compile(r"(https?)://(\[::1\]|[A-Za-z0-9_.-]+)(?::([0-9]{1,5}))?(?:/.*)?")
 _ITSELF = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")

@@ -1,7 +1,7 @@
 """The entrypoints that public images bring. Each ends in `exec`."""
 
 from nebula_review.engine.evidence.images import SERVERSIDEUP_ENTRYPOINT, public_image
-from nebula_review.engine.launching.calls import Call, Started, wrapper
+from nebula_review.engine.launching.calls import NOTHING, Call, Started, wrapper
 from nebula_review.engine.launching.starting import start
 
 
@@ -16,11 +16,19 @@ def official(call: Call) -> Started | None:
 
 @wrapper(SERVERSIDEUP_ENTRYPOINT)
 def serversideup(call: Call) -> Started | None:
-    from nebula_review.engine.runtimes import laravel_autorun
-
     main = _hand_over(call, "php")
-    autorun = Started(None, before=laravel_autorun.start_up(call.running(call.argv[1:]).launch))
-    return main and main.after(autorun, *_own_scripts(call))
+    return main and main.after(_autorun(call.running(call.argv[1:])), *_own_scripts(call))
+
+
+def unseen_entrypoint(call: Call) -> Started:
+    """What an entrypoint that we cannot see runs first. Only serversideup's reads this variable."""
+    return _autorun(call) if "AUTORUN_ENABLED" in call.site.variables else NOTHING
+
+
+def _autorun(call: Call) -> Started:
+    from nebula_review.engine.runtimes.laravel import autorun  # which imports this package
+
+    return Started(None, before=autorun.start_up(call.launch))
 
 
 def _own_scripts(call: Call) -> list[Started]:

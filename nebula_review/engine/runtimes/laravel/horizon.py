@@ -9,7 +9,7 @@ from nebula_review.engine.evidence.php.values import Table, Value
 from nebula_review.engine.facts import Claim, Fact, Question, default
 from nebula_review.engine.programs import DRAINS, FOREVER, Drain, Limit, Program, Role
 from nebula_review.engine.runtimes.laravel import Artisan, artisan_command
-from nebula_review.engine.runtimes.laravel_jobs import SKEW, Consumer, Intake, intake, overlap
+from nebula_review.engine.runtimes.laravel.jobs import SKEW, Consumer, Intake, intake, overlap
 from nebula_review.engine.wording import named, seconds
 
 _CONFIG = "laravel.horizon.config"

@@ -6,7 +6,7 @@ from nebula_review.engine.facts import Claim, Fact, default
 from nebula_review.engine.programs import Program
 from nebula_review.engine.runtimes import Launch
 from nebula_review.engine.runtimes.laravel import Artisan
-from nebula_review.engine.runtimes.laravel_commands import migrate
+from nebula_review.engine.runtimes.laravel.commands import migrate
 
 _MIGRATION = "AUTORUN_LARAVEL_MIGRATION"
 _MODE = f"{_MIGRATION}_MODE"

@@ -8,7 +8,7 @@ from nebula_review.engine.facts import Claim, Fact, read_at, unknown
 from nebula_review.engine.programs import DRAINS, FOREVER, Drain, Limit, Program, Role, Signals
 from nebula_review.engine.runtimes._shapes import ask_longest
 from nebula_review.engine.runtimes.laravel import Artisan, artisan_command
-from nebula_review.engine.runtimes.laravel_jobs import SKEW, Consumer, Intake, intake, overlap
+from nebula_review.engine.runtimes.laravel.jobs import SKEW, Consumer, Intake, intake, overlap
 
 _OPTIONS = "laravel.worker.options"
 _HANDLED_SINCE = {"SIGTERM": (0, 0), "SIGQUIT": (9, 24), "SIGINT": (12, 22)}
