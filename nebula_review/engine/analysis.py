@@ -31,7 +31,7 @@ def analyse(model: Model, index: int) -> Analysis:
     return Analysis(verdict(workload, stop), findings, rationale, [fact for fact in facts if fact.question])
 
 
-def preview(model: Model, index: int, analysis: Analysis) -> Verdict:
+def preview(model: Model, analysis: Analysis) -> Verdict:
     """The row before the rules that compare processes have run."""
     severities = (with_policy(rule_id, finding, model.policy).severity for rule_id, finding in analysis.findings)
     return {**analysis.verdict, "severity": worst(severities)}

@@ -86,6 +86,11 @@ class Placed(NamedTuple):
     def copies(self) -> int:
         return math.prod(child.copies.value for _, child in self.path if child.copies)
 
+    @property
+    def own_signal(self) -> Fact[str] | None:
+        """The signal that a supervisor sends it in place of the container's."""
+        return next((child.signal for _, child in reversed(self.path) if child.signal), None)
+
 
 def programs_in(node: Link | Program, path: tuple[tuple[Link, Child], ...] = ()) -> Iterator[Placed]:
     if isinstance(node, Program):

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar, cast
 
 T = TypeVar("T")
+Seconds = TypeVar("Seconds", bound=float | None)
 T_co = TypeVar("T_co", covariant=True)
 
 QuestionKind = Literal["seconds", "choice", "version", "program"]
@@ -97,9 +98,9 @@ def any_of(truths: Iterable[bool | None]) -> bool | None:
     return True if True in seen else None if None in seen else False
 
 
-def in_seconds(fact: Fact[float | None]) -> Fact[float | None]:
+def in_seconds(fact: Fact[Seconds]) -> Fact[Seconds]:
     """A report shows a float as seconds, and an int as a count."""
-    return fact.to(float(fact.value)) if type(fact.value) is int else fact
+    return fact.to(cast(Seconds, float(fact.value))) if type(fact.value) is int else fact
 
 
 def cites(*facts: Fact[object]) -> tuple[str, ...]:

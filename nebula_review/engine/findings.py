@@ -49,6 +49,9 @@ class Advice(NamedTuple):
     or_line: str = ""  # replaces the whole line where `find` is not in it, as in `5 * 60`
 
 
+Repair = tuple[Remedy | None, tuple[Advice, ...]]
+
+
 class Finding(NamedTuple):
     severity: Severity
     headline: str  # the harm, as a clause: "the worker can be killed in the middle of a job"

@@ -9,7 +9,7 @@ from nebula_review.engine.deployment import Environment, Process, Service
 from nebula_review.engine.inputs import Answer, Policy
 from nebula_review.engine.platforms.base import Platform
 from nebula_review.engine.problems import Problem
-from nebula_review.engine.programs import Backend
+from nebula_review.engine.programs import Backend, Program
 
 
 class Workload(NamedTuple):
@@ -22,6 +22,11 @@ class Workload(NamedTuple):
     programs: tuple[Placed, ...]
     backends: tuple[Backend, ...]
     siblings: range  # the indexes of its service's workloads, its own included
+
+    @property
+    def all_programs(self) -> tuple[Program, ...]:
+        """Those that run at its start, and those that stay."""
+        return (*self.container.start_up, *(placed.program for placed in self.programs))
 
 
 class Model(NamedTuple):

@@ -10,6 +10,11 @@ from nebula_review.engine.findings import Advice
 
 FOREVER = math.inf
 
+# The labels of `Program.signals` and `Schedule.locked`.
+SIGNALS = "Signals that it handles"
+LOCKED = "Every task is locked"
+
+
 Purpose = Literal["database", "queue", "locks", "cache", "logs"]
 
 
@@ -77,6 +82,10 @@ class Drain(NamedTuple):
     clean_exit_proves: bool = True  # False where it also exits that way after cutting work
     limit_line: str | None = None  # in its log, this shows a `limit` that a file we have not seen gave it
 
+    @property
+    def lag_seconds(self) -> float:
+        return (self.lag.seconds.value or 0) if self.lag else 0
+
 
 class Backend(NamedTuple):
     """Something outside the container that holds state."""
@@ -90,6 +99,11 @@ class Backend(NamedTuple):
     variable: str | None = None  # the one that holds its address
     identity: str | None = None  # that variable's identity, where the address itself cannot be seen
     per_container: bool = False
+
+    @property
+    def is_private(self) -> bool:
+        """Each container surely has its own."""
+        return self.per_container and self.driver.certain
 
 
 class Queue(NamedTuple):
@@ -184,7 +198,6 @@ class Program(NamedTuple):
 class App(NamedTuple):
     """What a service's code says, whichever of its programs run."""
 
-    framework: str
     backends: tuple[Backend, ...] = ()
     schedule: Schedule | None = None
     details: object = None

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from nebula_review.engine.backends import Address, address_of, is_own
 from nebula_review.engine.deployment import Variable
+from nebula_review.engine.facts import Origin
 from nebula_review.engine.model import Workload
 from nebula_review.engine.programs import Backend
 
@@ -49,7 +50,7 @@ def credential_uses(workloads: Sequence[Workload], production: Sequence[Workload
 
 def _target(workload: Workload, backend: Backend) -> Target | None:
     address = None if is_own(backend, workload.environment) else address_of(backend)
-    return (address, backend.namespace) if address and backend.driver.origin != "assumed" else None
+    return (address, backend.namespace) if address and backend.driver.origin is not Origin.ASSUMED else None
 
 
 def _hosts_from_outside(production: Sequence[Workload]) -> dict[str, str]:

@@ -109,7 +109,7 @@ class _Walk(NamedTuple):
 
     def _drain(self, placed: Placed, signal: str, at: float, exit_code: int) -> Stop:
         work, drain = placed.program.work, placed.program.drain
-        lag = (drain.lag.seconds.value or 0) if drain.lag else 0
+        lag = drain.lag_seconds
         if work is None:
             done: float | None = at
         elif self.remaining is None:

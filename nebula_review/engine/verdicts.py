@@ -168,12 +168,11 @@ def overlap_clause(program: Program) -> str:
 
 def _hangs_on_unseen_signal(outcome: Outcome, workload: Workload) -> bool:
     """An image that is built for nginx nearly always names the signal that suits it."""
-    is_translated = any(child.signal for _, child in outcome.placed.path)
     goes_badly = outcome.response not in (Response.DRAINS, Response.UNREACHED)
     return (
         goes_badly
         and bool(outcome.program.draining_signals)
-        and not (is_translated or workload.container.signal.certain)
+        and not (outcome.placed.own_signal or workload.container.signal.certain)
     )
 
 

@@ -12,7 +12,8 @@ def seconds(value: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+    plural = f"{noun}es" if noun.endswith("ss") else f"{noun}s"
+    return f"{number} {noun if number == 1 else plural}"
 
 
 def listed(items: Iterable[str], most: int = 6) -> str:

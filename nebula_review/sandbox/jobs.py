@@ -83,9 +83,7 @@ def apply_and_review(platform: str, inputs: Inputs, changes: Sequence[ChangeRow]
 def _analyse_one(model: Model, index: int) -> Result:
     try:
         analysis = engine.analyse(model, index)
-        return Result(
-            _pack([pickle.dumps(part) for part in analysis]), storable(engine.preview(model, index, analysis))
-        )
+        return Result(_pack([pickle.dumps(part) for part in analysis]), storable(engine.preview(model, analysis)))
     except Exception as error:
         return Result(failure=describe(error))
 

@@ -26,12 +26,8 @@ def _answer(report: Report, findings: list[FindingRow], failed: int) -> tuple[St
     if report["platform"] is None:
         return "unreadable", "The file could not be read", f"Line {problems[0]['line']}: {problems[0]['message']}"
     if failed:
-        processes = "1 process" if failed == 1 else f"{failed} processes"
-        return (
-            "incomplete",
-            f"Incomplete: {processes} could not be analysed",
-            "What is shown holds, but more may be wrong.",
-        )
+        headline = f"Incomplete: {counted(failed, 'process')} could not be analysed"
+        return "incomplete", headline, "What is shown holds, but more may be wrong."
     verdicts: tuple[tuple[str, Status, str], ...] = (
         ("error", "unsafe", "Not safe to deploy"),
         ("warning", "attention", "Needs a look"),
@@ -65,6 +61,5 @@ def _without_alarm(report: Report) -> tuple[Status, str, str]:
     questions = sum(not question["answered"] for question in report["questions"])
     doubt = f"{counted(questions, 'open question')} could change this." if questions else "Nothing is left to ask."
     if strangers:
-        some = "1 process" if len(strangers) == 1 else f"{len(strangers)} processes"
-        return "safe", f"No fault found, but {some} could not be judged", doubt
+        return "safe", f"No fault found, but {counted(len(strangers), 'process')} could not be judged", doubt
     return "safe", "No fault found in what we could see" if questions else "Safe to deploy", doubt

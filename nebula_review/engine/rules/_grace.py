@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nebula_review.engine.container import Link
 from nebula_review.engine.facts import Fact, Origin
-from nebula_review.engine.findings import Advice, Need, Remedy, Setting
+from nebula_review.engine.findings import Advice, Need, Remedy, Repair, Setting
 from nebula_review.engine.inputs import Policy
 from nebula_review.engine.programs import FOREVER, Limit, Program, Response, Role, Work
 from nebula_review.engine.rules import OneProcess
@@ -62,7 +62,7 @@ def demands(root: Link | Program, signal: str, policy: Policy) -> list[Demand]:
         own = program.drain.limit
         if own and own.seconds.value is not None and (bound.value is None or outcome.cut_by == own):
             bound, margin = own.seconds, THIN_MARGIN
-        lag = (program.drain.lag.seconds.value or 0) if program.drain.lag else 0
+        lag = program.drain.lag_seconds
         if bound.value and bound.value < FOREVER:
             found.append(Demand(outcome, work, bound, bound.value, lag if lag < FOREVER else 0, margin))
     return found
@@ -80,16 +80,16 @@ def grace_need(subject: OneProcess, root: Link | Program, signal: str) -> Need |
     return Need(Setting.GRACE, int(seconds), workload.service.name, workload.process.name)
 
 
-def raise_limit(limit: Limit, value: int, service: str, title: str, reason: str) -> Remedy | Advice:
+def raise_limit(limit: Limit, value: int, service: str, title: str, reason: str) -> Repair:
     """A change where a variable sets the limit, and advice where a file of the app does."""
     if limit.variable:
-        return Remedy(title, reason, (Need(Setting.VARIABLE, str(value), service, name=limit.variable),))
+        return Remedy(title, reason, (Need(Setting.VARIABLE, str(value), service, name=limit.variable),)), ()
     fact = limit.seconds
     line = limit.template.replace("{}", str(value))
     text = f"Set `{line.removesuffix(',')}`. {reason}" if line else f"Raise {fact.label} to {value} s. {reason}"
     if fact.origin is Origin.READ and fact.value is not None:
-        return Advice(title, text, fact.where, f"{fact.value:.0f}", str(value), line)
-    return Advice(title, text, fact.where, snippet=line)
+        return None, (Advice(title, text, fact.where, find=f"{fact.value:.0f}", snippet=str(value), or_line=line),)
+    return None, (Advice(title, text, fact.where, snippet=line),)
 
 
 def raise_limit_step(limit: Limit, value: int) -> str:

@@ -31,7 +31,7 @@ class Migrator(NamedTuple):
     @property
     def has_working_lock(self) -> bool:
         store = self.migration.lock_store
-        return self.migration.lock != "none" and not (store and store.per_container and store.driver.certain)
+        return self.migration.lock != "none" and not (store and store.is_private)
 
 
 class Migrating(NamedTuple):
@@ -61,7 +61,7 @@ class Migrating(NamedTuple):
 
 
 def migrations_in(workload: Workload) -> Iterator[tuple[Program, Migration]]:
-    for program in (*workload.container.start_up, *(placed.program for placed in workload.programs)):
+    for program in workload.all_programs:
         if program.migration:
             yield program, program.migration
 
@@ -106,7 +106,7 @@ def next_step(group: Migrating, subject: OneEnvironment) -> str:
 
 def _has_own_database(workload: Workload) -> bool:
     databases = [one for one in workload.backends if one.purpose == "database" and one.driver.value != "redis"]
-    return bool(databases) and all(one.per_container and one.driver.certain for one in databases)
+    return bool(databases) and all(one.is_private for one in databases)
 
 
 def _data_on_volume(workload: Workload) -> bool:

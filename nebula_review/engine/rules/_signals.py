@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from nebula_review.engine.container import Link, Placed
+from nebula_review.engine.container import Link
 from nebula_review.engine.findings import Need, Setting
 from nebula_review.engine.model import Workload
 from nebula_review.engine.programs import Response
@@ -18,11 +18,6 @@ def sits_out(workload: Workload) -> Link | None:
     return next((link for link in links if link.supervises and signal in link.ignores), None)
 
 
-def is_translated(placed: Placed) -> bool:
-    """A supervisor sends it a signal of its own choosing."""
-    return any(child.signal for _, child in placed.path)
-
-
 def drains_once_mended(subject: OneProcess, outcome: Outcome) -> bool:
     """It drains, or a change of the config can make it. What it then lacks is better said with that change."""
     if outcome.response is Response.DRAINS:
@@ -31,7 +26,7 @@ def drains_once_mended(subject: OneProcess, outcome: Outcome) -> bool:
         return False
     if outcome.kept_by:
         return isinstance(outcome.kept_by.cure, tuple)
-    return subject.workload.container.signal.certain and not is_translated(outcome.placed)
+    return subject.workload.container.signal.certain and not outcome.placed.own_signal
 
 
 def signal_need(subject: OneProcess, candidates: Iterable[str]) -> Need | None:
@@ -56,7 +51,7 @@ def _suits(workload: Workload, signal: str) -> bool:
     """Whatever drains now still does, and so would whatever holds work and could."""
     if sits_out(workload):
         return False
-    programs = (placed.program for placed in workload.programs if not is_translated(placed))
+    programs = (placed.program for placed in workload.programs if not placed.own_signal)
     if any(one.work_at_stake and one.draining_signals and signal not in one.draining_signals for one in programs):
         return False
     container = workload.container

@@ -32,7 +32,7 @@ A timeout that is set where a job is dispatched, and a grace that is set in the 
 
 from collections.abc import Iterator
 
-from nebula_review.engine.facts import cites
+from nebula_review.engine.facts import cites, in_seconds
 from nebula_review.engine.findings import Advice, Finding, Remedy, harm
 from nebula_review.engine.inputs import SEVERITIES, Severity
 from nebula_review.engine.rules import OneProcess, process_rule
@@ -71,7 +71,7 @@ def grace_too_short(subject: OneProcess) -> Iterator[Finding]:
             *demand.work.consequence.citations,
             *cites(demand.program.signals),
         ),
-        (demand.bound.to(float(demand.seconds)), grace.to(float(grace.value))),
+        (in_seconds(demand.bound), in_seconds(grace)),
         remedy=need and Remedy(f"Give `{process.name}` time to finish its {noun}", _arithmetic(demand), (need,)),
         advice=() if need else (_shorten(demand, subject),),
     )

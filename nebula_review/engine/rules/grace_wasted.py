@@ -29,7 +29,7 @@ so the change then asks you to confirm the version.
 
 from collections.abc import Iterator
 
-from nebula_review.engine.facts import Origin
+from nebula_review.engine.facts import Origin, in_seconds
 from nebula_review.engine.findings import Finding, Need, Remedy, Setting
 from nebula_review.engine.programs import Program, Response, Role
 from nebula_review.engine.rules import OneProcess, process_rule
@@ -45,7 +45,7 @@ def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
     if not subject.stop.killed:
         return
     service, process, container = subject.workload.service, subject.workload.process, subject.workload.container
-    signal, grace = container.signal.value, process.grace.to(float(process.grace.value))
+    signal, grace = container.signal.value, in_seconds(process.grace)
     wait = f"so every stop takes the whole grace of {seconds(grace.value)}"
     finding = Finding(
         "note",

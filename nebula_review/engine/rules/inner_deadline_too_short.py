@@ -28,8 +28,8 @@ Supervisor files that a script writes when the container starts.
 import math
 from collections.abc import Iterator
 
-from nebula_review.engine.facts import Fact, Origin
-from nebula_review.engine.findings import Advice, Finding, Remedy, harm
+from nebula_review.engine.facts import Fact, Origin, in_seconds
+from nebula_review.engine.findings import Finding, harm
 from nebula_review.engine.inputs import Severity
 from nebula_review.engine.programs import FOREVER, Fate, Limit, Response, Role, Work
 from nebula_review.engine.rules import OneProcess, process_rule
@@ -93,7 +93,9 @@ def _finding(subject: OneProcess, outcome: Outcome, work: Work, limit: Limit, ne
         length = f"`{name}` would finish the {work.noun} that it holds"
     when = f"after {seconds(allowed)}" if allowed else "at once"
     title = f"Let `{name}` finish its {work.noun}"
-    repair = raise_limit(limit, value, workload.service.name, title, "The platform's grace must be longer still.")
+    remedy, advice = raise_limit(
+        limit, value, workload.service.name, title, "The platform's grace must be longer still."
+    )
     next_step = raise_limit_step(limit, value)
     return Finding(
         _severity(is_web, allowed, limit, needs),
@@ -103,9 +105,9 @@ def _finding(subject: OneProcess, outcome: Outcome, work: Work, limit: Limit, ne
         workload.process.name,
         limit.seconds.where or outcome.program.where,
         (subject.rollout.grace_source, *work.consequence.citations),
-        (needs if needs.value is None else needs.to(float(needs.value)), limit.seconds.to(float(allowed))),
-        remedy=repair if isinstance(repair, Remedy) else None,
-        advice=(repair,) if isinstance(repair, Advice) else (),
+        (in_seconds(needs), limit.seconds.to(float(allowed))),
+        remedy=remedy,
+        advice=advice,
         subject=f"{name} {limit.seconds.label}",
     )
 

@@ -70,7 +70,7 @@ def _private_locks(workload: Workload) -> Iterator[Finding]:
 
 
 def _private(store: Backend | None) -> Backend | None:
-    return store if store and store.per_container and store.driver.certain else None
+    return store if store and store.is_private else None
 
 
 def _finding(workload: Workload, store: Backend, severity: Severity, effect: str, cites: tuple[str, ...]) -> Finding:

@@ -78,7 +78,7 @@ def _clearings(subject: OneEnvironment, queues: list[tuple[Workload, Backend]]) 
     addresses = {address_of(backend) for _, backend in queues} - {None}
     for workload in subject.workloads:
         when = "at every start" if workload.process.kind is Kind.RESIDENT else "each time it runs"
-        for program in (*workload.container.start_up, *(placed.program for placed in workload.programs)):
+        for program in workload.all_programs:
             erased = program.erases
             if erased and erased.driver.certain and address_of(erased) in addresses:
                 facts = (erased.driver, program.runs) if program.runs else (erased.driver,)

@@ -65,7 +65,7 @@ def _cut_off(worker: _Worker) -> Claim | None:
     """A queue in a SQLite file gets jobs only from the programs in the same container."""
     backends = [queue.backend for queue in worker.program.queues]
     is_alone = all(placed.program.role is Role.WORKER for placed in worker.workload.programs)
-    if not (backends and is_alone and all(one.per_container and one.driver.certain for one in backends)):
+    if not (backends and is_alone and all(one.is_private for one in backends)):
         return None
     return Claim(
         f"The queue of `{worker.workload.process.name}` is a SQLite file inside its own container, so jobs that other "

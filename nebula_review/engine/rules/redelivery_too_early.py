@@ -30,7 +30,8 @@ when we lack `config/queue.php`.
 import math
 from collections.abc import Iterator
 
-from nebula_review.engine.findings import Advice, Finding, Remedy, harm
+from nebula_review.engine.facts import in_seconds
+from nebula_review.engine.findings import Finding, harm
 from nebula_review.engine.programs import FOREVER
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import matters, raise_limit, raise_limit_step
@@ -53,7 +54,7 @@ def redelivery_too_early(subject: OneProcess) -> Iterator[Finding]:
             value, then = math.ceil(longest + max(margin, 1)), queue.if_redelivered
             title = f"Let a {work.noun} finish before it is offered again"
             reason = f"{seconds(longest)} for the {work.noun} + {margin} s margin."
-            repair = raise_limit(limit, value, service.name, title, reason)
+            remedy, advice = raise_limit(limit, value, service.name, title, reason)
             next_step = raise_limit_step(limit, value)
             yield Finding(
                 harm(queue.longest),
@@ -65,8 +66,8 @@ def redelivery_too_early(subject: OneProcess) -> Iterator[Finding]:
                 process.name,
                 limit.seconds.where or placed.program.where,
                 then.citations if then else (),
-                (queue.longest.to(float(longest)), limit.seconds.to(float(limit.seconds.value))),
-                remedy=repair if isinstance(repair, Remedy) else None,
-                advice=(repair,) if isinstance(repair, Advice) else (),
+                (in_seconds(queue.longest), in_seconds(limit.seconds)),
+                remedy=remedy,
+                advice=advice,
                 subject=f"{placed.name} {','.join(queue.names)}",
             )

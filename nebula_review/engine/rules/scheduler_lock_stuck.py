@@ -41,7 +41,7 @@ def scheduler_lock_stuck(subject: OneEnvironment) -> Iterator[Finding]:
         schedules = (placed.program.schedule for placed in workload.programs)
         store = next((schedule.lock_store for schedule in schedules if schedule), None)
         tasks = [task for task in app.tasks if _keeps_default_expiry(task)]
-        if not tasks or store is None or (store.per_container and store.driver.certain) or app.folder in seen:
+        if not tasks or store is None or store.is_private or app.folder in seen:
             continue
         seen.add(app.folder)
         locks = [task.overlap_lock for task in tasks if task.overlap_lock]

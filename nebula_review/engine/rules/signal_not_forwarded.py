@@ -31,11 +31,11 @@ from collections.abc import Iterator
 
 from nebula_review.engine.container import Link, Placed
 from nebula_review.engine.facts import Origin
-from nebula_review.engine.findings import Advice, Finding, Need, Remedy, Setting, harm
+from nebula_review.engine.findings import Advice, Finding, Need, Remedy, Repair, Setting, harm
 from nebula_review.engine.programs import Program, Response, Role, Work
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import grace_need, matters
-from nebula_review.engine.rules._signals import is_translated, signal_condition, signal_need
+from nebula_review.engine.rules._signals import signal_condition, signal_need
 from nebula_review.engine.stopping import Outcome, predict
 from nebula_review.engine.wording import seconds
 
@@ -119,7 +119,7 @@ def _maybe_kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -
     )
 
 
-def _repair(subject: OneProcess, outcome: Outcome, link: Link) -> tuple[Remedy | None, tuple[Advice, ...]]:
+def _repair(subject: OneProcess, outcome: Outcome, link: Link) -> Repair:
     workload, name = subject.workload, outcome.placed.name
     service, process = workload.service.name, workload.process.name
     root, signal = _without(workload.container.root, link), workload.container.signal.value
@@ -145,7 +145,7 @@ def _repair(subject: OneProcess, outcome: Outcome, link: Link) -> tuple[Remedy |
 
 def _mishandles(root: Link | Program, signal: str, program: Program) -> bool:
     outcome = next(one for one in predict(root, signal, None).outcomes if one.program is program)
-    return not is_translated(outcome.placed) and outcome.response not in (Response.DRAINS, Response.UNREACHED)
+    return not outcome.placed.own_signal and outcome.response not in (Response.DRAINS, Response.UNREACHED)
 
 
 def _without(node: Link | Program, link: Link) -> Link | Program:

@@ -29,7 +29,7 @@ How long the work really takes.
 
 from collections.abc import Iterator
 
-from nebula_review.engine.facts import Origin
+from nebula_review.engine.facts import Origin, in_seconds
 from nebula_review.engine.findings import Finding
 from nebula_review.engine.programs import Role
 from nebula_review.engine.rules import OneProcess, process_rule
@@ -59,6 +59,6 @@ def stop_deadline_unset(subject: OneProcess) -> Iterator[Finding]:
                 process.name,
                 process.where,
                 (rollout.grace_source, *work.consequence.citations),
-                (work.longest, process.grace.to(float(process.grace.value)), program.signals),
+                (work.longest, in_seconds(process.grace), program.signals),
             )
             return

@@ -72,7 +72,7 @@ def _deaf(subject: OneProcess, outcome: Outcome, work: Work, lag: Limit) -> Find
     workload, name = subject.workload, outcome.placed.name
     written = lag._replace(seconds=lag.seconds.to(0.0))
     title, reason = f"Let `{name}` hear the stop signal", f"It then hears the signal within {BRIEF_WAIT} s."
-    repair = raise_limit(written, BRIEF_WAIT, workload.service.name, title, reason)
+    remedy, advice = raise_limit(written, BRIEF_WAIT, workload.service.name, title, reason)
     return Finding(
         "warning",
         f"an idle `{name}` does not hear the stop signal",
@@ -83,15 +83,15 @@ def _deaf(subject: OneProcess, outcome: Outcome, work: Work, lag: Limit) -> Find
         lag.seconds.where or outcome.program.where,
         (subject.rollout.grace_source,),
         (written.seconds,),
-        remedy=repair if isinstance(repair, Remedy) else None,
-        advice=(repair,) if isinstance(repair, Advice) else (),
+        remedy=remedy,
+        advice=advice,
         subject=f"{name} {lag.seconds.label}",
     )
 
 
 def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator[Finding]:
     workload, program, name = subject.workload, outcome.program, outcome.placed.name
-    supervisors = next((child.signal for _, child in reversed(outcome.placed.path) if child.signal), None)
+    supervisors = outcome.placed.own_signal
     signal = supervisors or workload.container.signal
     better = program.draining_signals
     dies_at_work = program.role is Role.WORKER and outcome.response is not Response.IGNORES

@@ -37,6 +37,15 @@ class Launch(NamedTuple):
     process: Process
     app: App | None = None
 
+    @property
+    def subject(self) -> str:
+        """How a question names its process."""
+        service, process = self.site.service.name, self.process.name
+        return f"`{service}`" if process == service else f"`{process}` in `{service}`"
+
+    def question_id(self, topic: str) -> str:
+        return f"{topic}:{self.site.service.name}/{self.process.name}"
+
     def option(self, *names: str) -> Fact[str | None] | None:
         """The last value given as `--name=value`, `--name value` or `-nvalue`; None if the option is absent."""
         found: tuple[str, str] | None = None

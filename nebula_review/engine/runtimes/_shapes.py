@@ -1,10 +1,8 @@
 """What programs of one role have in common."""
 
 from nebula_review.engine.facts import Claim, Fact, Question, default, unknown
-from nebula_review.engine.programs import Drain, Fate, Program, Reaction, Response, Role, Signals, Work
+from nebula_review.engine.programs import SIGNALS, Drain, Fate, Program, Reaction, Response, Role, Signals, Work
 from nebula_review.engine.runtimes import Launch
-
-SIGNALS = "Signals that it handles"
 
 
 def handles(source: str, **reactions: Reaction) -> Fact[Signals]:
@@ -17,11 +15,9 @@ def unknown_length(launch: Launch, noun: str) -> Fact[float | None]:
 
 def ask_longest(launch: Launch, noun: str, why: str, guess: Fact[float | None] | None = None) -> Fact[float | None]:
     """How long a piece of work can run, where nothing bounds it for certain."""
-    service, process = launch.site.service.name, launch.process.name
-    whose = f"`{service}`" if process == service else f"`{process}` in `{service}`"
     question = Question(
-        f"longest-work:{service}/{process}",
-        f"How long does the longest {noun} of {whose} take?",
+        launch.question_id("longest-work"),
+        f"How long does the longest {noun} of {launch.subject} take?",
         f"{why} The grace has to cover the longest {noun}.",
         "seconds",
     )

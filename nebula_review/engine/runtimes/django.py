@@ -51,7 +51,7 @@ def django_app(site: Site) -> App | None:
     if settings is None:
         return None
     database = _database(site, settings)
-    return App("django", (database,) if database else ())
+    return App((database,) if database else ())
 
 
 def _database(site: Site, settings: "Module") -> Backend | None:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from nebula_review.engine.backends import conventional_backends
 from nebula_review.engine.facts import YES_OR_NO, Claim, Fact, Origin, Question, assumed, default, read_at
 from nebula_review.engine.launching.files import files_of
-from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Program, Queue, Role, Signals, Work
+from nebula_review.engine.programs import ABORTS, DRAINS, SIGNALS, Drain, Fate, Program, Queue, Role, Signals, Work
 from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
-from nebula_review.engine.runtimes._shapes import SIGNALS, ask_longest, web_server
+from nebula_review.engine.runtimes._shapes import ask_longest, web_server
 
 if TYPE_CHECKING:
     from nebula_review.engine.evidence.javascript import Script
@@ -72,10 +72,9 @@ def _signals(launch: Launch, script: "Script | None") -> Fact[Signals]:
         return read_at(reactions, SIGNALS, script.handlers[0].where, "node.signals")
     if script and script.complete:
         return default({}, SIGNALS, "node.signals", launch.where)
-    service, process = launch.site.service.name, launch.process.name
     question = Question(
-        f"handles-sigterm:{service}/{process}",
-        f"Does the code of `{process}` finish its work and exit on SIGTERM?",
+        launch.question_id("handles-sigterm"),
+        f"Does the code of `{launch.process.name}` finish its work and exit on SIGTERM?",
         "Node.js does not do that by itself, and we could not see all of the program's code.",
         "choice",
         YES_OR_NO,

@@ -1,10 +1,10 @@
 """Nebula Review itself. Every process drains on SIGTERM or SIGINT, and says so only if the drain was whole."""
 
 from nebula_review.engine.facts import Claim, Fact, Origin, read_at
-from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Fate, Migration, Program, Role, Store, Work
+from nebula_review.engine.programs import ABORTS, DRAINS, SIGNALS, Drain, Fate, Migration, Program, Role, Store, Work
 from nebula_review.engine.runtimes import Launch, runtime
 from nebula_review.engine.runtimes._options import environ_of, text_given
-from nebula_review.engine.runtimes._shapes import SIGNALS, one_off
+from nebula_review.engine.runtimes._shapes import one_off
 from nebula_review.engine.runtimes.celery_worker import celery_worker
 from nebula_review.engine.runtimes.gunicorn import gunicorn
 

@@ -2,10 +2,10 @@
 
 from nebula_review.engine.evidence.images import reference
 from nebula_review.engine.facts import Claim, Fact, assumed
-from nebula_review.engine.programs import DRAINS, Program, Role, Signals, Store
+from nebula_review.engine.programs import DRAINS, SIGNALS, Program, Role, Signals, Store
 from nebula_review.engine.runtimes import Launch, executable_of, recognise, runtime
 from nebula_review.engine.runtimes._options import environ_of, text_given
-from nebula_review.engine.runtimes._shapes import SIGNALS, handles
+from nebula_review.engine.runtimes._shapes import handles
 
 # By executable: the store's name, and where its image keeps the files that one server must have to itself.
 _OTHERS = {

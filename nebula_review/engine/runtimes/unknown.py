@@ -4,7 +4,7 @@ import posixpath
 
 from nebula_review.engine.deployment import SIGNAL_NUMBERS, Kind
 from nebula_review.engine.facts import Claim, Fact, Origin, Question, assumed, unknown
-from nebula_review.engine.programs import DRAINS, Fate, Program, Role, Schedule, Store, Work
+from nebula_review.engine.programs import DRAINS, LOCKED, SIGNALS, Fate, Program, Role, Schedule, Store, Work
 from nebula_review.engine.runtimes import Launch
 from nebula_review.engine.runtimes.stores import store_of_image
 
@@ -19,7 +19,7 @@ def unrecognised(launch: Launch) -> Program:
     if store := store_of_image(launch):
         return store
     name = posixpath.basename(launch.argv[0]) if launch.argv else "the image's own command"
-    signals = Fact(_ANY_SIGNAL, Origin.UNKNOWN, "Signals that it handles")
+    signals = Fact(_ANY_SIGNAL, Origin.UNKNOWN, SIGNALS)
     program = Program(RUNTIME, name, Role.UNKNOWN, launch.where, signals, Claim(""))
     if launch.process.kind is not Kind.RESIDENT:
         return program._replace(role=Role.ONE_OFF, overlap=Claim("It runs to its end."))
@@ -35,11 +35,9 @@ def unrecognised(launch: Launch) -> Program:
 
 
 def _ask(launch: Launch) -> Fact[str | None]:
-    service, process = launch.site.service.name, launch.process.name
-    whose = f"`{service}`" if process == service else f"`{process}` in `{service}`"
     question = Question(
-        f"program:{service}/{process}",
-        f"What does {whose} do, and how long is its longest piece of work?",
+        launch.question_id("program"),
+        f"What does {launch.subject} do, and how long is its longest piece of work?",
         "We do not recognise its program. With its role and that time, the general rules apply to it.",
         "program",
         tuple(role.value for role in _ROLES),
@@ -58,6 +56,6 @@ def _as_answered(program: Program, role: Role, longest: Fact[float]) -> Program:
     return program._replace(
         signals=assumed(_ANY_SIGNAL, program.signals.label, f"It finishes its {noun} when it is signalled."),
         work=Work(noun, longest, Fate.LOST, Claim(f"We cannot tell whether a killed {noun} is tried again.")),
-        schedule=Schedule(program.name, unknown("Every task is locked"), ()) if role is Role.SCHEDULER else None,
+        schedule=Schedule(program.name, unknown(LOCKED), ()) if role is Role.SCHEDULER else None,
         store=Store(program.name) if role is Role.STORE else None,
     )

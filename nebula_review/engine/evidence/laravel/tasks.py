@@ -10,11 +10,10 @@ from nebula_review.engine.evidence.laravel.schedule import read_schedule
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import YES_OR_NO, Fact, Location, Question, default, is_yes, read_at, unknown
 from nebula_review.engine.findings import Advice
-from nebula_review.engine.programs import Backend, Schedule, Task
+from nebula_review.engine.programs import LOCKED, Backend, Schedule, Task
 
 DEFAULT_EXPIRY = 1440  # minutes
 
-_LABEL = "Every task is locked"
 _LOCKED = Question(
     "laravel-tasks-locked",
     "Does every scheduled task have `onOneServer()`?",
@@ -99,11 +98,11 @@ def _store_setting(app: Laravel) -> Value:
 def _all_ask_for_locks(
     app: Laravel, tasks: tuple[Task, ...], sure: tuple[Task, ...], *, complete: bool
 ) -> Fact[bool | None]:
-    fact: Fact[bool | None] = unknown(_LABEL, source="laravel.schedule.one_server")
+    fact: Fact[bool | None] = unknown(LOCKED, source="laravel.schedule.one_server")
     if unlocked := next((task for task in sure if task.one_server is False), None):
-        fact = read_at(False, _LABEL, unlocked.where, fact.source)
+        fact = read_at(False, LOCKED, unlocked.where, fact.source)
     elif complete and all(task.one_server for task in tasks):
-        fact = read_at(True, _LABEL, tasks[0].where, fact.source)
+        fact = read_at(True, LOCKED, tasks[0].where, fact.source)
     return app.site.settle(fact, _LOCKED, is_yes)
 
 
@@ -111,4 +110,4 @@ def _with_store(asked: Fact[bool | None], store: Backend) -> Fact[bool | None]:
     """A lock counts only on a store that is known to be shared."""
     if not asked.value or (store.driver.certain and not store.per_container):
         return asked
-    return store.driver.to(None if store.driver.value is None else not store.per_container, _LABEL)
+    return store.driver.to(None if store.driver.value is None else not store.per_container, LOCKED)

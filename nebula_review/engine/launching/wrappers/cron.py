@@ -6,7 +6,7 @@ from nebula_review.engine.evidence.crontab import Entry, entries
 from nebula_review.engine.facts import Claim, Fact, default, unknown
 from nebula_review.engine.launching.calls import Call, Started, wrapper
 from nebula_review.engine.launching.starting import start, unseen
-from nebula_review.engine.programs import DRAINS, Program, Role, Schedule, Signals, Task
+from nebula_review.engine.programs import DRAINS, LOCKED, SIGNALS, Program, Role, Schedule, Signals, Task
 from nebula_review.engine.runtimes import past_options
 
 MAX_ENTRIES = 200
@@ -58,7 +58,7 @@ def _scheduling(call: Call, found: list[Entry], *, waits: bool) -> Started:
     placed = [one for started in results if started.node for one in programs_in(started.node)]
     ticks = [one.program for one in placed if one.program.role in (Role.SCHEDULER, Role.WORKER)]
     source, opaque = "supercronic.stop" if waits else "cron.stop", any(started.opaque for started in results)
-    signals = default(dict.fromkeys(_STOPS if waits else (), DRAINS), "Signals that it handles", source)
+    signals = default(dict.fromkeys(_STOPS if waits else (), DRAINS), SIGNALS, source)
     if not ticks:
         return Started(_own_tasks(call, found, signals, source), opaque=opaque)
     does = "starts no more runs, and waits for those in hand" if waits else "signals no run that it has started"
@@ -73,6 +73,6 @@ def _scheduling(call: Call, found: list[Entry], *, waits: bool) -> Started:
 def _own_tasks(call: Call, found: list[Entry], signals: Fact[Signals], source: str) -> Program:
     mask = call.site.workspace.vault.mask
     tasks = tuple(Task(mask(entry.command), entry.where, entry.frequency, None) for entry in found)
-    schedule = Schedule(call.name, unknown("Every task is locked", found[0].where), (source,), tasks, complete=True)
+    schedule = Schedule(call.name, unknown(LOCKED, found[0].where), (source,), tasks, complete=True)
     overlap = Claim("Each instance runs every line of its crontab.", (source,))
     return Program("cron", call.name, Role.SCHEDULER, call.where, signals, overlap, schedule=schedule)

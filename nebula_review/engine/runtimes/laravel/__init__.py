@@ -13,9 +13,8 @@ from nebula_review.engine.evidence.laravel.project import Version
 from nebula_review.engine.evidence.laravel.tasks import tasks_of
 from nebula_review.engine.evidence.php.values import Value
 from nebula_review.engine.facts import YES_OR_NO, Fact, Origin, Question, assumed, default, is_yes, unknown
-from nebula_review.engine.programs import App, Program, Signals, Task
+from nebula_review.engine.programs import SIGNALS, App, Program, Signals, Task
 from nebula_review.engine.runtimes import Launch, Site, framework, operands, runtime
-from nebula_review.engine.runtimes._shapes import SIGNALS
 
 # These take their value as the next word.
 _PHP_OPTIONS = ("-c", "-d", "-z", "--define", "--php-ini")
@@ -173,7 +172,7 @@ def _described(app: Laravel) -> App:
         ssr_url(app),
         app.config.get("inertia", "ssr", "url").variable,
     )
-    return App("laravel", backends, tasks.schedule, details)
+    return App(backends, tasks.schedule, details)
 
 
 def ssr_url(app: Laravel) -> Fact[str | None] | None:

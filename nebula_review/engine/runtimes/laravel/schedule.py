@@ -50,7 +50,6 @@ def schedule_run(artisan: Artisan) -> Program:
 
 def _scheduler(artisan: Artisan, runtime: str, signals: Fact[Signals]) -> Program:
     schedule = tasks_of(artisan.app).schedule
-    is_locked = bool(schedule.locked.value) and schedule.locked.certain
     killed = Claim("A task that is killed is not run again until it is next due.", ("laravel.schedule.no_catchup",))
     return Program(
         runtime,
@@ -58,11 +57,11 @@ def _scheduler(artisan: Artisan, runtime: str, signals: Fact[Signals]) -> Progra
         Role.SCHEDULER,
         artisan.where,
         signals,
-        _overlap(schedule, is_locked=is_locked),
+        _overlap(schedule),
         Work("task", _longest(artisan, drains=bool(signals.value)), Fate.LOST, killed),
         schedule=schedule,
         costs=(*_stuck_locks(schedule), *_sub_minute(schedule, drains=bool(signals.value))),
-        alternatives=() if is_locked else (_ROLL_WITH_LOCKS,),
+        alternatives=() if schedule.is_locked else (_ROLL_WITH_LOCKS,),
     )
 
 
@@ -72,16 +71,16 @@ def _longest(artisan: Artisan, *, drains: bool) -> Fact[float | None]:
     return ask_longest(artisan.launch, "task", why) if drains else unknown_length(artisan.launch, "task")
 
 
-def _overlap(schedule: Schedule, *, is_locked: bool) -> Claim:
+def _overlap(schedule: Schedule) -> Claim:
     text = "Each scheduler fires every task that is due, and knows nothing of the others."
     unlocked = [task.name for task in schedule.tasks if task.one_server is False]
     store = schedule.lock_store
-    if is_locked and store:
+    if schedule.is_locked and store:
         which = f"all {counted(len(schedule.tasks), 'task')}" if len(schedule.tasks) > 1 else "every task"
         text = f"With `onOneServer()` on {which} and the locks in `{store.driver.value}`, two schedulers run each once."
     elif unlocked:
         text += f" Without `onOneServer()`, two of them run {named(unlocked)} twice."
-    elif store and store.per_container and store.driver.certain:
+    elif store and store.is_private:
         text += f" `onOneServer()` cannot help, as each container has its own `{store.driver.value}` store."
     else:
         text += " Two of them run a task twice unless it has `onOneServer()` on a shared cache."
