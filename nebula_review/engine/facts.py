@@ -100,7 +100,8 @@ def any_of(truths: Iterable[bool | None]) -> bool | None:
 
 def in_seconds(fact: Fact[Seconds]) -> Fact[Seconds]:
     """A report shows a float as seconds, and an int as a count."""
-    return fact.to(cast(Seconds, float(fact.value))) if type(fact.value) is int else fact
+    value: object = fact.value
+    return fact.to(cast(Seconds, float(value))) if type(value) is int else fact
 
 
 def cites(*facts: Fact[object]) -> tuple[str, ...]:

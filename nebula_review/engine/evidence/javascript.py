@@ -47,11 +47,10 @@ class Script(NamedTuple):
 
     def plus(self, other: "Script") -> "Script":
         return Script(
-            self.handlers + other.handlers,
-            (),
-            self.takes_jobs or other.takes_jobs,
-            self.listens or other.listens,
-            self.complete and other.complete,
+            handlers=self.handlers + other.handlers,
+            takes_jobs=self.takes_jobs or other.takes_jobs,
+            listens=self.listens or other.listens,
+            complete=self.complete and other.complete,
         )
 
 

@@ -28,7 +28,7 @@ def services(files: FileSystem) -> Iterator[S6Service]:
             is_helper = stays and files.read(f"{folder}/up") is not None
             if not is_helper and (legacy or _is_enabled(files, name)):
                 signal, timeout = files.read(f"{folder}/down-signal"), files.read(f"{folder}/timeout-kill")
-                yield S6Service(name, path, stays, legacy, signal, timeout)
+                yield S6Service(name, path, stays, legacy, down_signal=signal, timeout_kill=timeout)
 
 
 def _is_enabled(files: FileSystem, name: str) -> bool:

@@ -21,7 +21,7 @@ def missing_exec(call: Call, step: Step, inline: str | None) -> Argv | Advice:
     if not step.tail:
         text += " Nothing after that line will run."
     where, find = _place(call, step)
-    return Advice("Start the program with `exec`", text, where, find, find and f"exec {find}")
+    return Advice("Start the program with `exec`", text, where, find=find, snippet=find and f"exec {find}")
 
 
 def _place(call: Call, step: Step) -> tuple[Location, str]:

@@ -64,7 +64,9 @@ def demands(root: Link | Program, signal: str, policy: Policy) -> list[Demand]:
             bound, margin = own.seconds, THIN_MARGIN
         lag = program.drain.lag_seconds
         if bound.value and bound.value < FOREVER:
-            found.append(Demand(outcome, work, bound, bound.value, lag if lag < FOREVER else 0, margin))
+            found.append(
+                Demand(outcome, work, bound, seconds=bound.value, lag=lag if lag < FOREVER else 0, margin=margin)
+            )
     return found
 
 

@@ -70,13 +70,15 @@ def environments_share_backend(subject: OneEnvironment) -> Iterator[Finding]:
         if all(use.backend.driver.value == "redis" and use.backend.purpose == "database" for use in uses):
             severity, what, effect = "warning", "Redis", _UNKNOWN_USE
         yield Finding(
-            severity,
-            f"`{service}` uses production's {what}",
-            f"Outside production, {named(use.service for use in uses)} can reach production's {what}{through}. "
-            f"{effect} Give each environment its own.",
-            service,
-            None,
-            (variable.value if variable else backend.driver).where or places[service].service.where,
-            (subject.rollout.variables_source,),
+            severity=severity,
+            headline=f"`{service}` uses production's {what}",
+            message=(
+                f"Outside production, {named(use.service for use in uses)} can reach production's {what}{through}. "
+                f"{effect} Give each environment its own."
+            ),
+            service=service,
+            process=None,
+            where=(variable.value if variable else backend.driver).where or places[service].service.where,
+            citations=(subject.rollout.variables_source,),
             subject=backend.variable or purposes[0],
         )

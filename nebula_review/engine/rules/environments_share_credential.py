@@ -50,13 +50,15 @@ def environments_share_credential(subject: OneEnvironment) -> Iterator[Finding]:
     places = {workload.service.name: workload.service.where for workload in subject.workloads}
     for service, uses in by_service.items():
         yield Finding(
-            "warning",
-            f"`{service}` holds production's credentials",
-            f"Outside production, `{service}` gets production's {named(use.name for use in uses)}, so it can act as "
-            "production wherever that is accepted. Give each environment its own.",
-            service,
-            None,
-            uses[0].variable.value.where or places[service],
-            (subject.rollout.variables_source,),
+            severity="warning",
+            headline=f"`{service}` holds production's credentials",
+            message=(
+                f"Outside production, `{service}` gets production's {named(use.name for use in uses)}, so it can act "
+                "as production wherever that is accepted. Give each environment its own."
+            ),
+            service=service,
+            process=None,
+            where=uses[0].variable.value.where or places[service],
+            citations=(subject.rollout.variables_source,),
             subject=" ".join(sorted(use.name for use in uses)),
         )

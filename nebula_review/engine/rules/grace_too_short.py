@@ -56,22 +56,21 @@ def grace_too_short(subject: OneProcess) -> Iterator[Finding]:
         next_step = f"Give it {need.value} s ({grace.label})."
     else:
         next_step = f"It needs {safe} s, and {subject.rollout.title} allows at most {subject.rollout.max_grace} s."
-    cut = grace.value < demand.ends
+    is_cut = grace.value < demand.ends
+    risk = f"can be killed in the middle of a {noun}" if is_cut else "has hardly any time to spare when it stops"
     yield Finding(
-        _severity(demand, subject),
-        f"`{process.name}` can be killed in the middle of a {noun}"
-        if cut
-        else f"`{process.name}` has hardly any time to spare when it stops",
-        f"{_shortfall(demand, grace.value)} {demand.work.consequence.text} {next_step}",
-        subject.workload.service.name,
-        process.name,
-        grace.where or process.where,
-        (
+        severity=_severity(demand, subject),
+        headline=f"`{process.name}` {risk}",
+        message=f"{_shortfall(demand, grace.value)} {demand.work.consequence.text} {next_step}",
+        service=subject.workload.service.name,
+        process=process.name,
+        where=grace.where or process.where,
+        citations=(
             subject.rollout.grace_source,
             *demand.work.consequence.citations,
             *cites(demand.program.signals),
         ),
-        (in_seconds(demand.bound), in_seconds(grace)),
+        facts=(in_seconds(demand.bound), in_seconds(grace)),
         remedy=need and Remedy(f"Give `{process.name}` time to finish its {noun}", _arithmetic(demand), (need,)),
         advice=() if need else (_shorten(demand, subject),),
     )

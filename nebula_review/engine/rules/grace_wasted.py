@@ -48,13 +48,13 @@ def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
     signal, grace = container.signal.value, in_seconds(process.grace)
     wait = f"so every stop takes the whole grace of {seconds(grace.value)}"
     finding = Finding(
-        "note",
-        f"every stop of `{process.name}` takes the whole grace",
-        "",
-        service.name,
-        process.name,
-        grace.where or process.where,
-        (subject.rollout.grace_source,),
+        severity="note",
+        headline=f"every stop of `{process.name}` takes the whole grace",
+        message="",
+        service=service.name,
+        process=process.name,
+        where=grace.where or process.where,
+        citations=(subject.rollout.grace_source,),
     )
     if link := sits_out(subject.workload):
         message = f"`{link.name}` does nothing on {signal}, {wait}. Leave that: its last requests need the time."
@@ -75,8 +75,10 @@ def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
         yield finding._replace(
             severity="warning",
             headline=f"`{process.name}` takes {program.work.noun}s until it is killed",
-            message=f"{ignores} It takes {program.work.noun}s all that time, and is killed with one in hand. "
-            f"{program.work.consequence.text} No setting helps: the worker itself must handle the signal.",
+            message=(
+                f"{ignores} It takes {program.work.noun}s all that time, and is killed with one in hand. "
+                f"{program.work.consequence.text} No setting helps: the worker itself must handle the signal."
+            ),
         )
     elif not _enough(program):
         yield finding._replace(message=f"{ignores} Have it handle the signal, finish its work and exit.")

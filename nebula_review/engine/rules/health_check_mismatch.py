@@ -71,15 +71,19 @@ def health_check_mismatch(subject: OneProcess) -> Iterator[Finding]:
         return
     enforced = process.health.enforced
     yield Finding(
-        "error" if enforced else "warning",
-        f"`{process.name}` can never pass its health check",
-        f"{fault} {'Every deploy fails on it.' if enforced else 'It is always reported unhealthy.'} {next_step}",
-        workload.service.name,
-        process.name,
-        process.health.kind.where or process.where,
-        rollout.on_failure.citations if rollout.on_failure and rollout.on_failure.citations else ("ssu.healthcheck",),
-        (check,),
-        remedy,
+        severity="error" if enforced else "warning",
+        headline=f"`{process.name}` can never pass its health check",
+        message=(
+            f"{fault} {'Every deploy fails on it.' if enforced else 'It is always reported unhealthy.'} {next_step}"
+        ),
+        service=workload.service.name,
+        process=process.name,
+        where=process.health.kind.where or process.where,
+        citations=rollout.on_failure.citations
+        if rollout.on_failure and rollout.on_failure.citations
+        else ("ssu.healthcheck",),
+        facts=(check,),
+        remedy=remedy,
     )
 
 

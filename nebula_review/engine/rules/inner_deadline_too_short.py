@@ -98,14 +98,17 @@ def _finding(subject: OneProcess, outcome: Outcome, work: Work, limit: Limit, ne
     )
     next_step = raise_limit_step(limit, value)
     return Finding(
-        _severity(is_web, allowed, limit, needs),
-        f"`{name}` has its {work.noun}s cut from inside the container",
-        f"{length}, but {limit.seconds.label} ends it {when}, whatever the grace. {work.consequence.text} {next_step}",
-        workload.service.name,
-        workload.process.name,
-        limit.seconds.where or outcome.program.where,
-        (subject.rollout.grace_source, *work.consequence.citations),
-        (in_seconds(needs), limit.seconds.to(float(allowed))),
+        severity=_severity(is_web, allowed, limit, needs),
+        headline=f"`{name}` has its {work.noun}s cut from inside the container",
+        message=(
+            f"{length}, but {limit.seconds.label} ends it {when}, whatever the grace. {work.consequence.text} "
+            f"{next_step}"
+        ),
+        service=workload.service.name,
+        process=workload.process.name,
+        where=limit.seconds.where or outcome.program.where,
+        citations=(subject.rollout.grace_source, *work.consequence.citations),
+        facts=(in_seconds(needs), limit.seconds.to(float(allowed))),
         remedy=remedy,
         advice=advice,
         subject=f"{name} {limit.seconds.label}",

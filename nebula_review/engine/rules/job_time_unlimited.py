@@ -45,15 +45,17 @@ def job_time_unlimited(subject: OneProcess) -> Iterator[Finding]:
             continue  # the same setting cuts jobs at once, which `inner-deadline-too-short` reports
         if work and outcome.program.role is Role.WORKER and work.longest.value == FOREVER and work.longest.certain:
             yield Finding(
-                "warning",
-                f"a {work.noun} of `{process.name}` may run for ever",
-                f"Because of {work.longest.label}, a {work.noun} of `{name}` has no time limit. One that outlasts the "
-                f"grace of {seconds(process.grace.value)} is killed, and one that hangs stops the worker for good. "
-                f"Set a timeout above the slowest {work.noun}.",
-                subject.workload.service.name,
-                process.name,
-                work.longest.where or outcome.program.where,
-                (subject.rollout.grace_source,),
-                (work.longest,),
+                severity="warning",
+                headline=f"a {work.noun} of `{process.name}` may run for ever",
+                message=(
+                    f"Because of {work.longest.label}, a {work.noun} of `{name}` has no time limit. One that outlasts "
+                    f"the grace of {seconds(process.grace.value)} is killed, and one that hangs stops the worker for "
+                    f"good. Set a timeout above the slowest {work.noun}."
+                ),
+                service=subject.workload.service.name,
+                process=process.name,
+                where=work.longest.where or outcome.program.where,
+                citations=(subject.rollout.grace_source,),
+                facts=(work.longest,),
                 subject=name,
             )

@@ -75,13 +75,15 @@ def _private(store: Backend | None) -> Backend | None:
 
 def _finding(workload: Workload, store: Backend, severity: Severity, effect: str, cites: tuple[str, ...]) -> Finding:
     return Finding(
-        severity,
-        f"the locks of `{workload.service.name}` are not shared between its containers",
-        f"Locks are kept in the `{store.driver.value}` store, and each container has its own. {effect} "
-        "Keep them in Redis or in a database that every container reaches.",
-        workload.service.name,
-        None,
-        store.driver.where or workload.service.where,
-        cites,
-        (store.driver,),
+        severity=severity,
+        headline=f"the locks of `{workload.service.name}` are not shared between its containers",
+        message=(
+            f"Locks are kept in the `{store.driver.value}` store, and each container has its own. {effect} Keep them "
+            "in Redis or in a database that every container reaches."
+        ),
+        service=workload.service.name,
+        process=None,
+        where=store.driver.where or workload.service.where,
+        citations=cites,
+        facts=(store.driver,),
     )

@@ -70,23 +70,27 @@ def _finding(subject: OneEnvironment, group: Migrating, starter: Migrator) -> Fi
         )
     who = named(group.name_of(one) for one in group.migrators if one.at_start)
     finding = Finding(
-        "note",
-        f"containers migrate as they start{lock}, so a migration can hold up or fail any start",
-        f"Each container of {who} runs `{starter.program.name}` as it starts{lock}. They do not race, but a slow or "
-        f"failed migration shows only as a container that does not come up. {next_step(group, subject)}",
-        service.name,
-        None,
-        starter.program.where,
-        migration.citations,
-        (*starter.doubts, *([store.driver] if store else [])),
-        migrate_before_deploy(group, subject),
+        severity="note",
+        headline=f"containers migrate as they start{lock}, so a migration can hold up or fail any start",
+        message=(
+            f"Each container of {who} runs `{starter.program.name}` as it starts{lock}. They do not race, but a slow "
+            f"or failed migration shows only as a container that does not come up. {next_step(group, subject)}"
+        ),
+        service=service.name,
+        process=None,
+        where=starter.program.where,
+        citations=migration.citations,
+        facts=(*starter.doubts, *([store.driver] if store else [])),
+        remedy=migrate_before_deploy(group, subject),
     )
     if group.together < 2 or migration.lock not in _LOSERS:
         return finding
     return finding._replace(
         severity="warning",
         headline="containers start while another is still migrating",
-        message=f"{group.who} start together. One takes the lock and migrates; {_LOSERS[migration.lock]}. "
-        f"{next_step(group, subject)}",
+        message=(
+            f"{group.who} start together. One takes the lock and migrates; {_LOSERS[migration.lock]}. "
+            f"{next_step(group, subject)}"
+        ),
         facts=(*finding.facts, starter.workload.process.replicas),
     )

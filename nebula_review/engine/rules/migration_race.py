@@ -53,15 +53,17 @@ def migration_race(subject: OneEnvironment) -> Iterator[Finding]:
                 "Run one instance.",
             )
         yield Finding(
-            "warning" if by_chance else harm(replicas, *doubts),
-            "several containers migrate the database at once",
-            f"{group.who} {'can start' if by_chance else 'start'} together, and each runs `{first.program.name}` with "
-            "no lock that the others see. They can apply one migration twice, or fail halfway through it. "
-            f"{step}",
-            first.workload.service.name,
-            None,
-            first.program.where,
-            (*first.migration.citations, subject.rollout.overlap_source),
-            (replicas, *doubts),
-            remedy,
+            severity="warning" if by_chance else harm(replicas, *doubts),
+            headline="several containers migrate the database at once",
+            message=(
+                f"{group.who} {'can start' if by_chance else 'start'} together, and each runs `{first.program.name}` "
+                "with no lock that the others see. They can apply one migration twice, or fail halfway through it. "
+                f"{step}"
+            ),
+            service=first.workload.service.name,
+            process=None,
+            where=first.program.where,
+            citations=(*first.migration.citations, subject.rollout.overlap_source),
+            facts=(replicas, *doubts),
+            remedy=remedy,
         )

@@ -47,14 +47,16 @@ def migration_wipes_data(subject: OneEnvironment) -> Iterator[Finding]:
                 need = Need(Setting.VARIABLE, value, service, name=name)
                 remedy = Remedy("Keep production's data", "Only pending migrations then run.", (need,))
             yield Finding(
-                harm(*facts),
-                f"`{service}` deletes production's data",
-                f"Because of {migration.wipes.label} (`{migration.wipes.value}`), `{service}` erases the database "
-                "each time it runs. Run a plain migration in production.",
-                service,
-                None,
-                migration.wipes.where or program.where,
-                migration.citations,
-                facts,
-                remedy,
+                severity=harm(*facts),
+                headline=f"`{service}` deletes production's data",
+                message=(
+                    f"Because of {migration.wipes.label} (`{migration.wipes.value}`), `{service}` erases the database "
+                    "each time it runs. Run a plain migration in production."
+                ),
+                service=service,
+                process=None,
+                where=migration.wipes.where or program.where,
+                citations=migration.citations,
+                facts=facts,
+                remedy=remedy,
             )

@@ -40,12 +40,14 @@ def mixed_roles(subject: OneProcess) -> Iterator[Finding]:
     others = [placed.name for placed in programs if placed.program.role in (Role.WORKER, Role.SCHEDULER)]
     if web and others:
         yield Finding(
-            "note",
-            f"`{process.name}` runs several roles in one container",
-            f"`{process.name}` runs {named(others)} beside {named(web)}. They can only scale and deploy together, and "
-            "a health check on the web server says nothing of the rest. Give each a process of its own.",
-            subject.workload.service.name,
-            process.name,
-            process.where,
-            (subject.rollout.grace_source,),
+            severity="note",
+            headline=f"`{process.name}` runs several roles in one container",
+            message=(
+                f"`{process.name}` runs {named(others)} beside {named(web)}. They can only scale and deploy together, "
+                "and a health check on the web server says nothing of the rest. Give each a process of its own."
+            ),
+            service=subject.workload.service.name,
+            process=process.name,
+            where=process.where,
+            citations=(subject.rollout.grace_source,),
         )

@@ -51,14 +51,14 @@ def pcntl_missing(subject: OneProcess) -> Iterator[Finding]:
         if workload.service.build and base.where:
             advice = advice._replace(where=base.where, snippet="RUN docker-php-ext-install pcntl")
         yield Finding(
-            "error",
-            f"`{workload.process.name}` cannot stop gracefully without pcntl",
-            f"The image's PHP has no pcntl extension, so `{program.name}` {effect}. {install}",
-            workload.service.name,
-            workload.process.name,
-            program.details.pcntl.where or base.where or program.where,
-            ("laravel.worker.pcntl",),
-            (program.details.pcntl,),
+            severity="error",
+            headline=f"`{workload.process.name}` cannot stop gracefully without pcntl",
+            message=f"The image's PHP has no pcntl extension, so `{program.name}` {effect}. {install}",
+            service=workload.service.name,
+            process=workload.process.name,
+            where=program.details.pcntl.where or base.where or program.where,
+            citations=("laravel.worker.pcntl",),
+            facts=(program.details.pcntl,),
             advice=(advice,),
         )
         return

@@ -61,16 +61,18 @@ def _evictions(subject: OneEnvironment, queues: list[tuple[Workload, Backend]]) 
             policy = placed.program.store and placed.program.store.evicts_any_key
             if policy and name in users:
                 yield Finding(
-                    harm(policy),
-                    f"`{name}` may evict queued jobs",
-                    f"`{name}` holds the queue of {named(users[name])}, and with `{policy.value}` it evicts any key "
-                    "when memory is short, waiting jobs included. The policy covers every database number. Use "
-                    "`noeviction` here, and move the cache to a Redis of its own.",
-                    name,
-                    workload.process.name,
-                    policy.where or workload.process.where,
-                    ("redis.eviction",),
-                    (policy,),
+                    severity=harm(policy),
+                    headline=f"`{name}` may evict queued jobs",
+                    message=(
+                        f"`{name}` holds the queue of {named(users[name])}, and with `{policy.value}` it evicts any "
+                        "key when memory is short, waiting jobs included. The policy covers every database number. "
+                        "Use `noeviction` here, and move the cache to a Redis of its own."
+                    ),
+                    service=name,
+                    process=workload.process.name,
+                    where=policy.where or workload.process.where,
+                    citations=("redis.eviction",),
+                    facts=(policy,),
                 )
 
 
@@ -83,14 +85,16 @@ def _clearings(subject: OneEnvironment, queues: list[tuple[Workload, Backend]]) 
             if erased and erased.driver.certain and address_of(erased) in addresses:
                 facts = (erased.driver, program.runs) if program.runs else (erased.driver,)
                 yield Finding(
-                    harm(*facts),
-                    f"`{workload.service.name}` erases its own queue",
-                    f"`{program.name}` empties the cache's Redis database {when}, and the queue is in that same "
-                    "database. Every waiting job is deleted. Give the cache a database of its own.",
-                    workload.service.name,
-                    None,
-                    program.where,
-                    ("laravel.cache.clear",),
-                    facts,
+                    severity=harm(*facts),
+                    headline=f"`{workload.service.name}` erases its own queue",
+                    message=(
+                        f"`{program.name}` empties the cache's Redis database {when}, and the queue is in that same "
+                        "database. Every waiting job is deleted. Give the cache a database of its own."
+                    ),
+                    service=workload.service.name,
+                    process=None,
+                    where=program.where,
+                    citations=("laravel.cache.clear",),
+                    facts=facts,
                     subject=program.name,
                 )

@@ -81,17 +81,23 @@ def _idle(worker: _Worker, why: Claim) -> Finding:
     if is_horizon := worker.program.name == "horizon":
         text = "An empty block starts the supervisors in `defaults`."
         advice = (
-            Advice(f"Give Horizon a block for `{setting.value}`", text, setting.where, "", f"'{setting.value}' => [],"),
+            Advice(
+                f"Give Horizon a block for `{setting.value}`",
+                text,
+                setting.where,
+                find="",
+                snippet=f"'{setting.value}' => [],",
+            ),
         )
     return Finding(
-        "error" if is_horizon else "warning",
-        f"`{process.name}` takes no jobs",
-        why.text,
-        worker.workload.service.name,
-        process.name,
-        setting.where or worker.program.where,
-        why.citations,
-        why.facts,
+        severity="error" if is_horizon else "warning",
+        headline=f"`{process.name}` takes no jobs",
+        message=why.text,
+        service=worker.workload.service.name,
+        process=process.name,
+        where=setting.where or worker.program.where,
+        citations=why.citations,
+        facts=why.facts,
         advice=advice,
     )
 
@@ -124,14 +130,16 @@ def _finding(sender: Workload, lane: Lane, sent: Sequence[Destination], workers:
     others = f"Its workers take only {named(taken)}" if near else "No worker takes from that connection"
     jobs = listed(f"`{each.job}`" if each.job else "a job" for each in sent)
     return Finding(
-        "warning",  # that the job is ever dispatched is more than we can read
-        f"no worker takes the queue `{lane.queue}`",
-        f"The app sends {jobs} to the queue `{lane.queue}` of the connection `{lane.connection}`. "
-        f"{others}, so those jobs wait for ever. {repair}",
-        sender.service.name,
-        None,
-        sent[0].where,
-        ("laravel.worker.options",),
-        (read_at(lane.queue, "Queue", sent[0].where),),
+        severity="warning",  # that the job is ever dispatched is more than we can read
+        headline=f"no worker takes the queue `{lane.queue}`",
+        message=(
+            f"The app sends {jobs} to the queue `{lane.queue}` of the connection `{lane.connection}`. {others}, so "
+            f"those jobs wait for ever. {repair}"
+        ),
+        service=sender.service.name,
+        process=None,
+        where=sent[0].where,
+        citations=("laravel.worker.options",),
+        facts=(read_at(lane.queue, "Queue", sent[0].where),),
         subject=f"{lane.connection} {lane.queue}",
     )

@@ -57,16 +57,18 @@ def redelivery_too_early(subject: OneProcess) -> Iterator[Finding]:
             remedy, advice = raise_limit(limit, value, service.name, title, reason)
             next_step = raise_limit_step(limit, value)
             yield Finding(
-                harm(queue.longest),
-                f"a {work.noun} of `{process.name}` can be handed out again while it runs",
-                f"A {work.noun} may run {seconds(longest)} ({queue.longest.label}), but the queue offers it again "
-                f"after {seconds(limit.seconds.value)} ({limit.seconds.label}). {then.text + ' ' if then else ''}"
-                f"{next_step}",
-                service.name,
-                process.name,
-                limit.seconds.where or placed.program.where,
-                then.citations if then else (),
-                (in_seconds(queue.longest), in_seconds(limit.seconds)),
+                severity=harm(queue.longest),
+                headline=f"a {work.noun} of `{process.name}` can be handed out again while it runs",
+                message=(
+                    f"A {work.noun} may run {seconds(longest)} ({queue.longest.label}), but the queue offers it again "
+                    f"after {seconds(limit.seconds.value)} ({limit.seconds.label}). "
+                    f"{then.text + ' ' if then else ''}{next_step}"
+                ),
+                service=service.name,
+                process=process.name,
+                where=limit.seconds.where or placed.program.where,
+                citations=then.citations if then else (),
+                facts=(in_seconds(queue.longest), in_seconds(limit.seconds)),
                 remedy=remedy,
                 advice=advice,
                 subject=f"{placed.name} {','.join(queue.names)}",

@@ -66,20 +66,20 @@ def _finding(subject: OneEnvironment, schedulers: list[Scheduler], total: int) -
         "Run only one" if surplus.stands_alone else "Move the scheduler to a process of its own with one instance"
     )
     return Finding(
-        harm(process.replicas, schedule.locked),
-        f"scheduled tasks run {'twice' if total == 2 else f'{total} times'}",
-        f"Up to {total} schedulers run at all times ({listed(map(_described, schedulers))}), and each of them fires "
-        f"{unlocked(schedule)}. {next_step}{or_lock(schedule)}",
-        service.name,
-        process.name,
-        process.replicas.where
-        if process.replicas.value > 1 and process.replicas.where
-        else surplus.placed.program.where,
-        (subject.rollout.overlap_source, *schedule.citations),
-        (process.replicas, schedule.locked),
-        remedy,
-        lock_advice(schedule),
-        schedule.name,
+        severity=harm(process.replicas, schedule.locked),
+        headline=f"scheduled tasks run {'twice' if total == 2 else f'{total} times'}",
+        message=(
+            f"Up to {total} schedulers run at all times ({listed(map(_described, schedulers))}), and each of them "
+            f"fires {unlocked(schedule)}. {next_step}{or_lock(schedule)}"
+        ),
+        service=service.name,
+        process=process.name,
+        where=(process.replicas.where if process.replicas.value > 1 else None) or surplus.placed.program.where,
+        citations=(subject.rollout.overlap_source, *schedule.citations),
+        facts=(process.replicas, schedule.locked),
+        remedy=remedy,
+        advice=lock_advice(schedule),
+        subject=schedule.name,
     )
 
 

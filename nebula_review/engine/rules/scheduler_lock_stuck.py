@@ -46,16 +46,18 @@ def scheduler_lock_stuck(subject: OneEnvironment) -> Iterator[Finding]:
         seen.add(app.folder)
         locks = [task.overlap_lock for task in tasks if task.overlap_lock]
         yield Finding(
-            "warning",
-            "a deploy can lock a scheduled task out for 24 hours",
-            f"`withoutOverlapping()` keeps its expiry of 24 hours on {named(task.name for task in tasks)}. A task "
-            "that a deploy kills leaves its lock behind, and is skipped until that expires. Give each an expiry in "
-            "minutes, a little above its longest run.",
-            workload.service.name,
-            workload.process.name,
-            locks[0].where or tasks[0].where,
-            ("laravel.schedule.overlap", "laravel.schedule.release"),
-            (locks[0].to(", ".join(sorted(task.name for task in tasks)), "Tasks with the default expiry"),),
+            severity="warning",
+            headline="a deploy can lock a scheduled task out for 24 hours",
+            message=(
+                f"`withoutOverlapping()` keeps its expiry of 24 hours on {named(task.name for task in tasks)}. A task "
+                "that a deploy kills leaves its lock behind, and is skipped until that expires. Give each an expiry "
+                "in minutes, a little above its longest run."
+            ),
+            service=workload.service.name,
+            process=workload.process.name,
+            where=locks[0].where or tasks[0].where,
+            citations=("laravel.schedule.overlap", "laravel.schedule.release"),
+            facts=(locks[0].to(", ".join(sorted(task.name for task in tasks)), "Tasks with the default expiry"),),
             advice=tuple({advice.where: advice for advice in map(_shorten, tasks)}.values()),
         )
 
@@ -70,6 +72,6 @@ def _shorten(task: Task) -> Advice:
         f"Let the lock of `{task.name}` expire sooner",
         f"{SUGGESTED_MINUTES} minutes suits a task that never runs that long. Choose more for one that may.",
         task.overlap_lock.where if task.overlap_lock else task.where,
-        "withoutOverlapping()",
-        f"withoutOverlapping({SUGGESTED_MINUTES})",
+        find="withoutOverlapping()",
+        snippet=f"withoutOverlapping({SUGGESTED_MINUTES})",
     )

@@ -41,14 +41,16 @@ def scheduler_missing(subject: OneEnvironment) -> Iterator[Finding]:
         if app.tasks and app.folder not in served:
             served.add(app.folder)
             yield Finding(
-                "warning",
-                f"the scheduled tasks of `{workload.service.name}` never run",
-                f"The app schedules {counted(len(app.tasks), 'task')} ({named(task.name for task in app.tasks)}), "
-                "but this config runs no scheduler. Add one process with `php artisan schedule:work`, or a cron "
-                "task that runs `php artisan schedule:run` every minute.",
-                workload.service.name,
-                None,
-                app.tasks[0].where,
-                ("laravel.schedule.cron",),
-                (read_at(True, "Scheduled tasks", app.tasks[0].where),),
+                severity="warning",
+                headline=f"the scheduled tasks of `{workload.service.name}` never run",
+                message=(
+                    f"The app schedules {counted(len(app.tasks), 'task')} ({named(task.name for task in app.tasks)}), "
+                    "but this config runs no scheduler. Add one process with `php artisan schedule:work`, or a cron "
+                    "task that runs `php artisan schedule:run` every minute."
+                ),
+                service=workload.service.name,
+                process=None,
+                where=app.tasks[0].where,
+                citations=("laravel.schedule.cron",),
+                facts=(read_at(True, "Scheduled tasks", app.tasks[0].where),),
             )

@@ -60,16 +60,18 @@ def scheduler_overlap(subject: OneProcess) -> Iterator[Finding]:
                 (Need(Setting.STOP_FIRST, True, service.name, process.name),),
             )
         yield Finding(
-            harm(process.strategy, schedule.locked),
-            "scheduled tasks can run twice during a deploy",
-            f"`{process.name}` deploys rolling, so the old and the new `{scheduler.placed.program.name}` run side by "
-            f"side, and {unlocked(schedule)} can run twice. {next_step.strip()}",
-            service.name,
-            process.name,
-            process.where,
-            (rollout.overlap_source, *schedule.citations),
-            (process.strategy, schedule.locked),
-            remedy,
-            lock_advice(schedule),
-            schedule.name,
+            severity=harm(process.strategy, schedule.locked),
+            headline="scheduled tasks can run twice during a deploy",
+            message=(
+                f"`{process.name}` deploys rolling, so the old and the new `{scheduler.placed.program.name}` run side "
+                f"by side, and {unlocked(schedule)} can run twice. {next_step.strip()}"
+            ),
+            service=service.name,
+            process=process.name,
+            where=process.where,
+            citations=(rollout.overlap_source, *schedule.citations),
+            facts=(process.strategy, schedule.locked),
+            remedy=remedy,
+            advice=lock_advice(schedule),
+            subject=schedule.name,
         )

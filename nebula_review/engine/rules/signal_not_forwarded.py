@@ -84,19 +84,21 @@ def _kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Find
     remedy, advice = _repair(subject, outcome, link)
     next_step = f"{remedy.title if remedy else advice[0].title}."
     return Finding(
-        "warning" if program.role is Role.WEB else harm(*facts),
-        f"`{name}` is killed before it can act on the stop signal",
-        f"`{program.name}` would finish its {work.noun} on the stop signal, but `{link.name}` {link.basis.value}. "
-        f"It is killed {when} {workload.container.signal.value}, with whatever it holds. {work.consequence.text} "
-        f"{next_step}",
-        workload.service.name,
-        workload.process.name,
-        link.where,
-        tuple(filter(None, (link.basis.source, "docker.pid1", *work.consequence.citations))),
-        facts,
-        remedy,
-        advice,
-        name,
+        severity="warning" if program.role is Role.WEB else harm(*facts),
+        headline=f"`{name}` is killed before it can act on the stop signal",
+        message=(
+            f"`{program.name}` would finish its {work.noun} on the stop signal, but `{link.name}` {link.basis.value}. "
+            f"It is killed {when} {workload.container.signal.value}, with whatever it holds. {work.consequence.text} "
+            f"{next_step}"
+        ),
+        service=workload.service.name,
+        process=workload.process.name,
+        where=link.where,
+        citations=tuple(filter(None, (link.basis.source, "docker.pid1", *work.consequence.citations))),
+        facts=facts,
+        remedy=remedy,
+        advice=advice,
+        subject=name,
     )
 
 
@@ -104,18 +106,20 @@ def _maybe_kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -
     workload, name = subject.workload, outcome.placed.name
     remedy, advice = _repair(subject, outcome, link)
     return Finding(
-        "note",
-        f"the stop signal may not reach `{name}`",
-        f"We do not know the image's `/bin/sh`. Alpine's hands over to `{name}`. Debian's keeps the signal, and a "
-        f"{work.noun} in hand is then killed. With `exec` before the command, both are right.",
-        workload.service.name,
-        workload.process.name,
-        link.where,
-        ("docker.shell.exec",),
-        (link.basis,),
-        remedy,
-        advice,
-        name,
+        severity="note",
+        headline=f"the stop signal may not reach `{name}`",
+        message=(
+            f"We do not know the image's `/bin/sh`. Alpine's hands over to `{name}`. Debian's keeps the signal, and a "
+            f"{work.noun} in hand is then killed. With `exec` before the command, both are right."
+        ),
+        service=workload.service.name,
+        process=workload.process.name,
+        where=link.where,
+        citations=("docker.shell.exec",),
+        facts=(link.basis,),
+        remedy=remedy,
+        advice=advice,
+        subject=name,
     )
 
 

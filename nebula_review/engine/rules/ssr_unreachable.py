@@ -91,17 +91,21 @@ def _finding(web: Workload, renderer: Workload, url: Fact[str | None], variable:
         remedy = Remedy(title, f"`{process.name}` answers at `{right}`.", (need,))
     else:
         next_step = f"Have `config/inertia.php` read `INERTIA_SSR_URL`, and set that to `{right}`."
-        advice = Advice(title, next_step, url.where, f"'{url.value}'", f"env('INERTIA_SSR_URL', '{url.value}')")
+        advice = Advice(
+            title, next_step, url.where, find=f"'{url.value}'", snippet=f"env('INERTIA_SSR_URL', '{url.value}')"
+        )
     return Finding(
-        "warning",
-        f"`{web.process.name}` cannot reach its renderer",
-        f"The app looks for its renderer at `{url.value}`, but {fault}. Every page silently falls back to rendering "
-        f"in the browser. {next_step}",
-        web.service.name,
-        None,
-        url.where or web.service.where,
-        ("inertia.ssr.url",),
-        (url,),
-        remedy,
-        (advice,) if advice else (),
+        severity="warning",
+        headline=f"`{web.process.name}` cannot reach its renderer",
+        message=(
+            f"The app looks for its renderer at `{url.value}`, but {fault}. Every page silently falls back to "
+            f"rendering in the browser. {next_step}"
+        ),
+        service=web.service.name,
+        process=None,
+        where=url.where or web.service.where,
+        citations=("inertia.ssr.url",),
+        facts=(url,),
+        remedy=remedy,
+        advice=(advice,) if advice else (),
     )

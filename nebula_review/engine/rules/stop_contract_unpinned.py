@@ -38,12 +38,15 @@ def stop_contract_unpinned(subject: OneProcess) -> Iterator[Finding]:
     for outcome in subject.stop.outcomes:
         if why := outcome.program.store and outcome.program.store.needs_digest:
             yield Finding(
-                "warning",
-                f"`{service.name}` may run a build that does not stop cleanly",
-                f"`{image.value}` has no digest. {why.text} Add `@sha256:` and the digest of the build you qualified.",
-                service.name,
-                process.name,
-                image.where or service.where,
-                why.citations,
-                (image,),
+                severity="warning",
+                headline=f"`{service.name}` may run a build that does not stop cleanly",
+                message=(
+                    f"`{image.value}` has no digest. {why.text} Add `@sha256:` and the digest of the build you "
+                    "qualified."
+                ),
+                service=service.name,
+                process=process.name,
+                where=image.where or service.where,
+                citations=why.citations,
+                facts=(image,),
             )

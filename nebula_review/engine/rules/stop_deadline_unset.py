@@ -49,16 +49,18 @@ def stop_deadline_unset(subject: OneProcess) -> Iterator[Finding]:
             continue
         if work.longest.value is None and program.drain.limit is None and program.signals.certain:
             yield Finding(
-                "warning",
-                f"nobody chose how long `{process.name}` gets to finish a {work.noun}",
-                f"Once it is told to finish, `{program.name}` waits for its {work.noun}s without limit, and nothing "
-                "says how long one takes. "
-                f"{rollout.title} kills it after its default of {seconds(process.grace.value)}. "
-                f"{work.consequence.text} Set {process.grace.label} above the longest {work.noun}.",
-                subject.workload.service.name,
-                process.name,
-                process.where,
-                (rollout.grace_source, *work.consequence.citations),
-                (work.longest, in_seconds(process.grace), program.signals),
+                severity="warning",
+                headline=f"nobody chose how long `{process.name}` gets to finish a {work.noun}",
+                message=(
+                    f"Once it is told to finish, `{program.name}` waits for its {work.noun}s without limit, and "
+                    f"nothing says how long one takes. {rollout.title} kills it after its default of "
+                    f"{seconds(process.grace.value)}. {work.consequence.text} Set {process.grace.label} above the "
+                    f"longest {work.noun}."
+                ),
+                service=subject.workload.service.name,
+                process=process.name,
+                where=process.where,
+                citations=(rollout.grace_source, *work.consequence.citations),
+                facts=(work.longest, in_seconds(process.grace), program.signals),
             )
             return

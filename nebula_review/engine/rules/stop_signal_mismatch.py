@@ -74,15 +74,18 @@ def _deaf(subject: OneProcess, outcome: Outcome, work: Work, lag: Limit) -> Find
     title, reason = f"Let `{name}` hear the stop signal", f"It then hears the signal within {BRIEF_WAIT} s."
     remedy, advice = raise_limit(written, BRIEF_WAIT, workload.service.name, title, reason)
     return Finding(
-        "warning",
-        f"an idle `{name}` does not hear the stop signal",
-        f"With {lag.seconds.label} at 0, an idle `{name}` hears no signal until a {work.noun} arrives. Each stop takes "
-        f"the whole grace, and a {work.noun} that arrives late in it is killed. Set it between 1 and {BRIEF_WAIT}.",
-        workload.service.name,
-        workload.process.name,
-        lag.seconds.where or outcome.program.where,
-        (subject.rollout.grace_source,),
-        (written.seconds,),
+        severity="warning",
+        headline=f"an idle `{name}` does not hear the stop signal",
+        message=(
+            f"With {lag.seconds.label} at 0, an idle `{name}` hears no signal until a {work.noun} arrives. Each stop "
+            f"takes the whole grace, and a {work.noun} that arrives late in it is killed. Set it between 1 and "
+            f"{BRIEF_WAIT}."
+        ),
+        service=workload.service.name,
+        process=workload.process.name,
+        where=lag.seconds.where or outcome.program.where,
+        citations=(subject.rollout.grace_source,),
+        facts=(written.seconds,),
         remedy=remedy,
         advice=advice,
         subject=f"{name} {lag.seconds.label}",
@@ -105,7 +108,7 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
         short = better[0].removeprefix("SIG")
         find = signal.value.removeprefix("SIG") if signal.origin is Origin.READ else ""
         snippet = short if find else f"stopsignal={short}"
-        advice = Advice(f"Stop `{name}` with {better[0]}", next_step, signal.where, find, snippet)
+        advice = Advice(f"Stop `{name}` with {better[0]}", next_step, signal.where, find=find, snippet=snippet)
     elif remedy := _new_signal(subject, better, work):
         next_step = f"Stop it with {remedy.needs[0].value}."
     else:
@@ -114,17 +117,17 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
         advice = Advice(f"Run `{name}` apart", text, workload.process.where)
     happens = _WHAT_HAPPENS[outcome.response].format(signal=signal.value, noun=work.noun)
     yield Finding(
-        "warning" if program.role is Role.WEB else harm(program.signals),
-        f"`{name}` is sent a stop signal that does not let it finish its {work.noun}s",
-        f"`{program.name}` {happens}, however long the grace. {work.consequence.text} {next_step}",
-        workload.service.name,
-        workload.process.name,
-        signal.where if supervisors and signal.where else workload.process.where,
-        ("docker.signal", *work.consequence.citations),
-        (signal, program.signals),
-        remedy,
-        (advice,) if advice else (),
-        name,
+        severity="warning" if program.role is Role.WEB else harm(program.signals),
+        headline=f"`{name}` is sent a stop signal that does not let it finish its {work.noun}s",
+        message=f"`{program.name}` {happens}, however long the grace. {work.consequence.text} {next_step}",
+        service=workload.service.name,
+        process=workload.process.name,
+        where=signal.where if supervisors and signal.where else workload.process.where,
+        citations=("docker.signal", *work.consequence.citations),
+        facts=(signal, program.signals),
+        remedy=remedy,
+        advice=(advice,) if advice else (),
+        subject=name,
     )
 
 

@@ -58,16 +58,20 @@ def store_has_two_writers(subject: OneEnvironment) -> Iterator[Finding]:
         else:
             continue
         yield Finding(
-            harm(process.replicas if is_scaled else process.strategy),
-            f"two instances of `{service.name}` can write to one volume",
-            f"`{service.name}` needs the files in `{volume.name}` to itself, but {cause}. The second finds them "
-            "locked, or corrupts them. Run one instance, and stop it before the next starts.",
-            service.name,
-            process.name,
-            process.replicas.where if is_scaled and process.replicas.where else volume.where,
-            (subject.rollout.overlap_source, *workload.programs[0].program.overlap.citations),
-            (process.replicas, process.strategy),
-            Remedy(f"Run one `{service.name}`", "It then has its files to itself.", tuple(needs)) if needs else None,
+            severity=harm(process.replicas if is_scaled else process.strategy),
+            headline=f"two instances of `{service.name}` can write to one volume",
+            message=(
+                f"`{service.name}` needs the files in `{volume.name}` to itself, but {cause}. The second finds them "
+                "locked, or corrupts them. Run one instance, and stop it before the next starts."
+            ),
+            service=service.name,
+            process=process.name,
+            where=process.replicas.where if is_scaled and process.replicas.where else volume.where,
+            citations=(subject.rollout.overlap_source, *workload.programs[0].program.overlap.citations),
+            facts=(process.replicas, process.strategy),
+            remedy=Remedy(f"Run one `{service.name}`", "It then has its files to itself.", tuple(needs))
+            if needs
+            else None,
         )
 
 

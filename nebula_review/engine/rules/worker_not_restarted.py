@@ -54,15 +54,18 @@ def worker_not_restarted(subject: OneProcess) -> Iterator[Finding]:
         does = "restarts it only after a failure" if restart.value == "on-failure" else "never restarts it"
         headline, then = _STOPS.get(outcome.program.role, _STOPS[Role.WORKER])
         yield Finding(
-            harm(exits),
-            f"`{process.name}` {headline} and is not started again",
-            f"`{name}` exits 0 by design ({exits.label}), and {'its supervisor' if child else subject.rollout.title} "
-            f"{does}. From then on {then} until the next deploy. Have it restarted after any exit.",
-            service.name,
-            process.name,
-            restart.where or process.where,
-            ("supervisord.defaults" if child else "docker.restart",),
-            (exits, restart),
+            severity=harm(exits),
+            headline=f"`{process.name}` {headline} and is not started again",
+            message=(
+                f"`{name}` exits 0 by design ({exits.label}), and "
+                f"{'its supervisor' if child else subject.rollout.title} {does}. From then on {then} until the next "
+                "deploy. Have it restarted after any exit."
+            ),
+            service=service.name,
+            process=process.name,
+            where=restart.where or process.where,
+            citations=("supervisord.defaults" if child else "docker.restart",),
+            facts=(exits, restart),
             remedy=None if child else Remedy(f"Always restart `{process.name}`", "That covers exit 0 too.", (need,)),
             advice=(child.restart_advice,) if child and child.restart_advice else (),
             subject=name,

@@ -20,7 +20,7 @@ _USES_REDBEAT = Question(
     "Any other beat sends every task once for each instance that runs.",
     "choice",
     ("no", "yes"),
-    "the Celery app's settings",
+    settled_by="the Celery app's settings",
 )
 
 

@@ -41,14 +41,14 @@ def web_server(
         longest = ask_longest(launch, "request", f"`{name}` waits for its requests with no limit that we can see.")
     cut = Claim("A request that is cut ends in an error or a closed connection for its client.", citations)
     return Program(
-        runtime,
-        name,
-        Role.WEB,
-        launch.where,
-        signals,
-        Claim("Each request goes to one container, so old and new ones can serve side by side."),
-        Work("request", longest, Fate.FAILED, cut),
-        drain._replace(clean_exit_proves=drain.clean_exit_proves and drain.limit is None),
+        runtime=runtime,
+        name=name,
+        role=Role.WEB,
+        where=launch.where,
+        signals=signals,
+        overlap=Claim("Each request goes to one container, so old and new ones can serve side by side."),
+        work=Work("request", longest, Fate.FAILED, cut),
+        drain=drain._replace(clean_exit_proves=drain.clean_exit_proves and drain.limit is None),
         listens=True,
         port=port,
     )

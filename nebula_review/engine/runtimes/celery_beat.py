@@ -31,12 +31,12 @@ def celery_beat(launch: Launch) -> Program | None:
     else:
         overlap = "Beat takes no lock, so while two run, each sends every task that falls due."
     return Program(
-        "celery-beat",
-        "celery beat",
-        Role.SCHEDULER,
-        launch.where,
-        handles("celery.beat.signals", SIGTERM=DRAINS, SIGINT=DRAINS),
-        Claim(overlap, schedule.citations, (schedule.locked,)),
+        runtime="celery-beat",
+        name="celery beat",
+        role=Role.SCHEDULER,
+        where=launch.where,
+        signals=handles("celery.beat.signals", SIGTERM=DRAINS, SIGINT=DRAINS),
+        overlap=Claim(overlap, schedule.citations, (schedule.locked,)),
         schedule=schedule,
         costs=(_HANDOVER if schedule.locked.value else _GAP,),
         alternatives=() if schedule.locked.value else (_REDBEAT,),

@@ -56,7 +56,11 @@ class _Worker:
                 "The broker gives each task to one worker, so old and new ones can share a queue.", (_ACKS,)
             )
         work = Work(
-            "task", longest, Fate.RERUN if late else Fate.LOST, self._consequence(), Fate.REQUEUED if late else None
+            "task",
+            longest,
+            Fate.RERUN if late else Fate.LOST,
+            self._consequence(),
+            if_aborted=Fate.REQUEUED if late else None,
         )
         # The first SIGINT is a warm stop too, but it ends with status 1.
         signals = {"SIGTERM": DRAINS, "SIGINT": DRAINS._replace(exit_code=1), "SIGQUIT": ABORTS}
@@ -66,14 +70,14 @@ class _Worker:
             signals["SIGTERM"] = DRAINS if soft else ABORTS
             drain = Drain(soft, work.if_aborted, clean_exit_proves=soft is None)
         return Program(
-            "celery-worker",
-            "celery worker",
-            Role.WORKER,
-            launch.where,
-            handles("celery.worker.signals", **signals),
-            overlap,
-            work,
-            drain,
+            runtime="celery-worker",
+            name="celery worker",
+            role=Role.WORKER,
+            where=launch.where,
+            signals=handles("celery.worker.signals", **signals),
+            overlap=overlap,
+            work=work,
+            drain=drain,
             queues=(self._queue(longest),),
             schedule=schedule,
             costs=tuple(self._costs()),
@@ -144,7 +148,7 @@ class _Worker:
         redelivery = redelivery._replace(seconds=site.settle(redelivery.seconds, _REDELIVERY, float))
         longest = self._longest(late, and_others=bool(self.acks_late.value))
         twice = Claim(_RUNS_TWICE, ("celery.visibility.rule", redelivery.seconds.source or _ACKS))
-        return Queue(broker, longest, self.queues, redelivery, twice)
+        return Queue(broker, longest, self.queues, redelivery, if_redelivered=twice)
 
     def _redelivery(self, broker: Backend) -> Limit | None:
         settings, label = self.app.settings, "`visibility_timeout`"

@@ -34,14 +34,14 @@ def good_job(launch: Launch) -> Program:
     probe = given(launch, "--probe-port") or environ.get("GOOD_JOB_PROBE_PORT")
     idles_out = launch.flag("--idle-timeout")
     return Program(
-        "good-job",
-        "GoodJob",
-        Role.WORKER,
-        launch.where,
-        handles(_DRAIN, SIGTERM=DRAINS, SIGINT=DRAINS, SIGQUIT=UNTRAPPED),
-        Claim(text, ("goodjob.cron",)),
-        Work("job", longest, Fate.RERUN, _KILLED),
-        Drain(limit, clean_exit_proves=limit is None),
+        runtime="good-job",
+        name="GoodJob",
+        role=Role.WORKER,
+        where=launch.where,
+        signals=handles(_DRAIN, SIGTERM=DRAINS, SIGINT=DRAINS, SIGQUIT=UNTRAPPED),
+        overlap=Claim(text, ("goodjob.cron",)),
+        work=Work("job", longest, Fate.RERUN, _KILLED),
+        drain=Drain(limit, clean_exit_proves=limit is None),
         listens=probe is not None,
         port=port_in(probe),
         schedule=schedule,

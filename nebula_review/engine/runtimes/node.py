@@ -78,7 +78,7 @@ def _signals(launch: Launch, script: "Script | None") -> Fact[Signals]:
         "Node.js does not do that by itself, and we could not see all of the program's code.",
         "choice",
         YES_OR_NO,
-        "its entry file and what that imports",
+        settled_by="its entry file and what that imports",
     )
     note = "The app's code handles SIGTERM and finishes its work."
     guess: Fact[Signals] = assumed(_USUAL, SIGNALS, note, "node.signals", launch.where)
@@ -91,16 +91,16 @@ def _signals(launch: Launch, script: "Script | None") -> Fact[Signals]:
 def _worker(launch: Launch, signals: Fact[Signals]) -> Program:
     longest = ask_longest(launch, "job", "BullMQ's `close()` waits for running jobs without limit.")
     program = Program(
-        "bullmq",
-        "BullMQ worker",
-        Role.WORKER,
-        launch.where,
-        signals,
-        Claim(
+        runtime="bullmq",
+        name="BullMQ worker",
+        role=Role.WORKER,
+        where=launch.where,
+        signals=signals,
+        overlap=Claim(
             "A lock in Redis gives each job to one worker, so old and new ones can share a queue.", ("bullmq.stalled",)
         ),
-        Work("job", longest, Fate.RERUN, _STALLS),
-        Drain(clean_exit_proves=False),
+        work=Work("job", longest, Fate.RERUN, _STALLS),
+        drain=Drain(clean_exit_proves=False),
         queues=_queues(launch, longest),
     )
     return _unless_handled(program, "awaits `worker.close()` and then exits", "bullmq.close")

@@ -25,14 +25,14 @@ def qilbeedb(launch: Launch) -> Program:
         return one_off(launch, "qilbeedb", f"qilbeedb {argument}")
     longest = ask_longest(launch, "write", "QilbeeDB finishes accepted work and flushes, with no deadline of its own.")
     return Program(
-        "qilbeedb",
-        "QilbeeDB",
-        Role.STORE,
-        launch.where,
-        handles("qilbee.stop", SIGTERM=DRAINS, SIGINT=DRAINS),
-        Claim("Its data is RocksDB files, which one process must have to itself.", ("qilbee.volume",)),
-        Work("write", longest, Fate.FAILED, _FORCED),
-        Drain(success_line=SUCCESS_LINE),
+        runtime="qilbeedb",
+        name="QilbeeDB",
+        role=Role.STORE,
+        where=launch.where,
+        signals=handles("qilbee.stop", SIGTERM=DRAINS, SIGINT=DRAINS),
+        overlap=Claim("Its data is RocksDB files, which one process must have to itself.", ("qilbee.volume",)),
+        work=Work("write", longest, Fate.FAILED, _FORCED),
+        drain=Drain(success_line=SUCCESS_LINE),
         listens=True,
         port=default(7474, "QilbeeDB's port", "qilbee.volume"),
         store=Store("qilbeedb", argument, needs_digest=_PINNING),

@@ -23,13 +23,13 @@ def resque(launch: Launch) -> Program | None:
     else:
         signals = environ.if_unset("GRACEFUL_TERM", handles(_SIGNALS, SIGQUIT=DRAINS, SIGTERM=ABORTS, SIGINT=ABORTS))
     return Program(
-        "resque",
-        "resque:work",
-        Role.WORKER,
-        launch.where,
-        signals,
-        Claim("Redis gives each job to one worker, so old and new ones can share a queue.", ("resque.fetch",)),
-        Work("job", ask_longest(launch, "job", "Resque puts no time limit on a job."), Fate.FAILED, _KILLED),
-        Drain(clean_exit_proves=False),
+        runtime="resque",
+        name="resque:work",
+        role=Role.WORKER,
+        where=launch.where,
+        signals=signals,
+        overlap=Claim("Redis gives each job to one worker, so old and new ones can share a queue.", ("resque.fetch",)),
+        work=Work("job", ask_longest(launch, "job", "Resque puts no time limit on a job."), Fate.FAILED, _KILLED),
+        drain=Drain(clean_exit_proves=False),
         alternatives=() if is_graceful else (_GRACEFUL,),
     )

@@ -34,13 +34,13 @@ def _worker(launch: Launch) -> Program:
         overlap = Claim(f"{overlap.text} Only the one with the lock enqueues scheduled jobs.", ("rq.scheduler",))
     ends = next((option for option in _ENDS_EARLY if launch.flag(option)), None)
     return Program(
-        "rq-worker",
-        "rq worker",
-        Role.WORKER,
-        launch.where,
-        handles("rq.signals", SIGTERM=DRAINS, SIGINT=DRAINS),
-        overlap,
-        Work("job", longest, Fate.FAILED, _KILLED),
+        runtime="rq-worker",
+        name="rq worker",
+        role=Role.WORKER,
+        where=launch.where,
+        signals=handles("rq.signals", SIGTERM=DRAINS, SIGINT=DRAINS),
+        overlap=overlap,
+        work=Work("job", longest, Fate.FAILED, _KILLED),
         queues=(Queue(backend_of(launch.site, "queue", url), longest),),
         exits_by_design=read_at(ends, f"`{ends}`", launch.where) if ends else None,
         alternatives=(
@@ -109,12 +109,12 @@ def _cron(launch: Launch) -> Program:
     locked = default(False, "Only one `rq cron` enqueues", "rq.cron", launch.where)
     config = next((word for word in launch.argv[2:3] if not word.startswith("-")), "")
     return Program(
-        "rq-cron",
-        "rq cron",
-        Role.SCHEDULER,
-        launch.where,
-        handles("rq.cron", SIGTERM=DRAINS, SIGINT=DRAINS),
-        Claim("`rq cron` takes no lock, so while two run, each enqueues every job.", ("rq.cron",), (locked,)),
+        runtime="rq-cron",
+        name="rq cron",
+        role=Role.SCHEDULER,
+        where=launch.where,
+        signals=handles("rq.cron", SIGTERM=DRAINS, SIGINT=DRAINS),
+        overlap=Claim("`rq cron` takes no lock, so while two run, each enqueues every job.", ("rq.cron",), (locked,)),
         schedule=Schedule(f"rq cron {config}".strip(), locked, ("rq.cron",)),
         costs=(Claim("Every start enqueues each interval job at once, so every deploy runs them.", ("rq.cron",)),),
     )

@@ -28,14 +28,16 @@ _PUSHED_BACK = Claim(
 def sidekiq(launch: Launch) -> Program:
     longest = unknown_length(launch, "job")
     return Program(
-        "sidekiq",
-        "Sidekiq",
-        Role.WORKER,
-        launch.where,
-        handles("sidekiq.signals", SIGTERM=DRAINS, SIGINT=DRAINS, SIGQUIT=UNTRAPPED),
-        Claim("Redis gives each job to one process, so old and new ones can share a queue.", ("sidekiq.killed",)),
-        Work("job", longest, Fate.LOST, _KILLED),
-        Drain(_timeout(launch), Fate.REQUEUED, clean_exit_proves=False),
+        runtime="sidekiq",
+        name="Sidekiq",
+        role=Role.WORKER,
+        where=launch.where,
+        signals=handles("sidekiq.signals", SIGTERM=DRAINS, SIGINT=DRAINS, SIGQUIT=UNTRAPPED),
+        overlap=Claim(
+            "Redis gives each job to one process, so old and new ones can share a queue.", ("sidekiq.killed",)
+        ),
+        work=Work("job", longest, Fate.LOST, _KILLED),
+        drain=Drain(_timeout(launch), Fate.REQUEUED, clean_exit_proves=False),
         queues=(Queue(_redis(launch), longest),),
         costs=(_PUSHED_BACK,),
         alternatives=(Claim("To let long jobs finish, raise `-t` and the grace together.", (_TIMEOUT,)),),

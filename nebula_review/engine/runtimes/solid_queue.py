@@ -38,14 +38,14 @@ def solid_queue(launch: Launch) -> Program | None:
     if schedule and not schedule.locked.value:
         text = "Finished jobs are not kept, so two schedulers can both enqueue a recurring task."
     return Program(
-        "solid-queue",
-        "Solid Queue",
-        Role.WORKER,
-        launch.where,
-        handles(_SIGNALS, SIGTERM=DRAINS, SIGINT=DRAINS, SIGQUIT=ABORTS),
-        Claim(text, ("solid.recurring",)),
-        Work("job", unknown_length(launch, "job"), Fate.FAILED, _KILLED, if_aborted=Fate.REQUEUED),
-        Drain(limit, Fate.REQUEUED, clean_exit_proves=False),
+        runtime="solid-queue",
+        name="Solid Queue",
+        role=Role.WORKER,
+        where=launch.where,
+        signals=handles(_SIGNALS, SIGTERM=DRAINS, SIGINT=DRAINS, SIGQUIT=ABORTS),
+        overlap=Claim(text, ("solid.recurring",)),
+        work=Work("job", unknown_length(launch, "job"), Fate.FAILED, _KILLED, if_aborted=Fate.REQUEUED),
+        drain=Drain(limit, Fate.REQUEUED, clean_exit_proves=False),
         schedule=schedule,
         costs=(_RETURNED,),
         alternatives=(_LONGER,),

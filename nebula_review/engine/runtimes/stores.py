@@ -49,7 +49,15 @@ def stock_store(launch: Launch, name: str, signals: Fact[Signals], store: Store)
         overlap = Claim(f"{name} keeps its data in files that one server must have to itself.")
     gap = Claim("Between the stop and the next start, everything that uses it gets connection errors.")
     return Program(
-        store.engine, name, Role.STORE, launch.where, signals, overlap, listens=True, store=store, costs=(gap,)
+        runtime=store.engine,
+        name=name,
+        role=Role.STORE,
+        where=launch.where,
+        signals=signals,
+        overlap=overlap,
+        listens=True,
+        store=store,
+        costs=(gap,),
     )
 
 

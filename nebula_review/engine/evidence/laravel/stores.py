@@ -16,7 +16,7 @@ _QUEUE = Question(
     "It decides where jobs wait, and when a running job is offered again.",
     "choice",
     ("redis", "database", "sqs", "beanstalkd", "sync"),
-    "config/queue.php",
+    settled_by="config/queue.php",
 )
 _CACHE = Question(
     "laravel-cache-store",
@@ -24,7 +24,7 @@ _CACHE = Question(
     "`onOneServer` and `--isolated` keep their locks there, and work only if every container shares it.",
     "choice",
     ("redis", "database", "memcached", "dynamodb", "file", "array"),
-    "config/cache.php",
+    settled_by="config/cache.php",
 )
 _DATABASE = Question(
     "laravel-database",
@@ -32,7 +32,7 @@ _DATABASE = Question(
     "With SQLite each container has its own file, and so its own database queue and locks.",
     "choice",
     ("pgsql", "mysql", "mariadb", "sqlsrv", "sqlite"),
-    "config/database.php",
+    settled_by="config/database.php",
 )
 
 _DRIVERS = {"pgsql": "postgres", "mariadb": "mysql"}

@@ -20,7 +20,7 @@ _LOCKED = Question(
     "If so, and the cache is shared, two schedulers may run at once.",
     "choice",
     YES_OR_NO,
-    "routes/console.php",
+    settled_by="routes/console.php",
 )
 
 
@@ -72,7 +72,7 @@ def _task(app: Laravel, event: Event, where: Location) -> Task:
     if event.is_filtered or event.doubts:
         frequency += ", if a condition holds"
     advice = _how_to_lock(app, event, name, where) if event.one_server is False else None
-    return Task(name, where, frequency, event.one_server, expiry, advice)
+    return Task(name, where, frequency, event.one_server, overlap_lock=expiry, how_to_lock=advice)
 
 
 def _how_to_lock(app: Laravel, event: Event, name: str, where: Location) -> Advice:
@@ -86,7 +86,7 @@ def _how_to_lock(app: Laravel, event: Event, name: str, where: Location) -> Advi
     method, line = event.last_call
     source = app.site.workspace.lines(line.file)[line.line - 1]
     call = re.search(rf"->\s*{method}\([^()]*\)", source, re.IGNORECASE)
-    return Advice(title, text, line, call[0], call[0] + lock) if call else Advice(title, text, where)
+    return Advice(title, text, line, find=call[0], snippet=call[0] + lock) if call else Advice(title, text, where)
 
 
 def _store_setting(app: Laravel) -> Value:

@@ -60,7 +60,16 @@ class _Reader(NamedTuple):
         restart = self._restart()
         if started.stays is False and restart.value != "always":
             return None, started.as_step()
-        child = Child(node, name, True, self._signal(), self._deadline(), turn, copies, restart, self._restart_advice())
+        child = Child(
+            node,
+            name,
+            signal=self._signal(),
+            deadline=self._deadline(),
+            turn=turn,
+            copies=copies,
+            restart=restart,
+            restart_advice=self._restart_advice(),
+        )
         return child, started
 
     def flag(self, key: str, otherwise: bool) -> bool | None:
@@ -125,7 +134,7 @@ class _Reader(NamedTuple):
     def _restart_advice(self) -> Advice:
         title, text = "Have supervisord restart it after any exit", "Set `autorestart=true`."
         if setting := self.section.settings.get("autorestart"):
-            return Advice(title, text, setting.where, setting.value, "true")
+            return Advice(title, text, setting.where, find=setting.value, snippet="true")
         return Advice(title, text, self.section.where, snippet="autorestart=true")
 
 

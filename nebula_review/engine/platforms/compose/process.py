@@ -143,7 +143,9 @@ class ProcessReader:
         name = self.definition.name
         why = "Its value cannot be read from these files." if written else "It extends a file that we do not have."
         topic = usual.label.strip("`").replace("_", "-").replace(".", "-")
-        question = Question(f"{topic}:{name}", f"What is {usual.label} for `{name}`?", why, kind, choices, ".env")
+        question = Question(
+            f"{topic}:{name}", f"What is {usual.label} for `{name}`?", why, kind, choices, settled_by=".env"
+        )
         weak = usual._replace(origin=Origin.UNKNOWN, where=written.where if written else usual.where)
         return self.workspace.settle(weak, question, name, convert)
 

@@ -40,7 +40,7 @@ _PCNTL = Question(
     "Without it a worker neither stops gracefully nor enforces a timeout.",
     "choice",
     YES_OR_NO,
-    "Dockerfile",
+    settled_by="Dockerfile",
 )
 _SSR_URL = Question(
     "inertia-ssr-url",
@@ -48,7 +48,7 @@ _SSR_URL = Question(
     "Its default is the web container itself, and pages then fall back to rendering in the browser.",
     "choice",
     YES_OR_NO,
-    "config/inertia.php",
+    settled_by="config/inertia.php",
 )
 
 

@@ -42,14 +42,13 @@ def migrate(artisan: Artisan) -> Program:
     # `--isolated=N` has the loser exit with that code.
     codes = [word.partition("=")[2] for word in artisan.launch.argv if word.startswith("--isolated=")]
     options = [word for word in artisan.launch.argv if word != artisan.name and not word.startswith("--isolated")]
+    wipes = read_at(artisan.name, "its command", artisan.where, "laravel.migrate.wipes")
     migration = Migration(
         (*artisan.prefix, "migrate", *dict.fromkeys(("--force", *options))),
-        ("laravel.migrate.isolated",),
-        "none" if not is_isolated else "fails" if codes and codes[-1].strip("0").isdecimal() else "skips",
-        stores.cache(artisan.app, "locks") if is_isolated else None,
-        read_at(artisan.name, "its command", artisan.where, "laravel.migrate.wipes")
-        if artisan.name in _WIPING
-        else None,
+        citations=("laravel.migrate.isolated",),
+        lock="none" if not is_isolated else "fails" if codes and codes[-1].strip("0").isdecimal() else "skips",
+        lock_store=stores.cache(artisan.app, "locks") if is_isolated else None,
+        wipes=wipes if artisan.name in _WIPING else None,
     )
     text = "Two at once would apply the same migration twice, as nothing locks them out."
     if is_isolated:

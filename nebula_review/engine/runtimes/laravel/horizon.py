@@ -66,14 +66,14 @@ def horizon(artisan: Artisan) -> Program:
     lanes = tuple(lane for each in held for lane in each.lanes) if app.config.sees("horizon") else (_ANY_LANE,)
     queues = tuple(each.queue for each in held)
     return Program(
-        "laravel-horizon",
-        "horizon",
-        Role.WORKER,
-        artisan.where,
-        artisan.signals({"SIGTERM": DRAINS, "SIGINT": DRAINS}, "laravel.horizon.signals"),
-        overlap(queues),
-        slowest and slowest.work,
-        Drain(_wait(app, timeouts), clean_exit_proves=False),
+        runtime="laravel-horizon",
+        name="horizon",
+        role=Role.WORKER,
+        where=artisan.where,
+        signals=artisan.signals({"SIGTERM": DRAINS, "SIGINT": DRAINS}, "laravel.horizon.signals"),
+        overlap=overlap(queues),
+        work=slowest and slowest.work,
+        drain=Drain(_wait(app, timeouts), clean_exit_proves=False),
         queues=queues,
         crippled=artisan.lacks_pcntl,
         costs=(

@@ -50,13 +50,13 @@ def _renderer(launch: Launch, name: str, signals: Fact[Signals]) -> Program:
     cut = Claim("A page whose render is cut is rendered in the browser instead.", ("inertia.ssr.url",))
     work = Work("render", unknown_length(launch, "render"), Fate.FAILED, cut, expendable=True)
     return Program(
-        RUNTIME,
-        name,
-        Role.RENDERER,
-        launch.where,
-        signals,
-        _OVERLAP,
-        work,
+        runtime=RUNTIME,
+        name=name,
+        role=Role.RENDERER,
+        where=launch.where,
+        signals=signals,
+        overlap=_OVERLAP,
+        work=work,
         listens=True,
         costs=(_MISMATCH, *_if_reached(launch)),
     )

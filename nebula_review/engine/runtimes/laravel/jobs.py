@@ -67,7 +67,9 @@ def intake(
         tries = app.fact(slowest.tries, slowest.tries.number, f"`{slowest.name}`'s tries", "laravel.worker.tries")
     limit = _retry_after(app, connection, lanes[0].driver)
     names = tuple(each.queue for each in lanes if each.queue)
-    queue = Queue(stores.queue(app, connection), longest, names, limit, _if_redelivered(tries))
+    queue = Queue(
+        stores.queue(app, connection), longest, names, redelivery=limit, if_redelivered=_if_redelivered(tries)
+    )
     work = Work("job", longest, Fate.FAILED if tries.value == 1 else Fate.RERUN, _if_killed(tries, limit))
     return Intake(
         queue, lanes, work._replace(expendable=lanes[0].driver in WITHOUT_WORKER and connection.certain), caveats

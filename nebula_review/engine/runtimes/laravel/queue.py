@@ -47,30 +47,29 @@ def queue_listen(artisan: Artisan) -> Program:
 
 def _worker(artisan: Artisan, runtime: str, timeout: Fact[float | None], signals: Fact[Signals]) -> Program:
     connection = _connection(artisan)
-    given = artisan.launch.option("--queue")
-    queues = (
-        [Value(None)]
-        if given is None
-        else [Value()]
-        if given.value is None
-        else list(map(Value, given.value.split(",")))
-    )
     tries = artisan.number("--tries", 1, _OPTIONS)
-    held = intake(artisan.app, connection, queues, timeout, tries, jobs_decide=artisan.name == "queue:work")
+    held = intake(artisan.app, connection, _queues(artisan), timeout, tries, jobs_decide=artisan.name == "queue:work")
     return Program(
-        runtime,
-        artisan.name,
-        Role.WORKER,
-        artisan.where,
-        signals,
-        overlap([held.queue]),
-        held.work,
-        Drain(lag=_block_for(artisan, held)),
+        runtime=runtime,
+        name=artisan.name,
+        role=Role.WORKER,
+        where=artisan.where,
+        signals=signals,
+        overlap=overlap([held.queue]),
+        work=held.work,
+        drain=Drain(lag=_block_for(artisan, held)),
         queues=(held.queue,),
         costs=(SKEW, *held.caveats),
         alternatives=(_STOP_FIRST,),
         details=Consumer(held.lanes, artisan.pcntl, _idle(held, connection)),
     )
+
+
+def _queues(artisan: Artisan) -> list[Value]:
+    given = artisan.launch.option("--queue")
+    if given is None:
+        return [Value(None)]  # the connection's own
+    return [Value()] if given.value is None else list(map(Value, given.value.split(",")))
 
 
 def _connection(artisan: Artisan) -> Fact[str | None]:

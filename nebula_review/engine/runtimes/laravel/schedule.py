@@ -52,13 +52,13 @@ def _scheduler(artisan: Artisan, runtime: str, signals: Fact[Signals]) -> Progra
     schedule = tasks_of(artisan.app).schedule
     killed = Claim("A task that is killed is not run again until it is next due.", ("laravel.schedule.no_catchup",))
     return Program(
-        runtime,
-        artisan.name,
-        Role.SCHEDULER,
-        artisan.where,
-        signals,
-        _overlap(schedule),
-        Work("task", _longest(artisan, drains=bool(signals.value)), Fate.LOST, killed),
+        runtime=runtime,
+        name=artisan.name,
+        role=Role.SCHEDULER,
+        where=artisan.where,
+        signals=signals,
+        overlap=_overlap(schedule),
+        work=Work("task", _longest(artisan, drains=bool(signals.value)), Fate.LOST, killed),
         schedule=schedule,
         costs=(*_stuck_locks(schedule), *_sub_minute(schedule, drains=bool(signals.value))),
         alternatives=() if schedule.is_locked else (_ROLL_WITH_LOCKS,),

@@ -59,7 +59,15 @@ def pulse(artisan: Artisan) -> Program:
     overlap = Claim("It only records metrics, so a short overlap harms none of the app's work.", (source,))
     gap = Claim("A kill costs a moment of metrics.", (source,))
     work = Work("measurement", unknown_length(artisan.launch, "measurement"), Fate.LOST, gap, expendable=True)
-    return Program("laravel-pulse", artisan.name, Role.WORKER, artisan.where, handles(source), overlap, work)
+    return Program(
+        runtime="laravel-pulse",
+        name=artisan.name,
+        role=Role.WORKER,
+        where=artisan.where,
+        signals=handles(source),
+        overlap=overlap,
+        work=work,
+    )
 
 
 def _server(artisan: Artisan, runtime: str, signals: Fact[Signals], variable: str) -> Program:
