@@ -12,6 +12,7 @@ from nebula_review.projects.intake.contents import UploadError
 # In a folder, the first of these names wins. Compose itself looks for its files in this order.
 USUAL_NAMES = (
     "services.toml",
+    "nebula.toml",
     ".do/app.yaml",
     ".do/app.yml",
     "compose.yaml",

@@ -10,7 +10,8 @@ from nebula_review.projects.intake.archives import Opener
 
 # A folder that holds one of these is the top of an app, whatever it is called.
 TOP_FILES = frozenset(
-    {"Dockerfile", "Gemfile", "artisan", "composer.json", "composer.lock", "manage.py", "package.json", "services.toml"}
+    {"Dockerfile", "Gemfile", "artisan", "composer.json", "composer.lock", "manage.py", "package.json"}
+    | {"nebula.toml", "services.toml"}
 )
 _INNER_FOLDERS = frozenset({".do", "app", "bin", "bootstrap", "config", "docker", "routes"})
 _USUAL_FOLDERS = {

@@ -91,6 +91,11 @@ def test_pasted_text_is_named_for_its_format(text, name):
     assert configs(contents(pasted=text)) == [(name, None)]
 
 
+def test_nebulactrls_own_file_name_wins_over_a_compose_file_for_development():
+    found = contents(files=under("shop", {"nebula.toml": CONFIG, "compose.yaml": COMPOSE}))
+    assert configs(found) == [("nebula.toml", None)]
+
+
 @pytest.mark.parametrize("folder", ["", "shop/"])
 def test_an_override_file_merges_last(folder):
     found = contents(files={f"{folder}compose.override.yaml": COMPOSE, f"{folder}compose.yaml": COMPOSE})
