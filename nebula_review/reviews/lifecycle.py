@@ -1,10 +1,10 @@
 """A change moves proposed, approved, committed, deployed, in effect. Decisions make the first step; these the rest."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 
 from nebula_review.engine.documents import holds
-from nebula_review.engine.report import ChangeRow
+from nebula_review.engine.report import ChangeRow, RolloutRow
 from nebula_review.engine.timeline import deploys
 from nebula_review.projects.models import Revision
 from nebula_review.reviews.models import CommittedChange, Review
@@ -20,7 +20,7 @@ def record_commits(review: Review, previous: Review, dropped: Sequence[ChangeRow
     """`dropped` are the changes that the previous review proposed and this one does not."""
     platform = review.report["platform"] or ""
     held = held_by(review.revision, platform, dropped)
-    late = set(_helping_later(previous, {row["id"] for row in held})) if held else set()
+    late = set(helping_later(previous.report["rollouts"], {row["id"] for row in held})) if held else set()
     CommittedChange.objects.bulk_create(
         (
             CommittedChange(
@@ -37,9 +37,9 @@ def record_commits(review: Review, previous: Review, dropped: Sequence[ChangeRow
     )
 
 
-def _helping_later(review: Review, taken: set[str]) -> Iterator[str]:
+def helping_later(rollouts: Iterable[RolloutRow], taken: set[str]) -> Iterator[str]:
     """Ids of the changes to processes whose old containers are cut one last time, by the deploy that ships them."""
-    for rollout in review.report["rollouts"]:
+    for rollout in rollouts:
         lanes = {deploy["id"]: deploy["lanes"] for deploy in deploys(rollout, taken)}
         for row, shipping, later in zip(
             rollout["lanes"], lanes.get("shipping", ()), lanes.get("later", ()), strict=False

@@ -13,6 +13,7 @@ from nebula_review import engine
 from nebula_review.engine.report import AdviceRow, AnswerRow, NotReviewed, QuestionRow, ScheduleRow
 from nebula_review.projects.models import Membership, Project
 from nebula_review.reviews.asking import reviewers_of
+from nebula_review.reviews.lifecycle import helping_later
 from nebula_review.reviews.models import CommittedChange, Finding, Review, ReviewRequest, ServiceResult
 from nebula_review.reviews.models.index import About, ServiceDetail
 from nebula_review.reviews.pages.cards import Cards, FindingCard, Mark, Reader
@@ -156,9 +157,18 @@ class ReviewPage:
     @cached_property
     def cuts_one_last_time(self) -> bool:
         """Whether the deploy that ships a fix, proposed here or just committed, can still cut work."""
-        if self.timeline and self.timeline.cuts_one_last_time and summary_of(self.review)["status"] != "safe":
+        if summary_of(self.review)["status"] != "safe" and self._a_proposal_helps_later():
             return True
         return self.review.revision.committed_changes.filter(helps_later=True, deployed_at=None).exists()
+
+    def _a_proposal_helps_later(self) -> bool:
+        if self.timeline:
+            return self.timeline.cuts_one_last_time
+        # A summary has no timeline, so it goes by the changes that it shows.
+        changes = self.selection.changes
+        services = self.review.services.filter(name__in={change.service for change in changes})
+        rollouts = (rollout for each in services.values_list("detail__rollouts", flat=True) for rollout in each)
+        return any(helping_later(rollouts, {change.key for change in changes} - self.standing.rejected))
 
     @cached_property
     def requests(self) -> list[ReviewRequest]:

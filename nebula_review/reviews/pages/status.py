@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+from django.utils import timezone
+
 from nebula_review.engine.wording import counted, listed
 from nebula_review.reviews.models import Finding, SignOff
 from nebula_review.reviews.pages.cards import Mark, Reader
@@ -77,6 +79,11 @@ class Status:
         """Errors that no approval would settle: they have no fix, or it was rejected."""
         rejected = self._standing.rejected
         return [each for each in self._standing.open_errors if not each.fixed_by or rejected & {*each.fixed_by}]
+
+    @property
+    def has_proposed_waiver(self) -> bool:
+        today, scopes = timezone.localdate(), {error.scope for error in self.stuck}
+        return any(waiver.scope in scopes and waiver.expires >= today for waiver in self._standing.waivers)
 
     @cached_property
     def first_stuck(self) -> list[Finding]:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from nebula_review.reviews import decisions, inbox, waivers
-from tests.support.reviews import SHOP, change_of, config, many, service, text_of
+from tests.support.reviews import SHOP, change_of, config, error_of, many, service, text_of
 
 STRANGER = '[services.importer]\nimage = "example/importer"\ncommand = ["/importer"]\n'
 
@@ -28,6 +28,20 @@ def test_a_rejected_fix_is_not_asked_for_again(cast):
     assert "The team rejected change 1. 1 error needs a fix of your own, or a waiver: worker can be killed" in text
     assert "Approve change 1" not in text
     assert inbox.needs(cast.author)[0].detail.startswith("The team rejected change 1")
+
+
+def test_a_proposed_waiver_is_the_next_step(cast):
+    review = cast.upload(SHOP)
+    decisions.reject(review, change_of(review, "worker").digest, cast.reviewer, "Too slow.")
+    assert "A waiver is waiting" not in text_of(page(cast, review))
+    waivers.propose(review, error_of(review).key, cast.author, "Idempotent.", "author", timezone.localdate())
+    assert "A waiver is waiting for approval" in text_of(page(cast, review))
+
+
+def test_a_summary_warns_of_the_deploy_that_ships_the_fix(cast):
+    assert "Deploy while the queue is quiet" in text_of(page(cast, cast.upload(many(5))))
+    fine = config(*(service(f"fine{number}", timeout=10) for number in range(5)))
+    assert "Deploy while the queue is quiet" not in text_of(page(cast, cast.upload(fine)))
 
 
 def test_an_error_that_no_approval_settles_links_to_where_it_is_waived(cast):
