@@ -9,7 +9,7 @@ from benchmarks import inputs
 from benchmarks.measuring import Trial, compare, heading, medians, outcome, process, row
 
 DCLINT = "dclint@3.1"
-NOTE_SERVICE_SECONDS = 0.15
+EXAMPLE_SERVICE_SECONDS = 0.15
 
 
 def ours(files: inputs.Files, scratch: Path, *arguments: str) -> Trial:
@@ -37,8 +37,8 @@ def beside_dclint(scratch: Path) -> None:
                 "dclint": dclint(files, scratch, f"--formatter={theirs}"),
             }
             compare(f"{what}, {form}", *medians(trials, runs).values(), 1 / 3, 1 / 2)
-    [cost] = medians({"ours": ours(inputs.NOTE_SERVICE, scratch)}, 9).values()
-    row("One service", cost, target=f"{NOTE_SERVICE_SECONDS} s: {outcome(cost.seconds <= NOTE_SERVICE_SECONDS)}")
+    [cost] = medians({"ours": ours(inputs.EXAMPLE_SERVICE, scratch)}, 9).values()
+    row("One service", cost, target=f"{EXAMPLE_SERVICE_SECONDS} s: {outcome(cost.seconds <= EXAMPLE_SERVICE_SECONDS)}")
 
 
 def other_commands(scratch: Path) -> None:

@@ -14,7 +14,7 @@ import yaml
 Files = Mapping[str, str]
 
 ROOT = Path(__file__).resolve().parents[1]
-NOTE_SERVICE: Files = {"services.toml": (ROOT / "tests/cases/core/note-service/services.toml").read_text("utf-8")}
+EXAMPLE_SERVICE: Files = {"services.toml": (ROOT / "tests/cases/core/example-service/services.toml").read_text("utf-8")}
 
 _WORDS = ("billing", "booking", "catalog", "crm", "forum", "help", "intranet", "learn", "news", "portal", "shop")
 _OTHER_COMMANDS = (

@@ -26,7 +26,7 @@ def largest_review(scratch: Path) -> None:
     for set_up in SET_UPS:
         with running(set_up, scratch) as service, ThreadPoolExecutor(1) as pool:
             reader, author = people(service, 2)
-            review = reader.upload("small", inputs.NOTE_SERVICE)
+            review = reader.upload("small", inputs.EXAMPLE_SERVICE)
             reader.verdict(review)
             idle = _p95(reader, review, pool.submit(time.sleep, IDLE_SECONDS).done)
             work = pool.submit(timed(lambda: author.verdict(author.upload("largest", largest))))  # noqa: B023

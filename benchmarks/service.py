@@ -22,7 +22,7 @@ def verdicts(scratch: Path) -> None:
         with running(set_up, scratch) as service:
             [person] = people(service, 1)
             trials = {
-                "ours": timed(partial(_reviewed, person, "shop", inputs.NOTE_SERVICE)),
+                "ours": timed(partial(_reviewed, person, "shop", inputs.EXAMPLE_SERVICE)),
                 "dclint": dclint(inputs.compose(1), scratch),
             }
             compare(f"One service, {set_up}", *medians(trials, 9).values(), 1 / 2)
@@ -34,7 +34,7 @@ def large_review(scratch: Path) -> None:
         with running(set_up, scratch) as service:
             [person] = people(service, 1)
             large = _uses(service, person, "large", inputs.compose(160), scratch)
-            small = _uses(service, person, "small", inputs.NOTE_SERVICE, scratch)
+            small = _uses(service, person, "small", inputs.EXAMPLE_SERVICE, scratch)
             for (what, of_large, runs, most), (_, of_small, _, _) in zip(large, small, strict=True):
                 compare(f"{what}, {set_up}", *medians({"large": of_large, "small": of_small}, runs).values(), *most)
 

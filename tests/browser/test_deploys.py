@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 from playwright.sync_api import expect
 
 from tests.support.browser import check_page, sign_in
-from tests.support.nebulactrl import note_config, synced
+from tests.support.nebulactrl import example_config, synced
 from tests.support.traffic import Api
-from tests.support.web import NOTE_SERVICE
+from tests.support.web import EXAMPLE_SERVICE
 
-REPAIRED = NOTE_SERVICE.replace('"--timeout=60"]', '"--timeout=60"]\nstop_grace_seconds = 75')
+REPAIRED = EXAMPLE_SERVICE.replace('"--timeout=60"]', '"--timeout=60"]\nstop_grace_seconds = 75')
 
 
 def history(now):
@@ -25,13 +25,13 @@ def history(now):
     return [
         synced(1, at=days_ago(4), message="Add the export page", stops={"worker": 9.5}),
         synced(2, at=days_ago(3), message="Upgrade the PDF library", **failure),
-        synced(3, at=days_ago(2), message="Raise the grace", config=note_config(75), stops={"worker": 30.2}),
-        synced(4, at=now, message="Fix invoice totals", config=note_config(75), stops={"worker": 41}, **just_now),
+        synced(3, at=days_ago(2), message="Raise the grace", config=example_config(75), stops={"worker": 30.2}),
+        synced(4, at=now, message="Fix invoice totals", config=example_config(75), stops={"worker": 41}, **just_now),
         synced(
             5,
             at=now + timedelta(seconds=1),
             message="Send bigger batches",
-            config=note_config(75, 300),
+            config=example_config(75, 300),
             stops={"worker": 63},
             **just_now,
         ),

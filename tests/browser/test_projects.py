@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import check_page, sign_in
 from tests.support.servers import PASSWORD
-from tests.support.web import LARAVEL_APP, NOTE_SERVICE, zipped
+from tests.support.web import EXAMPLE_SERVICE, LARAVEL_APP, zipped
 
 CLUTTER = {"vendor/laravel/Job.php": b"stays-here", "node_modules/a/index.js": b"stays-here", "logo.png": b"stays-here"}
 SENT_PATHS = """() => document.addEventListener("htmx:beforeSend", ({ detail }) =>
@@ -84,7 +84,7 @@ def test_uploading_in_every_way_and_running_the_project(embedded, page, new_page
     page.get_by_role("button", name="Remove logo.png").click()
     review(page)
     page.goto(f"{project}upload/")
-    page.get_by_label("Or paste it").fill(NOTE_SERVICE)
+    page.get_by_label("Or paste it").fill(EXAMPLE_SERVICE)
     review(page)
 
     for number in (1, 2, 3):

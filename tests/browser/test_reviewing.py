@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from tests.support.browser import PHONE, check_page, sign_in
 from tests.support.programs import require
 from tests.support.servers import PASSWORD
-from tests.support.web import NOTE_SERVICE
+from tests.support.web import EXAMPLE_SERVICE
 
 
 def card_of(page, words):
@@ -25,7 +25,7 @@ def test_from_the_first_run_to_a_download_whose_own_review_has_no_error(embedded
     page.get_by_label("Password confirmation").fill(PASSWORD)
     page.keyboard.press("Enter")
 
-    (tmp_path / "services.toml").write_text(NOTE_SERVICE)
+    (tmp_path / "services.toml").write_text(EXAMPLE_SERVICE)
     page.get_by_label("Choose files").set_input_files(tmp_path / "services.toml")
     page.get_by_role("button", name="Review", exact=True).click()
     expect(page.locator("#answer")).to_contain_text("Not safe to deploy")
@@ -79,7 +79,7 @@ def test_one_pushes_the_other_approves_on_a_phone_and_the_fix_inherits_the_appro
         output = client("push", *options)
         return next(word for word in output.split() if word.startswith(production.url)), output
 
-    link, _ = push(NOTE_SERVICE)
+    link, _ = push(EXAMPLE_SERVICE)
     production.python(
         "from nebula_review.accounts.models import User; from nebula_review.projects.models import Project\n"
         f"Project.objects.get().memberships.create(user=User.objects.get(email={reviewer.email!r}), role='member')"

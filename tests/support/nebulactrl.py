@@ -13,14 +13,14 @@ from nebula_review.deploys.recording import Source, record_deploys
 
 SECRET, TOKEN = "whsec_demo", "nct_test"
 ARTISAN = ["php", "/var/www/html/artisan"]
-# What the note's service does: all but the worker ignore the signal.
+# What the example service does: all but the worker ignore the signal.
 USUAL_STOPS = {"web": 30.2, "ssr": 30.1, "scheduler": 30.1, "worker": 2.0}
 # A minute ahead, so that a deploy comes after whatever its test uploads and signs off.
 _SOON = timedelta(minutes=1)
 
 
-def note_config(grace=0, timeout=60):
-    """The release of the note's service, whose worker has this grace of its own."""
+def example_config(grace=0, timeout=60):
+    """The release of the example service, whose worker has this grace of its own."""
     worker = {"name": "worker", "startCommand": [*ARTISAN, "queue:work", "--tries=3", f"--timeout={timeout}"]}
     return {
         "image": "serversideup/php:8.4-fpm-nginx",
@@ -96,7 +96,7 @@ def synced(number=1, *, config=None, stops=None, grace=30, **fields):
         "events": events_of(deployment),
         "logs": [{"line": line} for line in lines],
         **deployment,
-        "release": {"config": {"config": config or note_config()}},
+        "release": {"config": {"config": config or example_config()}},
     }
 
 
@@ -138,7 +138,7 @@ class Mock(ThreadingHTTPServer):
         self.replies["/environments/e1/deployments"].insert(0, deployment)
         self.replies[f"{path}/events"] = {"items": events_of(deployment)}
         self.replies[f"{path}/logs"] = {"items": [{"stream": "debug", "line": line} for line in lines] or None}
-        self.replies[f"{path}/release"] = {"config": {"config": config or note_config()}, "variables": []}
+        self.replies[f"{path}/release"] = {"config": {"config": config or example_config()}, "variables": []}
         return path
 
     def __exit__(self, *exception):

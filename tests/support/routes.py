@@ -15,7 +15,7 @@ from nebula_review.engine.judging.docker import Seen
 from nebula_review.projects import members
 from nebula_review.reviews import decisions, waivers
 from tests.support import nebulactrl
-from tests.support.web import NOTE_SERVICE
+from tests.support.web import EXAMPLE_SERVICE
 
 # PUBLIC needs nothing. HIDDEN is a 404 for all of these people: it wants a secret link, a token or an operator.
 PUBLIC, SIGNED_IN, VIEWER, MEMBER, ADMIN = "public", "signed in", "viewer", "member", "admin"
@@ -135,7 +135,7 @@ OPERATIONS = {
     "revoke_invitation": (ADMIN, None),
     "revoke_waiver": (MEMBER, None),
     "sign_off": (MEMBER, None),
-    "upload_revision": (MEMBER, {"text": NOTE_SERVICE}),
+    "upload_revision": (MEMBER, {"text": EXAMPLE_SERVICE}),
     "withdraw_answer": (MEMBER, None),
     "withdraw_decision": (MEMBER, None),
     "withdraw_sign_off": (MEMBER, None),

@@ -1,6 +1,6 @@
 """The people and the project of the web tests, through the `cast` fixture.
 
-review = cast.upload(NOTE_SERVICE)                      # stored and reviewed, as cast.author
+review = cast.upload(EXAMPLE_SERVICE)                      # stored and reviewed, as cast.author
 review = cast.upload({"services.toml": text, "Dockerfile": text}, by=cast.admin, branch="main")
 cast.client(cast.reviewer).get(review.get_absolute_url())
 cast.api(cast.viewer).get("/api/v1/projects")
@@ -25,14 +25,14 @@ from nebula_review.projects.models import Project, Role
 from nebula_review.projects.revisions import GitSource, add_revision, examine
 from nebula_review.reviews.models import Review
 
-NOTE_SERVICE = examples.load(examples.EXAMPLES[0]).configs[0].data.decode()
+EXAMPLE_SERVICE = examples.load(examples.EXAMPLES[0]).configs[0].data.decode()
 # A services.toml with the files of its Laravel app, as bytes by path.
 LARAVEL_APP = dict(examples.load(examples.EXAMPLES[1]).inputs().tree.files)
 
 
 def many_services(count: int) -> str:
-    """Copies of the note's service, with four processes each."""
-    head, _, rest = NOTE_SERVICE.partition("[services.expertn]")
+    """Copies of the example service, with four processes each."""
+    head, _, rest = EXAMPLE_SERVICE.partition("[services.expertn]")
     service = "[services.expertn]" + rest.partition("[services.db.")[0]
     service = "".join(line for line in service.splitlines(keepends=True) if "${{" not in line)
     return head + "".join(service.replace("expertn", f"shop{number}") for number in range(count))
@@ -81,7 +81,7 @@ class Cast:
             project.memberships.create(user=user, role=role)
         return cls(project, admin, author, reviewer, viewer, outsider)
 
-    def upload(self, files=NOTE_SERVICE, *, by=None, project=None, configs=None, **git) -> Review:
+    def upload(self, files=EXAMPLE_SERVICE, *, by=None, project=None, configs=None, **git) -> Review:
         """`files` is a services.toml, or texts by path. `configs` gives environments by path; else the first is it."""
         files = {"services.toml": files} if isinstance(files, str | bytes) else files
         files = {path: data.encode() if isinstance(data, str) else data for path, data in files.items()}

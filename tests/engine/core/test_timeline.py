@@ -15,7 +15,7 @@ RETIRE_DELAY = 2
 
 @pytest.fixture(scope="module")
 def report():
-    return engine.review(next(case for case in CASES if case.folder.name == "note-service").inputs())
+    return engine.review(next(case for case in CASES if case.folder.name == "example-service").inputs())
 
 
 def timeline(report, approved=None, **options):

@@ -13,7 +13,7 @@ from django.utils import timezone
 from nebula_review.api.models import StoredReply
 from nebula_review.projects.models import Project, Revision
 from nebula_review.reviews import tasks
-from tests.support.web import LARAVEL_APP, NOTE_SERVICE, parts, zipped
+from tests.support.web import EXAMPLE_SERVICE, LARAVEL_APP, parts, zipped
 
 SHOP = "/api/v1/projects/shop"
 KEY = {"Idempotency-Key": "one"}
@@ -23,7 +23,7 @@ def send(client, method, url, body=None, **options):
     return client.generic(method, url, "" if body is None else json.dumps(body), "application/json", **options)
 
 
-def upload(client, text=NOTE_SERVICE, url=f"{SHOP}/revisions", boundary="b", **options):
+def upload(client, text=EXAMPLE_SERVICE, url=f"{SHOP}/revisions", boundary="b", **options):
     body = encode_multipart(boundary, {"files": SimpleUploadedFile("services.toml", text.encode())})
     return client.generic("POST", url, body, f"multipart/form-data; boundary={boundary}", **options)
 
@@ -195,7 +195,7 @@ class TestIdempotency:
 
     def test_another_request_with_that_key_is_a_conflict(self, author):
         upload(author, headers=KEY)
-        assert problem(upload(author, f"{NOTE_SERVICE}# other", headers=KEY))[0] == 409
+        assert problem(upload(author, f"{EXAMPLE_SERVICE}# other", headers=KEY))[0] == 409
         assert problem(send(author, "POST", "/api/v1/projects", {"slug": "blog"}, headers=KEY))[0] == 409
 
     def test_keys_are_each_persons_own_and_last_a_day(self, author, reviewer):

@@ -15,7 +15,7 @@ from nebula_review.sandbox import jobs
 from tests.support import faulty_jobs
 from tests.support.processes import free_port
 from tests.support.programs import require
-from tests.support.web import LARAVEL_APP, NOTE_SERVICE
+from tests.support.web import EXAMPLE_SERVICE, LARAVEL_APP
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -27,7 +27,7 @@ def folder(cast, live_server, tmp_path, monkeypatch):
     for name in ("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "GITHUB_REF", "CI_COMMIT_REF_NAME"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "services.toml").write_bytes(NOTE_SERVICE.replace("\n", "\r\n").encode())
+    (tmp_path / "services.toml").write_bytes(EXAMPLE_SERVICE.replace("\n", "\r\n").encode())
     return tmp_path
 
 
@@ -76,7 +76,7 @@ def test_push_sends_only_what_the_review_reads_with_its_place_in_git(folder, run
     assert (revision.commit, revision.branch) == (git("rev-parse", "HEAD"), "größe")
     assert revision.pull_request_url == "https://git.example.com/team/shop/pull/7"
 
-    (folder / "services.toml").write_text(NOTE_SERVICE)
+    (folder / "services.toml").write_text(EXAMPLE_SERVICE)
     assert json.loads(run("push", "--format", "json")[1])["commit"] == ""
 
 
@@ -127,17 +127,17 @@ def test_pull_says_when_an_error_is_left(cast, run):
 def test_pull_refuses_a_file_that_has_moved_on(cast, folder, run):
     run("push")
     approve(cast)
-    (folder / "services.toml").write_text(f"{NOTE_SERVICE}# edited")
+    (folder / "services.toml").write_text(f"{EXAMPLE_SERVICE}# edited")
     status, _, error = run("pull")
     assert (status, "has moved on" in error) == (1, True)
-    assert (folder / "services.toml").read_text() == f"{NOTE_SERVICE}# edited"
+    assert (folder / "services.toml").read_text() == f"{EXAMPLE_SERVICE}# edited"
 
 
 def test_pull_takes_the_review_of_its_own_branch(cast, folder, run, monkeypatch):
     monkeypatch.setenv("GITHUB_HEAD_REF", "mine")
     run("push")
     approve(cast)
-    cast.upload(f"{NOTE_SERVICE}# theirs", branch="theirs")
+    cast.upload(f"{EXAMPLE_SERVICE}# theirs", branch="theirs")
     assert run("pull")[1].startswith("Applied, from revision 1")
 
 
@@ -154,7 +154,7 @@ def test_waiting_for_approval_follows_an_answer_and_says_when_to_pull(cast, run,
 
 
 def test_the_approval_of_other_files_is_not_taken_for_ours(cast, run, monkeypatch):
-    while_waiting(monkeypatch, lambda _: (cast.upload(f"{NOTE_SERVICE}# theirs"), approve(cast)))
+    while_waiting(monkeypatch, lambda _: (cast.upload(f"{EXAMPLE_SERVICE}# theirs"), approve(cast)))
     status, out, _ = run("push", "--wait", "approval")
     assert (status, "replaced it" in out) == (1, True)
 

@@ -9,7 +9,7 @@ from tests.support.reviews import agree, pulled
 
 @pytest.fixture
 def approved(cast):
-    """The review of revision 2: the note's service with its changes, which inherits the sign-off of revision 1."""
+    """The review of revision 2: the example service with its changes, which inherits the sign-off of revision 1."""
     first = cast.upload()
     agree(first, cast.reviewer)
     return cast.upload(pulled(first, cast.reviewer))

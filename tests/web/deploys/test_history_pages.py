@@ -18,7 +18,7 @@ from nebula_review.engine.rules import SYMPTOMS
 from nebula_review.projects.lifecycle import delete_project
 from nebula_review.reviews import inbox
 from tests.support import docker
-from tests.support.nebulactrl import note_config, record, synced
+from tests.support.nebulactrl import example_config, record, synced
 from tests.support.reviews import text_of
 
 PAGES, API = "/projects/shop/deploys/", "/api/v1/projects/shop"
@@ -58,11 +58,11 @@ def test_filters_and_pages(cast):
 
 def test_what_ran_on_a_date_and_who_approved_it(cast, approved, read):
     config = approved.declared.get(service="expertn").settings
-    processes = [one | {"stopGraceSeconds": config[one["name"]]["grace"]} for one in note_config()["processes"]]
+    processes = [one | {"stopGraceSeconds": config[one["name"]]["grace"]} for one in example_config()["processes"]]
     noon = datetime.now(UTC).replace(hour=12) + timedelta(days=1)
     record(
         cast.project,
-        synced(1, at=noon, config=note_config() | {"processes": processes}),
+        synced(1, at=noon, config=example_config() | {"processes": processes}),
         synced(2, at=noon + timedelta(days=1), status="failed"),
         synced(3, at=noon + timedelta(days=3)),
     )

@@ -5,18 +5,18 @@ import pytest
 from nebula_review.deploys import differences
 from nebula_review.deploys.models import Deploy, Stop
 from nebula_review.reviews import signoffs
-from tests.support.nebulactrl import listed, note_config, notification, record, stop_line, synced
+from tests.support.nebulactrl import example_config, listed, notification, record, stop_line, synced
 from tests.support.reviews import FIXED, text_of
-from tests.support.web import NOTE_SERVICE
+from tests.support.web import EXAMPLE_SERVICE
 
 SAFE = 'schema = 1\nserver = "a"\n[services.expertn]\nimage = "nginx:1.27"\nport = 80\nstop_grace_seconds = 40\n'
 SAFE_RELEASE = {"port": 80, "stopGraceSeconds": 40}
 
 
 def shipping(review):
-    """The note's release, with the graces that this review's revision gives."""
+    """The example's release, with the graces that this review's revision gives."""
     graces = {row["process"]: row["declared"]["grace"] for row in review.report["verdicts"]}
-    config = note_config()
+    config = example_config()
     return config | {"processes": [one | {"stopGraceSeconds": graces[one["name"]]} for one in config["processes"]]}
 
 
@@ -150,7 +150,7 @@ def test_a_deploy_of_another_service_moves_no_change(cast, approved):
 
 
 def test_observed_boot_times_replace_the_assumed_ones_in_the_timeline(cast):
-    url = cast.upload(NOTE_SERVICE).get_absolute_url()
+    url = cast.upload(EXAMPLE_SERVICE).get_absolute_url()
     assert "web 12 s" not in text_of(cast.client(cast.viewer).get(url))
     record(cast.project, synced())
     assert "web 12 s" in text_of(cast.client(cast.viewer).get(url))

@@ -18,7 +18,7 @@ from nebula_review.reviews.pipeline import leases, steps
 from nebula_review.sandbox import jobs, parent
 from tests.support import faulty_jobs
 from tests.support.cases import CASES
-from tests.support.web import NOTE_SERVICE, committing, many_services
+from tests.support.web import EXAMPLE_SERVICE, committing, many_services
 
 
 class Broker(list):
@@ -58,13 +58,15 @@ def report_of(text):
 
 def test_the_stored_report_is_the_engines_own_and_nothing_else_is_left(cast):
     review = cast.upload()
-    assert (review.state, review.report) == ("complete", report_of(NOTE_SERVICE))
+    assert (review.state, review.report) == ("complete", report_of(EXAMPLE_SERVICE))
     assert review.summary == review.report["summary"]
     assert not any(model.objects.exists() for model in (Step, StoredModel, ProcessResult))
 
 
 def test_environments_that_share_their_analyses_get_the_engines_report_too(cast):
-    text = f"{NOTE_SERVICE}[environments.qa]\n[environments.staging.services.expertn.processes.worker]\nreplicas = 2\n"
+    text = (
+        f"{EXAMPLE_SERVICE}[environments.qa]\n[environments.staging.services.expertn.processes.worker]\nreplicas = 2\n"
+    )
     assert cast.upload(text).report == report_of(text)
 
 
@@ -262,7 +264,7 @@ def test_a_project_may_be_deleted_in_mid_review(cast, broker, monkeypatch):
 
 
 def test_a_subset_of_changes_is_applied_to_the_original_bytes_and_reviewed(cast):
-    review = cast.upload(NOTE_SERVICE.replace("\n", "\r\n"))
+    review = cast.upload(EXAMPLE_SERVICE.replace("\n", "\r\n"))
     patched = pipeline.review_with_changes(review, review.report["changes"][:1])
     assert (
         patched.after["services.toml"].replace(b"stop_grace_seconds = 75\r\n", b"") == patched.before["services.toml"]

@@ -8,7 +8,7 @@ from nebula_review.engine.inputs import Answer
 from nebula_review.projects.answers import answer, withdraw_answer
 from nebula_review.reviews.models import Review
 from nebula_review.reviews.standing import standing_of
-from tests.support.web import NOTE_SERVICE, committing
+from tests.support.web import EXAMPLE_SERVICE, committing
 
 
 @pytest.fixture
@@ -55,8 +55,8 @@ def test_an_answer_carries_to_later_revisions_until_it_is_withdrawn(cast, review
 
 
 def test_an_answer_from_an_old_page_brings_back_no_old_file(cast, review, question):
-    newer = cast.upload(f"{NOTE_SERVICE}# newer", branch="main")
-    cast.upload(f"{NOTE_SERVICE}# elsewhere", branch="other")
+    newer = cast.upload(f"{EXAMPLE_SERVICE}# newer", branch="main")
+    cast.upload(f"{EXAMPLE_SERVICE}# elsewhere", branch="other")
     assert done(answer, review, question, 70, cast.author).revision.originals() == newer.revision.originals()
 
 
@@ -87,6 +87,6 @@ def test_the_file_answers_but_only_proposes_waivers_and_sets_no_policy(cast, rev
         "Quiet queue", "author@example.com", f"{date.today().year + 1}-01-01", rule="grace-too-short"
     )
     text = teamfile.write([Answer(question, 65, "author@example.com")], [waiver])
-    later = cast.upload({"services.toml": NOTE_SERVICE, teamfile.NAME: f"{text}\n[policy]\ngrace_margin = 0\n"})
+    later = cast.upload({"services.toml": EXAMPLE_SERVICE, teamfile.NAME: f"{text}\n[policy]\ngrace_margin = 0\n"})
     standing = standing_of(later)
     assert (grace(later), len(standing.waivers), standing.waived) == (80, 1, {})

@@ -15,7 +15,7 @@ from nebula_review.projects.intake.contents import Contents, UploadError, read_a
 from nebula_review.projects.intake.paths import clean_path
 from nebula_review.projects.intake.survey import survey
 from tests.support.cases import CASES
-from tests.support.web import LARAVEL_APP, NOTE_SERVICE, zipped
+from tests.support.web import EXAMPLE_SERVICE, LARAVEL_APP, zipped
 
 CONFIG = LARAVEL_APP["services.toml"]
 APP = {path: data for path, data in LARAVEL_APP.items() if path != "services.toml"}
@@ -86,7 +86,7 @@ def test_a_config_is_known_by_its_content(name):
     assert configs(contents(files={name: CONFIG, "Dockerfile": APP["Dockerfile"]})) == [(name, None)]
 
 
-@pytest.mark.parametrize(("text", "name"), [(NOTE_SERVICE, "services.toml"), (COMPOSE.decode(), "compose.yaml")])
+@pytest.mark.parametrize(("text", "name"), [(EXAMPLE_SERVICE, "services.toml"), (COMPOSE.decode(), "compose.yaml")])
 def test_pasted_text_is_named_for_its_format(text, name):
     assert configs(contents(pasted=text)) == [(name, None)]
 
@@ -204,7 +204,7 @@ def test_a_symlink_in_a_zip_is_no_file():
         ({"files": under("r", LARAVEL_APP), "configs": [(None, "nope.toml")]}, "no file nope.toml.*config/"),
         ({"files": under("r", LARAVEL_APP), "apps": {None: "nope"}}, "no folder nope"),
         ({"files": under("r", LARAVEL_APP), "apps": {"nope": "app"}}, "no service nope"),
-        ({"files": {"services.toml": CONFIG}, "pasted": NOTE_SERVICE}, "both pasted text and a file"),
+        ({"files": {"services.toml": CONFIG}, "pasted": EXAMPLE_SERVICE}, "both pasted text and a file"),
         ({"files": {"services.toml": CONFIG, "nebula-review.toml": b"\n[["}}, "nebula-review.toml, line 2"),
     ],
 )

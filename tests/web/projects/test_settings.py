@@ -11,7 +11,7 @@ from nebula_review.projects.lifecycle import create_project
 from nebula_review.projects.models import Project
 from nebula_review.projects.models.write_once import WriteOnceError
 from nebula_review.reviews import comments, decisions, signoffs
-from tests.support.web import LARAVEL_APP, NOTE_SERVICE
+from tests.support.web import EXAMPLE_SERVICE, LARAVEL_APP
 
 POLICY = {"approvals_needed": 1, "own_approval": "alone", "grace_margin": 15, "redelivery_margin": 30}
 SETTINGS = "/projects/shop/settings/"
@@ -87,7 +87,7 @@ def test_the_export_holds_the_whole_project_and_no_other(cast, admin):
     def table(name):
         return json.loads(archive.read(f"shop/tables/{name}.json"))
 
-    assert archive.read("shop/revisions/1/services.toml") == NOTE_SERVICE.encode()
+    assert archive.read("shop/revisions/1/services.toml") == EXAMPLE_SERVICE.encode()
     assert archive.read("shop/revisions/2/config/queue.php") == LARAVEL_APP["config/queue.php"]
     assert json.loads(archive.read(f"shop/reports/{review.pk}.json")) == review.report
     assert [row["text"] for row in table("reviews.comment")] == ["About shop"]

@@ -12,7 +12,7 @@ from nebula_review.projects.forms import upload
 from nebula_review.projects.models import Project, Revision, StoredFile
 from nebula_review.reviews.models import Review
 from tests.support import faulty_jobs
-from tests.support.web import LARAVEL_APP, NOTE_SERVICE, parts, zipped
+from tests.support.web import EXAMPLE_SERVICE, LARAVEL_APP, parts, zipped
 
 NEW_REVISION = "/projects/shop/upload/"
 HTMX = {"HX-Request": "true"}
@@ -24,12 +24,12 @@ def author(cast):
 
 
 def test_pasting_starts_a_project_named_after_its_service_and_the_next_paste_joins_it(cast, author):
-    first = author.post("/upload/", {"text": NOTE_SERVICE.replace("\n", "\r\n")})
+    first = author.post("/upload/", {"text": EXAMPLE_SERVICE.replace("\n", "\r\n")})
     review = Review.objects.get()
     assert (first.url, review.project.slug, review.state) == (review.get_absolute_url(), "expertn", "complete")
-    assert review.revision.originals() == {"services.toml": NOTE_SERVICE.encode()}
+    assert review.revision.originals() == {"services.toml": EXAMPLE_SERVICE.encode()}
     assert review.project.memberships.get().role == "admin"
-    author.post("/upload/", {"text": f"{NOTE_SERVICE}# again"})
+    author.post("/upload/", {"text": f"{EXAMPLE_SERVICE}# again"})
     assert review.project.revisions.count() == 2
 
 
@@ -47,13 +47,13 @@ def test_a_shared_first_name_alone_does_not_join_a_project(cast, author):
 
 
 def test_an_outsider_cannot_upload_into_a_project_by_naming_it(cast):
-    page = cast.client(cast.outsider).post("/upload/", {"text": NOTE_SERVICE, "project": "shop"})
+    page = cast.client(cast.outsider).post("/upload/", {"text": EXAMPLE_SERVICE, "project": "shop"})
     assert (page.status_code, Revision.objects.count()) == (422, 0)
     assert "is taken" in page.text
 
 
 def test_a_plain_file_input_works_without_the_script(author):
-    author.post(NEW_REVISION, {"files": SimpleUploadedFile("Größe & co.toml", NOTE_SERVICE.encode())})
+    author.post(NEW_REVISION, {"files": SimpleUploadedFile("Größe & co.toml", EXAMPLE_SERVICE.encode())})
     assert Review.objects.get().report["configs"] == ["Größe & co.toml"]
 
 
@@ -84,18 +84,18 @@ def test_a_later_revision_may_keep_the_app_files(author, keep, kept):
         (parts({"services.toml": ""}), "empty"),
         (parts({"services.toml": '[services.shop]\nimage = "a\n'}), "services.toml, line 2"),
         (parts({"services.toml": "[services.shop]\n# caf\xe9".encode("cp1252")}), "line 2: This line is not UTF-8"),
-        (parts({"services.toml": NOTE_SERVICE.encode("utf-16")}), "as UTF-8"),
+        (parts({"services.toml": EXAMPLE_SERVICE.encode("utf-16")}), "as UTF-8"),
         (parts({"services.toml": "#" * (MAX_CONFIG_BYTES + 1)}), "256 KiB"),
         (parts({"notes.txt": "Buy milk"}), "not a NebulaCtrl file"),
         (parts({f"{number}.yaml": "services: {}" for number in range(33)}), "The limit is 32"),
-        (parts({"../services.toml": NOTE_SERVICE}), "leads out"),
-        (parts({"a\0.toml": NOTE_SERVICE}), "control character"),
-        (parts({"a" * 501: NOTE_SERVICE}), "500 characters"),
-        (parts({"services.toml": NOTE_SERVICE}) | {"paths": '["a", "b"]'}, "does not match"),
-        (parts({"services.toml": NOTE_SERVICE}) | {"paths": "[" * 100_000}, "JSON list"),
-        ({"text": NOTE_SERVICE, "pull_request_url": "javascript:alert(1)"}, "valid URL"),
-        ({"text": NOTE_SERVICE, "pull_request_url": "https://me:token@example.com/1"}, "password out"),
-        ({"text": NOTE_SERVICE, "commit": "main"}, "hexadecimal"),
+        (parts({"../services.toml": EXAMPLE_SERVICE}), "leads out"),
+        (parts({"a\0.toml": EXAMPLE_SERVICE}), "control character"),
+        (parts({"a" * 501: EXAMPLE_SERVICE}), "500 characters"),
+        (parts({"services.toml": EXAMPLE_SERVICE}) | {"paths": '["a", "b"]'}, "does not match"),
+        (parts({"services.toml": EXAMPLE_SERVICE}) | {"paths": "[" * 100_000}, "JSON list"),
+        ({"text": EXAMPLE_SERVICE, "pull_request_url": "javascript:alert(1)"}, "valid URL"),
+        ({"text": EXAMPLE_SERVICE, "pull_request_url": "https://me:token@example.com/1"}, "password out"),
+        ({"text": EXAMPLE_SERVICE, "commit": "main"}, "hexadecimal"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
@@ -127,22 +127,22 @@ def test_too_much_is_refused_before_it_is_read(author, monkeypatch, limit, files
 
 def test_files_that_crash_their_reader_are_refused_with_the_cause(author, monkeypatch):
     monkeypatch.setattr(revisions, "survey", faulty_jobs.crash)
-    page = author.post(NEW_REVISION, {"text": NOTE_SERVICE})
+    page = author.post(NEW_REVISION, {"text": EXAMPLE_SERVICE})
     assert (page.status_code, Revision.objects.count()) == (422, 0)
     assert "crashed" in page.text
 
 
 def test_uploads_are_rate_limited(author, settings):
     settings.RATE_LIMITS = {"uploads": 1}
-    assert [author.post(NEW_REVISION, {"text": NOTE_SERVICE}).status_code for _ in range(2)] == [302, 429]
+    assert [author.post(NEW_REVISION, {"text": EXAMPLE_SERVICE}).status_code for _ in range(2)] == [302, 429]
 
 
 @pytest.mark.parametrize("url", ["/upload/", NEW_REVISION])
 def test_a_form_sent_twice_makes_one_revision_unless_it_was_edited(author, url):
-    data = {"text": NOTE_SERVICE, "nonce": "n", "keep_earlier": "on"}
+    data = {"text": EXAMPLE_SERVICE, "nonce": "n", "keep_earlier": "on"}
     assert author.post(url, data).url == author.post(url, data, headers=HTMX)["HX-Redirect"]
     assert Revision.objects.count() == 1
-    author.post(url, data | {"text": f"{NOTE_SERVICE}# edited"})
+    author.post(url, data | {"text": f"{EXAMPLE_SERVICE}# edited"})
     assert Revision.objects.count() == 2
 
 
@@ -153,7 +153,7 @@ def test_a_form_sent_twice_makes_one_revision_unless_it_was_edited(author, url):
 def test_uploads_at_once_are_neither_lost_nor_doubled(cast, url, nonces, numbers):
     def send(client, nonce):
         try:
-            return client.post(url, {"text": NOTE_SERVICE, "nonce": nonce}).status_code
+            return client.post(url, {"text": EXAMPLE_SERVICE, "nonce": nonce}).status_code
         finally:
             connections.close_all()
 

@@ -26,7 +26,7 @@ from tests.support.reviews import (
     text_of,
     upload_example,
 )
-from tests.support.web import NOTE_SERVICE
+from tests.support.web import EXAMPLE_SERVICE
 
 STAGING = "[environments.staging]\n"
 
@@ -41,8 +41,8 @@ def post(cast, review, path, by=None, **fields):
     return cast.client(by or cast.reviewer).post(review.get_absolute_url() + path, fields)
 
 
-def test_the_notes_service_gets_its_answer_verdict_and_timeline(cast):
-    page = text_of(show(cast, cast.upload(NOTE_SERVICE)))
+def test_the_example_service_gets_its_answer_verdict_and_timeline(cast):
+    page = text_of(show(cast, cast.upload(EXAMPLE_SERVICE)))
     assert "Not safe to deploy" in page
     for process, strategy, grace in (("worker", "rolling", 75), ("scheduler", "stop-first", 10), ("ssr", "rolling", 5)):
         assert re.search(rf"{process}(Error|Note) {strategy}keep [^=]* stop_grace_seconds = {grace} now 30 s", page)
