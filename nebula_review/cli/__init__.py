@@ -26,6 +26,11 @@ class UsageError(Exception):
     """Its message is printed as it is, and the command exits with `BAD_INPUT`."""
 
 
+def say(text: str) -> None:
+    """A remark for the person, kept out of the output that a program may read."""
+    print(f"nebula-review: {text}", file=sys.stderr)
+
+
 def main(argv: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -37,7 +42,7 @@ def main(argv: list[str] | None = None) -> int:
         status = _dispatch(*(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
     except UsageError as error:
-        print(f"nebula-review: {error}", file=sys.stderr)
+        say(str(error))
         return BAD_INPUT
     except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from nebula_review import engine
-from nebula_review.cli import BAD_INPUT, UsageError
+from nebula_review.cli import BAD_INPUT, UsageError, say
 from nebula_review.cli.inputs import add_input_arguments, load
 from nebula_review.engine import reports, teamfile
-from nebula_review.engine.inputs import SEVERITIES, Inputs, Policy, Severity
+from nebula_review.engine.inputs import SEVERITIES, Inputs, Severity
 from nebula_review.engine.model import Model
 from nebula_review.engine.problems import UnreadableError
 from nebula_review.engine.report import Report
@@ -60,7 +60,7 @@ def add_fail_on_argument(parser: argparse.ArgumentParser) -> None:
 def review(inputs: Inputs) -> tuple[Report, Mapping[str, str]]:
     """The report, and the masked text of each file that was read."""
     model = engine.read(inputs)
-    report = engine.conclude(model, [engine.analyse(model, index) for index in range(len(model.workloads))])
+    report = engine.report_on(model)
     services = {row["service"] for row in report["verdicts"]} | {row["service"] for row in report["not_reviewed"]}
     if strays := [name for name in inputs.apps if name and services and name not in services]:
         raise UsageError(f"--app names the service {strays[0]!r}, which the config does not have.")
@@ -68,7 +68,7 @@ def review(inputs: Inputs) -> tuple[Report, Mapping[str, str]]:
 
 
 def unreadable(error: UnreadableError) -> Report:
-    return engine.conclude(Model(None, (), (error.problem,), (error.problem.where.file,), {}, Policy(), (), {}), [])
+    return engine.report_on(Model(configs=(error.problem.where.file,), problems=(error.problem,)))
 
 
 def print_report(
@@ -88,7 +88,7 @@ def with_waivers(report: Report, waivers: Sequence[teamfile.Waiver]) -> Report:
     for waiver in waivers:
         if waiver.has_expired(today) and any(map(waiver.covers, report["findings"])):
             subject = waiver.rule or waiver.fingerprint
-            print(f"nebula-review: The waiver for {subject!r} expired on {waiver.expires}.", file=sys.stderr)
+            say(f"The waiver for {subject!r} expired on {waiver.expires}.")
     return teamfile.waive(report, waivers, today)
 
 
@@ -96,11 +96,9 @@ def exit_status(report: Report, fail_on: Severity, baseline: Baseline = NO_BASEL
     if report["summary"]["status"] in ("unreadable", "incomplete"):
         return BAD_INPUT
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
-    findings = (row for row in report["findings"] if "waiver" not in row and not baseline.has_finding(row))
-    problems = (row for row in report["problems"] if not baseline.has_problem(row))
-    return int(
-        any(row["severity"] in failing for row in findings) or any(row["severity"] in failing for row in problems)
-    )
+    findings = (row["severity"] for row in report["findings"] if "waiver" not in row and not baseline.has_finding(row))
+    problems = (row["severity"] for row in report["problems"] if not baseline.has_problem(row))
+    return int(any(severity in failing for severity in (*findings, *problems)))
 
 
 def terminal() -> reports.Terminal:

@@ -33,9 +33,7 @@ class Client:
 
     def __init__(self, project: str) -> None:
         self._address = address_in("NEBULA_REVIEW_URL", "https://review.example.com")
-        self._token = os.environ.get("NEBULA_REVIEW_TOKEN", "").strip()
-        if not re.fullmatch(r"[!-~]+", self._token):
-            raise UsageError("Set NEBULA_REVIEW_TOKEN to an API token. You can make one on your account page.")
+        self._token = token_in("NEBULA_REVIEW_TOKEN", "an API token. You can make one on your account page.")
         self._project = project
         self._base = f"{self._address}/api/v1/projects/{project}"
         self._pool = urllib3.PoolManager(timeout=urllib3.Timeout(connect=10, read=120))
@@ -79,6 +77,13 @@ def address_in(variable: str, example: str) -> str:
     if parts.scheme == "http" and parts.hostname not in _LOOPBACK:
         raise UsageError(f"{variable} must start with https://, or your token and secrets travel in the clear.")
     return url
+
+
+def token_in(variable: str, wanted: str) -> str:
+    token = os.environ.get(variable, "").strip()
+    if not re.fullmatch(r"[!-~]+", token):
+        raise UsageError(f"Set {variable} to {wanted}")
+    return token
 
 
 def _slug(text: str) -> str:

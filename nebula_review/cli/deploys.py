@@ -8,7 +8,7 @@ from pathlib import Path
 from nebula_review.cli import UsageError
 from nebula_review.cli.folders import DirectoryTree
 from nebula_review.engine.judging import docker
-from nebula_review.engine.judging.documents import MAX_EVIDENCE_BYTES, describe, documents_in, lines_of
+from nebula_review.engine.judging.documents import MAX_EVIDENCE_BYTES, documents_in, lines_of
 from nebula_review.engine.judging.expectations import unknown_program
 from nebula_review.engine.judging.judge import Outcome, judge
 from nebula_review.engine.problems import UnreadableError
@@ -55,7 +55,7 @@ def _judge(options: argparse.Namespace) -> int:
         logs = dict(map(_log, options.log))
         found = docker.stops_in(options.inspect, documents, logs, app)
     except UnreadableError as error:
-        raise UsageError(harmless(describe(error))) from None
+        raise UsageError(harmless(error.with_place)) from None
     # Events of a whole host may be given, and the question is about the containers that were inspected.
     found = [one for one in found if one.expected] or found
     if not found:

@@ -1,14 +1,13 @@
 """The files on disk that a review may read, and that `fix` and `pull` may write."""
 
 import os
-import sys
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
 
-from nebula_review.cli import UsageError
+from nebula_review.cli import UsageError, say
 from nebula_review.engine.inputs import MAX_APP_FILE_BYTES, SKIPPED_FOLDERS
 
 MAX_LISTED = 200_000
@@ -25,8 +24,7 @@ class DirectoryTree:
     def paths(self) -> Collection[str]:
         paths = list(islice(self._walk(), MAX_LISTED))
         if len(paths) == MAX_LISTED:
-            notice = f"Only the first {MAX_LISTED:,} files were listed. Put the config in the app's own folder."
-            print(f"nebula-review: {notice}", file=sys.stderr)
+            say(f"Only the first {MAX_LISTED:,} files were listed. Put the config in the app's own folder.")
         return paths
 
     def read(self, path: str) -> bytes | None:

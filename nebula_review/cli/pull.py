@@ -2,14 +2,13 @@
 
 import argparse
 import posixpath
-import sys
 from base64 import b64decode
 from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
 
 from nebula_review import engine
-from nebula_review.cli import UsageError, git
+from nebula_review.cli import UsageError, git, say
 from nebula_review.cli.client import EPILOG, Client, add_project_argument
 from nebula_review.cli.folders import replace_files
 from nebula_review.cli.inputs import Loaded, add_input_arguments, load
@@ -29,7 +28,7 @@ def main(argv: list[str]) -> int:
     try:
         loaded = load(options)
     except UnreadableError as error:
-        raise UsageError(f"{error.problem.where.file}:{error.problem.where.line}: {error.problem.message}") from None
+        raise UsageError(harmless(error.with_place)) from None
 
     review = _newest_review(client, loaded, options.branch)
     if not review["approved_changes"]:
@@ -46,10 +45,9 @@ def main(argv: list[str]) -> int:
         if now == after:
             continue
         if now is None or sha256(now).hexdigest() != file["sha256_before"]:
-            print(
-                f"nebula-review: {harmless(name)} has moved on since revision {review['revision']}, so nothing was "
-                "changed. Push it again; the approvals that still fit carry over.",
-                file=sys.stderr,
+            say(
+                f"{harmless(name)} has moved on since revision {review['revision']}, so nothing was "
+                "changed. Push it again; the approvals that still fit carry over."
             )
             return 1
         updates[loaded.path_of(name)] = after

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from nebula_review import engine
-from nebula_review.cli import BAD_INPUT, UsageError, git
+from nebula_review.cli import BAD_INPUT, UsageError, git, say
 from nebula_review.cli.check import add_report_arguments, print_report, unreadable
 from nebula_review.cli.client import EPILOG, Client, add_project_argument
 from nebula_review.cli.inputs import Loaded, add_input_arguments, load
@@ -36,7 +36,7 @@ def main(argv: list[str]) -> int:
     except UploadError as error:
         raise UsageError(str(error)) from None
     if model.platform is None:
-        return print_report(engine.conclude(model, []), options, sources=model.sources)
+        return print_report(engine.report_on(model), options, sources=model.sources)
 
     review = _send(client, loaded, app_files, options)
     stored = f"Stored revision {review['revision']} of {options.project}: {review['url']}"
@@ -50,7 +50,7 @@ def main(argv: list[str]) -> int:
         return _wait_for_approval(client, review, deadline)
     report = client.get(f"/reviews/{review['id']}/report")
     if Policy(**report["policy"]) != loaded.team.policy:
-        _say("The project's policy judged this, and `check` here would use another. Export nebula-review.toml again.")
+        say("The project's policy judged this, and `check` here would use another. Export nebula-review.toml again.")
     return print_report(report, options, loaded.team.waivers, model.sources)
 
 
@@ -98,7 +98,7 @@ def _finished(client: Client, review_id: int, deadline: float) -> Review:
 
 
 def _wait_for_approval(client: Client, first: Review, deadline: float) -> int:
-    _say("Waiting for the team's approval.")
+    say("Waiting for the team's approval.")
     states = _watch(client, first["id"], deadline, "approval")
     while True:
         review = next(states)
@@ -116,7 +116,7 @@ def _wait_for_approval(client: Client, first: Review, deadline: float) -> int:
             print("Approved once it holds the approved changes. Run `nebula-review pull`, commit, and push again.")
             return 1
         elif review["approval"] == "failed":
-            _say(f"The review is incomplete, so it cannot be approved. {review['failure']}")
+            say(f"The review is incomplete, so it cannot be approved. {review['failure']}")
             return BAD_INPUT
 
 
@@ -129,7 +129,3 @@ def _watch(client: Client, review_id: int, deadline: float, what: str) -> Iterat
             raise UsageError(f"There is no {what} yet, and --timeout has passed. The review goes on: {review['url']}")
         time.sleep(pause)
         pause = min(pause * 1.5, _SLOWEST_POLL_SECONDS)
-
-
-def _say(text: str) -> None:
-    print(f"nebula-review: {text}", file=sys.stderr)

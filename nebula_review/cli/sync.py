@@ -2,9 +2,6 @@
 
 import argparse
 import json
-import os
-import re
-import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
@@ -16,8 +13,8 @@ from urllib.parse import quote
 import pydantic
 import urllib3
 
-from nebula_review.cli import UsageError
-from nebula_review.cli.client import EPILOG, Client, add_project_argument, address_in
+from nebula_review.cli import UsageError, say
+from nebula_review.cli.client import EPILOG, Client, add_project_argument, address_in, token_in
 from nebula_review.deploys.intake.nebulactrl import DEBUG_LINES_KEPT, Deployment, Id, Shape
 from nebula_review.deploys.intake.records import first_fault
 from nebula_review.engine.judging.stop_lines import stop_in
@@ -45,9 +42,7 @@ class _Place(Shape):
 class NebulaCtrl:
     def __init__(self) -> None:
         self._address = address_in("NEBULACTRL_URL", "https://nebulactrl.example.com").removesuffix("/api/v1")
-        self._token = os.environ.get("NEBULACTRL_TOKEN", "").strip()
-        if not re.fullmatch(r"[!-~]+", self._token):
-            raise UsageError("Set NEBULACTRL_TOKEN to a NebulaCtrl API token.")
+        self._token = token_in("NEBULACTRL_TOKEN", "a NebulaCtrl API token.")
         self._pool = urllib3.PoolManager(timeout=urllib3.Timeout(connect=10, read=60))
         self.may_read_logs = True
 
@@ -91,7 +86,7 @@ def main(argv: list[str]) -> int:
     except pydantic.ValidationError as error:
         raise UsageError(f"NebulaCtrl's answer is not in the form we know. {harmless(first_fault(error))}") from None
     if not platform.may_read_logs:
-        print("nebula-review: No stop was read, since NEBULACTRL_TOKEN lacks the scope logs:read.", file=sys.stderr)
+        say("No stop was read, since NEBULACTRL_TOKEN lacks the scope logs:read.")
     return 0
 
 

@@ -30,14 +30,14 @@ class Workload(NamedTuple):
 
 
 class Model(NamedTuple):
-    platform: Platform | None  # None where the config was unreadable
-    workloads: tuple[Workload, ...]
-    problems: tuple[Problem, ...]
     configs: tuple[str, ...]
-    sources: Mapping[str, str]  # the masked copy of each config, and of each app file that a reader asked for
-    policy: Policy
-    answers: tuple[Answer, ...]
-    challenges: Mapping[Answer, str]  # answers that a file contradicts, and how
+    problems: tuple[Problem, ...]
+    platform: Platform | None = None  # None where the config was unreadable
+    workloads: tuple[Workload, ...] = ()
+    sources: Mapping[str, str] = {}  # the masked copy of each config, and of each app file that a reader asked for
+    policy: Policy = Policy()
+    answers: tuple[Answer, ...] = ()
+    challenges: Mapping[Answer, str] = {}  # answers that a file contradicts, and how
 
     def by_environment(self) -> defaultdict[str, list[Workload]]:
         grouped: defaultdict[str, list[Workload]] = defaultdict(list)

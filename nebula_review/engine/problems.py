@@ -21,3 +21,7 @@ class UnreadableError(Exception):
     def __init__(self, code: str, message: str, where: Location) -> None:
         super().__init__(code, message, where)
         self.problem = Problem(code, "error", message, where)
+
+    @property
+    def with_place(self) -> str:
+        return f"{self.problem.where.file}:{self.problem.where.line}: {self.problem.message}"

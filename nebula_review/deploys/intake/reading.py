@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from nebula_review.deploys.intake.nebulactrl import Deployment, Notification
 from nebula_review.deploys.intake.records import MAX_DEPLOYS, Record, first_fault, masked, storable
 from nebula_review.engine.judging import docker
-from nebula_review.engine.judging.documents import Document, describe, documents_in, lines_of, refusal
+from nebula_review.engine.judging.documents import Document, documents_in, lines_of, refusal
 from nebula_review.engine.judging.instances import Census, count_instances
 from nebula_review.engine.judging.stop_lines import named_by
 from nebula_review.engine.problems import UnreadableError
@@ -24,7 +24,7 @@ def history(name: str, data: bytes) -> list[Record] | str:
         records = (_record(name, number, document) for number, document in enumerate(documents, 1))
         return [record for record in records if record]
     except UnreadableError as error:
-        return describe(error)
+        return error.with_place
 
 
 def _record(name: str, number: int, document: Document) -> Record | None:
@@ -42,7 +42,7 @@ def stops(outputs: Sequence[File], log: File | None) -> list[docker.Seen] | str:
         documents = [document for output in outputs for document in documents_in(*output)]
         found = docker.stops_in(outputs[0][0], documents, {"": lines_of(*log)} if log else {})
     except UnreadableError as error:
-        return describe(error)
+        return error.with_place
     if not found:
         return "No container stops in this. Send `docker inspect` of an old container, or events that hold its `die`."
     if log and not any("log" in one.evidence for one in found):
@@ -66,4 +66,4 @@ def census(name: str, data: bytes, field: str) -> Census | str:
     try:
         return count_instances(name, data, field)
     except UnreadableError as error:
-        return describe(error)
+        return error.with_place

@@ -25,11 +25,6 @@ def refusal(name: str, message: str, line: int = 1) -> UnreadableError:
     return UnreadableError("invalid_evidence", message, Location(name, line))
 
 
-def describe(error: UnreadableError) -> str:
-    where = error.problem.where
-    return f"{where.file}:{where.line}: {error.problem.message}"
-
-
 def check_size(name: str, data: bytes) -> None:
     if len(data) > MAX_EVIDENCE_BYTES:
         raise refusal(name, f"The file is over the limit of {MAX_EVIDENCE_BYTES >> 20} MiB. Send less at a time.")
