@@ -96,9 +96,7 @@ def exit_status(report: Report, fail_on: Severity, baseline: Baseline = NO_BASEL
     if report["summary"]["status"] in ("unreadable", "incomplete"):
         return BAD_INPUT
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
-    findings = (row["severity"] for row in report["findings"] if "waiver" not in row and not baseline.has_finding(row))
-    problems = (row["severity"] for row in report["problems"] if not baseline.has_problem(row))
-    return int(any(severity in failing for severity in (*findings, *problems)))
+    return int(any(severity in failing for severity in baseline.severities_beyond(report)))
 
 
 def terminal() -> reports.Terminal:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from nebula_review.engine.inputs import SEVERITIES
-from nebula_review.engine.report import SCHEMA, FindingRow, ProblemRow
+from nebula_review.engine.inputs import SEVERITIES, Severity
+from nebula_review.engine.report import SCHEMA, FindingRow, ProblemRow, Report
 
 
 class Baseline(NamedTuple):
@@ -41,6 +41,12 @@ class Baseline(NamedTuple):
 
     def has_problem(self, problem: ProblemRow) -> bool:
         return _identity(problem) in self.problems
+
+    def severities_beyond(self, report: Report) -> list[Severity]:
+        """Of each finding and problem that is neither waived nor held here."""
+        findings = (row for row in report["findings"] if "waiver" not in row and not self.has_finding(row))
+        problems = (row for row in report["problems"] if not self.has_problem(row))
+        return [*(row["severity"] for row in findings), *(row["severity"] for row in problems)]
 
 
 NO_BASELINE = Baseline(frozenset(), frozenset())

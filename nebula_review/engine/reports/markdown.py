@@ -10,6 +10,7 @@ from nebula_review.engine.reports.tables import (
     Table,
     in_environments,
     not_reviewed,
+    remedies_of,
     subject_of,
     tally,
     verdict_tables,
@@ -70,10 +71,7 @@ class _Note:
             known = " It is in the baseline." if self._baseline.has_finding(finding) else ""
             subject = code(subject_of(finding)) + self._where(finding["environments"])
             yield f"{code(finding['rule'])} on {subject}, at {place}.{known}"
-            remedies = [
-                *(f"change {one}" for one in finding["changes"]),
-                *(f"advice {one}" for one in finding["advice"]),
-            ]
+            remedies = remedies_of(finding)
             see = f" See {', '.join(remedies)}." if remedies else ""
             yield prose(finding["message"]) + self._cite(finding["citations"]) + see
             if waiver := finding.get("waiver"):
@@ -146,7 +144,7 @@ def _section(title: str, blocks: Iterable[str]) -> list[str]:
 
 def _row(line: Line) -> str:
     name = ("└ " if line.is_program else "") + code(line.process, in_table=True)
-    safe = f"**{line.recommended}**" if line.recommended == "stop-first" != line.current else line.recommended
+    safe = f"**{line.recommended}**" if line.must_stop_first else line.recommended
     why = prose(line.why, in_table=True)
     settings = ", ".join(code(setting, in_table=True) for setting in line.settings)
     if line.severity in ("error", "warning"):

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from nebula_review.engine.report import ChangeRow, FindingRow, Hunk, ProblemRow, Report
 from nebula_review.engine.reports.baseline import NO_BASELINE, Baseline
 from nebula_review.engine.reports.rulebook import rule_as_markdown
-from nebula_review.engine.reports.tables import in_environments, subject_of
+from nebula_review.engine.reports.tables import subject_in_environments
 from nebula_review.engine.rules import all_rules
 from nebula_review.engine.secrets import MASK
 
@@ -50,7 +50,7 @@ def _rule(rule_id: str) -> Json:
 
 
 def _finding(report: Report, finding: FindingRow, fixes: Mapping[str, Json | None]) -> Json:
-    subject = f"{subject_of(finding)} {in_environments(report, finding['environments'])}".rstrip()
+    subject = subject_in_environments(report, finding)
     result: Json = {
         "ruleId": finding["rule"],
         "level": finding["severity"],

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nebula_review.engine.inputs import SEVERITIES, Severity
-from nebula_review.engine.report import ChangeRow, FindingRow, Report
+from nebula_review.engine.report import ChangeRow, FindingRow, Report, Row
 from nebula_review.engine.reports.baseline import Baseline
 from nebula_review.engine.wording import counted, listed
 
@@ -18,6 +18,10 @@ class Line(NamedTuple):
     severity: Severity | None = None
     rationale: str = ""
     is_program: bool = False  # it runs under the supervisor of the line above
+
+    @property
+    def must_stop_first(self) -> bool:
+        return self.recommended == "stop-first" and self.current != "stop-first"
 
 
 class Table(NamedTuple):
@@ -40,17 +44,18 @@ def verdict_tables(report: Report) -> list[Table]:
 
 
 def _lines(report: Report) -> Iterator[tuple[tuple[str, str], Line]]:
-    for one in report["verdicts"]:
-        key, rest = (one["service"], one["environment"]), (tuple(one["settings"]), one["severity"], one["rationale"])
-        yield key, Line(one["process"], one["current"], one["recommended"], one["why"], *rest)
-        for program in one["programs"]:
-            yield (
-                key,
-                Line(program["name"], why="" if program["why"] == one["why"] else program["why"], is_program=True),
-            )
+    for verdict in report["verdicts"]:
+        key = verdict["service"], verdict["environment"]
+        yield key, _line(verdict, verdict["process"], verdict["current"], verdict["recommended"])
+        for program in verdict["programs"]:
+            why = "" if program["why"] == verdict["why"] else program["why"]
+            yield key, Line(program["name"], why=why, is_program=True)
     for row in report["shared"]:
-        rest = (tuple(row["settings"]), row["severity"], row["rationale"])
-        yield (row["service"], row["environment"]), Line("shared", "", "", row["why"], *rest)
+        yield (row["service"], row["environment"]), _line(row, "shared")
+
+
+def _line(row: Row, name: str, current: str = "", recommended: str = "") -> Line:
+    return Line(name, current, recommended, row["why"], tuple(row["settings"]), row["severity"], row["rationale"])
 
 
 def not_reviewed(report: Report) -> list[tuple[str, str]]:
@@ -65,18 +70,22 @@ def in_environments(report: Report, environments: list[str]) -> str:
     """Nothing where the config has only one."""
     if len(report["environments"]) < 2:
         return ""
-    return (
-        "in every environment" if len(environments) == len(report["environments"]) > 2 else f"in {listed(environments)}"
-    )
+    is_all = len(environments) == len(report["environments"]) > 2
+    return "in every environment" if is_all else f"in {listed(environments)}"
+
+
+def subject_in_environments(report: Report, row: FindingRow | ChangeRow) -> str:
+    return f"{subject_of(row)} {in_environments(report, row['environments'])}".rstrip()
+
+
+def remedies_of(finding: FindingRow) -> list[str]:
+    return [*(f"change {one}" for one in finding["changes"]), *(f"advice {one}" for one in finding["advice"])]
 
 
 def tally(report: Report, baseline: Baseline) -> str:
     """ "1 error, 3 notes; 1 waived". What is waived or in the baseline is counted apart."""
     waived = sum("waiver" in finding for finding in report["findings"])
-    severities = [
-        row["severity"] for row in report["findings"] if "waiver" not in row and not baseline.has_finding(row)
-    ]
-    severities += (problem["severity"] for problem in report["problems"] if not baseline.has_problem(problem))
+    severities = baseline.severities_beyond(report)
     known = len(report["findings"]) + len(report["problems"]) - waived - len(severities)
     counts = ", ".join(
         counted(severities.count(severity), severity) for severity in SEVERITIES if severity in severities

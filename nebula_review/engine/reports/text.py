@@ -6,7 +6,16 @@ from functools import cache
 from nebula_review.engine.report import ChangeRow, FindingRow, Hunk, ProblemRow, QuestionRow, Report
 from nebula_review.engine.reports.baseline import NO_BASELINE, Baseline
 from nebula_review.engine.reports.page import Page, Terminal, harmless
-from nebula_review.engine.reports.tables import Line, in_environments, not_reviewed, subject_of, tally, verdict_tables
+from nebula_review.engine.reports.tables import (
+    Line,
+    in_environments,
+    not_reviewed,
+    remedies_of,
+    subject_in_environments,
+    subject_of,
+    tally,
+    verdict_tables,
+)
 from nebula_review.engine.teamfile import NAME, wanted_changes
 from nebula_review.engine.text import BOM
 from nebula_review.engine.wording import counted, listed
@@ -26,13 +35,11 @@ def after_fix(applied: Sequence[ChangeRow], report: Report, terminal: Terminal, 
     """`report` is of the files with the changes made."""
     page = Page(terminal if written else terminal._replace(colour=False))
     left = wanted_changes(report)
-    for changes, style in ((applied, "good"), (left, "note")):
+    for changes, style, confirm in ((applied, "good", "Confirm"), (left, "note", "Not applied. Confirm first")):
         for change in changes:
             page.paragraph(f"{subject_of(change)}: {change['title']}", 2, lead=page.styled(f"{_MARKS[style]} ", style))
             if change["condition"]:
-                page.paragraph(
-                    f"{'Confirm' if style == 'good' else 'Not applied. Confirm first'}: {change['condition']}", 2
-                )
+                page.paragraph(f"{confirm}: {change['condition']}", 2)
     page.gap()
     files = listed(edit["file"] for change in applied for edit in change["edits"])
     done = f"{'Made' if written else 'Would make'} {counted(len(applied), 'change')} to {files}."
@@ -100,9 +107,10 @@ class _Writer:
         if len(name) >= width:
             page.line(lead, name)
             lead, name = "    ", ""
-        must_change = line.recommended == "stop-first" != line.current
         lead += name.ljust(width) + line.current.ljust(_STRATEGY_WIDTH)
-        lead += page.styled(line.recommended.ljust(_STRATEGY_WIDTH), *(("warning", "bold") if must_change else ()))
+        lead += page.styled(
+            line.recommended.ljust(_STRATEGY_WIDTH), *(("warning", "bold") if line.must_stop_first else ())
+        )
         indent = 4 + width + 2 * _STRATEGY_WIDTH
         if page.width - indent < 36:
             page.line(lead)
@@ -120,13 +128,13 @@ class _Writer:
 
     def _finding(self, finding: FindingRow) -> None:
         report, page = self._report, self._page
-        subject = f"{subject_of(finding)} {in_environments(report, finding['environments'])}".rstrip()
+        subject = subject_in_environments(report, finding)
         self._title(finding["severity"], finding["rule"], subject, known=self._baseline.has_finding(finding))
         page.paragraph(finding["message"], 2)
         self._source(finding["file"], finding["line"])
         if waiver := finding.get("waiver"):
             page.paragraph(f"Waived by {waiver['owner']} until {waiver['expires']}: {waiver['reason']}", 2, "good")
-        remedies = [*(f"change {one}" for one in finding["changes"]), *(f"advice {one}" for one in finding["advice"])]
+        remedies = remedies_of(finding)
         labels = [report["citations"][one]["label"] for one in finding["citations"] if one in report["citations"]]
         see = f"See {listed(remedies)}. " if remedies else ""
         page.paragraph(f"{see}Sources: {'; '.join(dict.fromkeys(labels[:3]))}", 2, "dim")
@@ -151,7 +159,7 @@ class _Writer:
             page.heading("Changes")
         for change in report["changes"]:
             self._item(change["id"], change["title"])
-            subject = f"{subject_of(change)} {in_environments(report, change['environments'])}".rstrip()
+            subject = subject_in_environments(report, change)
             page.paragraph(f"{subject}: {change['reason']}", 2)
             if change["condition"]:
                 page.paragraph(f"Confirm first: {change['condition']}", 2, "warning")
