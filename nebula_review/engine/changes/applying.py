@@ -15,13 +15,17 @@ def apply_changes(
     """The new content of each file that the changes alter."""
     if platform_id is None:
         return {}
-    edits = (Edit(row["file"], tuple(row["keys"]), row["old"], row["new"]) for one in changes for row in one["edits"])
+    edits = (edit for change in changes for edit in edits_of(change))
     editor = platforms.package(platform_id).editor
     patched = {}
     for name, some in by_file(edits).items():
         text = decode(name, files[name])
         patched[name] = spliced(text, editor(text).splices(some)).encode()
     return patched
+
+
+def edits_of(change: ChangeRow) -> list[Edit]:
+    return [Edit(row["file"], tuple(row["keys"]), row["old"], row["new"]) for row in change["edits"]]
 
 
 def by_file(edits: Iterable[Edit]) -> dict[str, list[Edit]]:

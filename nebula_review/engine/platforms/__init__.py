@@ -21,6 +21,9 @@ class Package(Protocol):
 
     def editor(self, text: str) -> Editor: ...
 
+    def settings(self, file: str, text: str) -> object:
+        """Equal for texts that differ in no more than comments, spacing and the order of keys."""
+
 
 def package(platform_id: str) -> Package:
     return cast(Package, import_module(f"{__name__}.{platform_id}"))

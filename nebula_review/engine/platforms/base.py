@@ -64,7 +64,7 @@ class Rollout(NamedTuple):
 class Platform(ABC):
     """A config as one platform read it. It is part of the model, so it can be pickled and holds no secret.
 
-    Its package also has `recognises(text) -> bool`, `read(workspace) -> Platform` and `editor(text) -> Editor`.
+    The functions of its package are those of `platforms.Package`.
     """
 
     id: ClassVar[str]  # the package's name

@@ -10,6 +10,8 @@ from nebula_review.engine.documents import holds, same_settings
         ("nebulactrl", "b = 1", "b = true", False),
         ("nebulactrl", "b = [1, 2]", "b = [2, 1]", False),
         ("nebulactrl", 'b = """\n# one\n"""', 'b = """\n# two\n"""', False),
+        ("nebulactrl", "services:\n  a: {image: x}\n", "# a stack's file\nservices:\n  a:\n    image: x\n", True),
+        ("nebulactrl", "services:\n  a: {image: x}\n", "services:\n  a: {image: y}\n", False),
         ("compose", "a:\n  b: [x, y]\n  c: 1\n", "# note\na:\n    c: 1  # more\n    b:\n      - x\n      - y\n", True),
         ("compose", "a: null", "a: 'null'", False),
         ("compose", "a: []", "a: !reset []", False),

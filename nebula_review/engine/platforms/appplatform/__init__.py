@@ -1,5 +1,6 @@
 """DigitalOcean App Platform specs. Each file is one environment."""
 
+from nebula_review.engine.platforms import yamltree
 from nebula_review.engine.platforms.base import Editor, Platform
 from nebula_review.engine.platforms.yamltree.sniffing import GAP, has_top_key
 from nebula_review.engine.workspace import Workspace
@@ -23,3 +24,6 @@ def editor(text: str) -> Editor:
     from nebula_review.engine.platforms.yamltree.editor import YamlEditor
 
     return YamlEditor(text, named_lists={"envs": "key", "jobs": "name", "services": "name", "workers": "name"})
+
+
+settings = yamltree.settings

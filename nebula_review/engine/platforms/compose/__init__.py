@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from nebula_review.engine.platforms import yamltree
 from nebula_review.engine.platforms.base import Editor, Platform
 from nebula_review.engine.platforms.compose.reading import Reader
 from nebula_review.engine.platforms.yamltree.nodes import Locate
@@ -42,3 +43,6 @@ def editor(text: str) -> Editor:
     from nebula_review.engine.platforms.yamltree.editor import YamlEditor
 
     return YamlEditor(text, named_lists={})
+
+
+settings = yamltree.settings

@@ -36,3 +36,11 @@ def editor(text: str) -> Editor:
     from nebula_review.engine.platforms.nebulactrl.editing import TomlEditor
 
     return TomlEditor(text) if recognises(text) else package("compose").editor(text)
+
+
+def settings(file: str, text: str) -> object:
+    from nebula_review.engine.platforms.nebulactrl.document import parse
+
+    compose = package("compose")
+    is_attachment = not recognises(text) and compose.recognises(text)
+    return compose.settings(file, text) if is_attachment else parse(file, text).root.settings

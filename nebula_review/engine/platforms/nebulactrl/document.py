@@ -27,6 +27,11 @@ class Node(NamedTuple):
     def is_table(self) -> bool:
         return self.value is None
 
+    @property
+    def settings(self) -> object:
+        """Without their places. Values are as `repr`, because Python takes `true`, `1` and `1.0` for equal."""
+        return {key: child.settings for key, child in self.children.items()} if self.is_table else repr(self.value)
+
     def at(self, *keys: str) -> "Node | None":
         node = self
         for key in keys:
