@@ -28,6 +28,9 @@ _MISTYPED = (
     rf"(?:^|\s)-?[{_DASHES}](?=-?\w)|(?:^|\s)--\w+[{_DASHES}]|(?:^|[\s=\[,])[{_QUOTES}]"
     rf"|[{_SPACES}](?=[-\w/])|[{_INVISIBLE}]"
 )
+_SECONDS_IN = {"ns": 1e-9, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ms": 1e-3}
+_SECONDS_IN |= {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_DURATION_PART = rf"([0-9]{{1,9}}(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS_IN)})"
 
 
 def decode(name: str, data: bytes) -> str:
@@ -63,6 +66,13 @@ def whole_number(text: str, *, signed: bool = False) -> int | None:
     """Up to nine plain digits: no setting has more, and `int` raises on thousands."""
     digits = text.removeprefix("-") if signed else text
     return int(text) if digits.isascii() and digits.isdigit() and len(digits) <= 9 else None
+
+
+def go_duration(text: str) -> float | None:
+    """The seconds in `1m15.2s` or `850ms`. Compose adds days and weeks to Go's units."""
+    if text != "0" and not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+        return None
+    return sum(float(number) * _SECONDS_IN[unit] for number, unit in re.findall(_DURATION_PART, text))
 
 
 def misleading_character(text: str) -> str | None:

@@ -4,10 +4,9 @@ import re
 from typing import NamedTuple
 
 from nebula_review.engine.judging.evidence import Evidence
+from nebula_review.engine.text import go_duration
 
 _LINE = re.compile(r"docker container stop ([\w.-]{1,255}) \(\w{1,64}\), grace ([\w.]{1,30}): (?:ok in ([\w.]{1,30}))?")
-_PART = re.compile(r"(\d+(?:\.\d+)?)(ms|[uµμ]s|ns|h|m|s)")
-_UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3}
 _NAME = re.compile(r"nc-.+-([0-9a-f]{8})-(?:(.+)-)?\d+")
 
 
@@ -36,7 +35,5 @@ def named_by(container: str) -> Named:
 
 
 def _duration(text: str) -> float | None:
-    """As Go prints one: `1m15.204s`, `850ms`."""
-    if not text or _PART.sub("", text):
-        return None
-    return round(sum(float(number) * _UNITS.get(unit, 0) for number, unit in _PART.findall(text)), 3)
+    seconds = go_duration(text)
+    return None if seconds is None else round(seconds, 3)

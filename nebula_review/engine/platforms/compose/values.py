@@ -6,20 +6,8 @@ from nebula_review.engine.deployment import Argv
 from nebula_review.engine.facts import Fact, read_at
 from nebula_review.engine.platforms.compose.definition import Written
 from nebula_review.engine.platforms.yamltree.nodes import Sequence
-from nebula_review.engine.text import typography_problem, whole_number
+from nebula_review.engine.text import go_duration, typography_problem, whole_number
 
-_UNITS = {
-    "ns": 1e-9,
-    "us": 1e-6,
-    "\N{MICRO SIGN}s": 1e-6,
-    "ms": 1e-3,
-    "s": 1,
-    "m": 60,
-    "h": 3600,
-    "d": 86400,
-    "w": 604800,
-}
-_PART = r"([0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+)(" + "|".join(_UNITS) + ")"
 _QUOTED = r"""'[^']*+'|"(?:[^"\\]++|\\.)*+"|`[^`]*+`|\$\([^()]*+\)|\\."""
 _PIECE = rf"""{_QUOTED}|[^ \t\r\n"'`\\;&|<>]"""
 
@@ -29,10 +17,10 @@ def duration(written: Written | None) -> float | None:
     text = written and written.text()
     if not written or not text or not text.seen:
         return None
-    if text.raw != "0" and not re.fullmatch(f"(?:{_PART})+", text.raw):
+    seconds = go_duration(text.raw)
+    if seconds is None:
         written.report("invalid_value", "This must be a duration with its unit and no space, such as `75s` or `1m15s`.")
         return None
-    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text.raw))
     return int(seconds) if seconds == int(seconds) else seconds
 
 
