@@ -205,9 +205,8 @@ class Module:
 
     def _branch(self, statement: ast.If, prefix: str) -> None:
         condition = evaluate(statement.test, self)
-        if condition.fact.certain or (
-            isinstance(statement.test, ast.Compare) and dotted(statement.test.left) == "__name__"
-        ):
+        is_main_guard = isinstance(statement.test, ast.Compare) and dotted(statement.test.left) == "__name__"
+        if condition.fact.certain or is_main_guard:
             self._run(statement.body if condition.value or not condition.known else statement.orelse, prefix)
             return
         outer, results = self.names, []

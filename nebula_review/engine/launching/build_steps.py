@@ -9,6 +9,7 @@ from nebula_review.engine.evidence.filesystem import File, FileSystem
 from nebula_review.engine.evidence.shell.commands import Lookup
 from nebula_review.engine.evidence.shell.follow import follow
 from nebula_review.engine.evidence.shell.syntax import ScriptError
+from nebula_review.engine.evidence.shell.trace import Step
 from nebula_review.engine.facts import any_of
 from nebula_review.engine.launching.files import find_script
 
@@ -37,12 +38,11 @@ def _run(
         called = step.argv[1:] if by_shell else step.argv
         if into_scripts and "php-ext" not in called[0] and (found := find_script(step.files, called[0])):
             answer, _ = _run(found.file, called, step.files, lookup, into_scripts=False)
-        elif (
-            step.piped
-            and answer is None
-            and _OTHER_INSTALLERS.search(script.text)
-            and "php-ext" not in " ".join(step.argv)
-        ):
+        elif answer is None and _is_another_installer(step, script):
             answer = False
         answers.append(None if answer and not step.certain else answer)
     return any_of(answers), trace.files._replace(workdir=files.workdir)
+
+
+def _is_another_installer(step: Step, script: File) -> bool:
+    return step.piped and bool(_OTHER_INSTALLERS.search(script.text)) and "php-ext" not in " ".join(step.argv)

@@ -106,12 +106,10 @@ class _Script:
         if started.node is None:
             self._pass(step, started)
             return None
-        if hands_over is not True:
-            node = (
-                self.shell.keeping(step, started.node) if hands_over is False else self.shell.unsure(step, started.node)
-            )
-            return _Ending(step, started._replace(node=started.node if started.detaches and not step.tail else node))
-        return _Ending(step, started)
+        if hands_over is True or (started.detaches and not step.tail):
+            return _Ending(step, started)
+        link = self.shell.keeping(step, started.node) if hands_over is False else self.shell.unsure(step, started.node)
+        return _Ending(step, started._replace(node=link))
 
     def _waiting(self, index: int) -> Started:
         waited, self.jobs = self.jobs, []

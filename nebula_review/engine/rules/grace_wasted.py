@@ -29,7 +29,7 @@ so the change then asks you to confirm the version.
 
 from collections.abc import Iterator
 
-from nebula_review.engine.facts import Origin, in_seconds
+from nebula_review.engine.facts import Fact, Origin, in_seconds
 from nebula_review.engine.findings import Finding, Need, Remedy, Setting
 from nebula_review.engine.programs import Program, Response, Role
 from nebula_review.engine.rules import OneProcess, process_rule
@@ -44,30 +44,26 @@ ENOUGH = {Role.SCHEDULER: 10, Role.RENDERER: 5}
 def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
     if not subject.stop.killed:
         return
-    service, process, container = subject.workload.service, subject.workload.process, subject.workload.container
-    signal, grace = container.signal.value, in_seconds(process.grace)
-    wait = f"so every stop takes the whole grace of {seconds(grace.value)}"
-    finding = Finding(
-        severity="note",
-        headline=f"every stop of `{process.name}` takes the whole grace",
-        message="",
-        service=service.name,
-        process=process.name,
-        where=grace.where or process.where,
-        citations=(subject.rollout.grace_source,),
-    )
+    container, grace = subject.workload.container, in_seconds(subject.workload.process.grace)
     if link := sits_out(subject.workload):
-        message = f"`{link.name}` does nothing on {signal}, {wait}. Leave that: its last requests need the time."
-        yield finding._replace(message=message, facts=(link.basis, container.signal, grace))
+        cause = _wasted(subject, f"`{link.name}` does nothing on")
+        yield _note(
+            subject, f"{cause} Leave that: its last requests need the time.", link.basis, container.signal, grace
+        )
         return
     programs = [outcome.program for outcome in subject.stop.outcomes]
     if not all(map(_is_ours, subject.stop.outcomes)) or all(one.role is Role.ONE_OFF for one in programs):
         return
-    if predict(container.root, signal, None, remaining=0).seconds <= grace.value:
-        return
-    program = next((one for one in programs if not _enough(one)), programs[0])
-    ignores = f"`{program.name}` ignores {signal}, {wait}."
-    finding = finding._replace(citations=(*finding.citations, "docker.pid1"), facts=(program.signals, grace))
+    if predict(container.root, container.signal.value, None, remaining=0).seconds > grace.value:
+        yield from _ignored(subject, programs)
+
+
+def _ignored(subject: OneProcess, programs: list[Program]) -> Iterator[Finding]:
+    service, process, container = subject.workload.service, subject.workload.process, subject.workload.container
+    program, grace = next((one for one in programs if not _enough(one)), programs[0]), in_seconds(process.grace)
+    ignores = _wasted(subject, f"`{program.name}` ignores")
+    finding = _note(subject, ignores, program.signals, grace)
+    finding = finding._replace(citations=(*finding.citations, "docker.pid1"))
     if better := program.draining_signals:
         if container.signal.certain:
             yield finding._replace(message=f"{ignores} It would exit at once on {better[0]}.")
@@ -92,6 +88,25 @@ def grace_wasted(subject: OneProcess) -> Iterator[Finding]:
                 None if program.signals.certain else program.signals.note,
             ),
         )
+
+
+def _wasted(subject: OneProcess, ignores: str) -> str:
+    signal, grace = subject.workload.container.signal.value, subject.workload.process.grace.value
+    return f"{ignores} {signal}, so every stop takes the whole grace of {seconds(grace)}."
+
+
+def _note(subject: OneProcess, message: str, *facts: Fact[object]) -> Finding:
+    process = subject.workload.process
+    return Finding(
+        severity="note",
+        headline=f"every stop of `{process.name}` takes the whole grace",
+        message=message,
+        service=subject.workload.service.name,
+        process=process.name,
+        where=process.grace.where or process.where,
+        citations=(subject.rollout.grace_source,),
+        facts=facts,
+    )
 
 
 def _enough(program: Program) -> int:

@@ -48,10 +48,8 @@ def migration_race(subject: OneEnvironment) -> Iterator[Finding]:
         remedy, step = migrate_before_deploy(group, subject), next_step(group, subject)
         if len(group.first) == 1 and not first.at_start:
             need = Need(Setting.REPLICAS, 1, first.workload.service.name, first.workload.process.name)
-            remedy, step = (
-                Remedy("Run the migration once", "One instance is all it needs.", (need,)),
-                "Run one instance.",
-            )
+            remedy = Remedy("Run the migration once", "One instance is all it needs.", (need,))
+            step = "Run one instance."
         yield Finding(
             severity="warning" if by_chance else harm(replicas, *doubts),
             headline="several containers migrate the database at once",

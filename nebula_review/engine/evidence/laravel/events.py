@@ -27,6 +27,7 @@ FREQUENCIES = {
 }
 _WEEKDAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 _MAX_CLAUSES = 8
+_ASKS_THE_CONFIG = rb"(config|env|environment)\("  # only such a closure can be decided now
 _KINDS = ("command", "exec", "job", "call")
 
 
@@ -122,10 +123,7 @@ class Event(Native):
         return task
 
     def _filter(self, condition: Value, *, runs_if: bool, surely: bool) -> None:
-        # Only a closure that asks the config can be decided now.
-        if isinstance(condition.data, Closure) and re.search(
-            rb"(config|env|environment)\(", condition.data.function.source
-        ):
+        if isinstance(condition.data, Closure) and re.search(_ASKS_THE_CONFIG, condition.data.function.source):
             condition = self._scheduler.running.unwrapped(condition)
         if isinstance(condition.data, Closure) or condition.truth is None or condition.doubt or not surely:
             self.is_filtered = True

@@ -150,9 +150,8 @@ def _hidden(members: dict[str, list[Syntax]]) -> Iterator[str]:
     promoted = (parameter for each in constructors for parameter in parts_of(each.child_by_field_name("parameters")))
     for declaration in (*members.get("property_declaration", []), *promoted):
         parts = _by_type(declaration)
-        if "static_modifier" in parts or {"private", "protected"} & set(
-            map(text_of, parts.get("visibility_modifier", []))
-        ):
+        visibility = set(map(text_of, parts.get("visibility_modifier", [])))
+        if "static_modifier" in parts or visibility & {"private", "protected"}:
             yield from (_name(each).lstrip("$") for each in parts.get("property_element", [declaration]))
 
 

@@ -38,14 +38,10 @@ def s6_init(call: Call) -> Started | None:
     if not children:
         return unseen(call).after(*results)
     basis = default("does nothing on SIGQUIT, and stops its services on SIGTERM", "s6", "s6.sigquit", call.where)
-    link = Link(
-        "s6", basis, call.where, tuple(children), frozenset({"SIGTERM", "SIGINT"}), exit_code=0, supervises=True
-    )
+    passes, ignores = frozenset({"SIGTERM", "SIGINT"}), frozenset({"SIGQUIT", "SIGWINCH"})
+    link = Link("s6", basis, call.where, tuple(children), passes, ignores=ignores, exit_code=0, supervises=True)
     # An image that we do not know may have services that the team's files do not show.
-    started = Started(
-        link._replace(ignores=frozenset({"SIGQUIT", "SIGWINCH"})), opaque=not call.site.image.shell.certain
-    )
-    return started.after(*results)
+    return Started(link, opaque=not call.site.image.shell.certain).after(*results)
 
 
 @wrapper("execlineb")

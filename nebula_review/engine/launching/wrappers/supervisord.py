@@ -1,5 +1,6 @@
 """supervisord stops its groups one after another, each program with its own signal and its own deadline."""
 
+import re
 import shlex
 from typing import NamedTuple
 
@@ -95,9 +96,8 @@ class _Reader(NamedTuple):
         if setting is None:
             return default(otherwise, label, _source(key), self.section.where)
         if value is None:
-            return assumed(
-                otherwise, label, f"{label} has its default, as we cannot see its value.", _DEFAULTS, setting.where
-            )
+            note = f"{label} has its default, as we cannot see its value."
+            return assumed(otherwise, label, note, _DEFAULTS, setting.where)
         return read_at(value, label, setting.where, _source(key))
 
     def _text(self, key: str) -> str:
@@ -114,19 +114,15 @@ class _Reader(NamedTuple):
     def _deadline(self) -> Limit:
         seconds = self._fact("stopwaitsecs", whole_number(self._text("stopwaitsecs"), signed=True), 10)
         written = self.section.settings.get("stopwaitsecs", ("",))[0]
-        variable = (
-            written[6:-2]
-            if written.startswith("%(ENV_") and written.count("%") == 1 and written.endswith(")s")
-            else None
-        )
+        reference = re.fullmatch(r"%\(ENV_([^%]*)\)s", written)
+        variable = reference[1] if reference else None
         return Limit(seconds if seconds.certain else unknown(seconds.label, seconds.where), variable, "stopwaitsecs={}")
 
     def _restart(self) -> Fact[Restart]:
         text = self._text("autorestart").lower()
         # Exit 0 is the expected one, unless `exitcodes` leaves it out.
-        unexpected: Restart = (
-            "on-failure" if "0" in (self._text("exitcodes") or "0").replace(",", " ").split() else "always"
-        )
+        expected = (self._text("exitcodes") or "0").replace(",", " ").split()
+        unexpected: Restart = "on-failure" if "0" in expected else "always"
         policy: Restart | None = "always" if text in _YES else "never" if text in _NO else None
         fact = self._fact("autorestart", unexpected if text == "unexpected" else policy, unexpected)
         return fact if fact.certain else fact.to("always")

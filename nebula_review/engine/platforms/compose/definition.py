@@ -65,11 +65,8 @@ class Written(NamedTuple):
 
     def file(self, path: str) -> str | None:
         """The place in the tree of a path that is written here."""
-        return (
-            None
-            if path.startswith("~") or path[1:2] == ":"
-            else tree_path(self.context.folder, path.replace("\\", "/"))
-        )
+        is_on_the_host = path.startswith("~") or path[1:2] == ":"
+        return None if is_on_the_host else tree_path(self.context.folder, path.replace("\\", "/"))
 
     def report(self, code: str, message: str) -> None:
         self.context.checker.report(code, message, self.node, self.path)

@@ -115,12 +115,8 @@ class VariableReader:
             variable = Variable(vault.variable(name, variable.value.to(text.shown)).value, variable.identity, True)
         for line in text.taken if variable.credential else ():
             # A harmless name may hold what becomes a password here.
-            if (
-                line.value
-                and "$" not in line.value
-                and "://" not in line.value
-                and line.value not in str(variable.value.value)
-            ):
+            is_bare = line.value and "$" not in line.value and "://" not in line.value
+            if is_bare and str(line.value) not in str(variable.value.value):
                 vault.hide(line.where.file, *line.span)
         # A credential's default is for development; each environment is given its own.
         is_comparable = text.seen and not (text.defaulted and variable.credential)

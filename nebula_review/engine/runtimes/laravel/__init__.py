@@ -97,11 +97,9 @@ class Artisan:
         if given is None:
             return default(usual, f"`{option}`", source, self.where)
         number = Value(given.value).number
-        return (
-            unknown(given.label, self.where, source)
-            if number is None
-            else given.to(type(usual)(number))._replace(source=source)
-        )
+        if number is None:
+            return unknown(given.label, self.where, source)
+        return given.to(type(usual)(number))._replace(source=source)
 
     def signals(self, handled: Signals, source: str) -> Fact[Signals]:
         """PHP can handle no signal without pcntl."""

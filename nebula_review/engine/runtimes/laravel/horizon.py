@@ -37,9 +37,8 @@ class _Supervisor:
 
     def __getitem__(self, key: str) -> Value:
         values = [block.at(key) for block in self._blocks]
-        return next(
-            (value for value in values if value.data is not None), next((v for v in values if v.where), values[0])
-        )
+        located = next((value for value in values if value.where), values[0])
+        return next((value for value in values if value.data is not None), located)
 
     def queues(self) -> list[Value]:
         """Laravel merges two lists position by position."""

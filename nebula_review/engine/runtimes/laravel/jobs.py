@@ -135,11 +135,8 @@ def _longest(
     why = "We could not see all of the app's jobs."
     if doubtful:
         why = f"We cannot work out the timeout or the queue of {named(job.name for job in doubtful)}."
-    return (
-        longest,
-        slowest,
-        (Claim(f"These numbers hold only if no job sets a longer `$timeout`. {why}", cites, (said,)),),
-    )
+    caveat = Claim(f"These numbers hold only if no job sets a longer `$timeout`. {why}", cites, (said,))
+    return longest, slowest, (caveat,)
 
 
 def _retry_after(app: Laravel, connection: Fact[str | None], driver: str | None) -> Limit | None:

@@ -16,11 +16,10 @@ def octane(artisan: Artisan) -> Program:
     signals = artisan.signals(handled, "laravel.octane.signals")
     if not is_swoole and signals.certain and signals.value:
         signals = signals.assuming("Octane's server finishes its requests when it is told to stop.")
-    stop = (
-        "Octane stops Swoole with SIGKILL, which cuts its requests."
-        if is_swoole
-        else ("Octane asks its server to stop and exits without waiting, so a slow request may be cut.")
-    )
+    if is_swoole:
+        stop = "Octane stops Swoole with SIGKILL, which cuts its requests."
+    else:
+        stop = "Octane asks its server to stop and exits without waiting, so a slow request may be cut."
     return _server(artisan, "laravel-octane", signals, "OCTANE_PORT")._replace(
         costs=(Claim(stop, ("laravel.octane.stop",)),), health_command=artisan.health_command("octane")
     )
