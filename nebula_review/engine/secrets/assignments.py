@@ -17,7 +17,6 @@ GLUED_PASSWORD_PROGRAMS = ("mysql", "mariadb")
 _HINT = re.compile(rf"(?:{'|'.join(HINTS)})[\w-]*+")
 _PROGRAM = re.compile("|".join((*PASSWORD_OPTIONS, *GLUED_PASSWORD_PROGRAMS)))
 _LONGEST_NAME = 100
-_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 # What can stand between a name and its value.
 _CLOSE = r"""(?:\\?["'\u2019\u201d])?"""
@@ -37,7 +36,7 @@ _VALUE_BELOW = rf"{_CLOSE}\]?[ \t]*(?:,|\r?\n(?:[ \t]*\w[^\n]{{0,200}}\n){{0,3}}
 
 def assigned_spans(text: str, *, is_code: bool = False) -> Iterator[Span]:
     """In code, only a string can be a secret: a bare word is a variable or a call."""
-    lowered = text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
+    lowered = text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")  # keeps every offset
     if _HINT.search(lowered):
         yield from _named_spans(Cursor(text), lowered, is_code)
     if "-" in text and _PROGRAM.search(text):

@@ -24,6 +24,7 @@ _GLUED = ("AKIA", "ASIA", "AGPA", "AIDA", "AROA", "ANPA", "ANVA", "AIPA", "AIza"
 _KINDS = str.maketrans(ascii_letters + digits, "a" * 26 + "A" * 26 + "0" * 10, "+/_-=")
 _RUN = re.compile(r"[\w+/.:-]{16,}+={0,2}")
 _WORD = re.compile(r"[A-Za-z0-9]+")
+_LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{32,}+=*")
 _PEM = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _LONGEST_PEM = 16 * 1024
 # Up to a space, the next URL, or a quote that closes a string.
@@ -57,8 +58,9 @@ def _secrets_in_run(run: str) -> Iterator[tuple[int, int]]:
     yield from _tokens(run)
     if (at := run.find("base64:")) >= 0 and len(run) - at >= len("base64:") + 16:
         yield at, len(run)
-    if len(run) >= 32:
-        yield from (found.span() for found in re.finditer(r"[A-Za-z0-9+/_-]{32,}+=*", run) if _is_random(found[0]))
+    # Random text holds both cases, which most paths and digests do not.
+    if len(run) >= 32 and not run.islower():
+        yield from (found.span() for found in _LONG_WORD.finditer(run) if _is_random(found[0]))
 
 
 def _is_random(word: str) -> bool:
