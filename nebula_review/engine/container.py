@@ -62,6 +62,9 @@ class Link(NamedTuple):
     cure: Argv | Advice | None = None
 
 
+Path = tuple[tuple[Link, Child], ...]  # from PID 1 down
+
+
 class Container(NamedTuple):
     image: Image
     variables: Variables  # the image's, under the service's
@@ -76,7 +79,7 @@ class Placed(NamedTuple):
     """A program and the way down to it."""
 
     program: Program
-    path: tuple[tuple[Link, Child], ...]
+    path: Path
 
     @property
     def name(self) -> str:
@@ -92,7 +95,7 @@ class Placed(NamedTuple):
         return next((child.signal for _, child in reversed(self.path) if child.signal), None)
 
 
-def programs_in(node: Link | Program, path: tuple[tuple[Link, Child], ...] = ()) -> Iterator[Placed]:
+def programs_in(node: Link | Program, path: Path = ()) -> Iterator[Placed]:
     if isinstance(node, Program):
         yield Placed(node, path)
     else:

@@ -1,6 +1,6 @@
 """What a config declares, in terms that no platform owns: Environment > Service > Process."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
@@ -52,6 +52,7 @@ class Variable(NamedTuple):
 
 
 Variables = Mapping[str, Variable]
+Lookup = Callable[[str], str | None]  # the text of a variable; None where it is unset
 
 
 class Build(NamedTuple):

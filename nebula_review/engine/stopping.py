@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from nebula_review.engine.container import Child, Link, Placed, programs_in
+from nebula_review.engine.container import Child, Link, Path, Placed, programs_in
 from nebula_review.engine.deployment import SIGNAL_NUMBERS
 from nebula_review.engine.programs import FOREVER, Fate, Limit, Program, Reaction, Response, Role
 
 KILLED = 128 + SIGNAL_NUMBERS["SIGKILL"]
-
-Path = tuple[tuple[Link, Child], ...]
 
 
 class Outcome(NamedTuple):
@@ -70,7 +68,7 @@ class _Walk(NamedTuple):
             return _cut(untouched, at, node.exit_code or 0)
         if signal in node.ignores or not _is_fatal(signal, path):
             return untouched
-        return _cut(untouched, at, _death_by(signal))
+        return _cut(untouched, at, death_by(signal))
 
     def _children(self, link: Link, signal: str, at: float, path: Path) -> Stop:
         outcomes: list[Outcome] = []
@@ -97,7 +95,7 @@ class _Walk(NamedTuple):
         reaction = program.signals.value.get(signal) or Reaction(
             Response.DIES if _is_fatal(signal, placed.path) else Response.IGNORES, reraises=True
         )
-        exit_code = _death_by(signal) if reaction.reraises and not _is_pid_1(placed.path) else reaction.exit_code
+        exit_code = death_by(signal) if reaction.reraises and not _is_pid_1(placed.path) else reaction.exit_code
         if reaction.response is Response.DRAINS:
             return self._drain(placed, signal, at, exit_code)
         running_on = Outcome(placed, reaction.response, signal, at, self._unhurried(program), Fate.FINISHED)
@@ -165,5 +163,6 @@ def _is_pid_1(path: Path) -> bool:
     return all(link.replaced for link, _ in path)
 
 
-def _death_by(signal: str) -> int:
+def death_by(signal: str) -> int:
+    """The exit code of a program that this signal ends."""
     return 128 + SIGNAL_NUMBERS.get(signal, 0)

@@ -91,6 +91,11 @@ def derive(compute: Callable[..., object], *operands: Option) -> Option:
     return Option(weakest._replace(value=value, label="", where=None))
 
 
+def joined(parts: Iterable[Option]) -> Option:
+    """A string with values put into it."""
+    return derive(lambda *values: "".join(map(str, values)), literal(""), *parts)
+
+
 def either(one: Option | None, other: Option | None) -> Option:
     """What a setting is after a condition that cannot be decided."""
     if one and other and (one is other or (isinstance(one.value, str | int | float) and one.value == other.value)):

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from nebula_review.engine.deployment import UNSEEN
 from nebula_review.engine.evidence.filesystem import File
-from nebula_review.engine.evidence.options import UNKNOWN, Option, derive, either, literal
+from nebula_review.engine.evidence.options import UNKNOWN, Option, derive, either, joined, literal
 
 
 def _truthy(value: object) -> bool:
@@ -85,7 +85,7 @@ def evaluate(node: ast.expr, scope: Scope) -> Option:
                 return evaluate(body if condition.value else otherwise, scope)
             return either(evaluate(body, scope), evaluate(otherwise, scope))
         case ast.JoinedStr(parts):
-            return _joined([_scalar(part, scope) for part in parts])
+            return _f_string([_scalar(part, scope) for part in parts])
         case ast.FormattedValue(value, -1, None):
             return evaluate(value, scope)
         case ast.Subscript(owner, key) if dotted(owner) in ("os.environ", "environ"):
@@ -115,11 +115,11 @@ def _scalar(node: ast.expr, scope: Scope) -> Option:
     return UNKNOWN if isinstance(value.value, dict) else value
 
 
-def _joined(parts: list[Option]) -> Option:
+def _f_string(parts: list[Option]) -> Option:
     """A URL still names its server when its password cannot be worked out."""
     if parts and "://" in (parts[0].text or ""):
         parts = [part if part.known else literal(UNSEEN) for part in parts]
-    return derive(lambda *values: "".join(map(str, values)), literal(""), *parts)
+    return joined(parts)
 
 
 def _scalars(_: None, *items: object) -> tuple[object, ...]:

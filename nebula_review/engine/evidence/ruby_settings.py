@@ -11,7 +11,16 @@ import tree_sitter_ruby
 from tree_sitter import Language, Node, Parser
 
 from nebula_review.engine.evidence.filesystem import File
-from nebula_review.engine.evidence.options import UNKNOWN, Environ, Option, derive, either, literal, rails_environment
+from nebula_review.engine.evidence.options import (
+    UNKNOWN,
+    Environ,
+    Option,
+    derive,
+    either,
+    joined,
+    literal,
+    rails_environment,
+)
 from nebula_review.engine.evidence.syntax_nodes import line_of, text_of
 from nebula_review.engine.facts import Location
 from nebula_review.engine.workspace import Workspace
@@ -115,8 +124,7 @@ class _Reader:
             case "simple_symbol" | "hash_key_symbol" | "string_content":
                 return literal(text.removeprefix(":") if node.type == "simple_symbol" else text)
             case "string":
-                parts = (self._scalar(part) for part in node.named_children)
-                return derive(lambda *values: "".join(map(str, values)), literal(""), *parts)
+                return joined(map(self._scalar, node.named_children))
             case "identifier" | "constant":
                 return self.names.get(text, UNKNOWN)
             case "interpolation" | "parenthesized_statements" | "block" | "block_body" if node.named_child_count == 1:

@@ -2,10 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from nebula_review.engine.deployment import UNSEEN
+from nebula_review.engine.deployment import UNSEEN, Lookup
 from nebula_review.engine.evidence.filesystem import File, FileSystem
 from nebula_review.engine.facts import Location
 from nebula_review.engine.text import whole_number
@@ -43,7 +43,7 @@ class Section(NamedTuple):
     settings: Mapping[str, Setting]
     folder: str = ""
 
-    def get(self, key: str, lookup: Callable[[str], str | None]) -> Setting | None:
+    def get(self, key: str, lookup: Lookup) -> Setting | None:
         """With `%(ENV_X)s` and the like filled in, for the first of its processes."""
         known = {"here": self.folder, "program_name": self.name, "group_name": self.name, "process_num": "0"}
 
@@ -56,7 +56,7 @@ class Section(NamedTuple):
         return setting and setting._replace(value=_EXPANSION.sub(fill, setting.value))
 
 
-def read_config(files: FileSystem, path: str | None, lookup: Callable[[str], str | None]) -> list[Section]:
+def read_config(files: FileSystem, path: str | None, lookup: Lookup) -> list[Section]:
     """The sections of the main file and of those that it includes. Empty where we have none of them."""
     candidates = [files.absolute(one) for one in ([path] if path else _SEARCHED)]
     main = next(filter(files.is_file, candidates), None)
@@ -78,7 +78,7 @@ def read_config(files: FileSystem, path: str | None, lookup: Callable[[str], str
     return list(merged.values())
 
 
-def in_stop_order(sections: list[Section], lookup: Callable[[str], str | None]) -> list[list[Section]]:
+def in_stop_order(sections: list[Section], lookup: Lookup) -> list[list[Section]]:
     """Groups of programs. A program outside any group is one by itself."""
     programs = {section.name: section for section in sections if section.kind in ("program", "fcgi-program")}
     groups: list[tuple[Section, list[Section]]] = []

@@ -21,6 +21,8 @@ from nebula_review.engine.judging.evidence import Evidence, combined, last_lines
 from nebula_review.engine.judging.expectations import Expected, from_container
 from nebula_review.engine.runtimes import describe_app
 from nebula_review.engine.secrets import Vault
+from nebula_review.engine.stopping import death_by
+from nebula_review.engine.text import whole_number
 from nebula_review.engine.workspace import Workspace
 
 MAX_CONTAINERS = 200
@@ -28,7 +30,7 @@ MAX_CONTAINERS = 200
 _WHERE = Location("docker inspect")
 _PROCESS_LABELS = ("nebulactrl.process", "com.docker.compose.service")
 _LONGEST_STOP = 24 * 3600
-_DEATHS = {128 + number for number in SIGNAL_NUMBERS.values()}
+_DEATHS = set(map(death_by, SIGNAL_NUMBERS))
 
 
 class Seen(NamedTuple):
@@ -132,8 +134,8 @@ def _stop_in(events: Iterable[Document]) -> Evidence:
                     run["killed"] = True
                 elif sent in SIGNAL_NUMBERS and sent not in ("SIGHUP", "SIGUSR1", "SIGUSR2") and asked_at is None:
                     run["signal"], asked_at = sent, at  # the others ask for a reload
-            case "die" if (code := pick(str, attributes, "exitCode") or "").isdecimal() and len(code) < 10:
-                ended = run | {"exit_code": int(code), "ended_at": at, "sources": ["docker events"]}
+            case "die" if (code := whole_number(pick(str, attributes, "exitCode") or "")) is not None:
+                ended = run | {"exit_code": code, "ended_at": at, "sources": ["docker events"]}
                 if asked_at and at - asked_at <= _LONGEST_STOP:
                     ended["seconds"] = round(at - asked_at, 3)
                 run, asked_at = {}, None

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from nebula_review.engine.container import Link, programs_in
-from nebula_review.engine.deployment import SIGNAL_NUMBERS
 from nebula_review.engine.facts import Fact, Origin
 from nebula_review.engine.programs import FOREVER, Fate, Program, Response, Role
 from nebula_review.engine.report import Verdict
-from nebula_review.engine.stopping import Outcome, predict
+from nebula_review.engine.stopping import Outcome, death_by, predict
 from nebula_review.engine.verdicts import worst_outcome
 from nebula_review.engine.wording import seconds
 
@@ -57,7 +56,7 @@ def from_container(root: Link | Program, signal: str, *, sees_files: bool) -> Ex
         "work": work.noun if work else None,
         "fate": worst.fate.value if worst.fate and worst.fate is not Fate.FINISHED else if_killed,
         "if_killed": if_killed,
-        "exit_codes": sorted({0, idle.exit_code, *([128 + SIGNAL_NUMBERS[signal]] if reraises else [])}),
+        "exit_codes": sorted({0, idle.exit_code, *([death_by(signal)] if reraises else [])}),
         "success_lines": [line for program in programs if (line := program.drain.success_line)],
         "limit_lines": [line for one in programs if (line := one.drain.limit_line) and not one.drain.limit],
         "proves_within": min(deadlines, default=None),

@@ -59,7 +59,7 @@ class Census(NamedTuple):
 
 def count_instances(name: str, data: bytes, field: str = "") -> Census:
     """`field` names the instance's id, where it is none of the usual ones."""
-    keys = (_plain(field),) if field else _INSTANCE_KEYS
+    keys = (_bare_key(field),) if field else _INSTANCE_KEYS
     lines = [_read(line[:_LONGEST_LINE], keys) for line in lines_of(name, data) if line.strip()]
     # One kind of id for the whole sample, or a request's `host` would count as one more instance.
     used = Counter(key for _, fields in lines for key in fields)
@@ -82,7 +82,7 @@ def count_instances(name: str, data: bytes, field: str = "") -> Census:
 def _read(line: str, keys: tuple[str, ...]) -> tuple[float | None, dict[str, str]]:
     fields: dict[str, str] = {}
     for key, value in _pairs(line):
-        for name in (_plain(key), _plain(key.rpartition(".")[2])):
+        for name in (_bare_key(key), _bare_key(key.rpartition(".")[2])):
             if name in keys or name in _TIME_KEYS or name in _ENVIRONMENT_KEYS:
                 fields.setdefault(name, value[:100])
     if prefix := _PREFIX.match(line):
@@ -115,5 +115,5 @@ def _epoch(text: str) -> float | None:
     return float(f"{found[1]}.{found[2] or 0}") if found else None
 
 
-def _plain(key: str) -> str:
+def _bare_key(key: str) -> str:
     return "".join(filter(str.isalnum, key.lower()))

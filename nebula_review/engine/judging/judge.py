@@ -4,11 +4,10 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
-from nebula_review.engine.deployment import SIGNAL_NUMBERS
 from nebula_review.engine.judging.evidence import Evidence
 from nebula_review.engine.judging.expectations import Expected, is_never_idle
 from nebula_review.engine.programs import FOREVER, Fate
-from nebula_review.engine.stopping import KILLED
+from nebula_review.engine.stopping import KILLED, death_by
 from nebula_review.engine.wording import seconds
 
 # A program starts its own clock when it wakes up, and some count in whole seconds.
@@ -87,7 +86,7 @@ def _exited(evidence: Evidence, expected: Expected) -> Judgement:
     code, took = evidence.get("exit_code"), evidence.get("seconds")
     name, signal, response = f"`{expected['program']}`", expected["signal"], expected["response"]
     how = "It " + ("stopped" if code is None else f"exited {code}") + ("" if took is None else f" in {_rounded(took)}")
-    died = code is not None and code == 128 + SIGNAL_NUMBERS.get(signal, 0)
+    died = code == death_by(signal)
     is_usual = code in (None, 0, *expected["exit_codes"])
     if (response == "drops" and (is_usual or died)) or (died and not is_usual and expected["exit_codes"]):
         at_once = f"{how}: {signal} ends {name} at once"

@@ -3,10 +3,9 @@
 import posixpath
 import re
 
-from nebula_review.engine.deployment import Argv
+from nebula_review.engine.deployment import Argv, Lookup
 from nebula_review.engine.evidence.dockerfile_pcntl import installs_pcntl
 from nebula_review.engine.evidence.filesystem import File, FileSystem
-from nebula_review.engine.evidence.shell.commands import Lookup
 from nebula_review.engine.evidence.shell.follow import follow
 from nebula_review.engine.evidence.shell.syntax import ScriptError
 from nebula_review.engine.evidence.shell.trace import Step

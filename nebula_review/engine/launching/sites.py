@@ -48,7 +48,7 @@ def _contents(workspace: Workspace, environment: Environment, service: Service) 
     if service.build or name is None:
         build = _build_of(workspace, service)
         built = _built(workspace, build, service.where, folder)
-        if service.build and not build.inline and workspace.text(_dockerfile_of(build)) is None:
+        if service.build and not build.inline and workspace.text(dockerfile_of(build)) is None:
             return _guessed(buildpack_image(workspace, folder, service.where), folder)
         return built or _guessed(bases.unknown_image(service.where), folder)
     image = bases.named_image(name, name.where or service.where, workspace.vault)
@@ -71,17 +71,17 @@ def _build_of(workspace: Workspace, service: Service) -> Build:
     folder = _app_folder(workspace, service)
     build = service.build or Build(folder)
     given = service.name in workspace.inputs.apps
-    if not given and workspace.text(_dockerfile_of(build)) is not None:
+    if not given and workspace.text(dockerfile_of(build)) is not None:
         return build
     return build._replace(context=folder)
 
 
-def _dockerfile_of(build: Build) -> str | None:
+def dockerfile_of(build: Build) -> str | None:
     return tree_path(build.context, build.dockerfile) if build.dockerfile else None
 
 
 def _built(workspace: Workspace, build: Build, where: Location, folder: str) -> Contents | None:
-    path = _dockerfile_of(build)
+    path = dockerfile_of(build)
     text = build.inline or workspace.text(path)
     if text is None:
         return None

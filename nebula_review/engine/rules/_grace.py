@@ -47,7 +47,7 @@ class Demand(NamedTuple):
         return self.program.role is Role.WEB and self.bound.origin not in (Origin.READ, Origin.ANSWERED)
 
 
-def matters(program: Program) -> Work | None:
+def work_to_judge(program: Program) -> Work | None:
     """The work that general rules judge: a program that cannot stop at all has a finding of its own."""
     return None if program.crippled else program.work_at_stake
 
@@ -55,7 +55,7 @@ def matters(program: Program) -> Work | None:
 def demands(root: Link | Program, signal: str, policy: Policy) -> list[Demand]:
     found = []
     for outcome in predict(root, signal, None, patient=True).outcomes:
-        program, work = outcome.program, matters(outcome.program)
+        program, work = outcome.program, work_to_judge(outcome.program)
         if work is None or outcome.response is not Response.DRAINS or outcome.signalled_at == FOREVER:
             continue
         bound, margin = work.longest, THIN_MARGIN if program.role is Role.WEB else policy.grace_margin

@@ -33,7 +33,7 @@ from nebula_review.engine.findings import Finding, harm
 from nebula_review.engine.inputs import Severity
 from nebula_review.engine.programs import FOREVER, Fate, Limit, Response, Role, Work
 from nebula_review.engine.rules import OneProcess, process_rule
-from nebula_review.engine.rules._grace import THIN_MARGIN, demands, matters, raise_limit, raise_limit_step
+from nebula_review.engine.rules._grace import THIN_MARGIN, demands, raise_limit, raise_limit_step, work_to_judge
 from nebula_review.engine.rules._signals import drains_once_mended
 from nebula_review.engine.stopping import Outcome
 from nebula_review.engine.wording import seconds
@@ -49,7 +49,7 @@ USUAL_REQUEST_SECONDS = 10
 )
 def inner_deadline_too_short(subject: OneProcess) -> Iterator[Finding]:
     for outcome in subject.stop.outcomes:
-        work = matters(outcome.program)
+        work = work_to_judge(outcome.program)
         if work and drains_once_mended(subject, outcome):
             yield from _own_deadline(subject, outcome, work)
         if work and outcome.response is Response.DRAINS:

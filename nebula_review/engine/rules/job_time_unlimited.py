@@ -27,7 +27,7 @@ from collections.abc import Iterator
 from nebula_review.engine.findings import Finding
 from nebula_review.engine.programs import FOREVER, Role
 from nebula_review.engine.rules import OneProcess, process_rule
-from nebula_review.engine.rules._grace import matters
+from nebula_review.engine.rules._grace import work_to_judge
 from nebula_review.engine.wording import seconds
 
 
@@ -39,7 +39,7 @@ from nebula_review.engine.wording import seconds
 def job_time_unlimited(subject: OneProcess) -> Iterator[Finding]:
     process = subject.workload.process
     for outcome in subject.stop.outcomes:
-        name, work = outcome.placed.name, matters(outcome.program)
+        name, work = outcome.placed.name, work_to_judge(outcome.program)
         limit = outcome.program.drain.limit
         if work and limit and limit.seconds.value == 0 and limit.seconds.label == work.longest.label:
             continue  # the same setting cuts jobs at once, which `inner-deadline-too-short` reports

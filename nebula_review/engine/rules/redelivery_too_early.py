@@ -34,7 +34,7 @@ from nebula_review.engine.facts import in_seconds
 from nebula_review.engine.findings import Finding, harm
 from nebula_review.engine.programs import FOREVER
 from nebula_review.engine.rules import OneProcess, process_rule
-from nebula_review.engine.rules._grace import matters, raise_limit, raise_limit_step
+from nebula_review.engine.rules._grace import raise_limit, raise_limit_step, work_to_judge
 from nebula_review.engine.wording import seconds
 
 
@@ -44,7 +44,7 @@ from nebula_review.engine.wording import seconds
 def redelivery_too_early(subject: OneProcess) -> Iterator[Finding]:
     service, process, margin = subject.workload.service, subject.workload.process, subject.policy.redelivery_margin
     for placed in subject.workload.programs:
-        work = matters(placed.program)
+        work = work_to_judge(placed.program)
         for queue in placed.program.queues:
             limit, longest = queue.redelivery, queue.longest.value
             if work is None or limit is None or limit.seconds.value is None or not limit.seconds.certain:

@@ -34,7 +34,7 @@ from nebula_review.engine.facts import Origin
 from nebula_review.engine.findings import Advice, Finding, Need, Remedy, Repair, Setting, harm
 from nebula_review.engine.programs import Program, Response, Role, Work
 from nebula_review.engine.rules import OneProcess, process_rule
-from nebula_review.engine.rules._grace import grace_need, matters
+from nebula_review.engine.rules._grace import grace_need, work_to_judge
 from nebula_review.engine.rules._signals import signal_condition, signal_need
 from nebula_review.engine.stopping import Outcome, predict
 from nebula_review.engine.wording import seconds
@@ -64,7 +64,7 @@ def _unsure_shell(placed: Placed) -> Link | None:
 def _work_it_would_finish(program: Program) -> Work | None:
     waits = program.drain.limit is None or program.drain.limit.seconds.value != 0
     is_known = program.signals.origin is not Origin.UNKNOWN
-    return matters(program) if waits and is_known and program.draining_signals else None
+    return work_to_judge(program) if waits and is_known and program.draining_signals else None
 
 
 def _is_harmless(subject: OneProcess, outcome: Outcome, link: Link) -> bool:

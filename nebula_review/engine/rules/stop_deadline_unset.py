@@ -33,7 +33,7 @@ from nebula_review.engine.facts import Origin, in_seconds
 from nebula_review.engine.findings import Finding
 from nebula_review.engine.programs import Role
 from nebula_review.engine.rules import OneProcess, process_rule
-from nebula_review.engine.rules._grace import matters
+from nebula_review.engine.rules._grace import work_to_judge
 from nebula_review.engine.rules._signals import drains_once_mended
 from nebula_review.engine.wording import seconds
 
@@ -44,7 +44,7 @@ def stop_deadline_unset(subject: OneProcess) -> Iterator[Finding]:
     if process.grace.origin is not Origin.DEFAULT:
         return
     for outcome in subject.stop.outcomes:
-        program, work = outcome.program, matters(outcome.program)
+        program, work = outcome.program, work_to_judge(outcome.program)
         if work is None or program.role not in (Role.WORKER, Role.STORE) or not drains_once_mended(subject, outcome):
             continue
         if work.longest.value is None and program.drain.limit is None and program.signals.certain:

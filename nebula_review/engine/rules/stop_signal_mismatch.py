@@ -33,7 +33,7 @@ from nebula_review.engine.facts import Origin
 from nebula_review.engine.findings import Advice, Finding, Remedy, harm
 from nebula_review.engine.programs import FOREVER, Limit, Program, Response, Role, Work
 from nebula_review.engine.rules import OneProcess, process_rule
-from nebula_review.engine.rules._grace import grace_need, matters, raise_limit
+from nebula_review.engine.rules._grace import grace_need, raise_limit, work_to_judge
 from nebula_review.engine.rules._signals import signal_condition, signal_need
 from nebula_review.engine.stopping import Outcome
 
@@ -53,7 +53,7 @@ _WHAT_HAPPENS = {
 )
 def stop_signal_mismatch(subject: OneProcess) -> Iterator[Finding]:
     for outcome in subject.stop.outcomes:
-        program, work = outcome.program, matters(outcome.program)
+        program, work = outcome.program, work_to_judge(outcome.program)
         if work is None:
             continue
         lag = program.drain.lag

@@ -107,7 +107,10 @@ class _Worker:
         hard = self.app.option("task_time_limit", "--time-limit")
         soft = self.app.option("task_soft_time_limit", "--soft-time-limit")
         bounds = [
-            self._bound(_set(task.get("time_limit")) or _set(hard), _set(task.get("soft_time_limit")) or _set(soft))
+            self._bound(
+                _in_force(task.get("time_limit")) or _in_force(hard),
+                _in_force(task.get("soft_time_limit")) or _in_force(soft),
+            )
             for task in (*tasks, *([{}] if and_others else []))
         ]
         longest = max(bounds, key=lambda bound: (bound.value or 0, bound.certain))
@@ -189,7 +192,7 @@ class _Worker:
             yield Claim("With `task_acks_late`, a killed task runs again. Tasks must be safe to repeat.", (_ACKS,))
 
 
-def _set(limit: Option | None) -> Option | None:
+def _in_force(limit: Option | None) -> Option | None:
     """Celery takes None and 0 for no limit of this level."""
     return None if limit is None or (limit.known and (limit.value is None or limit.seconds == 0)) else limit
 

@@ -7,11 +7,11 @@ from nebula_review.engine.evidence.images import public_image
 from nebula_review.engine.evidence.options import UNKNOWN, Option, directive
 from nebula_review.engine.facts import Claim, Location, default, read_at, unknown
 from nebula_review.engine.launching.files import files_of
+from nebula_review.engine.launching.sites import dockerfile_of
 from nebula_review.engine.programs import ABORTS, DRAINS, Drain, Program
 from nebula_review.engine.runtimes import Launch, runtime
 from nebula_review.engine.runtimes._options import environ_of, text_given
 from nebula_review.engine.runtimes._shapes import handles, one_off, web_server
-from nebula_review.engine.workspace import tree_path
 
 _SETTING = "process_control_timeout"
 _TEMPLATE = f"{_SETTING} = {{}}s"
@@ -65,7 +65,7 @@ def _in_configs(launch: Launch) -> Option | None:
 def _in_dockerfile(launch: Launch) -> Option | None:
     """Many images set it with `RUN echo` or `RUN sed`."""
     build = launch.site.service.build
-    path = tree_path(build.context, build.dockerfile) if build and build.dockerfile else None
+    path = dockerfile_of(build) if build else None
     text = launch.site.workspace.text(path)
     if path is None or text is None or _SETTING not in text:
         return None

@@ -91,10 +91,10 @@ def _timeouts(launch: Launch) -> tuple[list[Option], list[Option]]:
             queues += _django_rq_timeouts(written, launch)
         else:
             own.append(UNKNOWN)
-    return _set(own), _set(queues)
+    return _in_force(own), _in_force(queues)
 
 
-def _set(timeouts: list[Option]) -> list[Option]:
+def _in_force(timeouts: list[Option]) -> list[Option]:
     return [each for each in timeouts if each.value is not None or not each.known]
 
 

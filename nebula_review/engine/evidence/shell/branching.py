@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from nebula_review.engine.deployment import Argv
+from nebula_review.engine.deployment import Argv, Lookup
 from nebula_review.engine.evidence.filesystem import File
-from nebula_review.engine.evidence.shell.commands import Commands, Lookup
+from nebula_review.engine.evidence.shell.commands import Commands
 from nebula_review.engine.evidence.shell.state import Flow, State, Status, merged
 from nebula_review.engine.evidence.shell.trace import Step
 

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from nebula_review.engine.deployment import UNSEEN, Argv, signal_name
+from nebula_review.engine.deployment import UNSEEN, Argv, Lookup, signal_name
 from nebula_review.engine.evidence.filesystem import File
 from nebula_review.engine.evidence.shell.conditions import fits, holds
 from nebula_review.engine.evidence.shell.effects import Effect, effect_of, written
@@ -14,8 +14,6 @@ from nebula_review.engine.evidence.shell.trace import Export, Step, Tail
 from nebula_review.engine.evidence.shell.words import MAX_VALUE, Scope
 from nebula_review.engine.facts import Location, read_at
 from nebula_review.engine.secrets import is_credential_name
-
-Lookup = Callable[[str], str | None]
 
 MAX_WORDS = 1000
 # The shell or the platform sets these, whatever the config says.

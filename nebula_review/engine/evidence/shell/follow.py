@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
-from nebula_review.engine.deployment import UNSEEN, Argv
+from nebula_review.engine.deployment import UNSEEN, Argv, Lookup
 from nebula_review.engine.evidence.filesystem import File, FileSystem
 from nebula_review.engine.evidence.shell.branching import Branch, Branching
-from nebula_review.engine.evidence.shell.commands import Lookup
 from nebula_review.engine.evidence.shell.conditions import fits, negated
 from nebula_review.engine.evidence.shell.state import Flow, State, Status
 from nebula_review.engine.evidence.shell.statements import Block, Case, Command, For, Function, If, Statement, While

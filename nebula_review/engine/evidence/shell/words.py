@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from nebula_review.engine.deployment import UNSEEN, Argv
+from nebula_review.engine.deployment import UNSEEN, Argv, Lookup
 
 MAX_VALUE = 64 * 1024
 MAX_NESTING = 6
@@ -19,7 +19,7 @@ _BREAK, _KEEP = "\0", "\1"
 
 
 class Scope(NamedTuple):
-    lookup: Callable[[str], str | None]  # None is unset
+    lookup: Lookup
     arguments: Argv = ()
     assign: Callable[[str, str], None] | None = None
     substitute: Callable[[str], str] | None = None  # the output of `$(...)`

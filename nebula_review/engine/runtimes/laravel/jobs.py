@@ -156,7 +156,7 @@ def _retry_after(app: Laravel, connection: Fact[str | None], driver: str | None)
     return Limit(app.site.settle(fact, _RETRY_AFTER, float), variable, "'retry_after' => {},")
 
 
-def _with(tries: Fact[float | None]) -> str:
+def _with_its_tries(tries: Fact[float | None]) -> str:
     if tries.value is None:
         return "Unless it has only one try"
     if tries.label.startswith("`--") and tries.origin is Origin.READ:
@@ -173,7 +173,7 @@ def _if_killed(tries: Fact[float | None], limit: Limit | None) -> Claim:
         if tries.value == 1
         else "runs again from the start {}, and repeats what it had done"
     )
-    return Claim(f"{_with(tries)}, a killed job {then.format(when)}.", ("laravel.worker.tries",), (tries,))
+    return Claim(f"{_with_its_tries(tries)}, a killed job {then.format(when)}.", ("laravel.worker.tries",), (tries,))
 
 
 def _if_redelivered(tries: Fact[float | None]) -> Claim:
@@ -181,4 +181,4 @@ def _if_redelivered(tries: Fact[float | None]) -> Claim:
         "marks it failed while it is still running" if tries.value == 1 else "runs it a second time, beside the first"
     )
     cites = ("laravel.queue.retry_after", "laravel.worker.tries")
-    return Claim(f"{_with(tries)}, another worker then {then}.", cites, (tries,))
+    return Claim(f"{_with_its_tries(tries)}, another worker then {then}.", cites, (tries,))
