@@ -10,6 +10,7 @@ from nebula_review.accounts.requests import SignedInRequest
 from nebula_review.core import ratelimits
 from nebula_review.deploys import symptoms, uploads
 from nebula_review.deploys.forms import SampleForm, SymptomForm
+from nebula_review.deploys.models import Declared
 from nebula_review.deploys.pages.census import counted_against
 from nebula_review.deploys.pages.rows import DeployRow, columns_for
 from nebula_review.projects.access import membership_for
@@ -56,9 +57,8 @@ def instances(request: SignedInRequest, slug: str) -> HttpResponse:
 def _replicas_allowed(project: Project) -> dict[str, int]:
     """By the newest review: for each process, and for each service that has several."""
     allowed = {}
-    for declared in project.declared.filter(review__in=project.reviews.filter(is_current=True)).order_by("pk")[
-        :MOST_SERVICES
-    ]:
+    current = Declared.objects.filter(review__in=project.reviews.filter(is_current=True))
+    for declared in current.order_by("pk")[:MOST_SERVICES]:
         replicas, place = declared.behaviour["replicas"], f"{declared.environment} / {declared.service}"
         allowed[place] = sum(replicas.values())
         if len(replicas) > 1:
