@@ -115,6 +115,12 @@ def _severity_by_environment(detail: ServiceDetail, findings: Sequence[FindingRo
     return "".join(f"\n{severity}:{environment}" for environment, severity in worst.items()) + "\n"
 
 
+def _strategy(row: Row) -> str:
+    """A process that may roll does not have to, and under Compose it cannot."""
+    recommended = row.get("recommended", "n/a")
+    return str(row.get("current") if recommended == "rolling" else recommended)
+
+
 def _summary(detail: ServiceDetail, findings: Sequence[FindingRow]) -> ServiceSummary:
     rows = [each["row"] for each in detail["rows"]]
     unknown = [row for row in rows if row.get("recommended") == "unknown"]
@@ -125,13 +131,13 @@ def _summary(detail: ServiceDetail, findings: Sequence[FindingRow]) -> ServiceSu
         *(row["why"] for row in (*unknown, *only)),
         "",
     ]
-    recommended = {(row.get("process"), str(row.get("recommended", "n/a"))) for row in rows}
+    strategies = {(row.get("process"), _strategy(row)) for row in rows}
     environments = findings[0]["environments"] if findings else []
     return ServiceSummary(
         headline=headlines[0],
         environments=[] if set(environments) >= set(_environments(detail["rows"])) else environments,
         processes=len({row.get("process") for row in rows} - {None}),
-        strategies=sorted(Counter(strategy for _, strategy in recommended if strategy != "n/a").items()),
+        strategies=sorted(Counter(strategy for _, strategy in strategies if strategy != "n/a").items()),
         is_unknown=bool(unknown),
         severities={scope_of(finding): finding["severity"] for finding in findings},
         counts=Counter(finding["severity"] for finding in findings),

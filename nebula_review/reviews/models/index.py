@@ -76,7 +76,7 @@ class ServiceSummary(TypedDict):
     headline: str
     environments: list[str]  # where the headline holds, unless that is everywhere
     processes: int
-    strategies: list[tuple[str, int]]  # how many processes are recommended each
+    strategies: list[tuple[str, int]]  # how many processes should deploy by each
     is_unknown: bool  # it has a process that could not be judged
     counts: dict[Severity, int]
     severities: dict[str, Severity]  # of its findings, by the scope that a waiver names

@@ -39,13 +39,17 @@ class TableRow(NamedTuple):
     def claims(self) -> list[tuple[str, list[ClaimRow]]]:
         """By section. Each fact has its chip once: in the picture, or at the first claim that stands on it."""
         shown = [bar["fact"] for bar in self.rationale["bars"]] if self.limits else []
+        said = {card.finding.row["message"] for card in self.findings}
         sections = []
         for section in self.rationale["sections"]:
             claims: list[ClaimRow] = []
             for claim in section["claims"]:
+                if claim["text"] in said:
+                    continue
                 claims.append({**claim, "facts": [fact for fact in claim["facts"] if fact not in shown]})
                 shown += claim["facts"]
-            sections.append((section["title"], claims))
+            if claims:
+                sections.append((section["title"], claims))
         return sections
 
     @property

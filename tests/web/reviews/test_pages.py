@@ -177,6 +177,18 @@ def test_tasks_and_what_environments_share_are_tabled(cast):
     assert re.search(r"DatabaseDB_URLapi, background and migrateShared", text_of(show(cast, review, "environments/")))
 
 
+def test_a_service_wide_finding_is_said_once(cast):
+    review = upload_example(cast, "two-instances")
+    [finding, *_] = (each for each in review.report["findings"] if each["rule"] == "environments-share-backend")
+    rationale = text_of(show(cast, review)).partition("Every value shows where it came from")[2]
+    assert rationale.count(finding["message"].replace("`", "")) == 1
+
+
+def test_a_process_that_may_roll_is_not_told_to(cast):
+    compose = "services:\n  api:\n    image: example/api\n    command: gunicorn api.wsgi\n"
+    assert "stop-firstsafe to roll" in text_of(show(cast, cast.upload({"compose.yaml": compose})))
+
+
 def test_a_file_is_shown_masked_with_findings_under_their_lines(cast):
     review = cast.upload(SHOP + '[services.shop.variables]\nDB_PASSWORD = "hunter2-hunter2"\n')
     page = text_of(show(cast, review, "files/services.toml", cast.viewer))
