@@ -81,12 +81,16 @@ def sharing(model: Model) -> list[SharingRow]:
     for environment, workloads in model.by_environment().items():
         if workloads[0].environment.is_production:
             continue
-        for use in backend_uses(workloads, production):
+        uses = list(backend_uses(workloads, production))
+        separate = {(use.service, use.backend.variable) for use in uses if use.shared is False}
+        for use in uses:
             name = use.backend.variable or use.backend.driver.value or use.backend.purpose
             key = environment, use.backend.purpose, use.service, name
             rows[key] = rows.get(key) or use.shared
         for credential in credential_uses(workloads, production):
-            rows[environment, "credential", credential.service, credential.name] = credential.shared
+            # The password in the URL of an environment's own database says nothing more, unless it is production's.
+            if credential.shared or (credential.service, credential.name) not in separate:
+                rows[environment, "credential", credential.service, credential.name] = credential.shared
     return [
         {"environment": environment, "kind": kind, "service": service, "name": name, "shared": shared}
         for (environment, kind, service, name), shared in rows.items()

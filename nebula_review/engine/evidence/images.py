@@ -35,7 +35,7 @@ def _server(source: str, *command: str, stop_signal: str = "SIGTERM", shell: She
 
 
 def _system(shell: Shell, command: str) -> PublicImage:
-    return PublicImage("image.default", (command,), shell=shell, language="any")
+    return PublicImage("docker.signal", (command,), shell=shell, language="any")
 
 
 _NGINX = _server("image.nginx", "nginx", "-g", "daemon off;", stop_signal="SIGQUIT")._replace(implied="")
@@ -52,9 +52,9 @@ _CATALOGUE = {
     "busybox": _system("ash", "sh"),
     "debian": _system("dash", "bash"),
     "ubuntu": _system("dash", "bash"),
-    "python": PublicImage("image.default", ("python3",), language="python"),
-    "ruby": PublicImage("image.default", ("irb",), language="ruby"),
-    "node": _server("image.default", "node")._replace(language="node"),
+    "python": PublicImage("image.python", ("python3",), language="python"),
+    "ruby": PublicImage("image.ruby", ("irb",), language="ruby"),
+    "node": _server("image.node", "node")._replace(language="node"),
     "oven/bun": _server("image.bun", "bun")._replace(language="node", workdir="/home/bun/app"),
     "nginx": _NGINX,
     "nginxinc/nginx-unprivileged": _NGINX,
@@ -65,7 +65,7 @@ _CATALOGUE = {
     "mysql": _server("image.mysql", "mysqld", shell=None),
     "mariadb": _server("image.mariadb", "mariadbd"),
     "mongo": _server("image.mongo", "mongod"),
-    "redis": _server("image.default", "redis-server"),
+    "redis": _server("image.redis", "redis-server"),
     "valkey": _VALKEY,
     "valkey/valkey": _VALKEY,
     "qilbeedb": _QILBEEDB,

@@ -1,4 +1,4 @@
-"""A PHP worker's image has no pcntl
+"""A PHP worker's image has no pcntl.
 
 ## What it checks
 `queue:work` or Horizon runs on an image whose PHP lacks the pcntl extension. The official `php` images leave it out;

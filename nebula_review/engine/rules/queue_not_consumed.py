@@ -1,4 +1,4 @@
-"""Jobs wait on a queue that no worker takes
+"""Jobs wait on a queue that no worker takes.
 
 ## What it checks
 Four things, in a Laravel app: a job is sent to a queue or connection that no worker in the environment takes;

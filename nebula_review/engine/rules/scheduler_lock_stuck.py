@@ -1,4 +1,4 @@
-"""A killed task stays locked out for a day
+"""A killed task stays locked out for a day.
 
 ## What it checks
 A scheduled task of a Laravel app calls `withoutOverlapping()` with no expiry, and its lock outlives the container.

@@ -1,4 +1,4 @@
-"""Nothing runs the app's scheduled tasks
+"""Nothing runs the app's scheduled tasks.
 
 ## What it checks
 A Laravel app schedules tasks for this environment, and no process, cron task or crontab in it runs `schedule:work`

@@ -1,4 +1,4 @@
-"""The SSR URL does not lead to the renderer
+"""The SSR URL does not lead to the renderer.
 
 ## What it checks
 An Inertia renderer runs, and the URL that the web process posts its pages to names another host or port. The usual

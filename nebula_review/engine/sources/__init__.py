@@ -28,7 +28,7 @@ class Repository(NamedTuple):
         plain = "?plain=1" if lines and path.endswith((".md", ".rst")) else ""
         url = f"https://github.com/{self.name}/blob/{self.commit}/{path}{plain}{anchor}"
         place = path.rpartition("/")[2] + (f":{lines}" if lines else "")
-        label = f"{self.name.partition('/')[2]} · {place}"
+        label = f"{self.name} · {place}"
         return Source(claim, url, label, basis, versions or self.versions or self.commit[:7])
 
 

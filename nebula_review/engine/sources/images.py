@@ -13,6 +13,9 @@ MARIADB = Repository("MariaDB/mariadb-docker", "1b6429ba3544e134715c15f8c56cc6f6
 MONGO = Repository("docker-library/mongo", "2c69a57b939afb99266e8f97258adb178e9559e0", "The mongo image")
 VALKEY = Repository("valkey-io/valkey-container", "ae6141ea5d62c775b8bdb9be7396b951da435673", "valkey/valkey")
 NODE = Repository("nodejs/docker-node", "f27d936f7d7ccdeec25cd2de33584c1a841f561d", "The node image")
+PYTHON = Repository("docker-library/python", "4f07059567fa61c80397126e8063dbbde011b794", "The python image")
+RUBY = Repository("docker-library/ruby", "d55e25ae709885250a4e9718c27a09f1e963ca79", "The ruby image")
+REDIS = Repository("redis/docker-library-redis", "e5650da99bb377b2ed4f9f1ef993ff24729b1c16", "The redis image, 2024")
 BUN = Repository("oven-sh/bun", "0c532eac7b5f4e9c599ccd930f603237c46160b5", "oven/bun")
 QILBEE = Repository("aicubetechnology/qilbeeDB", "0cf3ebcc1b0a4c9e27db89c5760c5fa58eaf6dfd", "QilbeeDB before 0.14")
 DOCS = Repository("docker-library/docs", "c4a9ba41443427b2ec1d5c4cc01879076aa4a1eb", "Docker's official images")
@@ -80,11 +83,13 @@ SOURCES = {
     ),
     "image.bun": BUN.cite("The image runs `bun` and sets no stop signal.", "dockerhub/debian/Dockerfile"),
     "image.qilbeedb": QILBEE.cite("The image runs `qilbeedb /data` and sets no stop signal.", "Dockerfile", "23-32"),
-    "image.default": NODE.cite(
-        "The node image sets no stop signal, so it gets SIGTERM. So do python, ruby, redis and the bare systems.",
-        "Dockerfile-slim.template",
-        "89-91",
-        "derived",
+    "image.node": NODE.cite("The image runs `node` and sets no stop signal.", "Dockerfile-slim.template", "89-91"),
+    "image.python": PYTHON.cite(
+        "The image runs `python3` and sets no stop signal.", "Dockerfile-linux.template", "341"
+    ),
+    "image.ruby": RUBY.cite("The image runs `irb` and sets no stop signal.", "Dockerfile.template", "265"),
+    "image.redis": REDIS.cite(
+        "The image runs `redis-server` and sets no stop signal.", "Dockerfile.template", "234-237"
     ),
     "image.shell": DOCS.cite(
         "A tag with `alpine` in it is built on Alpine, whose `/bin/sh` is BusyBox ash. The others are built on Debian "

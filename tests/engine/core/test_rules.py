@@ -255,6 +255,11 @@ class TestEnvironments:
         assert alarms(report) == []
         assert [row["shared"] for row in report["sharing"]] == [None]
 
+    def test_a_managed_database_is_listed_as_separate_and_nothing_more(self):
+        config = service('variables.DATABASE_URL = "${{db.DATABASE_URL}}"')
+        report = review(f'{config}[services.db.database]\nengine = "postgres"\n[environments.staging]')
+        assert [(row["kind"], row["shared"]) for row in report["sharing"]] == [("database", False)]
+
     def test_what_holds_in_two_environments_is_reported_once(self):
         config = service('variables.DATABASE_URL = "${{team.DATABASE}}"') + "[environments.qa]\n[environments.staging]"
         assert [one["environments"] for one in review(config)["findings"]] == [["qa", "staging"]]
