@@ -14,9 +14,7 @@ EXAMPLE_SERVICE_SECONDS = 0.15
 
 def ours(files: inputs.Files, scratch: Path, *arguments: str) -> Trial:
     folder = Path(mkdtemp(dir=scratch))
-    trial = process(["nebula-review", *(arguments or ["check"]), next(iter(files))], folder)
-    inputs.write(files, folder)
-    return trial
+    return process(["nebula-review", *(arguments or ["check"]), inputs.write(files, folder)], folder)
 
 
 def dclint(files: inputs.Files, scratch: Path, *arguments: str) -> Trial:
@@ -38,7 +36,11 @@ def beside_dclint(scratch: Path) -> None:
             }
             compare(f"{what}, {form}", *medians(trials, runs).values(), 1 / 3, 1 / 2)
     [cost] = medians({"ours": ours(inputs.EXAMPLE_SERVICE, scratch)}, 9).values()
-    row("One service", cost, target=f"{EXAMPLE_SERVICE_SECONDS} s: {outcome(cost.seconds <= EXAMPLE_SERVICE_SECONDS)}")
+    row(
+        "The example service",
+        cost,
+        target=f"{EXAMPLE_SERVICE_SECONDS} s: {outcome(cost.seconds <= EXAMPLE_SERVICE_SECONDS)}",
+    )
 
 
 def other_commands(scratch: Path) -> None:

@@ -130,17 +130,17 @@ def write(files: Files, folder: Path) -> str:
     return next(iter(files))
 
 
-def deployments(numbers: range) -> bytes:
+def deployments(numbers: range, apps: int) -> bytes:
     """NebulaCtrl's JSON, an hour apart, to two environments. Each stops two containers.
 
     Half of them cut a job and a third fail, so that even 100 fill a page under each filter.
     """
-    return json.dumps([_deployment(number) for number in numbers]).encode()
+    return json.dumps([_deployment(number, apps) for number in numbers]).encode()
 
 
-def _deployment(number: int) -> dict[str, object]:
+def _deployment(number: int, apps: int) -> dict[str, object]:
     pick = Random(number)
-    app = LaravelApp(pick.randrange(8))
+    app = LaravelApp(pick.randrange(apps))
     start = datetime(2015, 1, 1, tzinfo=UTC) + timedelta(hours=number)
     grace, release = 30 + number // 1000, pick.randbytes(4).hex()
     worker = {"name": "worker", "startCommand": app.commands["worker"].split()}

@@ -72,7 +72,7 @@ def _upload(cast: Cast) -> Review:
 
 
 def _import(cast: Cast, numbers: range) -> None:
-    records = reading.history("deploys", inputs.deployments(numbers))
+    records = reading.history("deploys", inputs.deployments(numbers, apps=1))
     assert not isinstance(records, str), records
     record_deploys(cast.project, records, Source.API, cast.author)
 

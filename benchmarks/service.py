@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from http import HTTPStatus
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
@@ -15,6 +14,8 @@ from benchmarks.people import Person, UnexpectedReplyError
 from benchmarks.set_ups import SET_UPS, people, running
 from tests.support.servers import Service
 
+APPS = 8
+
 
 def verdicts(scratch: Path) -> None:
     heading("Upload to finished verdict page, against dclint on 4 workloads")
@@ -25,11 +26,11 @@ def verdicts(scratch: Path) -> None:
                 "ours": timed(partial(_reviewed, person, "shop", inputs.EXAMPLE_SERVICE)),
                 "dclint": dclint(inputs.compose(1), scratch),
             }
-            compare(f"One service, {set_up}", *medians(trials, 9).values(), 1 / 2)
+            compare(f"The example service, {set_up}", *medians(trials, 9).values(), 1 / 2)
 
 
 def large_review(scratch: Path) -> None:
-    heading("A review of 640 processes, against one of one service")
+    heading("A review of 640 processes, against the example service")
     for set_up in SET_UPS:
         with running(set_up, scratch) as service:
             [person] = people(service, 1)
@@ -44,8 +45,8 @@ def imports(scratch: Path) -> None:
     for set_up in SET_UPS:
         with running(set_up, scratch) as service:
             [person] = people(service, 1)
-            small, large = (medians({"": _import(service, person, size)}, 1)[""] for size in (1_000, 10_000))
-            compare(set_up, large, small, 12, 12)
+            [small] = medians({"small": _import(service, person, 1_000)}, 3).values()
+            compare(set_up, _import(service, person, 10_000)(), small, 12, 12)
 
 
 def _reviewed(person: Person, project: str, files: inputs.Files) -> tuple[str, str]:
@@ -80,17 +81,16 @@ def _uses(
 
 def _import(service: Service, person: Person, size: int) -> Trial:
     """Memory is the sum of the peaks of the web server's processes so far, so the smaller import goes first."""
-    body, numbers = inputs.deployments(range(size)), count()
+    body, numbers = inputs.deployments(range(size), APPS).decode(), count()
 
     def send(project: str) -> None:
-        path, headers = f"/api/v1/projects/{project}/deploys/imports", {"Content-Type": "application/json"}
-        reply = service.request("POST", path, person.account, body=body, headers=headers)
-        if reply.status != HTTPStatus.OK or reply.json()["added"] != size:
-            raise UnexpectedReplyError(reply.data)
+        history = person.post(f"/projects/{project}/deploys/import/", **{"upload-file": ("deploys.json", body)})
+        if f"{size} deploys added" not in person.get(history).replace(",", ""):
+            raise UnexpectedReplyError(f"{history} does not show the import")
 
     def trial() -> Cost:
         project = f"history-{size}-{next(numbers)}"
-        _reviewed(person, project, inputs.nebulactrl(8))
+        _reviewed(person, project, inputs.nebulactrl(APPS))
         return timed(partial(send, project))()._replace(mib=_peak_mib(service.web.popen.pid))
 
     return trial
