@@ -15,6 +15,7 @@ Files = Mapping[str, str]
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE_SERVICE: Files = {"services.toml": (ROOT / "tests/cases/core/example-service/services.toml").read_text("utf-8")}
+FIRST_DEPLOY = datetime(2015, 1, 1, tzinfo=UTC)
 
 _WORDS = ("billing", "booking", "catalog", "crm", "forum", "help", "intranet", "learn", "news", "portal", "shop")
 _OTHER_COMMANDS = (
@@ -141,7 +142,7 @@ def deployments(numbers: range, apps: int) -> bytes:
 def _deployment(number: int, apps: int) -> dict[str, object]:
     pick = Random(number)
     app = LaravelApp(pick.randrange(apps))
-    start = datetime(2015, 1, 1, tzinfo=UTC) + timedelta(hours=number)
+    start = FIRST_DEPLOY + timedelta(hours=number)
     grace, release = 30 + number // 1000, pick.randbytes(4).hex()
     worker = {"name": "worker", "startCommand": app.commands["worker"].split()}
     took = {"": pick.randint(1, 9), "-worker": pick.randint(1, 25) if number % 2 else grace}

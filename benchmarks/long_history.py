@@ -59,6 +59,8 @@ def main() -> None:
         review = _upload(cast)
         decisions.approve_safe(review, cast.reviewer)
         signoffs.sign_off(review, cast.reviewer)
+    # Only a deploy that comes after the first review can be unapproved.
+    Revision._base_manager.filter(number=1).update(created_at=inputs.FIRST_DEPLOY)
     _import(cast, range(SHORT))
     short = _measured(cast)
     _import(cast, range(SHORT, REAL_DEPLOYS))
