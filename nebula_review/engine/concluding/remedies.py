@@ -27,7 +27,7 @@ def change_rows(model: Model, found: Sequence[Found], rows: Sequence[FindingRow]
     wishes = [Wish(remedy, frozenset(row["environments"])) for remedy, row in mendable]
     previews = Previews(model.platform.id, model.sources)
     return [
-        _change(f"c{number}", mendable, planned, previews)
+        _change(f"c{number}", mendable, planned, previews, model.platform.assigns)
         for number, planned in enumerate(plan(model.platform, wishes), 1)
     ]
 
@@ -51,7 +51,7 @@ def advice_rows(model: Model, found: Sequence[Found], rows: Sequence[FindingRow]
 
 
 def _change(
-    change_id: str, mendable: Sequence[tuple[Remedy, FindingRow]], planned: Planned, previews: Previews
+    change_id: str, mendable: Sequence[tuple[Remedy, FindingRow]], planned: Planned, previews: Previews, assigns: str
 ) -> Change:
     members, edits = [mendable[index] for index in planned.wishes], planned.edits
     remedy, lead = members[0]
@@ -82,7 +82,9 @@ def _change(
         "diff": previews.of_edits(edits),
     }
     needs = [(need, row["environments"]) for one, row in members for need in one.needs]
-    settings = {mendable[index][1]["id"]: list(map(_setting, own)) for index, own in planned.wishes.items()}
+    settings = {
+        mendable[index][1]["id"]: [_setting(edit, assigns) for edit in own] for index, own in planned.wishes.items()
+    }
     return Change(row_of_change, needs, settings)
 
 
@@ -91,11 +93,11 @@ def _edit_row(edit: Edit) -> EditRow:
     return {"file": edit.file, "path": path, "keys": list(edit.keys), "old": edit.old, "new": edit.new}
 
 
-def _setting(edit: Edit) -> str:
+def _setting(edit: Edit, assigns: str) -> str:
     """As short as is still clear: `replicas = 1`, but `pre_deploy.command = [...]`."""
     is_vague = edit.keys[-1] in ("command", "type", "test", "value", "enabled", "disable") and len(edit.keys) > 3
     key = ".".join(edit.keys[-2:] if is_vague else edit.keys[-1:])
-    return f"remove {key}" if edit.new is None else f"{key} = {json.dumps(edit.new, ensure_ascii=False)}"
+    return f"remove {key}" if edit.new is None else f"{key}{assigns}{json.dumps(edit.new, ensure_ascii=False)}"
 
 
 def _digest(edits: Sequence[EditRow], findings: Sequence[FindingRow], condition: str | None) -> str:

@@ -68,6 +68,7 @@ class Platform(ABC):
     """
 
     id: ClassVar[str]  # the package's name
+    assigns: ClassVar[str] = " = "  # what stands between a key and its value
     rollout: Rollout
     environments: tuple[Environment, ...]
     facts: tuple[Fact[object], ...] = ()  # about the config as a whole, such as which block is production

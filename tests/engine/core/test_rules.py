@@ -79,6 +79,10 @@ class TestGrace:
         assert verdict(report, "web")["settings"] == ["stop_grace_seconds = 35"]
         assert verdict(report, "w")["settings"] == ["stop_grace_seconds = 75"]
 
+    def test_a_setting_is_shown_in_its_files_own_syntax(self):
+        report = compose("w: {image: example/shop, command: php artisan queue:work}")
+        assert verdict(report, "w")["settings"] == ['stop_grace_period: "75s"']
+
     def test_a_pin_in_an_override_does_not_undo_a_change_in_the_base(self):
         body = 'command = ["gunicorn", "shop.wsgi"]\nstop_grace_seconds = 400'
         staging = "[environments.staging.services.shop]\nstop_grace_seconds = 30\n"

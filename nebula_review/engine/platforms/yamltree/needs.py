@@ -10,6 +10,8 @@ from nebula_review.engine.platforms.yamltree.scopes import User
 
 
 class YamlPlatform(Platform):
+    assigns = ": "
+
     def __init__(self, environments: tuple[Environment, ...]) -> None:
         self.environments = environments
         self.services = {(each.name, service.name): service for each in environments for service in each.services}
