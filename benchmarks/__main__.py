@@ -18,7 +18,7 @@ TABLES = {
     "crowd": load.crowd,
 }
 
-parser = argparse.ArgumentParser("python -m benchmarks", description="Prints the tables of docs/performance.md.")
+parser = argparse.ArgumentParser("python -m benchmarks", description="Prints the figures in docs/performance.md.")
 parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)} (default: all)")
 chosen = parser.parse_args().tables or list(TABLES)
 if strays := set(chosen) - TABLES.keys():

@@ -82,8 +82,9 @@ def _import(cast: Cast, numbers: range) -> None:
 def _measured(cast: Cast) -> dict[str, dict[str, float]]:
     """The time and queries of each route, for the later of two new reviews."""
     _, newest = _upload(cast), _upload(cast)
-    if connection.vendor == "postgresql":  # as autovacuum does within a minute
-        connection.cursor().execute("ANALYZE")
+    if connection.vendor == "postgresql":  # or it does both in the background while we measure
+        connection.cursor().execute("VACUUM ANALYZE")
+        connection.cursor().execute("CHECKPOINT")
     requests = {name: send for name, send in _requests(cast, newest) if send().status_code == HTTPStatus.OK}
     costs = medians({name: timed(send) for name, send in requests.items()}, 7)
     return {name: {"seconds": costs[name].seconds, "queries": _queries(send)} for name, send in requests.items()}
