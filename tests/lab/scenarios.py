@@ -24,11 +24,11 @@ QUIT, INT = "SIGQUIT", "SIGINT"
 SHORT = 2
 
 
-def family(fixture, workload, usual):
+def family(fixture, workload, usual, **usual_settings):
     """Makes scenarios that differ from the usual command of one program in a few settings."""
 
     def scenario(name, fate, *, add="", command=usual, fires=None, remaining=None, pieces=1, **settings):
-        config = Config(fixture, f"{command} {add}".strip(), **settings)
+        config = Config(fixture, f"{command} {add}".strip(), **usual_settings | settings)
         if remaining is None:
             remaining = 2 if fate in (FINISHED, None) else 8 if fires else LONG
         return Scenario(name, config, workload, fate, remaining, pieces, fires)
@@ -71,7 +71,7 @@ CELERY = [
     beat("beat ignores SIGQUIT as PID 1", None, signal=QUIT, grace=SHORT),
 ]
 
-rq = family("rq", RQJobs, "rq worker --url <redis>")
+rq = family("rq", RQJobs, "rq worker --url <redis>", variables={"PYTHONPATH": "."})
 RQ = [
     rq("RQ finishes its job", FINISHED),
     rq("a killed RQ job is failed", FAILED, grace=SHORT, fires=GRACE),

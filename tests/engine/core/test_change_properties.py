@@ -133,6 +133,7 @@ def test_any_subset_of_changes_parses_alters_only_what_it_names_and_clears_its_f
     cleared = [one for one in before["findings"] if any(one["id"] in change["findings"] for change in chosen)]
     assert faults({"findings": cleared}) & faults(after) == set()
     assert faults(after, ALARMS) <= faults(before, ALARMS)
+    assert faults(after, ["error"]) <= faults(before, ["error"])
 
     keys = [tuple(edit["keys"]) for change in before["changes"] for edit in change["edits"]]
     assert len(keys) == len(set(keys))
