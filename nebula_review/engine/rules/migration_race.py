@@ -40,8 +40,9 @@ def migration_race(subject: OneEnvironment) -> Iterator[Finding]:
     for group in databases_migrated(subject):
         if not group.races:
             continue
-        first = max(group.first, key=lambda one: one.workload.process.replicas.value)
-        replicas = first.workload.process.replicas
+        # Always the first in the file, so that scaling another does not make it a new finding.
+        first = group.first[0]
+        replicas = max((one.workload.process.replicas for one in group.first), key=lambda fact: fact.value)
         doubts = [doubt for one in group.first for doubt in one.doubts]
         # Where each service is deployed by itself, two of them meet only if their deploys happen to coincide.
         by_chance = subject.rollout.in_turn and replicas.value == 1

@@ -222,6 +222,10 @@ class TestMigrations:
         """)
         assert alarms(report) == expected
 
+    def test_a_race_stays_the_same_finding_when_a_service_is_scaled(self):
+        reports = (compose(f"a: {{{self.STARTS}}}\nb: {{{self.STARTS}, scale: {scale}}}") for scale in (1, 2))
+        assert {findings(report, "migration-race")[0]["fingerprint"] for report in reports} == {"migration-race:a"}
+
     def test_a_migration_job_with_two_instances_needs_one(self):
         job = "name: m, kind: PRE_DEPLOY, instance_count: 2, run_command: python manage.py migrate"
         report = review({"app.yaml": f"name: shop\njobs:\n- {{{job}, image: {{repository: shop}}}}\n"})
