@@ -60,7 +60,8 @@ class Redis:
         port = free_port()
         self.url = f"redis://127.0.0.1:{port}/0"
         command = [require("redis-server", install="redis-server"), "--port", port, "--bind", "127.0.0.1", "--save", ""]
-        self.process = Process(command, folder / "redis.log", cwd=folder)
+        # The lab starts these from threads. Inheriting the environment while pytest rewrites it can fail with EFAULT.
+        self.process = Process(command, folder / "redis.log", cwd=folder, env={})
         self.process.wait_for("Ready to accept connections")
 
     def start(self) -> None:
