@@ -95,6 +95,13 @@ class LaravelJobs(Jobs):
 
 
 class CeleryTasks(Jobs):
+    def start(self, count):
+        container = super().start(count)
+        if not self.bench.service.variables.get("ACKS_LATE"):
+            # The child begins the task a moment before its parent acknowledges it.
+            container.wait_until(lambda: not self.bench.redis.zcard("unacked_index"), "its task was acknowledged")
+        return container
+
     def enqueue(self, task="work", *arguments):
         from kombu import Connection
 

@@ -3,15 +3,25 @@
 import contextlib
 import itertools
 import os
-import random
 import signal
 import socket
 import subprocess
 import time
 from pathlib import Path
 
-# Below the range from which the kernel picks, or it could give one away before its server has started.
-_ports = itertools.count(random.SystemRandom().randrange(12_000, 28_000))
+PORTS_A_RUN = 1000
+
+
+def _own_ports():
+    """Below the range from which the kernel picks, or it could give one away before its server has started."""
+    for first in range(12_000, 32_000, PORTS_A_RUN):
+        with contextlib.suppress(OSError):
+            # Holding the first port keeps other test processes out of the block.
+            return socket.create_server(("127.0.0.1", first)), itertools.cycle(range(first + 1, first + PORTS_A_RUN))
+    raise OSError("Every block of test ports is taken.")
+
+
+_claim, _ports = _own_ports()
 
 
 def free_port() -> int:
