@@ -1,4 +1,4 @@
-"""The API's routes, from its OpenAPI schema. The roles are those that tests/pages/test_access.py checks."""
+"""The API's routes, from its OpenAPI schema. The roles are those that tests/dashboard/test_access.py checks."""
 
 from collections import defaultdict
 from collections.abc import Iterator

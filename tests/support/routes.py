@@ -1,4 +1,4 @@
-"""Every URL and API operation, with who may use it. tests/pages/test_access.py fails for one that is not here."""
+"""Every URL and API operation, with who may use it. tests/dashboard/test_access.py fails for one that is not here."""
 
 import json
 import re

@@ -4,7 +4,7 @@ import re
 from html import unescape
 
 from nebula_review.engine import FORMATS, render_report
-from tests.pages.test_planted_text import everything_stored
+from tests.dashboard.test_planted_text import everything_stored
 from tests.support import routes
 from tests.support.planted_secrets import APP, planted, readable
 
