@@ -107,10 +107,16 @@ def test_nebulactrls_own_file_name_wins_over_a_compose_file_for_development():
     assert configs(found) == [("nebula.toml", None)]
 
 
-@pytest.mark.parametrize("folder", ["", "shop/"])
-def test_an_override_file_merges_last(folder):
-    found = contents(files={f"{folder}compose.override.yaml": COMPOSE, f"{folder}compose.yaml": COMPOSE})
+def test_an_override_file_merges_last():
+    found = contents(files={"compose.override.yaml": COMPOSE, "compose.yaml": COMPOSE})
     assert configs(found) == [("compose.yaml", None), ("compose.override.yaml", None)]
+
+
+def test_a_folders_override_file_is_kept_for_the_review_to_ask_about():
+    found = contents(files=under("shop", {"compose.override.yaml": COMPOSE, "compose.yaml": COMPOSE}))
+    assert configs(found) == [("compose.yaml", None)]
+    assert found.app_files == {"compose.override.yaml": COMPOSE}
+    assert not found.left_out
 
 
 @pytest.mark.parametrize(
@@ -172,7 +178,7 @@ class TestKeepingEarlierFiles:
         assert contents(contents(files=under("shop", LARAVEL_APP)), files=under("shop", rest)).app_files == rest
 
     def test_a_config_deleted_from_the_folder_is_gone(self):
-        earlier = contents(files=under("shop", {"compose.yaml": COMPOSE, "compose.override.yaml": COMPOSE}))
+        earlier = contents(files={"compose.yaml": COMPOSE, "compose.override.yaml": COMPOSE})
         assert configs(contents(earlier, files={"shop/compose.yaml": COMPOSE})) == [("compose.yaml", None)]
 
     def test_a_compose_file_for_development_displaces_no_config(self):

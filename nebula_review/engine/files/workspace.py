@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from nebula_review.engine.base.answers import is_valid_answer
 from nebula_review.engine.base.facts import Fact, Location, Origin, Question
@@ -68,8 +68,11 @@ class Workspace:
         self._memo: dict[Hashable, Any] = {}
         self._answers = {(answer.question, answer.service): answer for answer in inputs.answers}
 
-    def text(self, path: str | None) -> str | None:
-        """A file of the tree, which is then kept with the review."""
+    def text(self, path: str | None, errors: Literal["strict", "replace"] = "replace") -> str | None:
+        """A file of the tree, which is then kept with the review.
+
+        With `strict`, a file that has a stray byte is skipped. That is for one that a change may edit.
+        """
         if path is None or path in self.skipped or path in self._absent:
             return None
         if path in self.texts:
@@ -80,9 +83,11 @@ class Workspace:
             return None
         try:
             self._admit(path, data)
-            self.texts[path] = decode(path, data, errors="replace")
+            self.texts[path] = decode(path, data, errors)
         except UnreadableError as error:
-            self.skip(path, error.problem.message, "Replace it with a plain text file that is within the limits.")
+            self.skipped.add(path)
+            remedy = "Replace it with a plain text file that is within the limits."
+            self.note_unread(error.problem.where, error.problem.message, remedy)
             return None
         return self.texts[path]
 

@@ -19,7 +19,12 @@ def found_in(files):
 @pytest.mark.parametrize(
     ("files", "chosen", "left_out"),
     [
-        ({"compose.yaml": FULL, "compose.override.yaml": ""}, "compose.yaml compose.override.yaml", ""),
+        ({"compose.yaml": FULL, "compose.override.yaml": ""}, "compose.yaml", ""),
+        (
+            {f"{folder}/compose{end}.yml": FULL for folder in ("prod", "staging") for end in ("", ".override")},
+            "prod/compose.yml staging=staging/compose.yml",
+            "prod/compose.override.yml staging/compose.override.yml",
+        ),
         ({"compose.yaml": FULL, "docker-compose.yml": FULL}, "compose.yaml", "docker-compose.yml"),
         (
             {"compose.yaml": FULL, "compose.override.yaml": OVERLAY, "compose.prod.yaml": OVERLAY},

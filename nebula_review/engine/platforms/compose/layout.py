@@ -1,4 +1,4 @@
-"""A folder's Compose files: the one that `docker compose` takes, its override file, and those that `-f` names."""
+"""A folder's Compose files: the one that `docker compose` takes, and those that `-f` names."""
 
 import posixpath
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ from nebula_review.engine.parsers.tree import Document, dig, pairs_of, text_of
 from nebula_review.engine.parsers.yaml import parse
 from nebula_review.engine.platforms.base import layout
 from nebula_review.engine.platforms.base.layout import Candidate, ConfigPath, Likelihood, likelihood_of
-from nebula_review.engine.platforms.compose import DECLARATION
+from nebula_review.engine.platforms.compose import DECLARATION, OVERRIDE_NAMES
 from nebula_review.engine.platforms.compose.overlays import is_deployable, only_overrides
 from nebula_review.engine.runtimes.images import image_name, is_third_party
 
@@ -20,7 +20,7 @@ _OVERRIDE_SUFFIXES = (".override.yaml", ".override.yml")
 class Layout(layout.Layout):
     def candidates(self, texts: Mapping[str, str], tree: Tree) -> Iterator[Candidate]:
         for paths in layout.neighbours(texts):
-            yield from _in_folder({path: _parsed(path, texts[path]) for path in paths}, tree)
+            yield from _in_folder({path: _parsed(path, texts[path]) for path in paths})
 
     def is_overlay(self, path: str, text: str, base: str) -> bool:
         below = _parsed("", base)
@@ -29,27 +29,28 @@ class Layout(layout.Layout):
         )
 
 
-def _in_folder(documents: Mapping[str, Document], tree: Tree) -> Iterator[Candidate]:
+def _in_folder(documents: Mapping[str, Document]) -> Iterator[Candidate]:
     defaults = [path for name in DECLARATION.usual_names for path in documents if posixpath.basename(path) == name]
     bases = [*defaults, *(path for path in documents if any(word in path for word in _BASE_WORDS))]
     bases.sort(key=lambda path: layout.environment_of(path) is not None)
 
     def files_of(path: str) -> list[str]:
         if path in defaults:
-            overrides = (posixpath.splitext(path)[0] + suffix for suffix in _OVERRIDE_SUFFIXES)
-            return [path, *[override for override in overrides if tree.read(override) is not None][:1]]
-        # Compose loads the override file only when no `-f` is given.
+            return [path]
         below = (base for base in bases if base != path and only_overrides([documents[path]], documents[base]))
         return [base, path] if (base := next(below, None)) else [path]
 
-    others = {name: files_of(path) for name, path in layout.deployed_environments(documents).items()}
-    loaded = {file for path in defaults for file in files_of(path)[1:]}
-    for path in documents:
-        if path in loaded:
-            continue
+    def default_beside(path: str) -> str:
+        return next((file for file in defaults if posixpath.dirname(file) == posixpath.dirname(path)), "")
+
+    # The reader finds a default file's override file, and asks whether the deploy loads it.
+    overrides = [path for path in documents if posixpath.basename(path) in OVERRIDE_NAMES and default_beside(path)]
+    yield from (Candidate((ConfigPath(default_beside(path)), ConfigPath(path)), Likelihood.NO) for path in overrides)
+    paths = [path for path in documents if path not in overrides]
+    others = {name: files_of(path) for name, path in layout.deployed_environments(paths).items()}
+    for path in paths:
         files = files_of(path)
-        is_default = path == next((file for file in defaults if posixpath.dirname(file) == posixpath.dirname(path)), "")
-        likelihood = likelihood_of(path, Likelihood.DEFAULT if is_default else Likelihood.MAYBE)
+        likelihood = likelihood_of(path, Likelihood.DEFAULT if path == default_beside(path) else Likelihood.MAYBE)
         if path not in defaults and files == [path] and _is_fragment(documents[path]):
             likelihood = Likelihood.NO
         elif likelihood is Likelihood.YES and _is_variant(path, documents):

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.problems import Problem, UnreadableError
 from nebula_review.engine.base.records import Record
-from nebula_review.engine.base.text import decode
 from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.parsers.dotenv import read_dotenv
 from nebula_review.engine.parsers.tree import Document, Mapping, Scalar, dig, pairs_of
@@ -45,11 +44,13 @@ class Loader:
             scope.assign(assignments or ())
             scope.has_dotenv |= assignments is not None
             if path and path in self.workspace.skipped:
-                message = f"`{path}` cannot be read, so we do not know the values that it sets."
-                self.workspace.problems.append(
-                    Problem("file_missing", "error", message, Location(path), incomplete=True)
-                )
+                self.report_unreadable(path)
         return scope
+
+    def report_unreadable(self, path: str) -> None:
+        """For a file that Compose reads although no config names it."""
+        message = f"`{path}` cannot be read, so we do not know the values that it sets."
+        self.workspace.problems.append(Problem("file_missing", "error", message, Location(path), incomplete=True))
 
     def project(self, documents: Sequence[Document], context: Context, trail: tuple[str, ...] = ()) -> Project:
         project = Project({}, [], [])
@@ -156,7 +157,7 @@ class Loader:
         if depth > MAX_DEPTH or self._loads > MAX_LOADS:
             raise _too_far(field)
         path = field.file(field.word())
-        text = self.workspace.text(path)
+        text = self.workspace.text(path, "strict")
         if path is None or text is None:
             name = self.workspace.vault.mask(field.word())
             if path in self.workspace.skipped:
@@ -166,8 +167,6 @@ class Loader:
             else:
                 field.report_incomplete(f"`{name}` is not among the files. Add it.")
             return None
-        # Compose refuses YAML with a stray byte, and an edit could not keep it.
-        decode(path, self.workspace.inputs.tree.read(path) or b"")
         return self.checker.document(path, text)
 
 

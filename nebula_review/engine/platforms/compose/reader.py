@@ -77,7 +77,9 @@ class Reader:
         is_swarm, guesses = orchestrator.is_swarm(self.workspace, project).value, []
         if not is_swarm and (override := self._override_of(own)):
             guesses.append(orchestrator.is_override_loaded(self.workspace, override))
-            if guesses[-1].value:
+            if guesses[-1].value and override in self.workspace.skipped:
+                self.loader.report_unreadable(override)
+            elif guesses[-1].value:
                 own = [*own, self.checker.document(override, self.workspace.texts[override])]
                 project = self.loader.project(own, context)
         if is_swarm and any(context.scope.is_used_in(document.text) for document in own):
@@ -89,9 +91,10 @@ class Reader:
     def _override_of(self, documents: list[Document]) -> str | None:
         """The file that Compose adds by itself to one that it finds by name."""
         folder, name = posixpath.split(documents[0].file)
-        paths = (posixpath.join(folder, override) for override in OVERRIDE_NAMES)
         if len(documents) == 1 and name in DECLARATION.usual_names:
-            return next((path for path in paths if self.workspace.text(path) is not None), None)
+            for path in (posixpath.join(folder, override) for override in OVERRIDE_NAMES):
+                if self.workspace.text(path, "strict") is not None or path in self.workspace.skipped:
+                    return path
         return None
 
     def stack(

@@ -48,6 +48,37 @@ def test_the_override_file_is_left_out_with_another_name_or_under_swarm(name, te
     assert grace(review({name: text, "compose.override.yaml": "services: {worker: {stop_grace_period: 5s}}"})) == 75
 
 
+def test_a_search_merges_the_override_file_that_compose_would_and_asks():
+    files = {"compose.yaml": worker("stop_grace_period: 75s")}
+    for name, seconds in (
+        ("compose.override.yaml", 6),
+        ("compose.override.yml", 5),
+        ("docker-compose.override.yml", 7),
+    ):
+        files[name] = f"services:\n  worker:\n    stop_grace_period: {seconds}s\n"
+    found = engine.search(inputs(files).tree)
+    report = review(files, found.chosen.paths)
+    assert grace(report) == 5
+    assert "compose-override" in gaps(report)
+    left_out = found.left_out(found.chosen.paths, read(files).sources)
+    assert [other.path for other in left_out] == ["compose.override.yaml", "docker-compose.override.yml"]
+
+
+@pytest.mark.parametrize(("include", "name"), [("", "compose.override.yml"), ("include: [more.yml]\n", "more.yml")])
+def test_a_stray_byte_in_a_further_file_is_shown_and_nothing_edits_that_file(include, name):
+    further = b"services:\n  worker:  # caf\xe9\n    stop_grace_period: 5s\n"
+    report = review({"compose.yaml": include + worker(), name: further})
+    assert report["summary"]["status"] == "incomplete"
+    assert [(gap["file"], gap["line"]) for gap in report["gaps"] if gap["code"] == "file_skipped"] == [(name, 2)]
+    assert {edit["file"] for change in report["changes"] for edit in change["edits"]} == {"compose.yaml"}
+
+
+def test_a_missing_include_is_one_problem_and_no_gap():
+    report = review({"compose.yaml": "include: [billing.yaml]\n" + worker()} | IMAGE)
+    assert [problem["code"] for problem in report["problems"]] == ["file_missing"]
+    assert "not_reviewed" not in gaps(report)
+
+
 def test_swarm_takes_dotenv_only_if_the_deploy_exports_it():
     files = {"compose.yaml": worker("stop_grace_period: ${G:-5s}", SWARM, source="image: mill"), ".env": "G=75s"}
     assert (grace(review(files)), grace(review(files, answers={"swarm-dotenv": "yes"}))) == (5, 75)
