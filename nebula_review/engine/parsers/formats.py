@@ -1,10 +1,10 @@
 """The syntaxes that a config can be written in. Each imports its parser and its editor when they are first needed."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import ClassVar
 
-from nebula_review.engine.model.edits import Editor
+from nebula_review.engine.model.edits import Editor, Value
 from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.outline import is_toml
 from nebula_review.engine.parsers.tree import Document, Node
@@ -14,8 +14,6 @@ Parts = Callable[[Document], Mapping[str, Node]]
 
 
 class Format(ABC):
-    assigns: ClassVar[str]  # what stands between a key and its value
-
     @abstractmethod
     def fits(self, name: str, text: str) -> bool:
         """Asked only where a platform has several formats. The text may be masked."""
@@ -27,11 +25,13 @@ class Format(ABC):
     @abstractmethod
     def editor(self, text: str) -> Editor: ...
 
+    @abstractmethod
+    def assignment(self, key: str, value: Value) -> str:
+        """On one line, for a person to read."""
+
 
 class Yaml(Format):
     """JSON too, which an edit keeps JSON."""
-
-    assigns = ": "
 
     def __init__(self, named_lists: Mapping[str, str] | None = None, parts: Parts | None = None) -> None:
         """`named_lists` has the keys that hold a list of mappings, each with the field that names an item."""
@@ -49,10 +49,11 @@ class Yaml(Format):
 
         return YamlEditor(text, self._named_lists, self._parts)
 
+    def assignment(self, key: str, value: Value) -> str:
+        return f"{key}: {json.dumps(value, ensure_ascii=False)}"
+
 
 class Toml(Format):
-    assigns = " = "
-
     def fits(self, name: str, text: str) -> bool:
         return is_toml(text)
 
@@ -65,3 +66,6 @@ class Toml(Format):
         from nebula_review.engine.parsers.toml.editor import TomlEditor
 
         return TomlEditor(text)
+
+    def assignment(self, key: str, value: Value) -> str:
+        return f"{key} = {json.dumps(value, ensure_ascii=False)}"

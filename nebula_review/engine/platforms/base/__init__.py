@@ -21,11 +21,6 @@ class Platform(ABC):
     def id(self) -> str:
         return self.declaration.id
 
-    @property
-    def assigns(self) -> str:
-        """What stands between a key and its value."""
-        return self.declaration.formats[0].assigns
-
     @abstractmethod
     def edits(self, need: Need, environments: frozenset[str]) -> list[Edit] | None:
         """Edits that meet the need in exactly these environments and alter nothing else, or None if there are none.

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from nebula_review.engine.model.edits import Editor
+from nebula_review.engine.model.edits import Editor, Value
 from nebula_review.engine.model.findings import Setting
 from nebula_review.engine.parsers import procfile
 from nebula_review.engine.parsers.formats import Format, Yaml
@@ -16,8 +16,6 @@ COMMAND = Key((PROCESS,), "heroku.procfile", spell=as_command_line)
 
 
 class Procfile(Format):
-    assigns = ": "
-
     def fits(self, name: str, text: str) -> bool:
         return not re.search(r"(?m)^\ufeff?(?:build|run):[ \t]*(?:#.*)?\r?$", text) and not name.endswith(".yml")
 
@@ -25,7 +23,10 @@ class Procfile(Format):
         return procfile.parse(name, text)
 
     def editor(self, text: str) -> Editor:
-        return LineEditor(self.parse("", text), self.assigns)
+        return LineEditor(self.parse("", text), ": ")
+
+    def assignment(self, key: str, value: Value) -> str:
+        return f"{key}: {value}"
 
 
 def _detect(sample: Sample) -> Score:

@@ -1,6 +1,6 @@
 """systemd's `.service` and `.timer` units, with their drop-ins."""
 
-from nebula_review.engine.model.edits import Editor
+from nebula_review.engine.model.edits import Editor, Value
 from nebula_review.engine.model.findings import Setting
 from nebula_review.engine.parsers.formats import Format
 from nebula_review.engine.parsers.tree import Document
@@ -22,8 +22,6 @@ RESTART = Key(("Service", "Restart"), "systemd.restart", default="no")
 
 
 class Unit(Format):
-    assigns = "="
-
     def fits(self, name: str, text: str) -> bool:
         return True
 
@@ -32,6 +30,9 @@ class Unit(Format):
 
     def editor(self, text: str) -> Editor:
         return UnitEditor(text)
+
+    def assignment(self, key: str, value: Value) -> str:
+        return f"{key}={value}"
 
 
 def _detect(sample: Sample) -> Score:

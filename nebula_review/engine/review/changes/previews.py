@@ -19,7 +19,8 @@ class Previews:
 
     def __init__(self, platform_id: str, sources: Mapping[str, str]) -> None:
         self._sources = sources
-        self._editor = cache(lambda file: platforms.format_of(platform_id, file, sources[file]).editor(sources[file]))
+        self._format = cache(lambda file: platforms.format_of(platform_id, file, sources[file]))
+        self._editor = cache(lambda file: self._format(file).editor(sources[file]))
         self._line_starts = cache(lambda file: [0, *accumulate(map(len, lines_of(sources[file])))])
 
     def of_edits(self, edits: Sequence[Edit]) -> list[Hunk]:
@@ -27,6 +28,15 @@ class Previews:
         return [
             hunk for file, file_edits in files for hunk in self._hunks(file, self._editor(file).splices(file_edits))
         ]
+
+    def setting(self, edit: Edit) -> str:
+        """As short as is still clear: `replicas = 1`, but `pre_deploy.command = [...]`."""
+        keys = edit.keys
+        is_vague = keys[-1] in ("command", "type", "test", "value", "enabled", "disable") and len(keys) > 3
+        key = ".".join(keys[-3 if keys[-1] in ("seconds", "port") else -2 if is_vague else -1 :])
+        if isinstance(edit.new, dict) and "patch" in edit.new:
+            return f"patch {key}"
+        return f"remove {key}" if edit.new is None else self._format(edit.file).assignment(key, edit.new)
 
     def of_advice(self, advice: Advice) -> list[Hunk]:
         where = advice.where

@@ -16,8 +16,6 @@ from nebula_review.engine.review.redaction import Redaction
 from nebula_review.engine.review.report.findings import MergedFinding
 from nebula_review.engine.review.schema import AdviceRow, ChangeRow, EditRow, FindingRow
 
-_as_written = json.JSONEncoder(ensure_ascii=False).encode
-
 
 class Change(Record):
     row: ChangeRow
@@ -36,7 +34,7 @@ def change_rows(
     requests = [ChangeRequest(remedy, frozenset(row["environments"])) for remedy, row in repairable]
     previews, harm = Previews(model.platform.id, model.sources), HarmCheck(model, analyses)
     return [
-        _change(f"c{number}", repairable, planned, previews, harm, model.platform.assigns, model.redaction)
+        _change(f"c{number}", repairable, planned, previews, harm, model.redaction)
         for number, planned in enumerate(plan(model.platform, requests), 1)
     ]
 
@@ -68,7 +66,6 @@ def _change(
     planned: PlannedChange,
     previews: Previews,
     harm: HarmCheck,
-    assigns: str,
     redaction: Redaction,
 ) -> Change:
     members, edits = [repairable[index] for index in planned.requests], planned.edits
@@ -103,24 +100,13 @@ def _change(
         "edits": edit_rows,
         "diff": previews.of_edits(edits),
     }
-    settings = {
-        repairable[index][1]["id"]: [_setting(edit, assigns) for edit in own] for index, own in planned.requests.items()
-    }
+    settings = {repairable[index][1]["id"]: list(map(previews.setting, own)) for index, own in planned.requests.items()}
     return Change(row_of_change, needs, settings)
 
 
 def _edit_row(edit: Edit) -> EditRow:
-    path = ".".join(_as_written(key) if "." in key else key for key in edit.keys)
+    path = ".".join(json.dumps(key, ensure_ascii=False) if "." in key else key for key in edit.keys)
     return {"file": edit.file, "path": path, "keys": list(edit.keys), "old": edit.old, "new": edit.new}
-
-
-def _setting(edit: Edit, assigns: str) -> str:
-    """As short as is still clear: `replicas = 1`, but `pre_deploy.command = [...]`."""
-    is_vague = edit.keys[-1] in ("command", "type", "test", "value", "enabled", "disable") and len(edit.keys) > 3
-    key = ".".join(edit.keys[-3 if edit.keys[-1] in ("seconds", "port") else -2 if is_vague else -1 :])
-    if isinstance(edit.new, dict) and "patch" in edit.new:
-        return f"patch {key}"
-    return f"remove {key}" if edit.new is None else f"{key}{assigns}{_as_written(edit.new)}"
 
 
 def _digest(edits: Sequence[EditRow], findings: Sequence[FindingRow], condition: str | None) -> str:

@@ -444,3 +444,14 @@ def test_every_process_that_a_deploy_stops_has_a_lane_in_the_timeline(case):
     report = engine.check(case.inputs())
     lanes = {lane["process"] for rollout in report["rollouts"] for lane in rollout["lanes"]}
     assert lanes == {row["process"] for row in report["verdicts"] if row["kind"] == "resident"}
+
+
+@pytest.mark.parametrize(
+    ("files", "setting"),
+    [
+        (unit("TimeoutStopSec=120\nRestart=always"), "KillMode=mixed"),
+        ({"Procfile": f"worker: {SIDEKIQ}\n"}, "worker: bundle exec sidekiq -t 25"),
+    ],
+)
+def test_a_setting_is_shown_as_its_file_would_have_it(files, setting):
+    assert review(files)["verdicts"][0]["settings"] == [setting]
