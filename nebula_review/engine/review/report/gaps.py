@@ -1,7 +1,7 @@
 """The one list of what was not read or judged, linked to the rows that it leaves in doubt."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from nebula_review.engine.base.facts import Fact, Location, Origin
 from nebula_review.engine.base.wording import named
@@ -9,10 +9,9 @@ from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.review.model import Model
 from nebula_review.engine.review.report.questions import Asked
+from nebula_review.engine.review.report.verdict_table import RowKey
 from nebula_review.engine.review.schema import GapRow, QuestionRow, Verdict
 from nebula_review.engine.rules import Results
-
-Place = tuple[str, str | None, str | None]  # environment, service, process
 
 
 def gap_rows(
@@ -24,16 +23,25 @@ def gap_rows(
 ) -> list[GapRow]:
     """Also fills in `gaps` on each verdict."""
     rows: list[GapRow] = []
-    at: defaultdict[Place, list[str]] = defaultdict(list)
+    at: defaultdict[RowKey, list[str]] = defaultdict(list)
 
     def add(gap: Gap, environments: list[str], question: str | None = None) -> str:
         rows.append(_row(f"g{len(rows) + 1}", gap, environments, question))
         return rows[-1]["id"]
 
+    def add_for(workloads: Iterable[Workload], gap: Gap, question: str | None = None) -> None:
+        keys = dict.fromkeys((own.environment.name, own.service.name, own.name) for own in workloads)
+        gap_id = add(gap, list(dict.fromkeys(environment for environment, _, _ in keys) or results), question)
+        for key in keys:
+            at[key].append(gap_id)
+
     for gap, environments in _merged(model, results).items():
         gap_id = add(gap, environments)
         for environment in environments:
             at[environment, gap.service, gap.process].append(gap_id)
+
+    if believed := _defaults_believed(model):
+        add_for((workload for workload, _ in believed), _of_defaults(believed))
 
     open_places: defaultdict[str, list[Asked]] = defaultdict(list)
     for place in asked:
@@ -41,12 +49,8 @@ def gap_rows(
             open_places[place.question.id].append(place)
     for question in questions:
         if places := open_places[question["id"]]:
-            workloads = [place.workload for place in places if place.workload]
-            concerned = dict.fromkeys((own.environment.name, own.service.name, own.name) for own in workloads)
-            environments = list(dict.fromkeys(environment for environment, _, _ in concerned) or results)
-            gap_id = add(_of_question(model, question, places), environments, question["id"])
-            for key in concerned:
-                at[key].append(gap_id)
+            workloads = (place.workload for place in places if place.workload)
+            add_for(workloads, _of_question(model, question, places), question["id"])
 
     for workload, verdict in zip(model.workloads, verdicts, strict=True) if rows else ():
         environment, service = verdict["environment"], verdict["service"]
@@ -59,7 +63,7 @@ def gap_rows(
 def _merged(model: Model, results: Mapping[str, Results]) -> dict[Gap, list[str]]:
     """Each gap once, with the environments that have it."""
     merged: defaultdict[Gap, dict[str, None]] = defaultdict(dict)
-    for gap in (*model.gaps, *_services_not_reviewed(model), *_defaults_believed(model)):
+    for gap in (*model.gaps, *_services_not_reviewed(model)):
         merged[gap.replace(environment=None)].update(dict.fromkeys([gap.environment] if gap.environment else results))
     for environment, own in results.items():
         for gap in own.gaps:
@@ -68,32 +72,35 @@ def _merged(model: Model, results: Mapping[str, Results]) -> dict[Gap, list[str]
 
 
 def _services_not_reviewed(model: Model) -> Iterator[Gap]:
+    # A part of the config that is missing is a problem already, which says how to supply it.
+    missing = {problem.where for problem in model.problems if problem.incomplete}
     for environment in model.platform.environments if model.platform else ():
         for service in environment.services:
-            reason = service.not_reviewed
+            reason = None if service.where in missing else service.not_reviewed
             if reason and not (service.runs_nothing or service.managed or any(fact.question for fact in reason.facts)):
                 message = f"`{service.name}` was not reviewed. {reason.text}"
                 remedy = "Declare its processes in the config, or review the file that does."
                 yield Gap("not_reviewed", message, remedy, service.where, service.name, None, environment.name)
 
 
-def _defaults_believed(model: Model) -> Iterator[Gap]:
-    """One for the review, since one file closes them all."""
-    believed = [
+def _defaults_believed(model: Model) -> list[tuple[Workload, Fact[object]]]:
+    return [
         (workload, fact)
         for workload in model.workloads
         for fact in workload.process.defaulted
         if fact in _deciding_settings(workload)
     ]
-    if not believed:
-        return
+
+
+def _of_defaults(believed: Sequence[tuple[Workload, Fact[object]]]) -> Gap:
+    """One for the review, since one file closes them all."""
     labels = " and ".join(dict.fromkeys(fact.label for _, fact in believed))
     services = list(dict.fromkeys(workload.service.name for workload, _ in believed))
     message = f"For {labels} of {named(services)} we took a variable's default, but the deploy may set that variable."
     remedy = "Add the `.env` that the deploy uses, or write the value in the file."
     workload, fact = believed[0]
     service = None if services[1:] else services[0]
-    yield Gap("default_believed", message, remedy, fact.where or workload.spec.where, service)
+    return Gap("default_believed", message, remedy, fact.where or workload.spec.where, service)
 
 
 def _deciding_settings(workload: Workload) -> Iterator[Fact[object]]:

@@ -11,7 +11,7 @@ from nebula_review.engine.model.rollout import Failure, Orchestrator, Order, Str
 from nebula_review.engine.model.sharing import backend_uses, credential_uses
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.review.analysis.verdicts import stop_row, worst_stop
-from nebula_review.engine.review.changes.trial import alters_stop, with_needs
+from nebula_review.engine.review.changes.trial import alters_stop, concerns, with_needs
 from nebula_review.engine.review.model import Model
 from nebula_review.engine.review.report.remedies import Change
 from nebula_review.engine.review.schema import (
@@ -99,20 +99,16 @@ def sharing(model: Model) -> list[SharingRow]:
 
 
 def rollouts(model: Model, verdicts: Sequence[Verdict], changes: Sequence[Change]) -> list[RolloutRow]:
-    needs: defaultdict[tuple[str, str, str | None], list[tuple[str, Need]]] = defaultdict(list)
+    needs: defaultdict[tuple[str, str], list[tuple[str, Need]]] = defaultdict(list)
     for change in changes:
         for need, environments in change.needs:
             for environment in environments:
-                needs[environment, need.service, need.process].append((change.row["id"], need))
+                needs[environment, need.service].append((change.row["id"], need))
     deploys: defaultdict[tuple[str, str, Orchestrator], list[LaneRow]] = defaultdict(list)
     for workload, verdict in zip(model.workloads, verdicts, strict=True):
         environment, service = workload.environment.name, workload.service
         if verdict["stop"] and not service.managed:
-            of_process = (
-                *needs[environment, service.name, None],
-                *needs[environment, service.name, workload.process.name],
-            )
-            own = [(change, need) for change, need in of_process if need.container in (None, workload.name)]
+            own = [(change, need) for change, need in needs[environment, service.name] if concerns(need, workload)]
             orchestrator = workload.orchestrator
             together = service.name if orchestrator.order is Order.IN_TURN else service.code or service.name
             deploys[environment, together, orchestrator].append(_lane(workload, verdict, verdict["stop"], own))

@@ -16,7 +16,7 @@ from nebula_review.engine.review.report.remedies import Change
 from nebula_review.engine.review.schema import FindingRow, Rationale, Row, Verdict
 
 AnyRow = TypeVar("AnyRow", bound=Row)
-Place = tuple[str, str, str | None]  # environment, service, process
+RowKey = tuple[str, str | None, str | None]  # environment, service, process
 
 
 class VerdictTable:
@@ -34,7 +34,7 @@ class VerdictTable:
         self.asked: list[tuple[str, Fact[object]]] = []  # by the shared rows, each with its service
         self._settings = {finding: own for change in changes for finding, own in change.settings.items()}
         self._rationale_ids: defaultdict[object, list[str]] = defaultdict(list)
-        self._at: defaultdict[Place, list[tuple[MergedFinding, FindingRow]]] = defaultdict(list)
+        self._at: defaultdict[RowKey, list[tuple[MergedFinding, FindingRow]]] = defaultdict(list)
         for merged, row in zip(found, findings, strict=True):
             for environment in merged.environments:
                 self._at[environment, row["service"], row["process"]].append((merged, row))

@@ -37,6 +37,14 @@ def test_one_gap_names_every_service_with_a_default():
     assert "`stop_grace_period` and `deploy.replicas` of `app` and `b`" in message
 
 
+def test_that_gap_is_on_the_rows_that_took_a_default_and_on_no_other():
+    worker = "{image: mill, command: sidekiq, stop_grace_period: '${GRACE:-90s}'}"
+    text = f"services:\n  a: {worker}\n  b: {worker}\n  c: {{build: ., command: sidekiq, stop_grace_period: 90s}}\n"
+    found = review({"compose.yaml": text, "Dockerfile": "FROM ruby:3.4", "Gemfile": "gem 'sidekiq'"})
+    (gap,) = (gap for gap in found["gaps"] if gap["code"] == "default_believed")
+    assert [row["service"] for row in found["verdicts"] if gap["id"] in row["gaps"]] == ["a", "b"]
+
+
 @pytest.mark.parametrize(
     ("answers", "running", "asked"),
     [
