@@ -36,6 +36,7 @@ LONGEST_TASK_NAME = 40  # a crontab's task is named by its whole command
 TIMES_OF_DAY = (r"daily at (?P<hour>\d\d?)(?::(?P<minute>\d\d))?", r"(?P<minute>\d\d?) (?P<hour>\d\d?) \* \* \*")
 
 ONE_LAST_TIME = Mark("Work can be interrupted one last time", "error", "bad")
+NOT_VERIFIED = Mark("Work should finish, but that is not verified", "ask", "warn")
 OLD_SHAPES = {"running": "old", "draining": "safe", "ignoring": "wait", "cut": "lost", "gap": "gap", "booting": "boot"}
 NEW_SHAPES = {"booting": "boot", "running": "new", "unhealthy": "guess"}
 ENDINGS = {"clean": ("exit", "good"), "killed": ("kill", ""), "cut": ("kill", "bad"), "unknown": ("kill", "")}
@@ -117,13 +118,15 @@ def timeline_of(services: Sequence[ServiceResult], approval: ApprovalState, choi
     schedules = _schedules(services, rollout)
     release = approval.review.outline.about.get("release")
     migration_runs = runs_of(rollout, release["migration_runs"]) if release else []
+    has_gap = _has_gap(services, rollout)
+
+    def run(deploy: Deploy, width: float, last: Deploy) -> Run:
+        return _run(deploy, width, _mark(deploy, last, has_gap), schedules, migration_runs)
+
     return Timeline(
         migration_runs=migration_runs,
-        runs=[
-            _run(now, now["longest"], now, schedules, migration_runs),
-            *(_run(deploy, longest, later[-1], schedules, migration_runs) for deploy in later),
-        ],
-        failure=_run(failing, failing["longest"], failing, schedules, migration_runs),
+        runs=[run(now, now["longest"], now), *(run(deploy, longest, later[-1]) for deploy in later)],
+        failure=run(failing, failing["longest"], failing),
         changes=changes_named,
         signals=listed(lane["signal"] for lane in lanes),
         assumed_boot=None if all(lane["boot_observed"] for lane in lanes) else seconds(ASSUMED_BOOT_SECONDS),
@@ -156,6 +159,18 @@ def _schedules(services: Sequence[ServiceResult], rollout: RolloutRow) -> list[S
     return [schedule for schedule in schedules if set(rollout["environments"]) & set(schedule["environments"])]
 
 
+def _has_gap(services: Sequence[ServiceResult], rollout: RolloutRow) -> bool:
+    """Whether a process in the picture rests on something that the review assumed or could not read."""
+    drawn = {(lane["service"], lane["process"]) for lane in rollout["lanes"]}
+    return any(
+        merged["row"]["gaps"]
+        for service in services
+        for merged in service.detail["rows"]
+        if (service.name, merged["row"].get("process")) in drawn
+        and set(rollout["environments"]) & set(merged["environments"])
+    )
+
+
 def _name(rollout: RolloutRow) -> str:
     return f"{listed((lane['service'] for lane in rollout['lanes']), 3)} in {listed(rollout['environments'])}"
 
@@ -174,7 +189,7 @@ def _changes(rollout: RolloutRow, approval: ApprovalState) -> tuple[set[str], st
 def _run(
     deploy: Deploy,
     longest: float,
-    last: Deploy,
+    mark: Mark,
     schedules: Sequence[ScheduleRow],
     migration_runs: Sequence[MigrationRunRow],
 ) -> Run:
@@ -191,7 +206,7 @@ def _run(
     return Run(
         deploy=deploy,
         length=seconds(high) if low == high else f"{low} to {seconds(high)}",
-        mark=_mark(deploy, last),
+        mark=mark,
         remark=_remark(deploy, schedules),
         height=TOP + LANE_HEIGHT * len(deploy["lanes"]) + 14,
         ticks=_ticks(scale),
@@ -259,13 +274,13 @@ def _ticks(scale: float) -> list[tuple[str, str]]:
     return [(percent(at * scale), seconds(at)) for at in range(0, int(span * 0.96) + 1, step)]
 
 
-def _mark(deploy: Deploy, last: Deploy) -> Mark:
+def _mark(deploy: Deploy, last: Deploy, has_gap: bool) -> Mark:
     if deploy["cuts_work"]:
         is_last_time = deploy["id"] == "shipping" and not last["cuts_work"]
         return ONE_LAST_TIME if is_last_time else Mark("Work can be interrupted", "error", "bad")
     if any(lane["ending"] == "unknown" for lane in deploy["lanes"]):
         return Mark("Cannot tell whether all work finishes", "ask", "warn")
-    return Mark("Work finishes", "ok", "good")
+    return NOT_VERIFIED if has_gap else Mark("Work finishes", "ok", "good")
 
 
 def _remark(deploy: Deploy, schedules: Sequence[ScheduleRow]) -> str:

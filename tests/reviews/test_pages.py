@@ -78,9 +78,21 @@ def test_the_timeline_follows_approvals(cast):
     approve(review, "ssr", cast.reviewer)
     page = text_of(show(cast, review))
     assert f"With change {change_of(review, 'ssr').number} as approved" in page
-    assert "Work finishes" not in page
+    assert "Work should finish" not in page
     approve(review, "worker", cast.reviewer)
-    assert "Work finishes" in text_of(show(cast, review))
+    assert "Work should finish" in text_of(show(cast, review))
+
+
+@pytest.mark.parametrize(
+    ("grace", "status", "says"),
+    [("${GRACE:-75s}", "unverified", "Work should finish, but that is not verified"), ("75s", "safe", "Work finishes")],
+)
+def test_the_timeline_is_green_only_where_nothing_was_assumed(cast, grace, status, says):
+    compose = f"services:\n  web:\n    build: .\n    command: gunicorn shop\n    stop_grace_period: {grace}\n"
+    review = cast.upload({"compose.yaml": compose.encode(), "Dockerfile": b"FROM python:3.13-slim"})
+    assert review.report["summary"]["status"] == status
+    marks = re.findall("Work (?:finishes|should finish, but that is not verified)", text_of(show(cast, review)))
+    assert set(marks) == {says}
 
 
 def test_environments_with_the_same_result_are_shown_once(cast):
