@@ -91,6 +91,18 @@ def test_its_commit_tells_apart_revisions_that_differ_only_in_a_variable(cast, i
     assert approval() == [("matching", 1), ("unapproved", 2)]
 
 
+def test_only_its_commit_tells_apart_revisions_that_differ_in_a_masked_argument(cast):
+    def command(token):
+        return ["server", f"--token={token}"]
+
+    signoffs.sign_off(cast.upload(f"{SAFE}command = {command('plum-cake-4471')}\n"), cast.reviewer)
+    cast.upload(f"{SAFE}command = {command('fig-roll-9921')}\n", commit=listed(2)["commit"]["sha"])
+    shipped = SAFE_RELEASE | {"startCommand": command("fig-roll-9921")}
+    unpushed, _ = record(cast.project, synced(1, config=shipped), synced(2, config=shipped)).deploys
+    assert approval() == [("matching", 1), ("unapproved", 2)]
+    assert "masked arguments may differ" in text_of(cast.client(cast.viewer).get(unpushed.get_absolute_url()))
+
+
 def test_a_webhook_alone_is_matched_by_its_commit_though_an_answer_made_the_revision_that_was_approved(cast, deliver):
     record(cast.project, listed(1), environment="production")
     commit = listed(2)["commit"]["sha"]
