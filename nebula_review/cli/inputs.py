@@ -116,6 +116,8 @@ def load(options: argparse.Namespace) -> Loaded:
     if not all(folder.is_relative_to(root) for folder in folders):
         root = Path(os.path.commonpath(folders))
 
+    folders += _repository_around(configs[0][1], root)
+
     def name_of(path: Path) -> str:
         return portable(path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name)
 
@@ -128,6 +130,12 @@ def load(options: argparse.Namespace) -> Loaded:
     app_names = {service: "" if folder == root else name_of(folder) for service, folder in apps.items()}
     inputs = Inputs(files, tree, app_names, answers=team.answers, policy=team.policy)
     return Loaded(inputs, team, team_name, root, {name_of(path): path for _, path in configs}, searched)
+
+
+def _repository_around(config: Path, root: Path) -> list[Path]:
+    """A Compose file in a folder such as `deploy/` builds and mounts files from anywhere in its repository."""
+    above = (folder for folder in config.parents if folder.is_relative_to(root))
+    return [folder for folder in above if (folder / ".git").exists()][:1] if "compose" in config.name else []
 
 
 def _files_at(path: Path, options: argparse.Namespace) -> list[Path]:

@@ -64,3 +64,14 @@ def test_an_app_spec_in_the_do_folder_is_about_the_whole_repository(loaded, tmp_
     inputs = loaded(".do/app.yaml")
     assert inputs.configs[0].name == ".do/app.yaml"
     assert inputs.tree.read("app/artisan") == b"repo/app/artisan"
+
+
+@pytest.mark.parametrize(("repository", "is_seen"), [("repo", True), (".", False)])
+def test_a_compose_file_sees_its_repository_but_nothing_above_the_working_directory(
+    loaded, tmp_path, repository, is_seen
+):
+    (tmp_path / repository / ".git").mkdir()
+    (tmp_path / "repo/deploy/compose.yaml").write_text("services: {}")
+    tree = loaded("deploy/compose.yaml").tree
+    assert ("app/artisan" in tree.paths()) == is_seen
+    assert tree.read("../outside/key") is None

@@ -11,16 +11,18 @@ from nebula_review.engine.base.records import Record
 from nebula_review.engine.containers import bases
 from nebula_review.engine.containers.variables import variable_of
 from nebula_review.engine.files.budget import Budget, BudgetExceededError
-from nebula_review.engine.files.filesystem import File, FileSystem, Layer
-from nebula_review.engine.files.workspace import Workspace
+from nebula_review.engine.files.filesystem import File, FileSystem, Layer, plain_lines
+from nebula_review.engine.files.workspace import Workspace, dockerfile_of
 from nebula_review.engine.frameworks.node import BUILD_FOLDERS
 from nebula_review.engine.model.container import Image, Probe, Shell
 from nebula_review.engine.model.deployment import SHELL_FORM, UNSEEN, Argv, Build, signal_name
 from nebula_review.engine.parsers.dockerfile import DockerfileError, Instruction, instructions, script_of
 from nebula_review.engine.parsers.shell.words import Scope
+from nebula_review.engine.runtimes.images import is_third_party, public_image
 
 MAX_STAGES = 100
 MAX_INSTRUCTIONS = 2000
+_MAX_OWN_BASES = 2
 # A RUN with none of these can neither install pcntl nor put a script or a config in place.
 _WORTH_FOLLOWING = re.compile(
     r"pcntl|php-ext|[0-9p}]-cli\b|cron|supervisor|s6-|\b(cp|mv|ln|sh|bash|touch)\b|>|^\.?/", re.M
@@ -37,19 +39,19 @@ class Built(Record):
     values: Mapping[str, str] = {}  # of ENV, raw
 
 
-def build(workspace: Workspace, dockerfile: File, settings: Build) -> Built | None:
-    """None where the Dockerfile cannot be followed, which is noted as a problem."""
+def build(workspace: Workspace, dockerfile: File, settings: Build, above: tuple[Build, ...] = ()) -> Built | None:
+    """None where the Dockerfile cannot be followed, which is noted. `above` are the builds that start from this one."""
     try:
         found = workspace.cached(("dockerfile", dockerfile), lambda: instructions(dockerfile))
-        return _Builder(workspace, settings).build(found)
+        return _Builder(workspace, settings, above).build(found)
     except (DockerfileError, BudgetExceededError) as error:
         workspace.note_unread(dockerfile.where, str(error))
         return None
 
 
 class _Builder:
-    def __init__(self, workspace: Workspace, settings: Build) -> None:
-        self.workspace, self.settings = workspace, settings
+    def __init__(self, workspace: Workspace, settings: Build, above: tuple[Build, ...]) -> None:
+        self.workspace, self.settings, self.above = workspace, settings, above
         self.empty = FileSystem(workspace, budget=Budget())
         self.context = self.empty.with_layers(Layer("/", settings.context))
         self.stages: dict[str, Built] = {}
@@ -89,12 +91,26 @@ class _Builder:
         vault, where = self.workspace.vault, instruction.where
         if words[0].lower() in self.stages:
             self.stage = self.stages[words[0].lower()]
+        elif base := self.workspace.cached(("own base", words[0], len(self.above)), lambda: self._own_base(words[0])):
+            self.stage, self.arguments = base, {}
         else:
             image = bases.named_image(read_at(vault.mask(words[0]), "The base image", where), where, vault)
             self.stage = Built(image, self.empty.replace(workdir=image.workdir))
             self.arguments = {}
         self.arguments, self.sets_command = dict(self.arguments), False
         return words[2].lower() if len(words) > 2 else ""
+
+    def _own_base(self, name: str) -> Built | None:
+        """A base image that the repository also builds."""
+        if public_image(name) or is_third_party(name) or len(self.above) == _MAX_OWN_BASES:
+            return None
+        from nebula_review.engine.containers.recipes.matching import recipe_for  # few builds need it
+
+        settings, chain = recipe_for(self.workspace, name), (*self.above, self.settings)
+        path = settings and dockerfile_of(settings)
+        if settings is None or path is None or settings in chain or (text := self.workspace.text(path)) is None:
+            return None
+        return build(self.workspace, File(plain_lines(text), Location(path)), settings, chain)
 
     def _apply(self, instruction: Instruction) -> None:
         scope, stage, where = Scope(self._lookup), self.stage, instruction.where

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import plain_lines
-from nebula_review.engine.files.workspace import Workspace
+from nebula_review.engine.files.workspace import Workspace, dockerfile_of
 from nebula_review.engine.model.deployment import Build
 from nebula_review.engine.runtimes.images import image_reference
 
@@ -14,7 +14,11 @@ _NAME = re.compile(r"(?:Docker|Container)file(?:[._-]([\w-]+))?|([\w-]+)\.[Dd]oc
 _STAGE = re.compile(r"^ *FROM .* AS +([\w-]+)", re.IGNORECASE | re.MULTILINE)
 _PLAIN_NAMES = ("Dockerfile", "Containerfile")
 _PRODUCTION = ("production", "prod")
-_TOOLING_FOLDERS = frozenset({"docker", ".docker", "dockerfiles", "containers", "deploy", "deployment", "environment"})
+_TOOLING_FOLDERS = frozenset(
+    {"docker", ".docker", "dockerfiles", "containers", "compose", "docker-compose", "environment"}
+    | {"deploy", "deployment", "deployments", "devops", "infra", "infrastructure", "ops"}
+    | {"hosting", "self-host", "self-hosted", "self-hosting", "selfhost"}
+)
 # These folder names do not tell images apart, so the parent folder's name is used as well.
 _GENERIC = frozenset({"app", "application", "django", "laravel", "php", "rails"})
 _MAIN_PARTS = _GENERIC | {"backend", "server", "web"}
@@ -36,7 +40,7 @@ def dockerfiles_in(workspace: Workspace, folder: str, repositories: Collection[s
     purposes = _purposes(workspace, folder)
     named = {}
     for repository in repositories:
-        matches = [path for path, words in purposes.items() if any(_is_for(repository, word) for word in words)]
+        matches = [path for path, words in purposes.items() if any(is_for(repository, word) for word in words)]
         if match := _general(matches):
             named[repository] = _build(workspace, folder, match)
     plain = [path for path, words in purposes.items() if not words]
@@ -55,7 +59,7 @@ def dockerfiles_in(workspace: Workspace, folder: str, repositories: Collection[s
     general = _build(workspace, folder, path)
     *others, last = _final_stages(workspace.text(posixpath.join(folder, path)) or "") or [""]
     for repository in repositories:
-        if stage := next((stage for stage in (*others, last) if _is_for(repository, stage)), None):
+        if stage := next((stage for stage in (*others, last) if is_for(repository, stage)), None):
             named.setdefault(repository, general.replace(target=stage))
     if any(build.target == last for build in named.values()):
         target = next((stage for stage in others if stage in _PRODUCTION), None)
@@ -72,6 +76,25 @@ def _project_of(workspace: Workspace, folder: str) -> str:
     own = [posixpath.join(folder, path) for path in _purposes(workspace, folder)]
     is_above = not own or any(_copies(workspace, path, parts[at]) for path in own)
     return "/".join(parts[:at]) if is_above else folder
+
+
+def with_its_context(workspace: Workspace, build: Build) -> Build:
+    """Some builds are run from the top of the repository, whatever folder their config is in.
+
+    The Dockerfile is then at its path from there, or it copies its own folder by name.
+    """
+    path = dockerfile_of(build)
+    if path is None or not build.context or build.inline:
+        return build
+    parts = build.context.split("/")
+    for top in ("/".join(parts[:depth]) for depth in reversed(range(len(parts)))):
+        moved = build.replace(context=top)
+        if workspace.text(path) is None:
+            if "/" in posixpath.normpath(build.dockerfile or "") and workspace.text(dockerfile_of(moved)):
+                return moved
+        elif "/" in (own := build.context[len(top) :].lstrip("/")) and _copies(workspace, path, own):
+            return moved.replace(dockerfile=path[len(top) :].lstrip("/"))
+    return build
 
 
 def _copies(workspace: Workspace, dockerfile: str, folder: str) -> bool:
@@ -100,19 +123,31 @@ def repository_of(image: str) -> str:
     return f"{reference.repository}-{part[1]}" if part else reference.repository
 
 
+def is_for_development(path: str) -> bool:
+    return _NOT_DEPLOYED.search(path) is not None
+
+
+def has_choice_of_builds(workspace: Workspace, images: int) -> bool:
+    """False where the files hold no Dockerfile, or only the usual one with a single result for a single image."""
+    paths = workspace.cached("dockerfiles", lambda: [path for path in workspace.paths if "erfile" in path])
+    if paths != ["Dockerfile"] or images > 1:
+        return bool(paths)
+    return len(_final_stages(workspace.text("Dockerfile") or "")) > 1
+
+
 def _purposes(workspace: Workspace, folder: str) -> dict[str, list[str]]:
     """`api` for `Dockerfile.api` and `api/Dockerfile`, and nothing for `docker/Dockerfile.prod`. Paths are relative."""
     purposes = {}
     for path in (found[len(folder) :].lstrip("/") for found in workspace.under(folder) if "erfile" in found):
         *folders, name = path.split("/")
-        if (match := _NAME.fullmatch(name)) and len(folders) <= _MAX_DEPTH and not _NOT_DEPLOYED.search(path):
+        if (match := _NAME.fullmatch(name)) and len(folders) <= _MAX_DEPTH and not is_for_development(path):
             words = (word.lower() for word in (match[1] or match[2] or "", *reversed(folders)) if word)
             specific = [word for word in words if word not in (*_PRODUCTION, *_TOOLING_FOLDERS)]
             purposes[path] = specific[: 2 if _GENERIC.issuperset(specific[:1]) else 1]
     return purposes
 
 
-def _is_for(repository: str, purpose: str) -> bool:
+def is_for(repository: str, purpose: str) -> bool:
     names = (repository, re.sub(r"[-_]prod(uction)?$", "", repository))
     return bool(purpose) and any(name.endswith((f"/{purpose}", f"-{purpose}", f"_{purpose}")) for name in names)
 

@@ -9,7 +9,12 @@ from nebula_review.engine.base.facts import Fact, Location, T
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.containers import bases
 from nebula_review.engine.containers.buildpacks import buildpack_image
-from nebula_review.engine.containers.dockerfiles import dockerfiles_in, repository_of
+from nebula_review.engine.containers.dockerfiles import (
+    dockerfiles_in,
+    has_choice_of_builds,
+    repository_of,
+    with_its_context,
+)
 from nebula_review.engine.files.budget import Budget
 from nebula_review.engine.files.filesystem import File, FileSystem, Layer, plain_lines
 from nebula_review.engine.files.workspace import Workspace, dockerfile_of
@@ -63,7 +68,7 @@ def _app_folder(workspace: Workspace, service: Service) -> str:
     apps = workspace.inputs.apps
     if service.name in apps:
         return apps[service.name]
-    build = service.build
+    build = service.build and with_its_context(workspace, service.build)
     if None in apps and not (build and build.dockerfile is None and _lies_in(workspace, build.context, apps[None])):
         return apps[None]
     return build.context if build else workspace.home
@@ -77,7 +82,7 @@ def _lies_in(workspace: Workspace, context: str, folder: str) -> bool:
 def _build_of(workspace: Workspace, service: Service) -> Build:
     """A folder given for the app stands in for the build context, unless that has its Dockerfile where it says."""
     folder = _app_folder(workspace, service)
-    build = service.build or Build(folder)
+    build = with_its_context(workspace, service.build) if service.build else Build(folder)
     given = service.name in workspace.inputs.apps
     if not given and workspace.text(dockerfile_of(build)) is not None:
         return build
@@ -121,17 +126,38 @@ def _usual_layers(folder: str, workdir: str) -> tuple[Layer, ...]:
 def _from_dockerfile(workspace: Workspace, environment: Environment, service: Service, name: str) -> Contents | None:
     """The image as a Dockerfile has it, if there is reason to think that this image is built from that file."""
     neighbours = workspace.cached(("neighbours", environment.name), lambda: _neighbours(workspace, environment))
-    repository, folder = repository_of(name), _app_folder(workspace, service)
+    repository = repository_of(name)
     if builder := neighbours.builds.get(repository):
         return _built(workspace, _build_of(workspace, builder), builder.where, _app_folder(workspace, builder))
     if repository not in neighbours.private_images:
         return None  # only a sidecar runs it
+    if not has_choice_of_builds(workspace, len(neighbours.private_images)) or service.name in workspace.inputs.apps:
+        return _by_its_name(workspace, environment, service, name, neighbours)
+    from nebula_review.engine.containers.recipes import matching  # few configs need it
+
+    if build := workspace.cached(("recipe", name), lambda: matching.recipe_for(workspace, name)):
+        return _built(workspace, build, service.where, build.context)
+    if found := _by_its_name(workspace, environment, service, name, neighbours):
+        return found
+    users = [user.name for user in neighbours.private_images[repository]]
+    rivals = neighbours.private_images.keys() - {repository}
+    build = workspace.cached(
+        ("likely recipe", environment.name, name), lambda: matching.likely_recipe_for(workspace, name, users, rivals)
+    )
+    built = build and _built(workspace, build, service.where, build.context)
+    return built and build and _as_assumed(built, name, build)
+
+
+def _by_its_name(
+    workspace: Workspace, environment: Environment, service: Service, name: str, neighbours: _Neighbours
+) -> Contents | None:
+    repository, folder = repository_of(name), _app_folder(workspace, service)
     found = workspace.cached(
         ("built from", environment.name, folder), lambda: dockerfiles_in(workspace, folder, neighbours.private_images)
     )
     build = found.named.get(repository) or found.general
     built = build and _built(workspace, build, service.where, build.context)
-    if built is None or service.name in workspace.inputs.apps:
+    if build is None or built is None or service.name in workspace.inputs.apps:
         return built
     base = public_image(built.image.base.value or "")
     languages = workspace.cached(
@@ -147,7 +173,7 @@ def _from_dockerfile(workspace: Workspace, environment: Environment, service: Se
         ("has its script", environment.name, repository, folder),
         lambda: _has_script_of(workspace, built, neighbours.private_images[repository]),
     )
-    return built.replace(image=_as_assumed(built.image, name)) if fits else None
+    return _as_assumed(built, name, build) if fits else None
 
 
 def _has_script_of(workspace: Workspace, built: Contents, services: list[Service]) -> bool:
@@ -174,17 +200,17 @@ def _languages(services: list[Service]) -> set[str]:
     return languages_in(word for command in commands if command for word in command.value)
 
 
-def _as_assumed(image: Image, name: str) -> Image:
-    """Marks a Dockerfile's facts as assumed, if it is in the right language but could belong to another image here."""
+def _as_assumed(contents: Contents, name: str, build: Build) -> Contents:
+    """Marks a Dockerfile's facts as assumed, where it fits the image but could belong to another."""
+    image = contents.image
 
     def doubt(fact: Fact[T]) -> Fact[T]:
-        note = f"`{name}` is built from the Dockerfile in the app's folder."
+        note = f"`{name}` is built from `{dockerfile_of(build)}`."
         return fact.assuming(note) if fact.certain else fact
 
     installed = {package: doubt(fact) for package, fact in image.installed.items() if fact.value}
-    return image.replace(
-        stop_signal=doubt(image.stop_signal), shell=doubt(image.shell), installed=installed, probe=None
-    )
+    image = image.replace(stop_signal=doubt(image.stop_signal), shell=doubt(image.shell))
+    return contents.replace(image=image.replace(installed=installed, probe=None))
 
 
 def _mounted(contents: Contents, service: Service) -> Contents:

@@ -1,0 +1,33 @@
+"""`docker build` in a script, a Makefile or a pipeline."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from nebula_review.engine.containers.recipes.recipe import Recipe, arguments_in, assignments_in, expanded
+from nebula_review.engine.model.deployment import Build
+
+_BUILD = re.compile(r"(?m)^(?![ \t]*#).*?\b(?:docker|podman) (?:buildx |image )?build[ \t]+([^\n;|&]+)")
+_FLAGS = ("--push", "--load", "--pull", "--no-cache", "--rm", "--force-rm", "--quiet", "-q", "--squash", "--compress")
+
+
+def recipes_in(file: str, text: str, values: Mapping[str, str] = {}) -> Iterator[Recipe]:
+    values = {**values, **assignments_in(text)}
+    for line in _BUILD.findall(re.sub(r"\\\n", " ", text)):
+        options, context = _parsed(word.strip("\"',") for word in expanded(line, values).split())
+        if context is not None:
+            dockerfile = next(iter(options["-f"] + options["--file"]), f"{context}/Dockerfile")
+            target = next(iter(options["--target"]), None)
+            build = Build(context, dockerfile, target, arguments_in(options["--build-arg"]))
+            yield Recipe(file, build, (*options["-t"], *options["--tag"]))
+
+
+def _parsed(words: Iterator[str]) -> tuple[defaultdict[str, list[str]], str | None]:
+    options, operands = defaultdict(list), []
+    for word in words:
+        name, assigns, value = word.partition("=")
+        if not word.startswith("-"):
+            operands.append(word)
+        elif name not in _FLAGS:
+            options[name].append(value if assigns else next(words, ""))
+    return options, next((word for word in operands if re.fullmatch(r"[\w./-]+", word)), None)

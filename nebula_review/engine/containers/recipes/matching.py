@@ -1,0 +1,114 @@
+"""Finds a repository's recipes, and the one that makes an image."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from fnmatch import fnmatchcase
+from itertools import islice
+
+from nebula_review.engine.base.problems import UnreadableError
+from nebula_review.engine.base.text import decode
+from nebula_review.engine.containers.dockerfiles import is_for, is_for_development, repository_of
+from nebula_review.engine.containers.recipes import commands, compose_files, workflows
+from nebula_review.engine.containers.recipes.recipe import ANY, Recipe, located
+from nebula_review.engine.files.filesystem import plain_lines
+from nebula_review.engine.files.workspace import Workspace, can_be_searched
+from nebula_review.engine.model.deployment import Build
+from nebula_review.engine.parsers import yaml
+from nebula_review.engine.runtimes.images import image_reference
+
+MAX_FILES, MAX_RECIPES = 100, 1000
+
+_WORKFLOW = re.compile(r"(^|/)\.github/workflows/[^/]+\.ya?ml$")
+_COMPOSE_FILE = re.compile(r"compose[^/]*\.ya?ml$")
+_SCRIPT = re.compile(
+    r"(^|/)(Makefile|[Jj]ustfile|Taskfile\.ya?ml|\.gitlab-ci\.yml|bitbucket-pipelines\.yml|Jenkinsfile"
+    r"|[^/]*(build|deploy|docker|image|publish|push|release)[^/]*\.sh)$"
+)
+
+
+def recipe_for(workspace: Workspace, image: str) -> Build | None:
+    """The build that gives its result this very name, on whichever registry."""
+    found = [recipe for recipe in _recipes(workspace) if any(_is_named(image, name) for name in recipe.images)]
+    return _chosen(workspace, image, found)
+
+
+def likely_recipe_for(
+    workspace: Workspace, image: str, services: Collection[str], rivals: Collection[str]
+) -> Build | None:
+    """A build for a like name or the same service, or one with an open name that fits none of the `rivals`."""
+
+    def is_alike(name: str) -> bool:
+        last = _parts(name)[-1]
+        return ANY not in last and is_for(repository_of(image), last)
+
+    def fits_it_alone(name: str) -> bool:
+        fitting = [other for other in (image, *rivals) if fnmatchcase(repository_of(other), repository_of(name))]
+        return "/" in name and fitting == [image]
+
+    tests: tuple[Callable[[Recipe], bool], ...] = (
+        lambda recipe: any(map(is_alike, recipe.images)),
+        lambda recipe: recipe.service in services,
+        lambda recipe: any(map(fits_it_alone, recipe.images)),
+    )
+    deployed = list(filter(_is_deployed, _recipes(workspace)))
+    return next(filter(None, (_chosen(workspace, image, list(filter(test, deployed))) for test in tests)), None)
+
+
+def _chosen(workspace: Workspace, image: str, found: list[Recipe]) -> Build | None:
+    """None where the best of them disagree."""
+    tag = image_reference(image).tag
+    found = [recipe for recipe in found if any(image_reference(name).tag == tag for name in recipe.images)] or found
+    found = list(filter(_is_deployed, found)) or found
+    found = [recipe for recipe in found if _WORKFLOW.search(recipe.file)] or found
+    if len({(recipe.build.context, recipe.build.dockerfile, recipe.build.target) for recipe in found}) != 1:
+        return None
+    first = found[0]
+    workspace.text(first.file)  # so that the review keeps it
+    # The entries of a matrix, one for each processor, differ in some of their arguments.
+    own = [recipe.build.args.items() for recipe in found if recipe.file == first.file]
+    return first.build.replace(args=dict(pair for pair in own[0] if all(pair in others for others in own)))
+
+
+def _is_deployed(recipe: Recipe) -> bool:
+    return not is_for_development(f"{recipe.build.dockerfile}/{recipe.build.target}")
+
+
+def _is_named(image: str, name: str) -> bool:
+    own, given = _parts(image), _parts(name)
+    has_a_word = bool(given[-1].strip(f"{ANY}-_."))
+    return has_a_word and len(own) == len(given) and all(map(fnmatchcase, own, given))
+
+
+def _parts(image: str) -> list[str]:
+    """Its owner and its name."""
+    return repository_of(image).split("/")[-2:]
+
+
+def _recipes(workspace: Workspace) -> list[Recipe]:
+    return workspace.cached("recipes", lambda: list(islice(_all_recipes(workspace), MAX_RECIPES)))
+
+
+def _all_recipes(workspace: Workspace) -> Iterator[Recipe]:
+    paths = (path for path in workspace.under("") if path.endswith(("ml", "file", ".sh")))
+    files = [path for path in paths if _WORKFLOW.search(path) or _COMPOSE_FILE.search(path) or _SCRIPT.search(path)]
+    for file in sorted(files, key=lambda path: path.count("/"))[:MAX_FILES]:
+        for recipe in _recipes_in(file, workspace.data(file) or b""):
+            if build := located(workspace, file, recipe.build):
+                yield recipe.replace(build=build)
+
+
+def _recipes_in(file: str, data: bytes) -> Iterator[Recipe]:
+    """A faulty file is passed over: the image then stays unknown, which the review says."""
+    if not can_be_searched(data):
+        return
+    try:
+        text = plain_lines(decode(file, data, "replace"))
+        if _SCRIPT.search(file):
+            yield from commands.recipes_in(file, text)
+        elif _WORKFLOW.search(file):
+            if re.search(r"build-push-action|dockerfile:|docker (buildx )?build\b", text):
+                yield from workflows.recipes_in(file, yaml.parse(file, text).root)
+        elif "build" in text:
+            yield from compose_files.recipes_in(file, yaml.parse(file, text).root)
+    except UnreadableError:
+        return

@@ -1,0 +1,84 @@
+"""The builds in a GitHub Actions workflow, one for each entry of a job's matrix."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice, product
+
+from nebula_review.engine.containers.recipes import commands
+from nebula_review.engine.containers.recipes.recipe import ANY, Recipe, arguments_in, assignments_in, expanded
+from nebula_review.engine.model.deployment import Build
+from nebula_review.engine.parsers.tree import Node, dig, items_of, pairs_of, text_of
+
+_MAX_ENTRIES = 64
+_NAMING_INPUTS = ("tags", "outputs", "image", "images", "image-name", "image_name")
+_IMAGE = re.compile(r"(?<![\w.*/-])[\w.*-]+(?:/[\w.*-]+)+(?::[\w.*-]+)?")
+_REPOSITORY = {"github.repository": f"{ANY}/{ANY}"}
+
+
+def recipes_in(file: str, root: Node | None) -> Iterator[Recipe]:
+    for job in (pair.value for pair in pairs_of(dig(root, "jobs")).values()):
+        steps = items_of(job.get("steps"))
+        # A job that calls another workflow gives it the same inputs as a step would get.
+        builds = [step for step in (job, *steps) if _builds(step) or " build" in (text_of(step.get("run")) or "")]
+        for entry in _matrix(dig(job, "strategy", "matrix")) if builds else ():
+            values = _REPOSITORY | _texts(dig(root, "env")) | _texts(job.get("env")) | entry
+            for step in builds:
+                own = values | _texts(step.get("env"))
+                if script := text_of(step.get("run")):
+                    yield from commands.recipes_in(file, script, own)
+                else:
+                    yield _of_inputs(file, _texts(step.get("with")), steps, own)
+
+
+def _builds(step: Node) -> bool:
+    is_the_action = "build-push-action" in (text_of(step.get("uses")) or "")
+    return is_the_action or dig(step, "with", "dockerfile") is not None
+
+
+def _of_inputs(file: str, inputs: Mapping[str, str], steps: list[Node], values: Mapping[str, str]) -> Recipe:
+    given = {name: expanded(text, values) for name, text in inputs.items()}
+    context = given.get("context", ".")
+    dockerfile = given.get("file") or given.get("dockerfile") or f"{context}/Dockerfile"
+    build = Build(context, dockerfile, given.get("target") or None, arguments_in(given.get("build-args", "").split()))
+    naming = " ".join(inputs.get(name, "") for name in _NAMING_INPUTS)
+    # The names often come from an earlier step, such as docker/metadata-action.
+    earlier = (step for step in steps if f"steps.{text_of(step.get('id'))}." in naming)
+    texts = [expanded(naming, values), *(_names_made_by(step, values) for step in earlier)]
+    return Recipe(file, build, tuple(dict.fromkeys(_IMAGE.findall(" ".join(texts)))))
+
+
+def _names_made_by(step: Node, values: Mapping[str, str]) -> str:
+    own, script = _texts(step.get("env")), text_of(step.get("run")) or ""
+    text = " ".join((text_of(dig(step, "with", "images")) or "", script, *own.values()))
+    return expanded(text, {**values, **own, **assignments_in(script)})
+
+
+def _matrix(matrix: Node | None) -> list[dict[str, str]]:
+    axes = [
+        [_texts(item, f"matrix.{name}") for item in items_of(pair.value)]
+        for name, pair in pairs_of(matrix).items()
+        if name not in ("include", "exclude") and items_of(pair.value)
+    ]
+    combinations = islice(product(*axes), _MAX_ENTRIES) if axes else ()
+    originals = [{name: value for part in parts for name, value in part.items()} for parts in combinations]
+    entries = [dict(original) for original in originals]
+    for item in items_of(dig(matrix, "include"))[:_MAX_ENTRIES]:
+        # It extends each combination that it does not contradict, or else is one more.
+        added = _texts(item, "matrix")
+        fitting = [
+            entry
+            for entry, original in zip(entries, originals, strict=False)
+            if all(original.get(name, value) == value for name, value in added.items())
+        ]
+        for entry in fitting:
+            entry.update(added)
+        entries += [] if fitting else [added]
+    return entries or [{}]
+
+
+def _texts(node: Node | None, name: str = "") -> dict[str, str]:
+    """A scalar under its name, or a mapping's scalars under `name.key`."""
+    if (text := text_of(node)) is not None:
+        return {name: text}
+    texts = ((f"{name}.{key}".lstrip("."), text_of(pair.value)) for key, pair in pairs_of(node).items())
+    return {key: text for key, text in texts if text is not None}

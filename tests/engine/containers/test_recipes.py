@@ -1,0 +1,151 @@
+"""An image that the repository builds elsewhere: in CI, by a script or in another Compose file."""
+
+import json
+
+import pytest
+
+from nebula_review.engine.base.facts import Origin
+from tests.support.engine import read
+
+DOCKERFILES = {
+    "build/One.Dockerfile": """\
+        FROM python:3.13 AS first
+        CMD ["celery", "worker"]
+        FROM python:3.13 AS second
+        CMD ["gunicorn", "shop.wsgi"]
+    """,
+    "build/Two.Dockerfile": 'FROM python:3.13\nCMD ["daphne", "shop.asgi"]\n',
+}
+CI = ".github/workflows/publish.yml"
+ONE, TWO = "build/One.Dockerfile", "build/Two.Dockerfile"
+
+
+def workflow(*steps, **job):
+    return json.dumps({"env": {"OWNER": "team"}, "jobs": {"publish": {**job, "steps": steps}}})
+
+
+def action(**inputs):
+    return {"uses": "docker/build-push-action@v6", "with": inputs}
+
+
+def model_of(files, image="ghcr.io/team/shop:latest", config="compose.yaml"):
+    return read({config: json.dumps({"services": {"app": {"image": image}}}), **DOCKERFILES, **files})
+
+
+def runtime_of(files, **options):
+    return model_of(files, **options).workloads[0].programs[0].program.runtime
+
+
+FIRM = {
+    "action": {CI: workflow(action(file=ONE, target="first", tags="${{ env.OWNER }}/shop:${{ github.sha }}"))},
+    "metadata": {
+        CI: workflow(
+            {"id": "meta", "with": {"images": "ghcr.io/${{ github.repository_owner }}/shop"}},
+            action(file=ONE, target="first", tags="${{ steps.meta.outputs.tags }}"),
+        )
+    },
+    "tags by a script": {
+        CI: workflow(
+            {"id": "names", "run": 'NAME=team/shop\necho "all=${NAME}:1" >> $GITHUB_OUTPUT'},
+            action(file=ONE, target="first", tags="${{ steps.names.outputs.all }}"),
+        )
+    },
+    "matrix": {
+        CI: workflow(
+            action(file=ONE, target="${{ matrix.stage }}", tags="team/${{ matrix.name }}"),
+            strategy={
+                "matrix": {
+                    "name": ["site", "shop"],
+                    "include": [{"name": "site", "stage": "second"}, {"name": "shop", "stage": "first"}],
+                }
+            },
+        )
+    },
+    "the tag decides": {
+        CI: workflow(action(file=TWO, tags="team/shop:slim"), action(file=ONE, target="first", tags="team/shop:latest"))
+    },
+    "run": {CI: workflow({"run": f"docker buildx build --push -f {ONE} \\\n  --target=first -t team/shop ."})},
+    "make": {"Makefile": f"NAME ?= team/shop\nimage:\n\tdocker build -t $(NAME) --target first -f {ONE} .\n"},
+    "script": {"scripts/release.sh": f'docker build -f {ONE} --target first -t "${{NAME:-team/shop}}:$1" .\r\n'},
+    "compose": {
+        "ci/compose.build.yml": json.dumps(
+            {
+                "services": {
+                    "x": {"image": "team/shop", "build": {"context": "..", "dockerfile": ONE, "target": "first"}}
+                }
+            }
+        )
+    },
+}
+
+
+@pytest.mark.parametrize("files", FIRM.values(), ids=FIRM)
+def test_a_build_that_gives_the_very_name_is_a_fact_and_is_kept(files):
+    model = model_of(files)
+    (workload,) = model.workloads
+    assert workload.programs[0].program.runtime == "celery-worker"
+    assert workload.container.image.stop_signal.certain
+    assert model.sources.keys() == {"compose.yaml", ONE, *files}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {CI: workflow(action(file=TWO, tags="ghcr.io/${{ github.repository }}:1"))},
+        {"Makefile": f"image:\n\tdocker build -t shop -f {TWO} .\n"},
+        {"compose.build.yml": json.dumps({"services": {"app": {"build": {"dockerfile": TWO}}}})},
+    ],
+)
+def test_weaker_evidence_is_a_stated_assumption(files):
+    (workload,) = model_of(files).workloads
+    signal = workload.container.image.stop_signal
+    assert workload.programs[0].program.runtime == "daphne"
+    assert (signal.origin, signal.note) == (Origin.ASSUMED, f"`ghcr.io/team/shop:latest` is built from `{TWO}`.")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {CI: workflow(action(file=TWO, tags="team/other"))},
+        {CI: workflow(action(file=ONE, tags="team/shop"), action(file=TWO, tags="team/shop"))},
+        {CI: workflow(action(file="${{ inputs.file }}", tags="team/shop"))},
+        {CI: "jobs: [build-push-action"},
+        {"Makefile": f"# docker build -t team/shop -f {TWO} .\n"},
+        {
+            "compose.dev.yml": json.dumps({"services": {"app": {"build": {"dockerfile": "Dockerfile.dev"}}}}),
+            "Dockerfile.dev": DOCKERFILES[TWO],
+        },
+    ],
+)
+def test_a_build_of_something_else_or_in_doubt_is_not_used(files):
+    assert runtime_of(files) == "unknown"
+
+
+def test_a_config_in_any_folder_finds_the_build():
+    assert runtime_of(FIRM["action"], config="for/customers/compose.yaml") == "celery-worker"
+
+
+def test_a_base_image_that_the_repository_builds_is_followed():
+    files = {
+        "Makefile": f"all:\n\tdocker build -t team/base -f {TWO} .\n\tdocker build -t team/shop top\n",
+        "top/Dockerfile": "FROM team/base:2\nENV A=b\n",
+    }
+    assert runtime_of(files) == "daphne"
+
+
+def test_an_image_that_is_built_on_itself_stays_unknown():
+    files = {"Makefile": "all:\n\tdocker build -t team/shop top\n", "top/Dockerfile": "FROM team/shop\n"}
+    assert runtime_of(files) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("config", "build"),
+    [("deploy/compose.yaml", {"dockerfile": "apps/jobs/Dockerfile"}), ("apps/jobs/compose.yaml", ".")],
+)
+def test_a_build_may_be_run_from_the_top_of_the_repository(config, build):
+    files = {
+        config: json.dumps({"services": {"app": {"build": build}}}),
+        "apps/jobs/Dockerfile": 'FROM python:3.13\nCOPY apps/jobs /app\nCMD ["/app/start.sh"]\n',
+        "apps/jobs/start.sh": "#!/bin/sh\nexec celery worker",
+    }
+    assert read(files).workloads[0].programs[0].program.runtime == "celery-worker"
