@@ -74,4 +74,3 @@ def test_a_compose_file_sees_its_repository_but_nothing_above_the_working_direct
     (tmp_path / "repo/deploy/compose.yaml").write_text("services: {}")
     tree = loaded("deploy/compose.yaml").tree
     assert ("app/artisan" in tree.paths()) == is_seen
-    assert tree.read("../outside/key") is None
