@@ -18,9 +18,12 @@ _held: dict[UUID, Model] = {}
 
 
 class Reading(NamedTuple):
-    model: bytes
+    """It has either the report or the model."""
+
     processes: list[str]
     masked: Mapping[str, str]
+    report: str = ""  # as JSON
+    model: bytes = b""
 
 
 class Result(NamedTuple):
@@ -35,15 +38,19 @@ class Patched(NamedTuple):
     report: Report  # of the files after the changes
 
 
-def read(key: UUID, inputs: Inputs, gaps: Sequence[Gap] = ()) -> Reading:
-    """`gaps` are those that only the service knows of."""
+def read(key: UUID, inputs: Inputs, gaps: Sequence[Gap] = (), finish_up_to: int = 0) -> Reading:
+    """`gaps` are those that only the service knows of. With up to `finish_up_to` processes, it also makes the report."""
     model = rendering.read(inputs)
-    model = _hold(key, model.replace(gaps=(*model.gaps, *gaps)) if model.platform else model)
+    if model.platform:
+        model = model.replace(gaps=(*model.gaps, *gaps))
     names = [
         f"{workload.environment.name} / {workload.service.name} / {workload.process.name}"
         for workload in model.workloads
     ]
-    return Reading(_pack(model), storable(names), dict(model.sources))
+    reading = Reading(storable(names), dict(model.sources))
+    if len(names) <= finish_up_to:
+        return reading._replace(report=storable_json(engine.report_on(model)))
+    return reading._replace(model=_pack(_hold(key, model)))
 
 
 def analyse(key: UUID, pickled: bytes | None, indexes: range) -> list[Result] | None:

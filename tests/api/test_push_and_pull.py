@@ -127,7 +127,7 @@ def test_an_unreadable_config_is_reported_and_not_sent(folder, run):
 
 
 def test_a_failed_review_is_exit_2_with_its_cause(run, monkeypatch):
-    monkeypatch.setattr(jobs, "conclude", faulty_jobs.crash)
+    monkeypatch.setattr(jobs, "read", faulty_jobs.crash)
     status, _, error = run("push", "--wait", "verdict")
     assert status == 2
     assert "crashed" in error

@@ -307,7 +307,7 @@ def test_an_incomplete_review_is_never_clean_and_takes_no_decision(cast):
     def lose_the_first(step, results, store=steps._store_results):
         return store(step, [steps.jobs.Result(failure="It crashed."), *results[1:]])
 
-    with mock.patch.object(steps, "_store_results", lose_the_first):
+    with mock.patch.multiple(steps, _store_results=lose_the_first, PROCESSES_IN_ONE_STEP=0):
         review = cast.upload(FIXED)
     page = text_of(show(cast, review))
     assert "It crashed." in page

@@ -46,6 +46,13 @@ def broker(monkeypatch):
     return messages
 
 
+@pytest.fixture
+def fanned_out(monkeypatch):
+    """A review of any size takes separate steps, as a very large one does."""
+    monkeypatch.setattr(steps, "PROCESSES_IN_ONE_STEP", 0)
+    monkeypatch.setattr(steps, "BATCH_SIZE", 64)
+
+
 def fresh(review):
     return Review.objects.get(pk=review.pk)
 
@@ -63,10 +70,11 @@ def test_the_stored_report_is_the_engines_own_and_nothing_else_is_left(cast):
     assert review.state == "complete"
     assert review.report == report_of(EXAMPLE_SERVICE)
     assert review.summary == review.report["summary"]
+    assert review.analysed == review.processes == 6
     assert not any(model.objects.exists() for model in (Step, StoredModel, ProcessResult))
 
 
-def test_environments_that_share_their_analyses_get_the_engines_report_too(cast):
+def test_environments_that_share_their_analyses_get_the_engines_report_too(cast, fanned_out):
     text = (
         f"{EXAMPLE_SERVICE}[environments.qa]\n[environments.staging.services.expertn.processes.worker]\nreplicas = 2\n"
     )
@@ -81,7 +89,24 @@ def test_a_nul_that_an_escape_spells_is_stored_as_a_replacement_character(cast):
     assert review.revision.answers[0]["question"] == "q\ufffd"
 
 
-def test_a_small_review_takes_one_message(cast, broker, monkeypatch):
+@pytest.mark.parametrize(("limit", "state"), [(6, "complete"), (5, "running")])
+def test_a_review_takes_one_step_up_to_a_number_of_processes(cast, broker, monkeypatch, limit, state):
+    monkeypatch.setattr(steps, "PROCESSES_IN_ONE_STEP", limit)
+    review = cast.upload()
+    broker.deliver(times=2)
+    assert fresh(review).state == state
+
+
+def test_a_second_attempt_takes_separate_steps(cast, broker):
+    review = cast.upload()
+    leases.release(leases.claim(broker.pop()))
+    broker.deliver()
+    assert review.steps.get().kind == "analyse"
+    broker.drain()
+    assert fresh(review).report == report_of(EXAMPLE_SERVICE)
+
+
+def test_a_worker_takes_the_next_step_without_a_message(cast, broker, fanned_out, monkeypatch):
     monkeypatch.setattr(drain.begun, "is_set", lambda: False)
     review = cast.upload()
     broker.deliver()
@@ -89,7 +114,7 @@ def test_a_small_review_takes_one_message(cast, broker, monkeypatch):
     assert broker == []
 
 
-def test_analysis_fans_out_in_batches_and_shows_its_progress(cast, broker):
+def test_analysis_fans_out_in_batches_and_shows_its_progress(cast, broker, fanned_out):
     review = cast.upload(many_services(33))
     assert review.state == "queued"
     broker.deliver()
@@ -105,7 +130,7 @@ def test_analysis_fans_out_in_batches_and_shows_its_progress(cast, broker):
     assert fresh(review).report == report_of(many_services(33))
 
 
-def test_a_small_review_does_not_wait_for_the_whole_of_a_large_one(cast, broker, monkeypatch):
+def test_a_small_review_does_not_wait_for_the_whole_of_a_large_one(cast, broker, fanned_out, monkeypatch):
     monkeypatch.setattr(steps, "BATCH_SIZE", 4)
     monkeypatch.setattr(leases, "STEPS_IN_QUEUE", 2)
     large = cast.upload(many_services(10))
@@ -120,7 +145,7 @@ def test_a_small_review_does_not_wait_for_the_whole_of_a_large_one(cast, broker,
     assert fresh(large).report == report_of(many_services(10))
 
 
-def test_every_step_may_be_delivered_twice_and_to_a_new_child(cast, broker):
+def test_every_step_may_be_delivered_twice_and_to_a_new_child(cast, broker, fanned_out):
     review = cast.upload(many_services(17))
     while broker:
         parent._close_idle_children()
@@ -130,7 +155,7 @@ def test_every_step_may_be_delivered_twice_and_to_a_new_child(cast, broker):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_racing_workers_conclude_exactly_once(cast, broker, monkeypatch):
+def test_racing_workers_conclude_exactly_once(cast, broker, fanned_out, monkeypatch):
     monkeypatch.setattr(steps, "BATCH_SIZE", 1)
     monkeypatch.setattr(leases, "STEPS_IN_QUEUE", 4)
     monkeypatch.setattr(drain.begun, "is_set", lambda: False)
@@ -153,9 +178,12 @@ def test_racing_workers_conclude_exactly_once(cast, broker, monkeypatch):
     assert review.report == report_of(many_services(3))
 
 
-def test_a_worker_that_outlives_its_lease_stores_nothing_twice(cast, broker):
+@pytest.mark.parametrize("step", ["read", "analyse"])
+def test_a_worker_that_outlives_its_lease_stores_nothing_twice(cast, broker, monkeypatch, step):
     review = cast.upload()
-    broker.deliver()
+    if step == "analyse":
+        monkeypatch.setattr(steps, "PROCESSES_IN_ONE_STEP", 0)
+        broker.deliver()
     slow = leases.claim(broker.pop())
     let_leases_lapse()
     pipeline.sweep()
@@ -203,7 +231,7 @@ def test_input_that_kills_its_worker_fails_after_three_attempts(cast, broker):
 
 
 @pytest.mark.parametrize("job", ["read", "conclude"])
-def test_a_crashing_step_fails_visibly_and_can_be_retried(cast, monkeypatch, job):
+def test_a_crashing_step_fails_visibly_and_can_be_retried(cast, fanned_out, monkeypatch, job):
     with monkeypatch.context() as broken:
         broken.setattr(jobs, job, faulty_jobs.crash)
         review = cast.upload()
@@ -218,6 +246,7 @@ def test_a_crashing_step_fails_visibly_and_can_be_retried(cast, monkeypatch, job
 
 
 def test_one_failed_process_makes_the_review_incomplete_and_spares_the_rest(cast, monkeypatch):
+    monkeypatch.setattr(jobs, "read", faulty_jobs.read_with_a_faulty_worker)
     monkeypatch.setattr(jobs, "analyse", faulty_jobs.analyse_all_but_the_worker)
     review = cast.upload()
     assert review.state == "incomplete"
@@ -228,7 +257,7 @@ def test_one_failed_process_makes_the_review_incomplete_and_spares_the_rest(cast
     assert [row["process"] for row in review.report["verdicts"] if row["stop"] is None] == ["worker"]
 
 
-def test_a_batch_that_crashes_every_time_makes_the_review_incomplete(cast, monkeypatch):
+def test_a_batch_that_crashes_every_time_makes_the_review_incomplete(cast, fanned_out, monkeypatch):
     monkeypatch.setattr(jobs, "analyse", faulty_jobs.crash)
     review = cast.upload()
     assert review.state == "incomplete"
@@ -249,7 +278,7 @@ def test_new_rules_leave_a_report_as_it_was_and_a_rerun_adds_one(cast, monkeypat
     assert not fresh(review).is_current
 
 
-def test_an_upgrade_in_mid_review_starts_it_again(cast, broker, monkeypatch):
+def test_an_upgrade_in_mid_review_starts_it_again(cast, broker, fanned_out, monkeypatch):
     review = cast.upload()
     broker.deliver()
     monkeypatch.setattr(engine, "RULES_VERSION", "next")
@@ -292,6 +321,7 @@ def test_a_subset_of_changes_is_applied_to_the_original_bytes_and_reviewed(cast)
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_a_report_is_the_same_when_its_model_and_analyses_have_been_stored(case):
     reading = jobs.read(uuid4(), case.inputs())
-    results = jobs.analyse(uuid4(), reading.model, range(len(reading.processes)))
-    report = jobs.conclude(uuid4(), reading.model, [result.analysis for result in results])
+    if not (report := reading.report):  # which it has only where there is no process
+        results = jobs.analyse(uuid4(), reading.model, range(len(reading.processes)))
+        report = jobs.conclude(uuid4(), reading.model, [result.analysis for result in results])
     assert json.loads(report) == json.loads(json.dumps(engine.check(case.inputs())))

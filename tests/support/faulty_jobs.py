@@ -11,7 +11,17 @@ def crash(*_):
     os.abort()
 
 
-def analyse_all_but_the_worker(key, pickled, indexes):
+def read_with_a_faulty_worker(*arguments):
+    with _fault_in_the_worker():
+        return jobs.read(*arguments)
+
+
+def analyse_all_but_the_worker(*arguments):
+    with _fault_in_the_worker():
+        return jobs.analyse(*arguments)
+
+
+def _fault_in_the_worker():
     analyse = engine.analyse
 
     def faulty(model, index):
@@ -19,5 +29,4 @@ def analyse_all_but_the_worker(key, pickled, indexes):
             raise KeyError("a secret that the fault quotes")
         return analyse(model, index)
 
-    with mock.patch.object(engine, "analyse", faulty):
-        return jobs.analyse(key, pickled, indexes)
+    return mock.patch.object(engine, "analyse", faulty)

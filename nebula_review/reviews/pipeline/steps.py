@@ -24,7 +24,9 @@ logger = logging.getLogger(__name__)
 Argument = TypeVar("Argument")
 Answer = TypeVar("Answer")
 
-BATCH_SIZE = 64
+# Up to here, storing the model and each analysis between steps would take longer than the analysis itself.
+PROCESSES_IN_ONE_STEP = 1000
+BATCH_SIZE = 250
 MAX_ATTEMPTS = 3
 WORKER_LOST = "The worker stopped, or lost the database, before it had finished."
 
@@ -63,19 +65,25 @@ def _attempt(step: Step) -> Step | None:
 def _read(step: Step) -> Step | None:
     key = uuid4()
     inputs = inputs_of(step.review)
-    reading = sandbox.run(jobs.read, key, inputs, gaps_of_base(step.review, inputs.configs[0].name))
+    gaps = gaps_of_base(step.review, inputs.configs[0].name)
+    # A second attempt takes separate steps, which each have their own limits, and where one process can fail alone.
+    reading = sandbox.run(jobs.read, key, inputs, gaps, PROCESSES_IN_ONE_STEP if step.attempts == 1 else 0)
     names = reading.processes
     with transaction.atomic():
-        review = _finish(step)
+        review = _finish(step, step.review.project)
         review.rules_version, review.processes = engine.RULES_VERSION, len(names)
-        review.save(update_fields=["rules_version", "processes"])
+        review.analysed = len(names) if reading.report else 0
+        review.save(update_fields=["rules_version", "processes", "analysed"])
         storage.store_masked(step.review.revision, reading.masked)
+        if reading.report:
+            _store_report(review, reading.report)
+            return None
         StoredModel.objects.create(id=key, review=review, pickled=reading.model)
         batches = [
             Step(review=review, kind=Step.Kind.ANALYSE, start=start, names=names[start : start + BATCH_SIZE])
             for start in range(0, review.processes, BATCH_SIZE)
         ]
-        return leases.enqueue_and_claim_first(*batches or [Step(review=review, kind=Step.Kind.CONCLUDE)])
+        return leases.enqueue_and_claim_first(*batches)
 
 
 def _analyse(step: Step) -> Step | None:
@@ -106,13 +114,18 @@ def _conclude(step: Step) -> None:
     with transaction.atomic():
         review = _finish(step, step.review.project)
         discard_work(review)
-        review.stored_report = StoredReport.objects.create(review=review, json=report)
-        review.summary = review.report["summary"]
-        if failed := review.results.first():
-            _end(review, Review.State.INCOMPLETE, f"{failed.name} could not be analysed. {failed.failure}")
-        else:
-            _end(review, Review.State.COMPLETE)
-        index_review(review)
+        _store_report(review, report, failed=review.results.first())
+
+
+def _store_report(review: Review, report: str, failed: ProcessResult | None = None) -> None:
+    """Call it with the project and the review locked."""
+    review.stored_report = StoredReport.objects.create(review=review, json=report)
+    review.summary = review.report["summary"]
+    if failed:
+        _end(review, Review.State.INCOMPLETE, f"{failed.name} could not be analysed. {failed.failure}")
+    else:
+        _end(review, Review.State.COMPLETE)
+    index_review(review)
 
 
 def _give_up(step: Step, cause: str) -> Step | None:
