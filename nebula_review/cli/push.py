@@ -24,7 +24,7 @@ _EXIT_STATUS = (
     "Exit status: 0 once the upload is stored; with --wait verdict, that of `check`; with --wait approval, 0 if the "
     "revision is approved as it is, else 1. 2 is unreadable input, a refusal or a failed review."
 )
-_SLOWEST_POLL_SECONDS = 2
+_FASTEST_POLL_SECONDS, _SLOWEST_POLL_SECONDS = 0.04, 2
 
 
 def main(argv: list[str]) -> int:
@@ -155,11 +155,11 @@ def _has_same_files(client: Client, first: Review, later: Review) -> bool:
 
 
 def _watch(client: Client, review_id: int, deadline: float, what: str) -> Iterator[Review]:
-    pause = 0.02
+    started = time.monotonic()
     while True:
         review = client.get(f"/reviews/{review_id}")
         yield review
         if time.monotonic() >= deadline:
             raise UsageError(f"There is no {what} yet, and --timeout has passed. The review goes on: {review['url']}")
-        time.sleep(pause)
-        pause = min(pause * 1.5, _SLOWEST_POLL_SECONDS)
+        # A tenth of the time waited so far takes few requests, and delays the answer by 10% at most.
+        time.sleep(min(max((time.monotonic() - started) / 10, _FASTEST_POLL_SECONDS), _SLOWEST_POLL_SECONDS))
