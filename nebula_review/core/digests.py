@@ -6,7 +6,7 @@ from nebula_review.core.models import Installation
 
 def keyed_digest(data: bytes) -> str:
     """64 hex digits that identify `data`. Unlike a plain hash, they cannot confirm a guess at a secret in it."""
-    return hmac.new(digest_key(), data, "sha256").hexdigest()
+    return hmac.digest(digest_key(), data, "sha256").hex()
 
 
 @cache

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from nebula_review.core.inserts import insert
 from nebula_review.deploys.details import details_in
 from nebula_review.deploys.intake.nebulactrl import hook
 from nebula_review.deploys.intake.records import ProcessSettings, Settings
@@ -45,7 +46,7 @@ def declare(review: Review) -> list[Declared]:
                 ),
             )
         )
-    return Declared.objects.bulk_create(rows, 500)
+    return insert(rows)
 
 
 def _by_service(rollouts: Iterable[RolloutRow]) -> dict[tuple[str, str], RolloutRow]:

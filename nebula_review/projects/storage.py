@@ -1,10 +1,11 @@
-"""A revision's files, into and out of the database."""
+"""A revision's files, into and out of the database. Store them with their project locked."""
 
 import json
 import zlib
 from collections.abc import Collection, Iterable, Mapping
 
 from nebula_review.core.digests import keyed_digest
+from nebula_review.core.inserts import insert
 from nebula_review.engine import ConfigFile
 from nebula_review.projects.intake.code import Code, CodeState
 from nebula_review.projects.intake.contents import Contents
@@ -19,11 +20,10 @@ def store_files(revision: Revision, contents: Contents) -> None:
     files += [(Kind.APP, path, data, "") for path, data in sorted(contents.app_files.items())]
     files += [(Kind.TEAM, path, data, "") for path, data in contents.team_files.items()]
     ids = _store(revision.project_id, (data for _, _, data, _ in files))
-    rows = (
+    insert(
         RevisionFile(revision=revision, kind=kind, path=path, environment=name, size=len(data), original_id=ids[data])
         for kind, path, data, name in files
     )
-    RevisionFile.objects.bulk_create(rows, ROWS_A_QUERY)
 
 
 def store_code(project: Project, code: Code) -> StoredCode | None:
@@ -43,7 +43,7 @@ def contents_by_id(ids: Collection[int]) -> dict[int, bytes]:
 
 def share_files(source: Revision, revision: Revision) -> None:
     rows = source.files.values("kind", "path", "environment", "size", "original_id", "masked_id")
-    RevisionFile.objects.bulk_create((RevisionFile(revision=revision, **row) for row in rows), ROWS_A_QUERY)
+    insert(RevisionFile(revision=revision, **row) for row in rows)
 
 
 def store_masked(revision: Revision, masked: Mapping[str, str]) -> None:
@@ -87,7 +87,6 @@ def _store(project_id: int, contents: Iterable[bytes]) -> dict[bytes, int]:
     rows = StoredFile.objects.filter(project_id=project_id, digest__in=by_digest).values_list("digest", "pk")
     ids = dict(rows.all())
     if missing := sorted(by_digest.keys() - ids.keys()):
-        new = (StoredFile(project_id=project_id, digest=digest, data=by_digest[digest]) for digest in missing)
-        StoredFile.objects.bulk_create(new, ROWS_A_QUERY, ignore_conflicts=True)
+        insert(StoredFile(project_id=project_id, digest=digest, data=by_digest[digest]) for digest in missing)
         ids = dict(rows.all())
     return {data: ids[digest] for digest, data in by_digest.items()}

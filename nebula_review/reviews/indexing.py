@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from nebula_review.core.inserts import insert
 from nebula_review.engine import SEVERITIES, FindingRow, ProblemRow, ReleaseRow, Report
 from nebula_review.reviews import guards, inheritance, lifecycle, review_requests, waivers
 from nebula_review.reviews.approval_state import is_conclusive, passes_by_policy
@@ -24,10 +25,10 @@ def index_review(review: Review) -> None:
     earlier = list(previous.changes.all()) if previous else []
     changes = list(_changes(review))
     _note_lapses(review, changes, earlier)
-    Change.objects.bulk_create(changes)
-    findings = Finding.objects.bulk_create(_findings(review))
-    Gap.objects.bulk_create(_gaps(review))
-    services = ServiceResult.objects.bulk_create(service_results_of(review))
+    insert(changes)
+    findings = insert(_findings(review))
+    insert(_gaps(review))
+    services = insert(service_results_of(review))
     outline = Outline.objects.create(
         review=review,
         services=len(services),

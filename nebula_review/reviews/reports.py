@@ -1,9 +1,10 @@
 """A stored report, read together with the waivers that are in force now."""
 
-import json
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import lru_cache
+
+from msgspec import json
 
 from nebula_review.engine import FindingRow, ProblemRow, Report, Summary, summarise
 from nebula_review.reviews.identity import problem_key
@@ -26,7 +27,7 @@ def _cached_summary(review_id: int, finished_at: datetime, waivers: frozenset[Wa
 
 
 def _load(review_id: int, waivers: Iterable[Waiver]) -> Report:
-    report: Report = json.loads(StoredReport.objects.get(pk=review_id).json)
+    report: Report = json.decode(StoredReport.objects.get(pk=review_id).json)
     rows: dict[str, FindingRow | ProblemRow] = {row["id"]: row for row in report["findings"]}
     rows |= {problem_key(number): row for number, row in enumerate(report["problems"], 1)}
     by_scope = {waiver.scope: waiver for waiver in waivers}

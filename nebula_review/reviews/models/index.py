@@ -109,7 +109,7 @@ class ServiceResult(models.Model):
     rank = models.PositiveIntegerField(help_text="Worst first.")
     severity = models.CharField(max_length=7, choices=SEVERITY_CHOICES, blank=True)
     environments = models.TextField(help_text="A line for each: its worst severity here, a colon and its name.")
-    summary = models.JSONField[ServiceSummary, ServiceSummary]()
+    summary = BulkJSONField[ServiceSummary]()
     detail = BulkJSONField[ServiceDetail]()
 
     class Meta:
@@ -169,7 +169,7 @@ class Change(models.Model):
     service = models.TextField()
     safe = models.BooleanField()
     row = BulkJSONField[ChangeRow]()
-    facts = models.JSONField[list[FactRow], list[FactRow]]()
+    facts = BulkJSONField[list[FactRow]]()
     lapsed = models.JSONField[list[str], list[str]](default=list, help_text="Who decided on an earlier form of it.")
     moved = models.JSONField[list[str], list[str]](default=list, help_text="What differs from that form.")
 

@@ -1,12 +1,12 @@
 """A review, and what the pipeline keeps while making it. Large values have tables of their own, out of lists' way."""
 
-import json
 import uuid
 from functools import cached_property
 from typing import Any, ClassVar, NotRequired
 
 from django.db import models
 from django.urls import reverse
+from msgspec import json
 
 from nebula_review.core.encryption import EncryptedBytesField
 from nebula_review.engine import PolicyRow, Report
@@ -77,7 +77,7 @@ class Review(models.Model):
     @cached_property
     def report(self) -> Report:
         """The whole report, which can be megabytes. Only for a review that `has_report`."""
-        report: Report = json.loads(self.stored_report.json)
+        report: Report = json.decode(self.stored_report.json)
         return report
 
 
