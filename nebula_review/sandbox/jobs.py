@@ -39,7 +39,7 @@ class Patched(NamedTuple):
 
 
 def read(key: UUID, inputs: Inputs, gaps: Sequence[Gap] = (), finish_up_to: int = 0) -> Reading:
-    """`gaps` are those that only the service knows of. With up to `finish_up_to` processes, it also makes the report."""
+    """`gaps` are those that only the service knows of. Up to `finish_up_to` processes, it also makes the report."""
     model = rendering.read(inputs)
     if model.platform:
         model = model.replace(gaps=(*model.gaps, *gaps))
