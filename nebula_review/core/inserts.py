@@ -23,5 +23,5 @@ def insert(new_rows: Iterable[Row]) -> list[Row]:
                 for record in records:
                     copy.write_row(record)
         else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})", records)
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})", list(records))
     return rows
