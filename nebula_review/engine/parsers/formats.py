@@ -65,7 +65,7 @@ class Toml(Format):
     def editor(self, text: str) -> Editor:
         from nebula_review.engine.parsers.toml.editor import TomlEditor
 
-        return TomlEditor(text)
+        return TomlEditor(text, Yaml().editor)
 
     def assignment(self, key: str, value: Value) -> str:
         return f"{key} = {json.dumps(value, ensure_ascii=False)}"

@@ -23,12 +23,13 @@ from nebula_review.engine.base.text import decode, nearest
 from nebula_review.engine.base.wording import listed
 from nebula_review.engine.files.secrets import mask_text
 from nebula_review.engine.model.deployment import SIGNAL_NUMBERS, signal_name
+from nebula_review.engine.parsers.tree import items_of
 from nebula_review.engine.review.report.summary import summarise
 from nebula_review.engine.review.schema import ChangeRow, FindingRow, Report
 from nebula_review.engine.rules import all_rules
 
 if TYPE_CHECKING:
-    from nebula_review.engine.parsers.toml.document import Document, Node
+    from nebula_review.engine.parsers.toml.fields import Field
 
 TEAM_FILE_NAME = "nebula-review.toml"
 MAX_MARGIN = 3600
@@ -120,16 +121,16 @@ def read_team_file(name: str, data: bytes) -> TeamFile:
     if len(data) > MAX_CONFIG_BYTES:
         message = f"The file is over the limit of {MAX_CONFIG_BYTES >> 20} MiB."
         raise UnreadableError("file_too_large", message, Location(name))
-    from nebula_review.engine.parsers.toml.document import parse  # most checks have no team file
+    from nebula_review.engine.parsers.toml.tree import root_field  # most checks have no team file
 
-    document = parse(name, decode(name, data))
-    for key, node in document.root.children.items():
-        _Table({key: None}, node.where, "The file", TeamFile._fields).checked()
+    root = root_field(name, decode(name, data))
+    for key, field in root.children.items():
+        _Table({key: None}, field.where, "The file", TeamFile._fields).checked()
     return TeamFile(
-        [_answer(row) for row in _rows(document, "answers", Answer._fields)],
-        [_waiver(row) for row in _rows(document, "waivers", WaiverTerms._fields)],
-        _policy(document.root),
-        _programs(document),
+        [_answer(row) for row in _rows(root, "answers", Answer._fields)],
+        [_waiver(row) for row in _rows(root, "waivers", WaiverTerms._fields)],
+        _policy(root),
+        _programs(root),
     )
 
 
@@ -181,17 +182,15 @@ class _Table(NamedTuple):
         raise self.fault("has a severity other than `error`, `warning` or `note`")
 
 
-def _rows(document: "Document", key: str, fields: Sequence[str]) -> Iterator[_Table]:
-    node = document.root.at(key)
-    if node is None:
+def _rows(root: "Field", key: str, fields: Sequence[str]) -> Iterator[_Table]:
+    array = root.at(key)
+    if array is None:
         return
-    if not isinstance(node.value, list) or not all(isinstance(row, dict) for row in node.value):
-        raise UnreadableError("invalid_team_file", f"Write each of the {key} under `[[{key}]]`.", node.where)
-    starts = [block.opened for block in document.spans.blocks if block.keys == (key,)]
-    line = 1
-    for row, previous, start in zip(node.value, (0, *starts), starts, strict=False):
-        line += document.spans.text.count("\n", previous, start)
-        yield _Table(row, Location(node.where.file, line), f"This entry of `{key}`", fields).checked()
+    rows = array.data
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise UnreadableError("invalid_team_file", f"Write each of the {key} under `[[{key}]]`.", array.where)
+    for row, node in zip(rows, items_of(array.value), strict=True):
+        yield _Table(row, node.where.replace(column=1), f"This entry of `{key}`", fields).checked()
 
 
 def _answer(row: _Table) -> Answer:
@@ -200,8 +199,8 @@ def _answer(row: _Table) -> Answer:
     return Answer(row.text("question"), answer, row.optional("by") or TEAM_FILE_NAME, row.optional("service"))
 
 
-def _programs(document: "Document") -> list[Declaration]:
-    rows = list(_rows(document, "programs", _PROGRAM_KEYS))
+def _programs(root: "Field") -> list[Declaration]:
+    rows = list(_rows(root, "programs", _PROGRAM_KEYS))
     if len(rows) > MAX_DECLARATIONS:
         raise rows[MAX_DECLARATIONS].fault(f"is past the limit of {MAX_DECLARATIONS} programs")
     return [_declaration(row)._replace(where=row.where) for row in rows]
@@ -258,10 +257,10 @@ def _waiver(row: _Table) -> WaiverTerms:
     )
 
 
-def _policy(root: "Node") -> Policy:
-    values = {key: node.value for key, node in root.table("policy").items()}
+def _policy(root: "Field") -> Policy:
+    values = {key: field.data for key, field in root.table("policy").items()}
     table = _Table(values, root.place("policy"), "`policy`", Policy._fields).checked()
-    if any(node and not node.is_table for node in (root.at("policy"), root.at("policy", "severities"))):
+    if any(field and not field.is_table for field in (root.at("policy"), root.at("policy", "severities"))):
         raise table.fault("and its `severities` must be tables")
 
     def margin(key: str) -> int:
@@ -271,5 +270,5 @@ def _policy(root: "Node") -> Policy:
         return seconds
 
     severities = root.table("policy", "severities").items()
-    by_rule = {table.rule(rule): table.severity(node.value) for rule, node in severities}
+    by_rule = {table.rule(rule): table.severity(field.data) for rule, field in severities}
     return Policy(by_rule, margin("grace_margin"), margin("redelivery_margin"))

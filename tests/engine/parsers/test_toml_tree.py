@@ -1,11 +1,12 @@
 import json
 import tomllib
+from datetime import date
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nebula_review.engine.parsers import yaml
-from nebula_review.engine.parsers.toml.tree import parse
+from nebula_review.engine.parsers.toml.tree import parse, root_field
 from nebula_review.engine.parsers.tree import dig
 
 PIECES = [
@@ -39,3 +40,11 @@ def test_each_table_of_an_array_has_its_own_places():
     first, second = root.get("a").items
     nodes = (first, first.get("b"), second, second.get("c"), dig(second, "c", "b").items[0])
     assert [node.where.line for node in nodes] == [1, 2, 4, 5, 7]
+
+
+def test_a_field_keeps_its_type_and_stands_at_its_key_or_its_header():
+    root = root_field("a.toml", "[a.b]\nc . d = 75\ne = '75'\nf = 1979-05-27\n[a]\n")
+    fields = [root.at("a", *keys) for keys in ((), ("b", "c", "d"), ("b", "e"), ("b", "f"))]
+    assert [(field.where.line, field.where.column) for field in fields] == [(5, 1), (2, 5), (3, 1), (4, 1)]
+    assert [field.data for field in fields[1:]] == [75, "75", date(1979, 5, 27)]
+    assert [field.text() for field in fields] == [None, None, "75", None]

@@ -5,16 +5,15 @@ A table of an `[[array]]` goes by its index: `("restart", "0", "policy")`. A who
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import tomli
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import BOM, newline_of
 from nebula_review.engine.model.deployment import MASK
-from nebula_review.engine.model.edits import Edit, Keys, Splice, Value, in_order
+from nebula_review.engine.model.edits import Edit, Editor, Keys, Splice, Value, in_order
 from nebula_review.engine.parsers.toml.spans import Block, Entry, Spans, dotted, quoted
-from nebula_review.engine.parsers.yaml.editor import YamlEditor
 
 Pairs = list[tuple[Keys, Value]]
 
@@ -27,22 +26,25 @@ class _TableBody(Record):
 
 
 class TomlEditor:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, string_editor: Callable[[str], Editor]) -> None:
+        """`string_editor` is for keys that lead into a multi-line string, which holds a config of its own."""
         self._text = text
+        self._string_editor = string_editor
         self._newline = newline_of(text)
         self._tables: set[Keys] = set()
         self._entries: dict[Keys, tuple[Block, Entry]] = {}
         self._bodies: dict[Keys, _TableBody] = {}
         self._last_sections: dict[Keys, Block] = {}  # the last with this header, or with one below it
         for block in _numbered(Spans(text)):
-            for keys in (block.keys, *(entry.keys for entry in block.entries)):
-                self._tables.update(keys[:length] for length in range(len(keys) + 1))
+            self._tables.update(block.keys[:length] for length in range(len(block.keys) + 1))
             self._bodies[block.keys] = _TableBody(block, block.entries)
             for length in range(0 if block.inline else len(block.keys) + 1):
                 self._last_sections[block.keys[:length]] = block
             for entry in block.entries:
                 self._entries[entry.keys] = block, entry
+                self._tables.add(entry.keys)
                 for length in range(len(block.keys) + 1, len(entry.keys)):
+                    self._tables.add(entry.keys[:length])
                     body = self._bodies.get(entry.keys[:length])
                     if body is None or body.block is not block:
                         body = self._bodies[entry.keys[:length]] = _TableBody(block, [])
@@ -80,7 +82,7 @@ class TomlEditor:
             yield Splice(entry.value_start, entry.end, _value(new, written[0]))
 
     def _enclosing_string(self, keys: Keys) -> Entry | None:
-        """The multi-line string of YAML that these keys lead into."""
+        """The multi-line string that these keys lead into."""
         found = self._entries.get(self._nearest(keys))
         return found[1] if found and self._text.startswith(("'''", '"""'), found[1].value_start) else None
 
@@ -88,7 +90,7 @@ class TomlEditor:
         for entry in filter(None, dict.fromkeys(self._enclosing_string(edit.keys) for edit in edits)):
             start, depth = entry.value_start + 3, len(entry.keys)
             inner = [edit.replace(keys=edit.keys[depth:]) for edit in edits if edit.keys[:depth] == entry.keys]
-            for splice in YamlEditor(self._text[start : entry.end - 3], named_lists={}).splices(inner):
+            for splice in self._string_editor(self._text[start : entry.end - 3]).splices(inner):
                 text = splice.text.replace("\\", "\\\\") if self._text[start - 1] == '"' else splice.text
                 yield Splice(start + splice.start, start + splice.end, text)
 
@@ -211,6 +213,9 @@ def _numbered(spans: Spans) -> Iterator[Block]:
                     last_index[header] = last_index.get(header, -1) + 1
                 if header in last_index:
                     header += (str(last_index[header]),)
+        if header == written:
+            yield block
+            continue
         entries = [entry.replace(keys=header + entry.keys[len(written) :]) for entry in block.entries]
         yield block.replace(keys=header + block.keys[len(written) :], entries=entries)
 

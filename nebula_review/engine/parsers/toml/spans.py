@@ -11,7 +11,7 @@ from nebula_review.engine.model.edits import Keys
 # tomli takes quadratic time over long dotted keys, so the scan runs first and stops at this depth.
 MAX_DEPTH = 16
 
-_BLANK = re.compile(r"(?:[ \t\r\n]+|#[^\n]*)*+")
+_BLANK = re.compile(r"(?:[ \t\r\n]+|#[^\n]*)++")
 # The bullet lets a masked copy be scanned, whatever was masked in it.
 _KEY_PART = re.compile(r"""[ \t]*([A-Za-z0-9_•-]+|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*')[ \t]*(\.?)""")
 _EQUALS = re.compile(r"[ \t]*=[ \t]*")
@@ -35,6 +35,7 @@ class Entry(Record):
     """`key = value`."""
 
     keys: Keys  # from the root
+    key_starts: tuple[int, ...]  # of each part of the key, as it is written
     start: int
     key_end: int
     value_start: int
@@ -50,13 +51,12 @@ class Block(Record):
     opened: int  # just past the header or the brace
     entries: list[Entry]
     inline: bool = False
+    key_starts: tuple[int, ...] = ()  # of each part of a header
 
 
 class Spans:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.offsets: dict[Keys, int] = {}  # of each key's header, else of its first mention
-        self.entries: dict[Keys, Entry] = {}
         self.items: dict[int, list[tuple[int, int]]] = {}  # where those of an array start and end, by its start
         start = int(text.startswith(BOM))
         self.blocks = [Block((), start, start, [])]
@@ -71,7 +71,8 @@ class Spans:
                 at = self._skip(block.entries[-1].end)
 
     def _skip(self, at: int) -> int:
-        return self._match(_BLANK, at).end()
+        blank = _BLANK.match(self.text, at)
+        return blank.end() if blank else at
 
     def _match(self, pattern: re.Pattern[str], at: int) -> re.Match[str]:
         if found := pattern.match(self.text, at):
@@ -80,46 +81,46 @@ class Spans:
 
     def _header(self, start: int) -> Block:
         brackets = 2 if self.text.startswith("[[", start) else 1
-        keys, end = self._key(start + brackets, ())
+        keys, key_starts, end = self._key(start + brackets, ())
         close = self.text.find("]", end)
         if close < 0:
             raise ScanError(end)
-        self.offsets[keys] = start
-        self.blocks.append(Block(keys, start, close + brackets, []))
+        self.blocks.append(Block(keys, start, close + brackets, [], key_starts=key_starts))
         return self.blocks[-1]
 
-    def _key(self, at: int, keys: Keys) -> tuple[Keys, int]:
+    def _key(self, at: int, keys: Keys) -> tuple[Keys, tuple[int, ...], int]:
+        starts: tuple[int, ...] = ()
         while True:
             part = self._match(_KEY_PART, at)
-            try:
-                keys = (*keys, _unquoted(part[1]))
-            except tomli.TOMLDecodeError:
-                raise ScanError(at) from None
+            name, dot = part.groups()
+            keys += (_unquoted(name, at) if name[0] in "\"'" else name,)
             if len(keys) > MAX_DEPTH:
                 raise ScanError(at, too_deep=True)
-            self.offsets.setdefault(keys, part.start(1))
-            if not part[2]:
-                return keys, part.end(1)
+            starts += (part.start(1),)
+            if not dot:
+                return keys, starts, part.end(1)
             at = part.end()
 
     def _entry(self, start: int, table: Keys, depth: int) -> Entry:
-        keys, key_end = self._key(start, table)
+        keys, key_starts, key_end = self._key(start, table)
         value_start = self._match(_EQUALS, key_end).end()
-        self.entries[keys] = Entry(keys, start, key_end, value_start, self._value(value_start, keys, depth + 1))
-        return self.entries[keys]
+        return Entry(keys, key_starts, start, key_end, value_start, self._value(value_start, keys, depth + 1))
 
     def _value(self, at: int, keys: Keys, depth: int) -> int:
         if depth > MAX_DEPTH:
             raise ScanError(at, too_deep=True)
+        if scalar := _SCALAR.match(self.text, at):
+            return scalar.end()
         if self.text.startswith("{", at):
             return self._inline_table(at, keys, depth)
         if not self.text.startswith("[", at):
-            return self._match(_SCALAR, at).end()
+            raise ScanError(at)
         items = self.items[at] = []
         at = self._skip(at + 1)
         while not self.text.startswith("]", at):
-            items.append((at, self._value(at, keys, depth + 1)))
-            at = self._skip(items[-1][1])
+            end = self._value(at, keys, depth + 1)
+            items.append((at, end))
+            at = end if self.text.startswith(",", end) else self._skip(end)
             at = self._skip(at + self.text.startswith(",", at))
         return at + 1
 
@@ -154,7 +155,10 @@ def parse_dotted(text: str) -> Keys | None:
     return entries[0].keys if len(entries) == 1 and entries[0].key_end == len(text.rstrip()) else None
 
 
-def _unquoted(part: str) -> str:
-    if part[0] == '"' and "\\" in part:
+def _unquoted(part: str, offset: int) -> str:
+    if part[0] == "'" or "\\" not in part:
+        return part[1:-1]
+    try:
         return next(iter(tomli.loads(f"{part} = 0")))
-    return part[1:-1] if part[0] in "\"'" else part
+    except tomli.TOMLDecodeError:
+        raise ScanError(offset) from None

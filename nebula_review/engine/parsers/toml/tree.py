@@ -1,58 +1,69 @@
 """TOML as the tree that YAML and JSON give too, so that one reader and one scope solver serve all three."""
 
+from typing import cast
+
 import tomli
 
 from nebula_review.engine.model.edits import Keys
-from nebula_review.engine.parsers.toml import document
-from nebula_review.engine.parsers.toml.spans import Block, Spans
-from nebula_review.engine.parsers.tree import Document, Mapping, Node, Pair, Scalar, Sequence
+from nebula_review.engine.parsers.toml.fields import Field
+from nebula_review.engine.parsers.toml.spans import Block
+from nebula_review.engine.parsers.toml.syntax import checked_spans
+from nebula_review.engine.parsers.tree import Document, Mapping, Node, Scalar, Sequence, items_of
 
 
 def parse(file: str, text: str) -> Document:
     """Raises UnreadableError."""
-    return _Builder(Document(file, text), document.parse(file, text).spans).build()
+    return root_field(file, text).value.document
+
+
+def root_field(file: str, text: str) -> Field:
+    """The top of the same tree, in which every pair is a `Field`."""
+    return _Builder(file, text).build()
 
 
 class _Builder:
-    """For valid TOML. A table is placed where it is first named."""
+    def __init__(self, file: str, text: str) -> None:
+        self._spans = checked_spans(file, text)
+        self._tree = Document(file, text)
+        self._inline_tables = {block.start: block for block in self._spans.blocks if block.inline}
 
-    def __init__(self, tree: Document, spans: Spans) -> None:
-        self._tree = tree
-        self._spans = spans
-        self._inline_tables = {block.start: block for block in spans.blocks if block.inline}
-
-    def build(self) -> Document:
-        root = self._mapping(self._spans.blocks[0].start)
-        for block in self._spans.blocks:
-            if block.inline:
-                continue
-            if self._tree.text.startswith("[[", block.start, block.opened):
-                self._append_table(root, block)
-            self._fill(self._table(root, block.keys, block.start), block)
+    def build(self) -> Field:
+        top, *blocks = self._spans.blocks
+        root = self._fill(self._mapping(top.start), top)
+        for block in blocks:
+            if not block.inline:
+                self._fill(self._under_header(root, block), block)
         self._tree.roots.append(root)
-        return self._tree
+        return self._field("", (), top.start, root)
 
-    def _append_table(self, root: Mapping, block: Block) -> None:
-        parent, key = self._table(root, block.keys[:-1], block.start), block.keys[-1]
-        tables = parent.get(key)
-        if not isinstance(tables, Sequence):
-            tables = Sequence(self._tree, block.start, block.opened, None, None)
-            self._put(parent, key, block.start, tables)
-        tables.items.append(self._mapping(block.start))
+    def _under_header(self, root: Mapping, block: Block) -> Mapping:
+        parent = self._parent(root, block.keys, block.key_starts, block.start)
+        present = parent.get(block.keys[-1])
+        if self._tree.text.startswith("[[", block.start):
+            if not isinstance(present, Sequence):
+                present = Sequence(self._tree, block.start, block.opened, None, None)
+                self._put(parent, block.keys, block.start, present)
+            present.items.append(table := self._mapping(block.start))
+            return table
+        # An earlier header may have implied this table. Its own header is the better place for it.
+        table = present if isinstance(present, Mapping) else self._mapping(block.start)
+        self._put(parent, block.keys, block.start, table)
+        return table
 
     def _fill(self, table: Mapping, block: Block) -> Mapping:
         for entry in block.entries:
-            parent = self._table(table, entry.keys[len(block.keys) : -1], entry.start)
-            self._put(parent, entry.keys[-1], entry.start, self._value(entry.value_start, entry.end))
+            is_dotted = len(entry.key_starts) > 1
+            parent = self._parent(table, entry.keys, entry.key_starts, entry.start) if is_dotted else table
+            self._put(parent, entry.keys, entry.key_starts[-1], self._value(entry.value_start, entry.end))
         return table
 
-    def _table(self, table: Mapping, keys: Keys, start: int) -> Mapping:
-        """The table at these keys, made if it is new. An array of tables stands for its last."""
-        for key in keys:
-            child = table.get(key) or self._put(table, key, start, self._mapping(start))
-            child = child.items[-1] if isinstance(child, Sequence) else child
-            assert isinstance(child, Mapping)
-            table = child
+    def _parent(self, table: Mapping, keys: Keys, key_starts: tuple[int, ...], start: int) -> Mapping:
+        """The table that a dotted key leads into, made if it is new. An array of tables stands for its last."""
+        for depth, key_start in enumerate(key_starts[:-1], len(keys) - len(key_starts)):
+            child = table.get(keys[depth])
+            if child is None:
+                self._put(table, keys[: depth + 1], key_start, child := self._mapping(start))
+            table = child if isinstance(child, Mapping) else cast(Mapping, items_of(child)[-1])
         return table
 
     def _value(self, start: int, end: int) -> Node:
@@ -62,16 +73,24 @@ class _Builder:
             items = [self._value(*span) for span in self._spans.items[start]]
             return Sequence(self._tree, start, end, None, None, items=items, flow=True)
         written = self._tree.text[start:end]
-        value = tomli.loads(f"value = {written}")["value"]
-        if not isinstance(value, str):
-            return Scalar(self._tree, start, end, None, None, value=str(value).lower())
-        quotes = written[:3] if written.startswith(("'''", '"""')) else written[0]
+        quotes = written[:3] if written.startswith(("'''", '"""')) else written[0] if written[0] in "'\"" else ""
+        if len(quotes) == 1 and "\\" not in written:
+            value = written[1:-1]
+        else:
+            data = tomli.loads(f"value = {written}")["value"]
+            value = data if quotes else str(data).lower()
         return Scalar(self._tree, start, end, None, None, value=value, style=quotes)
 
     def _mapping(self, start: int) -> Mapping:
         return Mapping(self._tree, start, start, None, None)
 
-    def _put(self, table: Mapping, key: str, start: int, value: Node) -> Node:
-        pair = table.pairs[key] = Pair(Scalar(self._tree, start, start, None, None, value=key), value)
-        table.written.append(pair)
-        return value
+    def _put(self, table: Mapping, keys: Keys, start: int, value: Node) -> None:
+        field = self._field(keys[-1], keys, start, value)
+        if keys[-1] not in table.pairs:
+            table.written.append(field)
+        table.pairs[keys[-1]] = field
+
+    def _field(self, name: str, keys: Keys, start: int, value: Node) -> Field:
+        key = Scalar(self._tree, start, start, None, None, value=name)
+        children = cast("dict[str, Field]", value.pairs) if isinstance(value, Mapping) else {}
+        return Field(key, value, keys, self._tree.location(start), children)

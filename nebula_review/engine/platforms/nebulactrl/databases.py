@@ -2,7 +2,7 @@
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.deployment import MASK
-from nebula_review.engine.parsers.toml.document import Node
+from nebula_review.engine.parsers.toml.fields import Field
 
 
 class Engine(Record):
@@ -27,11 +27,11 @@ ENGINES = {
 _LIBPQ_NAMES = {"PGHOST": "HOST", "PGPORT": "PORT", "PGUSER": "USER", "PGPASSWORD": "PASSWORD", "PGDATABASE": "NAME"}
 
 
-def engine_of(service: Node) -> Engine | None:
+def engine_of(service: Field) -> Engine | None:
     return ENGINES.get(service.text("database", "engine") or "")
 
 
-def exports(slug: str, service: Node) -> dict[str, str | None]:
+def exports(slug: str, service: Field) -> dict[str, str | None]:
     """None is a value that NebulaCtrl generates."""
     engine = engine_of(service)
     if engine is None:

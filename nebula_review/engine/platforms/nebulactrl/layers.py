@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.edits import Keys
-from nebula_review.engine.parsers.toml.document import Node
+from nebula_review.engine.parsers.toml.fields import Field
 from nebula_review.engine.parsers.toml.spans import parse_dotted
 
 # Tables whose entries an override replaces whole.
@@ -15,15 +15,15 @@ class View(Record):
     """The file as one environment gets it."""
 
     name: str | None  # None is the base, which must be valid alone
-    block: Node | None
-    services: Mapping[str, Node]
+    block: Field | None
+    services: Mapping[str, Field]
 
 
-def base_view(root: Node) -> View:
+def base_view(root: Field) -> View:
     return View(None, None, root.tables("services"))
 
 
-def environment_view(root: Node, name: str) -> View:
+def environment_view(root: Field, name: str) -> View:
     block = root.at("environments", name)
     base, overrides = root.tables("services"), block.tables("services") if block else {}
     services = {}
@@ -40,11 +40,11 @@ def environment_view(root: Node, name: str) -> View:
     return View(name, block, services)
 
 
-def unset_paths(override: Node) -> Iterator[Keys]:
+def unset_paths(override: Field) -> Iterator[Keys]:
     return filter(None, map(parse_dotted, override.words("unset") or ()))
 
 
-def merged(base: Node, override: Node, keys: Keys = ()) -> Node:
+def merged(base: Field, override: Field, keys: Keys = ()) -> Field:
     swapped = keys[:-1] in _SWAPPED_ENTRIES or (keys[:1], keys[2:]) == (("domains",), ("options",))
     if base is override or swapped or not (base.is_table and override.is_table):
         return override
@@ -54,12 +54,12 @@ def merged(base: Node, override: Node, keys: Keys = ()) -> Node:
     return base.replace(children=children)
 
 
-def _without(node: Node, keys: Keys) -> Node:
-    if keys[0] not in node.children:
-        return node
-    children = dict(node.children)
+def _without(field: Field, keys: Keys) -> Field:
+    if keys[0] not in field.children:
+        return field
+    children = dict(field.children)
     if keys[1:]:
         children[keys[0]] = _without(children[keys[0]], keys[1:])
     else:
         del children[keys[0]]
-    return node.replace(children=children)
+    return field.replace(children=children)

@@ -22,7 +22,7 @@ from nebula_review.engine.platforms.nebulactrl import (
     STOP_SIGNAL,
     schema,
 )
-from nebula_review.engine.platforms.nebulactrl.scopes import RefusedError, Scopes, ValuesByPath
+from nebula_review.engine.platforms.nebulactrl.overrides import BASE, EditableFile, Overrides, RefusedError
 from nebula_review.engine.platforms.nebulactrl.stacks import Stack, stack_edits
 from nebula_review.engine.platforms.nebulactrl.validation import REFUSED_LITERAL
 
@@ -38,18 +38,17 @@ class NebulaCtrl(Platform):
 
     def __init__(
         self,
-        file: str,
+        file: EditableFile,
         environments: tuple[Environment, ...],
         production: Fact[str],
-        written: ValuesByPath,
         stacks: Mapping[str, Mapping[str, Stack]],
     ) -> None:
         """`stacks` is by slug, then by environment."""
         self.environments = environments
         self.facts = (production,)
         self._file = file
-        self._written = written
         self._stacks = stacks
+        self._overrides: dict[str, Overrides] = {}
 
     def edits(self, need: Need, environments: frozenset[str]) -> list[Edit] | None:
         everywhere = self._services.get(need.service, {})
@@ -59,8 +58,10 @@ class NebulaCtrl(Platform):
         if "." in need.service:
             stacks = self._stacks.get(need.service.partition(".")[0])
             return stack_edits(stacks, need, environments) if stacks else None
+        if need.service not in self._overrides:
+            self._overrides[need.service] = Overrides(self._file, need.service, everywhere)
         try:
-            return _ServiceEdits(Scopes(self._file, self._written, need.service, everywhere), services).meeting(need)
+            return _ServiceEdits(self._overrides[need.service], services).meeting(need)
         except RefusedError:
             return None
 
@@ -74,8 +75,8 @@ class NebulaCtrl(Platform):
 
 
 class _ServiceEdits:
-    def __init__(self, scopes: Scopes, services: Services) -> None:
-        self._scopes = scopes
+    def __init__(self, overrides: Overrides, services: Services) -> None:
+        self._overrides = overrides
         self._services = services
 
     def meeting(self, need: Need) -> list[Edit]:
@@ -85,7 +86,7 @@ class _ServiceEdits:
         match need.setting, need.value:
             case Setting.STOP_SIGNAL, str(signal) if signal in schema.STOP_SIGNALS:
                 _require(need.process is None or all(process.has_volumes for process in self._processes(need).values()))
-                return self._scopes.assign(STOP_SIGNAL.path, signal, self._services)
+                return self._overrides.assign(STOP_SIGNAL.path, signal, self._services)
             case Setting.RESTART, "always":
                 return self._always_restart()
             case Setting.VARIABLE, str(value):
@@ -118,7 +119,7 @@ class _ServiceEdits:
         resident = all(process.kind is Kind.RESIDENT for process in processes.values())
         match need.setting, need.value:
             case Setting.COMMAND, tuple(argv) if argv:
-                return self._scopes.assign(owner + COMMAND.path, _words(argv), processes)
+                return self._overrides.assign(owner + COMMAND.path, _words(argv), processes)
             case Setting.GRACE, int(seconds) if GRACE.written(seconds) == seconds and owner[:1] in ((), ("processes",)):
                 return self._grace(owner, seconds, processes)
             case Setting.STOP_FIRST, True if resident:
@@ -140,18 +141,18 @@ class _ServiceEdits:
             for environment, process in processes.items()
             if process.main.stop.grace.value != seconds or process.main.stop.grace.origin is not Origin.READ
         ]
-        edits = self._scopes.assign(owner + GRACE.path, seconds, unmet)
+        edits = self._overrides.assign(owner + GRACE.path, seconds, unmet)
         # Named processes inherit the service's grace, so they are pinned to the one that they have now.
         heirs: defaultdict[tuple[Keys, int], list[str]] = defaultdict(list)
         for environment in unmet if not owner else ():
             service = self._services[environment]
             for sibling in service.processes:
                 keys = self._owner(service, sibling) + GRACE.path
-                inherits = keys[0] == "processes" and self._scopes.value(keys, environment) is None
+                inherits = keys[0] == "processes" and self._overrides.value(keys, environment) is None
                 if inherits and sibling.main.stop.grace.value != seconds:
                     heirs[keys, int(sibling.main.stop.grace.value)].append(environment)
         for (keys, present), environments in heirs.items():
-            edits += [edit.replace(pins=True) for edit in self._scopes.assign(keys, present, environments)]
+            edits += [edit.replace(pins=True) for edit in self._overrides.assign(keys, present, environments)]
         return edits
 
     def _stop_first(self, owner: Keys, processes: Processes) -> list[Edit]:
@@ -159,26 +160,26 @@ class _ServiceEdits:
         # Without named processes NebulaCtrl accepts the key, and rolls all the same.
         kinds = ([process.kind for process in self._services[environment].processes] for environment in rolling)
         _require(bool(owner) or all(service_kinds.count(Kind.RESIDENT) > 1 for service_kinds in kinds))
-        edits = self._scopes.assign(owner + SINGLETON.path, True, rolling)
+        edits = self._overrides.assign(owner + SINGLETON.path, True, rolling)
         in_base = any(edit.keys[0] == "services" for edit in edits)
         return edits + self._scale(owner, 1, rolling, base_too=in_base)
 
     def _scale(self, owner: Keys, replicas: int, environments: Iterable[str], *, base_too: bool = False) -> list[Edit]:
         """`base_too` keeps the base valid alone, even where every environment overrides its scale."""
-        scopes, layers = self._scopes, [*environments, *([None] if base_too else [])]
+        overrides, layers = self._overrides, [*environments, *([BASE] if base_too else [])]
         count, automatic = owner + REPLICAS.path, (*owner, "scale", "autoscaling", "enabled")
-        counted = [layer for layer in layers if (scopes.value(count, layer) or 1) != replicas]
-        scaling = [layer for layer in layers if scopes.value(automatic, layer)]
-        return scopes.assign(count, replicas, counted) + scopes.assign(automatic, False, scaling)
+        counted = [layer for layer in layers if (overrides.value(count, layer) or 1) != replicas]
+        scaling = [layer for layer in layers if overrides.value(automatic, layer)]
+        return overrides.assign(count, replicas, counted) + overrides.assign(automatic, False, scaling)
 
     def _health_check(self, table: Keys, argv: tuple[str, ...], processes: Processes) -> list[Edit]:
         if argv:
-            edits = self._scopes.assign((*table, "type"), "exec", processes)
-            return edits + self._scopes.assign((*table, "command"), _words(("CMD", *argv)), processes)
+            edits = self._overrides.assign((*table, "type"), "exec", processes)
+            return edits + self._overrides.assign((*table, "command"), _words(("CMD", *argv)), processes)
         checked = [
             environment for environment, process in processes.items() if process.main.health.kind.value != "none"
         ]
-        return self._scopes.assign((*table, "type"), "none", checked) + self._scopes.remove(
+        return self._overrides.assign((*table, "type"), "none", checked) + self._overrides.remove(
             (*table, "command"), checked
         )
 
@@ -187,10 +188,10 @@ class _ServiceEdits:
         unmet = [
             environment
             for environment in self._services
-            if self._scopes.value(RESTART.path, environment) not in (None, "always")
+            if self._overrides.value(RESTART.path, environment) not in (None, "always")
         ]
-        edits = self._scopes.assign(RESTART.path, "always", unmet)
-        return edits + self._scopes.remove(("restart_max_retries",), unmet)
+        edits = self._overrides.assign(RESTART.path, "always", unmet)
+        return edits + self._overrides.remove(("restart_max_retries",), unmet)
 
     def _variable(self, name: str, value: str) -> list[Edit]:
         _require(bool(re.fullmatch(schema.VARIABLE_NAME.pattern, name)) and not schema.is_reserved(name))
@@ -202,17 +203,17 @@ class _ServiceEdits:
             for environment, variable in present.items()
             if variable is None or variable.value.value != value
         ]
-        _require(all(self._scopes.value(("variables", name, "scope"), environment) != "build" for environment in unmet))
-        return self._scopes.assign_variable(name, value.replace("${{", "$${{"), unmet)
+        _require(all(self._overrides.scope(name, environment) != "build" for environment in unmet))
+        return self._overrides.assign_variable(name, value.replace("${{", "$${{"), unmet)
 
     def _pre_deploy(self, argv: tuple[str, ...]) -> list[Edit]:
         self._require_resident()
         words = _words(argv)
         for environment, service in self._services.items():
             # The hook gets no volume, where the data may be, and a service has only one hook.
-            _require(not service.mounts and self._scopes.value(PRE_DEPLOY.path, environment) in (None, words))
+            _require(not service.mounts and self._overrides.value(PRE_DEPLOY.path, environment) in (None, words))
         _require(bool(argv))
-        return self._scopes.assign(PRE_DEPLOY.path, words, self._services)
+        return self._overrides.assign(PRE_DEPLOY.path, words, self._services)
 
     def _require_resident(self) -> None:
         services = self._services.values()

@@ -17,7 +17,7 @@ from nebula_review.engine.model.deployment import (
     StopSequence,
 )
 from nebula_review.engine.model.rollout import Rollout, Strategy
-from nebula_review.engine.parsers.toml.document import Node
+from nebula_review.engine.parsers.toml.fields import Field
 from nebula_review.engine.platforms.nebulactrl import DEFAULT_GRACE, SOURCES, schema
 from nebula_review.engine.platforms.nebulactrl.combinations import runs_once
 from nebula_review.engine.platforms.nebulactrl.databases import engine_of
@@ -40,12 +40,20 @@ _OWN_PROCESS_KEYS = ("port", "command", "process_name", "singleton", "health_che
 
 
 class Processes:
-    def __init__(self, slug: str, service: Node, vault: Vault) -> None:
+    def __init__(self, slug: str, service: Field, vault: Vault) -> None:
         self._slug = slug
         self._service = service
         self._vault = vault
         self._is_database = schema.kind_of(service.children) == "database"
-        self._named = {} if self._is_database or runs_once(service) else service.tables("processes")
+        self._kind = Kind.CRON if service.at("cron") else Kind.ONE_SHOT if runs_once(service) else Kind.RESIDENT
+        self._named = {} if self._is_database or self._kind is not Kind.RESIDENT else service.tables("processes")
+        # These are the same for all of its processes.
+        signal, init = service.text("docker", "stop_signal"), service.flag("docker", "init")
+        self._stop_signal = self._docker(signal, "stop_signal") if signal and signal in schema.STOP_SIGNALS else None
+        self._init = None if init is None else self._docker(init, "init")
+        self._entrypoint = self._argv(service, "docker", "entrypoint")
+        self._restart = self._restart_policy()
+        self._waits_for = frozenset(map(vault.mask, service.words("depends_on") or ()))
 
     def in_deploy_order(self) -> tuple[Process, ...]:
         residents = [self._process(name, self._named[name], f"{name}.{self._slug}") for name in sorted(self._named)]
@@ -63,34 +71,31 @@ class Processes:
         name = self._vault.mask(self._service.text("process_name") or "web")
         return f"{name} (the service's own)" if name in self._named else name
 
-    def _process(self, name: str, owner: Node, host: str) -> Process:
-        service, port = self._service, self._port(owner)
-        kind = Kind.CRON if service.at("cron") else Kind.ONE_SHOT if runs_once(service) else Kind.RESIDENT
-        signal, init = service.text("docker", "stop_signal"), service.flag("docker", "init")
-        stop_signal = self._docker(signal, "stop_signal") if signal and signal in schema.STOP_SIGNALS else None
+    def _process(self, name: str, owner: Field, host: str) -> Process:
+        kind, port, replicas = self._kind, self._port(owner), self._replicas(owner)
         container = ContainerSpec(
             name=name,
             where=owner.where,
             command=None if self._is_database else self._argv(owner, "command"),
-            stop=StopSequence(self._grace(owner), stop_signal),
+            stop=StopSequence(self._grace(owner), self._stop_signal),
             health=self._health(owner, port) if kind is Kind.RESIDENT else _unchecked(owner.where),
             port=port,
-            entrypoint=self._argv(service, "docker", "entrypoint"),
-            init=None if init is None else self._docker(init, "init"),
+            entrypoint=self._entrypoint,
+            init=self._init,
             domain=self._domain(name, owner) if port else None,
         )
         return Process(
             containers=(container,),
             rollout=Rollout(ORCHESTRATOR, self._strategy(owner, kind)),
-            replicas=self._replicas(owner),
-            restart=self._restart(),
+            replicas=replicas,
+            restart=self._restart,
             kind=kind,
             hosts=(host,),
-            waits_for=frozenset(map(self._vault.mask, service.words("depends_on") or ())),
-            given=tuple(self._given(name, owner).items()),
+            waits_for=self._waits_for,
+            given=tuple(self._given(name, owner, replicas.value).items()),
         )
 
-    def _domain(self, name: str, owner: Node) -> Fact[str] | None:
+    def _domain(self, name: str, owner: Field) -> Fact[str] | None:
         own = name if owner is self._service else None
         for host, domain in self._service.table("domains").items():
             if (domain.text("process") or own) == name and domain.text("kind") != "redirect":
@@ -99,10 +104,10 @@ class Processes:
             return read_at("true", "`generate_domain`", self._service.place("generate_domain"))
         return None
 
-    def _given(self, name: str, owner: Node) -> dict[str, str]:
+    def _given(self, name: str, owner: Field, replicas: int) -> dict[str, str]:
         given = dict.fromkeys(_UNSEEN_VARIABLES, UNSEEN)
         # What a script leaves to replica 0 happens once, so among several we follow one of the others.
-        given["NEBULA_REPLICA_INDEX"] = "0" if self._replicas(owner).value == 1 else "1"
+        given["NEBULA_REPLICA_INDEX"] = "0" if replicas == 1 else "1"
         if self._named:
             given["NEBULA_PROCESS"] = name
         if port := self._service.number("port"):
@@ -112,18 +117,18 @@ class Processes:
     def _docker(self, value: T, key: str) -> Fact[T]:
         return read_at(value, f"`docker.{key}`", self._service.place("docker", key), "nebula.docker_options")
 
-    def _argv(self, owner: Node, *keys: str) -> Fact[Argv] | None:
+    def _argv(self, owner: Field, *keys: str) -> Fact[Argv] | None:
         words = owner.words(*keys)
         return read_at(self._vault.mask_argv(words), f"`{'.'.join(keys)}`", owner.place(*keys)) if words else None
 
-    def _port(self, owner: Node) -> Fact[int] | None:
+    def _port(self, owner: Field) -> Fact[int] | None:
         if self._is_database:
             engine = engine_of(owner)
             return default(engine.port, "Port", "nebula.databases", owner.place("database")) if engine else None
         port = owner.number("port")
         return read_at(port, "`port`", owner.place("port")) if port else None
 
-    def _strategy(self, owner: Node, kind: Kind) -> Fact[Strategy]:
+    def _strategy(self, owner: Field, kind: Kind) -> Fact[Strategy]:
         service, strategy, where, source = self._service, Strategy.STOP_FIRST, owner.where, "nebula.strategy"
         if kind is Kind.CRON:
             strategy, why = Strategy.NONE, "a deploy only fetches the image of a cron service"
@@ -146,16 +151,17 @@ class Processes:
             strategy, why, where = Strategy.ROLLING, "it has a port and no volume", owner.place("port")
         return Fact(strategy, Origin.READ, "Strategy", where, source, why)
 
-    def _grace(self, owner: Node) -> Fact[float]:
-        for node in (owner, self._service):
-            if seconds := node.number("stop_grace_seconds"):
-                return read_at(seconds, _GRACE, node.place("stop_grace_seconds"), "nebula.grace")
+    def _grace(self, owner: Field) -> Fact[float]:
+        for field in (owner, self._service):
+            if seconds := field.number("stop_grace_seconds"):
+                return read_at(seconds, _GRACE, field.place("stop_grace_seconds"), "nebula.grace")
         return default(DEFAULT_GRACE, _GRACE, "nebula.grace", owner.where)
 
-    def _replicas(self, owner: Node) -> Fact[int]:
+    def _replicas(self, owner: Field) -> Fact[int]:
         service = self._service
-        stateful = self._is_database or runs_once(service) or service.table("volumes") or service.table("files")
-        if not (stateful or owner.flag("singleton")) and (self._named or owner.number("port")):
+        stateful = self._is_database or service.table("volumes") or service.table("files")
+        is_single = stateful or self._kind is not Kind.RESIDENT or owner.flag("singleton")
+        if not is_single and (self._named or owner.number("port")):
             replicas = owner.number("scale", "replicas")
             most = owner.number("scale", "autoscaling", "max") or 3
             if owner.flag("scale", "autoscaling", "enabled") and most > (replicas or 1):
@@ -164,14 +170,14 @@ class Processes:
                 return read_at(replicas, "`scale.replicas`", owner.place("scale", "replicas"))
         return default(1, "`scale.replicas`", "nebula.replicas", owner.where)
 
-    def _restart(self) -> Fact[Restart]:
+    def _restart_policy(self) -> Fact[Restart]:
         service = self._service
         if policy := _RESTARTS.get(service.text("restart_policy") or ""):
             return read_at(policy, "`restart_policy`", service.place("restart_policy"), "nebula.restart")
         return default("never" if runs_once(service) else "always", "`restart_policy`", "nebula.restart", service.where)
 
-    def _health(self, owner: Node, port: Fact[int] | None) -> HealthCheck:
-        check = owner.at("health_check") or Node(None, (), owner.where)
+    def _health(self, owner: Field, port: Fact[int] | None) -> HealthCheck:
+        check = owner.at("health_check") or owner.replace(children={})
         if written := _HEALTH_KINDS.get(check.text("type") or ""):
             kind = read_at(written, "`health_check.type`", check.place("type"), "nebula.health")
         else:
@@ -204,21 +210,21 @@ class Processes:
                 why = "a deploy neither stops a running task nor waits for it"
                 yield self._run(f"tasks.{name}" if name in taken else name, task, Kind.CRON, "nebula.tasks", why)
 
-    def _run(self, name: str, node: Node, kind: Kind, source: str, why: str) -> Process:
+    def _run(self, name: str, field: Field, kind: Kind, source: str, why: str) -> Process:
         """Hooks and tasks get neither the image's entrypoint, nor volumes, nor the `docker` options."""
         container = ContainerSpec(
             name=name,
-            where=node.where,
-            command=self._argv(node, "command"),
-            stop=StopSequence(default(_GRACE_AFTER_TIMEOUT, "Grace after its timeout", source, node.where)),
-            health=_unchecked(node.where),
-            entrypoint=default((), "Entrypoint", source, node.where),
+            where=field.where,
+            command=self._argv(field, "command"),
+            stop=StopSequence(default(_GRACE_AFTER_TIMEOUT, "Grace after its timeout", source, field.where)),
+            health=_unchecked(field.where),
+            entrypoint=default((), "Entrypoint", source, field.where),
         )
         return Process(
             containers=(container,),
-            rollout=Rollout(ORCHESTRATOR, Fact(Strategy.NONE, Origin.READ, "Strategy", node.where, source, why)),
-            replicas=default(1, "Containers a run", source, node.where),
-            restart=default("never", "Restart", source, node.where),
+            rollout=Rollout(ORCHESTRATOR, Fact(Strategy.NONE, Origin.READ, "Strategy", field.where, source, why)),
+            replicas=default(1, "Containers a run", source, field.where),
+            restart=default("never", "Restart", source, field.where),
             kind=kind,
             has_volumes=False,
         )

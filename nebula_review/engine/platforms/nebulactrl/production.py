@@ -5,12 +5,12 @@ import re
 from nebula_review.engine.base.facts import Fact, Origin, Question
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.model.deployment import PRODUCTION_NAMES
-from nebula_review.engine.parsers.toml.document import Node
+from nebula_review.engine.parsers.toml.fields import Field
 
 _PLAINLY_NOT = r"stag|stg|dev|test|qa|uat|preview|demo|sandbox|local|pre-?prod|canary|beta|pr-\d"
 
 
-def environment_names(root: Node) -> list[str]:
+def environment_names(root: Field) -> list[str]:
     """Each block, and a name from `only_in` where a service would else be in no environment."""
     names = list(root.tables("environments"))
     for service in root.tables("services").values():
@@ -20,7 +20,7 @@ def environment_names(root: Node) -> list[str]:
     return names
 
 
-def production_of(workspace: Workspace, root: Node, names: list[str]) -> Fact[str]:
+def production_of(workspace: Workspace, root: Field, names: list[str]) -> Fact[str]:
     usual = [name for name in PRODUCTION_NAMES if name in names]
     name = usual[0] if usual else "production"
     question = Question(

@@ -9,15 +9,17 @@ from nebula_review.engine.base.problems import Problem, UnreadableError
 from nebula_review.engine.base.text import BOM, nearest, typography_problem
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.model.deployment import UNSEEN, Environment, Service
-from nebula_review.engine.parsers.toml.document import Node, parse
+from nebula_review.engine.parsers.toml.fields import Field
 from nebula_review.engine.parsers.toml.spans import dotted
+from nebula_review.engine.parsers.toml.tree import root_field
+from nebula_review.engine.platforms.base.editable import EditableTreeBuilder
 from nebula_review.engine.platforms.nebulactrl.layers import View, base_view, environment_view
+from nebula_review.engine.platforms.nebulactrl.overrides import EDITABLE, EditableFile
 from nebula_review.engine.platforms.nebulactrl.platform import NebulaCtrl
 from nebula_review.engine.platforms.nebulactrl.production import environment_names, production_of
 from nebula_review.engine.platforms.nebulactrl.references import Common, Resolved, Resolver
 from nebula_review.engine.platforms.nebulactrl.schema import MAX_ENVIRONMENTS, MAX_VARIABLES, kind_of
 from nebula_review.engine.platforms.nebulactrl.schema_checks import Fault
-from nebula_review.engine.platforms.nebulactrl.scopes import written_settings
 from nebula_review.engine.platforms.nebulactrl.services import service_of
 from nebula_review.engine.platforms.nebulactrl.stacks import Stack, read_stack
 from nebula_review.engine.platforms.nebulactrl.validation import Validator
@@ -29,8 +31,7 @@ MAX_PROBLEMS = 200
 
 def read(workspace: Workspace) -> NebulaCtrl:
     file = _only_config(workspace)
-    document = parse(file, workspace.texts[file])
-    root = document.root
+    root = root_field(file, workspace.texts[file])
     names = environment_names(root)
     if len(names) > 2 * MAX_ENVIRONMENTS:
         message = f"The file has {len(names)} environments; NebulaCtrl's limit is {MAX_ENVIRONMENTS}."
@@ -42,24 +43,25 @@ def read(workspace: Workspace) -> NebulaCtrl:
     common = Common()
     resolvers = {view.name: Resolver(root, view, common) for view in views}
     masker = VariableMasker(
-        document, workspace.vault, (pair for resolver in resolvers.values() for pair in resolver.composed())
+        root, workspace.vault, (pair for resolver in resolvers.values() for pair in resolver.composed())
     )
 
     environments = []
-    latest: dict[str, tuple[Node, dict[str, Resolved], Service]] = {}
+    latest: dict[str, tuple[Field, dict[str, Resolved], Service]] = {}
     stacks: defaultdict[str, dict[str, Stack]] = defaultdict(dict)
     for view in views[1:]:
         resolver, name = resolvers[view.name], str(view.name)
         services: list[Service] = []
-        for slug, node in view.services.items():
-            resolved = resolver.table(node, slug)
-            if kind_of(node.children) == "stack":
-                stacks[slug][name] = read_stack(workspace, document, node, name, resolved)
+        for slug, field in view.services.items():
+            resolved = resolver.table(field, slug)
+            if kind_of(field.children) == "stack":
+                stacks[slug][name] = read_stack(workspace, field, name, resolved)
                 services += stacks[slug][name].services
             else:
                 # Most services are the same in every environment, and are then one object.
-                if slug not in latest or latest[slug][0] is not node or latest[slug][1] != resolved:
-                    latest[slug] = node, resolved, service_of(workspace, slug, node, masker.variables(node, resolved))
+                if slug not in latest or latest[slug][0] is not field or latest[slug][1] != resolved:
+                    variables = masker.variables(field, resolved)
+                    latest[slug] = field, resolved, service_of(workspace, slug, field, variables)
                 services.append(latest[slug][2])
         environments.append(Environment(name, name == production.value, tuple(services), _hosts(root, name, services)))
 
@@ -68,8 +70,9 @@ def read(workspace: Workspace) -> NebulaCtrl:
         (view.name, fault) for view in views for fault in chain(validator.faults(view), resolvers[view.name].faults)
     )
     workspace.problems += _problems(workspace, file, faults, environments)
-    written = written_settings(root, masker, workspace.vault)
-    return NebulaCtrl(file, tuple(environments), production, written, dict(stacks))
+    editable = EditableTreeBuilder(workspace.vault, masker.secrets()).build(root.value, EDITABLE)
+    leaves = frozenset(field.keys for field in root.leaves())
+    return NebulaCtrl(EditableFile(file, editable, leaves), tuple(environments), production, dict(stacks))
 
 
 def _only_config(workspace: Workspace) -> str:
@@ -80,7 +83,7 @@ def _only_config(workspace: Workspace) -> str:
     return first.name
 
 
-def _check_size(root: Node, views: Sequence[View]) -> None:
+def _check_size(root: Field, views: Sequence[View]) -> None:
     """A file a little over NebulaCtrl's limits is reviewed. One that multiplies past any valid file is not."""
     services = [service for view in views for service in view.services.values()]
     if not services:
@@ -97,7 +100,7 @@ def _check_size(root: Node, views: Sequence[View]) -> None:
         raise UnreadableError("limit_exceeded", message, root.place("services"))
 
 
-def _hosts(root: Node, environment: str, services: Iterable[Service]) -> dict[str, str]:
+def _hosts(root: Field, environment: str, services: Iterable[Service]) -> dict[str, str]:
     project = root.text("project") or UNSEEN
     hosts: dict[str, str] = {}
     for service in services:
@@ -115,10 +118,10 @@ def _problems(
     seen: dict[tuple[str, Location, str], Problem] = {}
     errors = 0
     for name, fault in faults:
-        node = fault.node
-        key = (fault.code, node.where, fault.message)
+        field = fault.field
+        key = (fault.code, field.where, fault.message)
         if key not in seen:
-            seen[key] = Problem(fault.code, fault.severity, fault.message, node.where, dotted(node.keys), name)
+            seen[key] = Problem(fault.code, fault.severity, fault.message, field.where, dotted(field.keys), name)
             errors += fault.severity == "error"
         elif seen[key].environment not in (name, None):
             seen[key] = seen[key].replace(environment=None)

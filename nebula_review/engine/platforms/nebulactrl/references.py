@@ -10,7 +10,8 @@ from nebula_review.engine.base.text import nearest
 from nebula_review.engine.files.secrets import is_credential_name
 from nebula_review.engine.model.deployment import MASK, UNSEEN, is_hidden
 from nebula_review.engine.model.edits import Keys
-from nebula_review.engine.parsers.toml.document import Node
+from nebula_review.engine.parsers.toml.fields import Field
+from nebula_review.engine.parsers.tree import Scalar
 from nebula_review.engine.platforms.nebulactrl.databases import engine_of, exports
 from nebula_review.engine.platforms.nebulactrl.layers import View
 from nebula_review.engine.platforms.nebulactrl.schema import MAX_STRING_BYTES, is_reserved
@@ -49,31 +50,31 @@ class Common:
         self.literals: dict[Keys, Resolved] = {}
 
 
-def written_text(entry: Node) -> Node | None:
+def written_text(entry: Field) -> Scalar | None:
     """The string of `NAME = "…"` or of `NAME = { value = "…" }`."""
-    node = entry.at("value") or entry
-    return node if isinstance(node.value, str) else None
+    node = entry.value.get("value") or entry.value
+    return node if isinstance(node, Scalar) and node.style else None
 
 
-def literal_text(entry: Node) -> str | None:
+def literal_text(entry: Field) -> str | None:
     """The entry's value, if it holds no expression."""
     written = written_text(entry)
-    if written is None or "${{" in str(written.value).replace("$${{", ""):
+    if written is None or "${{" in written.value.replace("$${{", ""):
         return None
-    return str(written.value).replace("$${{", "${{")
+    return written.value.replace("$${{", "${{")
 
 
 class Resolver:
-    def __init__(self, root: Node, view: View, common: Common) -> None:
+    def __init__(self, root: Field, view: View, common: Common) -> None:
         self.faults: list[Fault] = []
         self._root = root
         self._view = view
         self._common = common
         self._done: dict[Keys, Resolved] = {}
-        self._chain: list[Node] = []
+        self._chain: list[Field] = []
         self._secrets: dict[Keys, frozenset[str]] = {}
 
-    def table(self, layer: Node, slug: str | None) -> dict[str, Resolved]:
+    def table(self, layer: Field, slug: str | None) -> dict[str, Resolved]:
         return {name: self.entry(entry, slug) for name, entry in layer.table("variables").items()}
 
     def composed(self) -> Iterable[tuple[Keys, Resolved]]:
@@ -84,7 +85,7 @@ class Resolver:
             self.table(service, slug)
         return [(keys, value) for keys, value in self._done.items() if keys not in self._common.literals]
 
-    def entry(self, entry: Node, slug: str | None) -> Resolved:
+    def entry(self, entry: Field, slug: str | None) -> Resolved:
         """`slug` is the service that has this variable; None is for a shared one."""
         if done := self._common.literals.get(entry.keys) or self._done.get(entry.keys):
             return done
@@ -96,7 +97,7 @@ class Resolver:
             return self._fault("limit_exceeded", entry, f"References are followed {MAX_CHAIN} deep, and no further.")
         written = written_text(entry)
         try:
-            parts = parse_template(str(written.value)) if written else None
+            parts = parse_template(written.value) if written else None
         except TemplateError as error:
             return self._fault("invalid_template", entry, f"`{name}` {error}.")
         self._chain.append(entry)
@@ -104,7 +105,7 @@ class Resolver:
         self._chain.pop()
         return self._done[entry.keys]
 
-    def _joined(self, entry: Node, slug: str | None, parts: Sequence[Part]) -> Resolved:
+    def _joined(self, entry: Field, slug: str | None, parts: Sequence[Part]) -> Resolved:
         if all(isinstance(part, str) for part in parts):
             text = "".join(map(str, parts))
             self._common.literals[entry.keys] = Resolved(text, text, literals=frozenset([entry.keys] if text else []))
@@ -125,7 +126,7 @@ class Resolver:
             frozenset().union(*(piece.literals for piece in pieces)),
         )
 
-    def _part(self, part: Part, entry: Node, slug: str | None) -> Resolved:
+    def _part(self, part: Part, entry: Field, slug: str | None) -> Resolved:
         match part:
             case Reference("team", name):
                 return _everywhere(f"team.{name}", is_credential_name(name))
@@ -146,7 +147,7 @@ class Resolver:
             case _:
                 return Resolved(part, part)
 
-    def _shared(self, name: str, entry: Node) -> Resolved:
+    def _shared(self, name: str, entry: Field) -> Resolved:
         if block := self._view.block:
             own = block.at("variables", name)
             if (own or name in self._secret_names(block)) and entry.keys[0] == "variables":
@@ -161,7 +162,7 @@ class Resolver:
             return _everywhere(f"shared.{name}", secret=True)
         return self._unresolved(entry, f"shared.{name}", (f"shared.{known}" for known in self._root.table("variables")))
 
-    def _of_service(self, slug: str, name: str, entry: Node) -> Resolved:
+    def _of_service(self, slug: str, name: str, entry: Field) -> Resolved:
         service = self._view.services.get(slug)
         if service is None:
             return self._unresolved(entry, f"{slug}.{name}", (f"{known}.{name}" for known in self._view.services))
@@ -177,7 +178,7 @@ class Resolver:
         text = exported[name] or UNSEEN
         return Resolved(text, None, secret=MASK in text or is_credential_name(name))
 
-    def _platform_variable(self, slug: str, service: Node, name: str) -> Resolved:
+    def _platform_variable(self, slug: str, service: Field, name: str) -> Resolved:
         engine = engine_of(service)
         port = engine.port if engine else service.number("port")
         if name == "PORT" and port:
@@ -189,12 +190,12 @@ class Resolver:
             return Resolved(self._view.name, None)
         return _UNKNOWN
 
-    def _secret_names(self, layer: Node) -> frozenset[str]:
+    def _secret_names(self, layer: Field) -> frozenset[str]:
         if layer.keys not in self._secrets:
             self._secrets[layer.keys] = frozenset(layer.words("secrets", "keys") or ())
         return self._secrets[layer.keys]
 
-    def _unresolved(self, entry: Node, target: str, known: Iterable[str]) -> Resolved:
+    def _unresolved(self, entry: Field, target: str, known: Iterable[str]) -> Resolved:
         # The base alone is never deployed, and each environment may supply the target.
         if self._view.name is not None:
             hint = nearest(target, islice(known, 64)) if len(self.faults) < 20 else ""
@@ -202,7 +203,7 @@ class Resolver:
             self.faults.append(Fault("unresolved_reference", entry, message, "warning"))
         return _UNKNOWN
 
-    def _fault(self, code: str, entry: Node, message: str) -> Resolved:
+    def _fault(self, code: str, entry: Field, message: str) -> Resolved:
         self.faults.append(Fault(code, entry, message))
         return _UNKNOWN
 

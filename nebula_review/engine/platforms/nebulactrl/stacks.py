@@ -10,7 +10,7 @@ from nebula_review.engine.model.deployment import UNSEEN, Process, Service
 from nebula_review.engine.model.edits import Edit, Keys, Value
 from nebula_review.engine.model.findings import Need
 from nebula_review.engine.model.rollout import Rollout, Strategy
-from nebula_review.engine.parsers.toml.document import Document, Node
+from nebula_review.engine.parsers.toml.fields import Field
 from nebula_review.engine.parsers.toml.spans import dotted
 from nebula_review.engine.platforms.base import Platform
 from nebula_review.engine.platforms.nebulactrl.orchestrator import ORCHESTRATOR
@@ -27,25 +27,23 @@ class Stack(Record):
     editable: bool = False
 
 
-def read_stack(
-    workspace: Workspace, document: Document, node: Node, environment: str, values: Mapping[str, Resolved]
-) -> Stack:
+def read_stack(workspace: Workspace, field: Field, environment: str, values: Mapping[str, Resolved]) -> Stack:
     from nebula_review.engine.platforms.compose.reader import Reader  # few files have a stack
 
-    slug, inline, path = node.keys[-1], node.at("stack", "compose"), attachment(node, "stack", "compose_file")
-    text = node.text("stack", "compose") if inline else workspace.text(path)
+    slug, inline, path = field.keys[-1], field.at("stack", "compose"), attachment(field, "stack", "compose_file")
+    text = field.text("stack", "compose") if inline else workspace.text(path)
     if text is None:
         if path and not inline and path not in workspace.skipped:
             message = f"`{path}` is not among the files, so the stack `{slug}` was not reviewed. Add it."
-            where, keys = node.place("stack", "compose_file"), dotted((*node.keys, "stack", "compose_file"))
+            where, keys = field.place("stack", "compose_file"), dotted((*field.keys, "stack", "compose_file"))
             workspace.problems.append(Problem("attachment_missing", "note", message, where, keys))
-        return _unreviewed(node, "The stack's Compose text is not among the files.")
-    variables: dict[str, str | None] = dict.fromkeys(node.words("secrets", "keys") or ())
+        return _unreviewed(field, "The stack's Compose text is not among the files.")
+    variables: dict[str, str | None] = dict.fromkeys(field.words("secrets", "keys") or ())
     variables |= {name: None if UNSEEN in value.text else value.text for name, value in values.items()}
-    embedded = _Embedded(document, inline) if inline else None
+    embedded = _Embedded(inline, text) if inline else None
     try:
         platform = Reader(workspace).stack(
-            node.where.file if embedded else str(path),
+            field.where.file if embedded else str(path),
             text,
             variables=variables,
             environment=environment,
@@ -53,12 +51,12 @@ def read_stack(
         )
     except UnreadableError as error:
         workspace.problems.append(error.problem)
-        return _unreviewed(node, "The stack's Compose text could not be read.")
+        return _unreviewed(field, "The stack's Compose text could not be read.")
     # Compose sees equal text where a reference gives each environment its own.
     own = {workspace.vault.identity(value.text) for value in values.values() if value.sameness is None}
-    components = tuple(_component(node, service, own) for service in platform.environments[0].services)
+    components = tuple(_component(field, service, own) for service in platform.environments[0].services)
     if not components:
-        return _unreviewed(node, "The stack's Compose text declares no service.")
+        return _unreviewed(field, "The stack's Compose text declares no service.")
     workspace.problems += (problem for component in components for problem in _refusals(component))
     return Stack(components, platform, inline.keys if inline else str(path), embedded is None or embedded.is_verbatim)
 
@@ -94,20 +92,19 @@ def _strings(value: Value | None) -> Iterator[str]:
 class _Embedded:
     """Compose text in a TOML string."""
 
-    def __init__(self, document: Document, node: Node) -> None:
-        entry = document.spans.entries[node.keys]
-        written = document.spans.text[entry.value_start : entry.end]
-        self._where = node.where
-        self._first_line = node.where.line + written.startswith(("\n", "\r\n"), 3)
+    def __init__(self, field: Field, text: str) -> None:
+        written = field.value.document.text[field.value.start : field.value.end]
+        self._where = field.where
+        self._first_line = field.where.line + written.startswith(("\n", "\r\n"), 3)
         self.is_verbatim = written.startswith("'''") or (written.startswith('"""') and "\\" not in written)
-        self._keeps_lines = written.count("\n") - (self._first_line - node.where.line) == str(node.value).count("\n")
+        self._keeps_lines = written.count("\n") - (self._first_line - field.where.line) == text.count("\n")
 
     def locate(self, line: int, column: int) -> Location:
         return Location(self._where.file, self._first_line + line - 1, column) if self._keeps_lines else self._where
 
 
-def _unreviewed(node: Node, why: str) -> Stack:
-    return Stack((Service(node.keys[-1], node.where, (), {}, not_reviewed=Claim(why)),))
+def _unreviewed(field: Field, why: str) -> Stack:
+    return Stack((Service(field.keys[-1], field.where, (), {}, not_reviewed=Claim(why)),))
 
 
 def _refusals(component: Service) -> Iterator[Problem]:
@@ -131,11 +128,11 @@ def _refusals(component: Service) -> Iterator[Problem]:
             yield Problem("invalid_compose", "error", message, replicas.where or component.where)
 
 
-def _component(node: Node, service: Service, own_identities: set[str]) -> Service:
-    slug = node.keys[-1]
+def _component(field: Field, service: Service, own_identities: set[str]) -> Service:
+    slug = field.keys[-1]
     return service.replace(
         name=f"{slug}.{service.name}",
-        processes=tuple(_as_run(node, process) for process in service.processes),
+        processes=tuple(_as_run(field, process) for process in service.processes),
         variables={
             name: variable.replace(identity=None) if variable.identity in own_identities else variable
             for name, variable in service.variables.items()
@@ -144,13 +141,13 @@ def _component(node: Node, service: Service, own_identities: set[str]) -> Servic
     )
 
 
-def _as_run(node: Node, process: Process) -> Process:
+def _as_run(field: Field, process: Process) -> Process:
     """With what NebulaCtrl lays over the Compose file."""
     strategy = process.strategy
     if strategy.value is not Strategy.NONE:
         why = "it is part of a stack"
-        strategy = Fact(Strategy.STOP_FIRST, Origin.READ, "Strategy", node.place("stack"), "nebula.stacks", why)
+        strategy = Fact(Strategy.STOP_FIRST, Origin.READ, "Strategy", field.place("stack"), "nebula.stacks", why)
         if process.restart.origin is Origin.DEFAULT:
             process = process.replace(restart=default("always", "`restart`", "nebula.stacks", process.main.where))
-    waits_for = frozenset(f"{node.keys[-1]}.{name}" for name in process.waits_for)
+    waits_for = frozenset(f"{field.keys[-1]}.{name}" for name in process.waits_for)
     return process.replace(rollout=Rollout(ORCHESTRATOR, strategy), waits_for=waits_for)

@@ -8,7 +8,7 @@ from nebula_review.engine.base.text import nearest
 from nebula_review.engine.base.wording import named
 from nebula_review.engine.files.secrets import Vault
 from nebula_review.engine.model.edits import Keys
-from nebula_review.engine.parsers.toml.document import Node
+from nebula_review.engine.parsers.toml.fields import Field
 from nebula_review.engine.parsers.toml.spans import parse_dotted
 from nebula_review.engine.platforms.nebulactrl import SOURCES, schema
 from nebula_review.engine.platforms.nebulactrl.combinations import combination_faults
@@ -26,12 +26,12 @@ _REFUSED_TOKEN = (
 )
 
 
-def is_fragment(root: Node) -> bool:
+def is_fragment(root: Field) -> bool:
     return "schema" not in root.children
 
 
 class Validator:
-    def __init__(self, root: Node, vault: Vault) -> None:
+    def __init__(self, root: Field, vault: Vault) -> None:
         self._root = root
         self._vault = vault
         self._checked: set[int] = set()
@@ -59,7 +59,7 @@ class Validator:
                 "There is no `schema = 1`, so we reviewed this as part of a file. NebulaCtrl needs the whole file."
             )
             yield Fault("missing_required", root.replace(keys=("schema",)), message, "warning")
-        elif type(root.children["schema"].value) is int and root.number("schema") != 1:
+        elif type(root.children["schema"].data) is int and root.number("schema") != 1:
             message = "NebulaCtrl knows only `schema = 1`, so we reviewed the file as schema 1."
             yield Fault("schema_unsupported", root.children["schema"], message)
         yield from schema_faults(root, schema.ROOT, set())
@@ -68,15 +68,14 @@ class Validator:
             if unset := service.at("unset"):
                 yield Fault("unset_in_base", unset, "`unset` belongs in an environment's block, not in the base.")
 
-    def _token_faults(self, node: Node) -> Iterator[Fault]:
-        for child in node.children.values():
-            yield from self._token_faults(child)
-        text = " ".join(node.words() or ()) or node.text() or ""
-        if self._vault.mask(text) != text and re.search(_REFUSED_TOKEN, text):
-            message = "This holds a token or a private key. Rotate it, and name it in `secrets.keys` instead."
-            yield Fault("secret_in_file", node, message)
+    def _token_faults(self, root: Field) -> Iterator[Fault]:
+        for field in root.leaves():
+            text = field.text() or " ".join(field.words() or ())
+            if self._vault.mask(text) != text and re.search(_REFUSED_TOKEN, text):
+                message = "This holds a token or a private key. Rotate it, and name it in `secrets.keys` instead."
+                yield Fault("secret_in_file", field, message)
 
-    def _service_faults(self, slug: str, service: Node) -> Iterator[Fault]:
+    def _service_faults(self, slug: str, service: Field) -> Iterator[Fault]:
         if slug in schema.RESERVED_SLUGS:
             yield Fault(
                 "reserved_slug", service, f"`{slug}` is reserved for references, so a service cannot have that name."
@@ -90,15 +89,16 @@ class Validator:
         if not sources:
             message = f"`{slug}` has no `image`, `git`, `database`, `route` or `stack`, so its image is unknown."
             yield Fault("missing_source", service, message, "warning" if is_fragment(self._root) else "error")
-        for key, node in service.children.items():
+        for key, field in service.children.items():
             if sources == ["database"] and key in schema.DERIVED_FOR_DATABASES:
-                yield Fault("derived_field", node, f"NebulaCtrl derives `{key}` from the database's engine. Remove it.")
+                message = f"NebulaCtrl derives `{key}` from the database's engine. Remove it."
+                yield Fault("derived_field", field, message)
             elif len(sources) == 1 and sources[0] not in schema.KINDS_TAKING.get(key, SOURCES):
-                yield Fault("not_allowed_for_kind", node, f"A service with `{sources[0]}` does not take `{key}`.")
+                yield Fault("not_allowed_for_kind", field, f"A service with `{sources[0]}` does not take `{key}`.")
         yield from combination_faults(service)
 
 
-def _variable_faults(layer: Node) -> Iterator[Fault]:
+def _variable_faults(layer: Field) -> Iterator[Fault]:
     secrets = frozenset(layer.words("secrets", "keys") or ())
     in_service = layer.keys[-2:-1] == ("services",)
     for name, entry in layer.table("variables").items():
@@ -116,7 +116,7 @@ def _variable_faults(layer: Node) -> Iterator[Fault]:
             yield Fault("literal_secret", entry, message)
 
 
-def _override_faults(base: Node | None, override: Node) -> Iterator[Fault]:
+def _override_faults(base: Field | None, override: Field) -> Iterator[Fault]:
     if only_in := override.at("only_in"):
         yield Fault("invalid_value", only_in, "`only_in` belongs in the base, not in an environment's block.")
     paths = override.words("unset") or ()
@@ -162,7 +162,7 @@ def _dependency_faults(view: View) -> Iterator[Fault]:
             yield Fault("reference_cycle", view.services[loop[0]].children["depends_on"], message)
 
 
-def _hostname_faults(services: Mapping[str, Node]) -> Iterator[Fault]:
+def _hostname_faults(services: Mapping[str, Field]) -> Iterator[Fault]:
     owners: dict[str, str] = {}
     for slug, service in services.items():
         for host, domain in service.table("domains").items():

@@ -6,11 +6,12 @@ from nebula_review.engine.base.facts import read_at
 from nebula_review.engine.files.secrets import Vault, is_credential_name
 from nebula_review.engine.model.deployment import MASK, UNSEEN, Variable
 from nebula_review.engine.model.edits import Keys
-from nebula_review.engine.parsers.toml.document import Document, Node
+from nebula_review.engine.parsers.toml.fields import Field
+from nebula_review.engine.parsers.tree import Node
 from nebula_review.engine.platforms.nebulactrl.references import Resolved, literal_text, written_text
 
 
-def declared_variables(root: Node) -> Iterator[Node]:
+def declared_variables(root: Field) -> Iterator[Field]:
     """Every entry in the file, also one that each environment overrides."""
     for layer in (root, *root.tables("environments").values()):
         for owner in (layer, *layer.tables("services").values()):
@@ -20,13 +21,12 @@ def declared_variables(root: Node) -> Iterator[Node]:
 class VariableMasker:
     """A literal may be used as a secret elsewhere, so the vault learns every value before any is shown."""
 
-    def __init__(self, document: Document, vault: Vault, composed: Iterable[tuple[Keys, Resolved]]) -> None:
-        self._document = document
+    def __init__(self, root: Field, vault: Vault, composed: Iterable[tuple[Keys, Resolved]]) -> None:
         self._vault = vault
         self._made: dict[tuple[Keys, Resolved], Variable] = {}
         self._hidden: set[Keys] = set()
         self._literals: dict[Keys, str] = {}
-        entries = {entry.keys: entry for entry in declared_variables(document.root)}
+        self._entries = entries = {entry.keys: entry for entry in declared_variables(root)}
         for keys, entry in entries.items():
             if (text := literal_text(entry)) is not None:
                 self._literals[keys] = text
@@ -36,11 +36,11 @@ class VariableMasker:
         for keys in self._hidden:
             self._hide(entries[keys])
 
-    def _literal(self, entry: Node) -> Resolved:
+    def _literal(self, entry: Field) -> Resolved:
         text = self._literals[entry.keys]
         return Resolved(text, text, literals=frozenset([entry.keys]))
 
-    def variables(self, service: Node, values: Mapping[str, Resolved]) -> dict[str, Variable]:
+    def variables(self, service: Field, values: Mapping[str, Resolved]) -> dict[str, Variable]:
         """All of a service's, whatever their scope."""
         where = service.place("secrets", "keys")
         variables = {
@@ -51,15 +51,17 @@ class VariableMasker:
             name: self._variable(entry, values[name]) for name, entry in service.table("variables").items()
         }
 
-    def is_plain(self, entry: Node) -> bool:
-        """Whether the entry can be shown as it is written."""
-        written = written_text(entry)
-        text = str(written.value) if written else ""
-        if entry.keys in self._literals:
-            return entry.keys not in self._hidden and self._vault.mask(text) == text
-        return bool(written) and not is_credential_name(entry.keys[-1]) and self._vault.mask(text) == text
+    def secrets(self) -> set[Node]:
+        """The values that no edit may show."""
+        hidden = (entry.value for entry in self._entries.values() if not self._is_plain(entry))
+        return {node.get("value") or node for node in hidden}
 
-    def _learn(self, entry: Node, value: Resolved) -> None:
+    def _is_plain(self, entry: Field) -> bool:
+        written = written_text(entry)
+        is_secret = entry.keys in self._hidden if entry.keys in self._literals else is_credential_name(entry.keys[-1])
+        return written is not None and not is_secret and self._vault.mask(written.value) == written.value
+
+    def _learn(self, entry: Field, value: Resolved) -> None:
         shown = self._shown(entry, value)
         if shown.credential and UNSEEN not in value.text:
             self._hidden.update(
@@ -71,7 +73,7 @@ class VariableMasker:
     def _is_lost(self, literal: Keys, shown: str) -> bool:
         return self._vault.mask(self._literals[literal]) not in shown
 
-    def _variable(self, entry: Node, value: Resolved) -> Variable:
+    def _variable(self, entry: Field, value: Resolved) -> Variable:
         if (entry.keys, value) not in self._made:
             hidden = sorted((self._literals[keys] for keys in value.literals & self._hidden), key=len, reverse=True)
             text = value.text
@@ -85,15 +87,14 @@ class VariableMasker:
             )
         return self._made[entry.keys, value]
 
-    def _shown(self, entry: Node, value: Resolved) -> Variable:
+    def _shown(self, entry: Field, value: Resolved) -> Variable:
         name = "" if entry.flag("public") else entry.keys[-1]
         fact = read_at(value.text, f"`{self._vault.mask(entry.keys[-1])}`", entry.where)
         if value.text == UNSEEN:
             return Variable(fact.to(None), credential=is_credential_name(name))
         return self._vault.variable(name, fact)
 
-    def _hide(self, entry: Node) -> None:
+    def _hide(self, entry: Field) -> None:
         if written := written_text(entry):
-            span, text = self._document.spans.entries[written.keys], self._document.spans.text
-            quotes = 3 if text.startswith(('"""', "'''"), span.value_start) else 1
-            self._vault.hide(entry.where.file, span.value_start + quotes, span.end - quotes)
+            quotes = len(written.style)
+            self._vault.hide(entry.where.file, written.start + quotes, written.end - quotes)

@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nebula_review.engine.model.edits import Edit, spliced
-from nebula_review.engine.parsers.toml.editor import TomlEditor
+from nebula_review.engine.parsers.formats import Toml
 from tests.support.toml import leaves, merged_in, written
 
 
 def edited(text, **changes):
     edits = [Edit("f", tuple(path.split("__")), None, new) for path, new in changes.items()]
-    return spliced(text, TomlEditor(text).splices(edits))
+    return spliced(text, Toml().editor(text).splices(edits))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_any_edits_in_any_style_change_what_they_name_and_nothing_else(data, doc
     text = data.draw(written(document))
     paths = st.one_of(PATHS, st.sampled_from([*leaves(document), ("x",)]))
     changes = data.draw(st.dictionaries(paths, st.one_of(st.none(), VALUES), max_size=5))
-    splices = TomlEditor(text).splices([Edit("f", keys, None, new) for keys, new in changes.items()])
+    splices = Toml().editor(text).splices([Edit("f", keys, None, new) for keys, new in changes.items()])
     result = spliced(text, splices)
 
     for keys, new in changes.items():

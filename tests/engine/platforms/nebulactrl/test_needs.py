@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from nebula_review.engine.model.deployment import MASK
 from nebula_review.engine.model.edits import spliced
 from nebula_review.engine.model.findings import Need, Setting
-from nebula_review.engine.parsers.toml.editor import TomlEditor
+from nebula_review.engine.parsers.formats import Toml
 from tests.support.toml import merged_in, written
 
 WORKER = 'port = 80\nprocesses.worker.command = ["work"]\n'
@@ -33,6 +33,15 @@ def test_the_base_is_edited_only_if_all_that_inherit_it_have_the_need(read):
 def test_an_environment_with_its_own_value_does_not_hold_the_base_back(read):
     reading = read(WORKER + STAGING + "processes.worker.stop_grace_seconds = 5")
     assert edits(reading, GRACE) == {"processes.worker.stop_grace_seconds": 75}
+
+
+def test_a_singleton_in_the_base_leaves_the_replicas_of_an_environment_that_opts_out(read):
+    reading = read(WORKER + "processes.worker.scale.replicas = 3\n" + STAGING + "processes.worker.singleton = false")
+    assert edits(reading, Need(Setting.STOP_FIRST, True, "shop", "worker")) == {
+        "processes.worker.singleton": True,
+        "processes.worker.scale.replicas": 1,
+        "staging.processes.worker.scale.replicas": 3,
+    }
 
 
 def test_siblings_are_pinned_when_the_services_own_grace_changes(read):
@@ -154,7 +163,7 @@ def test_edits_meet_the_need_where_it_is_and_alter_nothing_else(read, data, need
     before = read("", start=data.draw(written(document)))
 
     found = before.platform.edits(need, frozenset(environments))
-    after = read("", start=spliced(before.text, TomlEditor(before.text).splices(found)))
+    after = read("", start=spliced(before.text, Toml().editor(before.text).splices(found)))
 
     assert after.codes == before.codes
     assert after.platform.edits(need, frozenset(environments)) == []
