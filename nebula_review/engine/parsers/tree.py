@@ -14,11 +14,13 @@ from nebula_review.engine.base.text import line_starts
 # From a line and column of the YAML text to the file that it is embedded in.
 Locate = Callable[[int, int], Location]
 
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+
 
 class Document:
     def __init__(self, file: str, text: str, locate: Locate | None = None) -> None:
         self.file = file
-        self.text = text = re.sub("\r(?!\n)", "\n", text)  # YAML takes a lone CR as a line break
+        self.text = text = re.sub("\r(?!\n)", "\n", text) if "\r" in text else text  # a lone CR ends a line in YAML
         self.locate = locate
         self.roots: list[Node] = []  # one for each `---` section that is not empty
         self.anchors: dict[str, list[Node]] = {}  # a name may be given again
@@ -75,7 +77,7 @@ class Scalar(Node):
 
     @property
     def is_null(self) -> bool:
-        return not self.style and self.value in ("", "~", "null", "Null", "NULL")
+        return not self.style and self.value in _NULLS
 
 
 class Sequence(Node):
@@ -112,21 +114,26 @@ def _content_of(node: Node) -> object:
     return node.tag, node.value, bool(node.style)  # quotes make `null` or `10` a string
 
 
+# These compare types, since `isinstance` takes six times as long to say no, and a review asks 300,000 times.
+
+
 def text_of(node: Node | None) -> str | None:
-    return node.value if isinstance(node, Scalar) and not node.is_null else None
+    return node.value if type(node) is Scalar and (node.style or node.value not in _NULLS) else None
 
 
 def items_of(node: Node | None) -> list[Node]:
-    return node.items if isinstance(node, Sequence) else []
+    return node.items if type(node) is Sequence else []
 
 
 def pairs_of(node: Node | None) -> dict[str, Pair]:
-    return node.pairs if isinstance(node, Mapping) else {}
+    return node.pairs if type(node) is Mapping else {}
 
 
 def dig(node: Node | None, *keys: str) -> Node | None:
     for key in keys:
-        node = node.get(key) if node else None
+        if type(node) is not Mapping or key not in node.pairs:
+            return None
+        node = node.pairs[key].value
     return node
 
 

@@ -25,14 +25,13 @@ _CAUSES = (
 
 def explained(document: Document, error: yaml.YAMLError) -> UnreadableError:
     text = document.text
-    shift = int(text.startswith(BOM))
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
-        # The reader counts bytes.
-        offset = shift + len(text[shift:].encode()[: getattr(error, "position", 0)].decode(errors="ignore"))
+        # The reader counts bytes, and was given one in place of a BOM.
+        offset = len(re.sub(f"^{BOM}", " ", text).encode()[: getattr(error, "position", 0)].decode(errors="ignore"))
         message = "This line holds a control character, which YAML forbids. Remove it."
         return UnreadableError("invalid_yaml", message, document.location(offset))
-    found = min(error.problem_mark.index + shift, len(text.rstrip()))
-    began = min(error.context_mark.index + shift, found) if error.context_mark else found
+    found = min(error.problem_mark.index, len(text.rstrip()))
+    began = min(error.context_mark.index, found) if error.context_mark else found
     # libyaml notices a stray character only once the next line makes no sense.
     for offset in (found, began, max(document.line_start(found) - 1, 0)):
         if cause := _cause(text[document.line_start(offset) :].partition("\n")[0]):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,14 +11,19 @@ from msgspec.structs import replace
 
 from nebula_review.engine.base.problems import Problem, UnreadableError
 from nebula_review.engine.base.text import BOM, misleading_character
-from nebula_review.engine.parsers.tree import Document, Mapping, Node, Pair, Scalar, Sequence
+from nebula_review.engine.parsers.tree import Document, Mapping, Node, Pair, Scalar, Sequence, items_of
 from nebula_review.engine.parsers.yaml import faults
 
 MAX_NODES = 200_000
 _CHARACTERS_PER_NODE = 32  # long text costs as much to repeat as many short ones
 # JSON escapes an emoji as two halves, which libyaml refuses. It gets a stand-in of the same length.
-_SURROGATE_PAIR = re.compile(r"(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}")
+_SURROGATE_PAIR = r"(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}"
 _STAND_IN = "\ufffd\ufffd"
+_COLLECTIONS: dict[type, type[Mapping | Sequence]] = {
+    yaml.MappingStartEvent: Mapping,
+    yaml.SequenceStartEvent: Sequence,
+}
+_ENDS = frozenset({yaml.MappingEndEvent, yaml.SequenceEndEvent})
 
 
 def build(document: Document) -> Document:
@@ -29,53 +34,66 @@ def build(document: Document) -> Document:
     return document
 
 
+def _events(text: str) -> Iterator[Any]:
+    """Their offsets are those of the text, since whatever libyaml cannot take gets a stand-in of the same length."""
+    if text.startswith(BOM):
+        text = "\n" + text[1:]
+    if text.lstrip().startswith(("{", "[")):
+        text = re.sub(_SURROGATE_PAIR, lambda _: json.dumps(_STAND_IN).strip('"'), text)
+    return iter(yaml.CSafeLoader(text).get_event, None)
+
+
 class _Builder:
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.shift = int(document.text.startswith(BOM))
-        text = document.text[self.shift :]
-        if text.lstrip().startswith(("{", "[")):
-            text = _SURROGATE_PAIR.sub(lambda _: json.dumps(_STAND_IN).strip('"'), text)
-        self.next_event: Callable[[], Any] = yaml.CSafeLoader(text).get_event
-        self.count = 0  # of nodes, with aliases expanded
-        self.deepest = 0
-        self.closed_at = 0  # the end of the last closing bracket
-        self.levels: dict[Node, int] = {}  # below each anchored collection
+        self.levels: dict[Node, int] = {}  # below each node that an alias repeats
 
     def build(self) -> None:
-        while event := self.next_event():
-            if type(event).__name__ == "DocumentStartEvent":
-                root = self._node(self.next_event(), 0)
-                if root and not (isinstance(root, Scalar) and root.is_null):
-                    self.document.roots.append(root)
-
-    def _node(self, event: Any, depth: int) -> Node | None:
-        """The node that starts with this event, or None where a collection ends."""
-        kind = type(event).__name__
-        start, end = event.start_mark.index + self.shift, event.end_mark.index + self.shift
+        """One loop with no call for a plain scalar, since a large file has 50,000 events."""
+        document = self.document
+        opened: list[tuple[Mapping | Sequence, list[Node], int]] = []  # each with its siblings, and the count before it
+        roots: list[Node] = []
+        children, count = roots, 0  # the count is of nodes, with aliases expanded
         node: Node
-        if kind == "ScalarEvent":
-            value = event.value
-            size = 1 + len(value) // _CHARACTERS_PER_NODE
-            node = Scalar(self.document, start, end, event.anchor, event.tag, size, None, value, event.style)
-            self.count += size
-            if node.style:
-                self._finish_styled(node)
-            if depth > self.deepest:
-                self.deepest = depth
-        elif kind in ("MappingEndEvent", "SequenceEndEvent"):
-            self.closed_at = end
-            return None
-        elif kind == "AliasEvent":
-            return self._alias(event.anchor, start, end, depth)
-        else:
-            node = (Mapping if kind == "MappingStartEvent" else Sequence)(
-                self.document, start, end, event.anchor, event.tag, flow=bool(event.flow_style)
-            )
-            self._fill(node, depth)
-        if node.anchor:
-            self.document.anchors.setdefault(node.anchor, []).append(node)
-        return node
+        for event in _events(document.text):
+            kind = type(event)
+            if kind is yaml.ScalarEvent:
+                value, style, start, end = event.value, event.style, event.start_mark.index, event.end_mark.index
+                size = 1 + len(value) // _CHARACTERS_PER_NODE
+                node = Scalar(document, start, end, event.anchor, event.tag, size, None, value, style)
+                count += size
+                if style:
+                    self._finish_styled(node)
+            elif kind in _COLLECTIONS:
+                start, end = event.start_mark.index, event.end_mark.index
+                collection = _COLLECTIONS[kind](document, start, end, event.anchor, event.tag)
+                collection.flow = bool(event.flow_style)
+                if len(opened) > faults.MAX_DEPTH or count >= MAX_NODES:
+                    raise self._over_limit(len(opened), start)
+                opened.append((collection, children, count))
+                children, count = [], count + 1
+                continue
+            elif kind in _ENDS:
+                node, siblings, before = opened.pop()
+                node.end = event.end_mark.index if node.flow else children[-1].end
+                node.size = count - before
+                if type(node) is Mapping:
+                    self._pair_up(node, children)
+                elif type(node) is Sequence:
+                    node.items = children
+                children = siblings
+            elif kind is yaml.AliasEvent:
+                children.append(alias := self._alias(event.anchor, event.start_mark.index, event.end_mark.index))
+                count, depth = count + alias.size, len(opened) + self._levels_below(alias)
+                if depth > faults.MAX_DEPTH or count > MAX_NODES:
+                    raise self._over_limit(depth, alias.start)
+                continue
+            else:
+                continue
+            children.append(node)
+            if node.anchor:
+                document.anchors.setdefault(node.anchor, []).append(node)
+        document.roots = [root for root in roots if not (isinstance(root, Scalar) and root.is_null)]
 
     def _finish_styled(self, node: Scalar) -> None:
         if node.style in "|>":
@@ -87,44 +105,27 @@ class _Builder:
             with suppress(ValueError):
                 node.value = json.loads(self.document.text[node.start : node.end])
 
-    def _fill(self, node: Mapping | Sequence, depth: int) -> None:
-        before, outer_deepest = self.count, self.deepest
-        self.count += 1
-        self.deepest = depth
-        self._check_limits(node.start)
-        children = []
-        while child := self._node(self.next_event(), depth + 1):
-            children.append(child)
-        node.end = max(self.closed_at, node.end) if node.flow else children[-1].end
-        node.size = self.count - before
-        if node.anchor:
-            self.levels[node] = self.deepest - depth
-        self.deepest = max(self.deepest, outer_deepest)
-        if isinstance(node, Sequence):
-            node.items = children
-        else:
-            self._pair_up(node, children)
-
     def _pair_up(self, node: Mapping, children: list[Node]) -> None:
-        for key, value in zip(children[::2], children[1::2], strict=True):
+        pairs, written, remaining = node.pairs, node.written, iter(children)
+        for key in remaining:
             if not isinstance(key, Scalar):
                 raise UnreadableError("invalid_yaml", faults.COLLECTION_AS_KEY, key.where)
-            name, pair = key.value, Pair(key, value)
-            node.written.append(pair)
+            name, pair = key.value, Pair(key, next(remaining))
+            written.append(pair)
             if name == "<<" and not key.style:
                 self._merge(node, pair)
                 continue
-            if name in node.pairs:
-                first = node.pairs[name].key.where.line
+            if name in pairs:
+                first = pairs[name].key.where.line
                 self._report("duplicate_key", f"This key is already set on line {first}. Keep one of the two.", key)
             if not name.isascii() and (character := misleading_character(name)):
                 self._report("typographic_character", f"This key holds {character}, so it is another key.", key)
-            node.pairs[name] = pair
+            pairs[name] = pair
         if node.merges:
             inherited: dict[str, Pair] = {}
             for merged in reversed(node.merges):
                 inherited |= merged.pairs
-            node.pairs = inherited | node.pairs
+            node.pairs = inherited | pairs
 
     def _merge(self, node: Mapping, pair: Pair) -> None:
         if node.merges:
@@ -134,23 +135,23 @@ class _Builder:
                 raise UnreadableError("invalid_yaml", "`<<` can merge only mappings, and no list.", pair.key.where)
             node.merges.append(merged)
 
-    def _alias(self, name: str, start: int, end: int, depth: int) -> Node:
+    def _alias(self, name: str, start: int, end: int) -> Node:
         if name not in self.document.anchors:
             raise UnreadableError("invalid_yaml", faults.UNKNOWN_ALIAS, self.document.location(start))
         original = self.document.anchors[name][-1]
-        self.count += original.size
-        self.deepest = max(self.deepest, depth + self.levels.get(original, 0))
-        self._check_limits(start)
         return replace(original, start=start, end=end, original=original)
 
-    def _check_limits(self, offset: int) -> None:
-        if self.deepest > faults.MAX_DEPTH:
-            message = faults.TOO_DEEP
-        elif self.count > MAX_NODES:
-            message = f"With its aliases expanded, the YAML is over the limit of {MAX_NODES:,} nodes."
-        else:
-            return
-        raise UnreadableError("limit_exceeded", message, self.document.location(offset))
+    def _levels_below(self, node: Node) -> int:
+        node = node.original or node
+        if node not in self.levels:
+            children = [pair.value for pair in node.written] if isinstance(node, Mapping) else items_of(node)
+            self.levels[node] = 1 + max(map(self._levels_below, children), default=-1)
+        return self.levels[node]
+
+    def _over_limit(self, depth: int, offset: int) -> UnreadableError:
+        too_many = f"With its aliases expanded, the YAML is over the limit of {MAX_NODES:,} nodes."
+        message = faults.TOO_DEEP if depth > faults.MAX_DEPTH else too_many
+        return UnreadableError("limit_exceeded", message, self.document.location(offset))
 
     def _report(self, code: str, message: str, node: Node) -> None:
         self.document.problems.append(Problem(code, "error", message, self.document.location(node.start)))

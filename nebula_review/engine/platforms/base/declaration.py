@@ -92,7 +92,7 @@ class Key(Record):
         return f"`{self.path[-1]}`"
 
     def path_for(self, process: str, variable: str = "") -> Keys:
-        return tuple({PROCESS: process, VARIABLE: variable}.get(key, key) for key in self.path)
+        return tuple([process if key == PROCESS else variable if key == VARIABLE else key for key in self.path])
 
     def written(self, value: Wanted) -> Value | None:
         """None where the key cannot hold the value."""

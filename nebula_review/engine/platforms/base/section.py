@@ -62,7 +62,7 @@ class Section(Record):
     def at(self, *keys: str) -> Self | None:
         """None where nothing or a null is written."""
         node = dig(self.node, *keys)
-        if node is None or (isinstance(node, Scalar) and node.is_null):
+        if node is None or (type(node) is Scalar and node.is_null):
             return None
         return self.replace(node=node, keys=self.keys + keys)
 

@@ -149,22 +149,36 @@ def with_ending_of(present: Value | None, command: Value) -> Value:
 
 
 def _is_met(need: Need, service: Service, process: Process, spec: ContainerSpec) -> bool:
-    variable = spec.variables.get(need.name) or service.variables.get(need.name)
-    health, hook = spec.health, spec.stop.hook
     if need.setting is Setting.START_TIME and isinstance(need.value, int):
-        return health.kills_after is None or health.kills_after.value >= need.value
-    facts: dict[Setting, Fact[object] | None] = {
-        Setting.GRACE: spec.stop.grace,
-        Setting.STOP_FIRST: process.strategy.to(process.strategy.value in (Strategy.STOP_FIRST, Strategy.NONE)),
-        Setting.REPLICAS: process.replicas,
-        Setting.STOP_SIGNAL: spec.stop.signal,
-        Setting.RESTART: process.restart,
-        Setting.VARIABLE: variable.value if variable else None,
-        Setting.HEALTH_CHECK: health.kind.to(health.command) if health.kind.value in ("command", "none") else None,
-        Setting.COMMAND: spec.command,
-        Setting.STOP_DELAY: hook.command.to(hook.seconds) if hook else None,
-        Setting.READINESS: health.kind.to(need.value) if health.holds_traffic else None,
-        Setting.CONCURRENCY: process.ticks.concurrency if process.ticks else None,
-    }
-    fact = facts.get(need.setting)
+        return spec.health.kills_after is None or spec.health.kills_after.value >= need.value
+    fact = _present(need, service, process, spec)
     return fact is not None and fact.certain and fact.value == need.value
+
+
+def _present(need: Need, service: Service, process: Process, spec: ContainerSpec) -> Fact[object] | None:
+    """The setting as it is now, in the need's terms."""
+    health, hook = spec.health, spec.stop.hook
+    match need.setting:
+        case Setting.GRACE:
+            return spec.stop.grace
+        case Setting.STOP_FIRST:
+            return process.strategy.to(process.strategy.value in (Strategy.STOP_FIRST, Strategy.NONE))
+        case Setting.REPLICAS:
+            return process.replicas
+        case Setting.STOP_SIGNAL:
+            return spec.stop.signal
+        case Setting.RESTART:
+            return process.restart
+        case Setting.VARIABLE if variable := spec.variables.get(need.name) or service.variables.get(need.name):
+            return variable.value
+        case Setting.HEALTH_CHECK if health.kind.value in ("command", "none"):
+            return health.kind.to(health.command)
+        case Setting.COMMAND:
+            return spec.command
+        case Setting.STOP_DELAY if hook:
+            return hook.command.to(hook.seconds)
+        case Setting.READINESS if health.holds_traffic:
+            return health.kind.to(need.value)
+        case Setting.CONCURRENCY if process.ticks:
+            return process.ticks.concurrency
+    return None
