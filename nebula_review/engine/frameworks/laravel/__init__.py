@@ -23,11 +23,11 @@ def is_deployed_like_laravel(context: ServiceContext) -> bool:
     """For an app whose code we lack. Other languages use names such as `CACHE_STORE` too."""
     commands = [spec.command.value for spec in context.service.containers if spec.command]
     words = [*chain(*commands, context.image.command.value or ())]
-    if any("artisan" in word for word in words):
+    if "artisan" in (line := " ".join(words)):
         return True
     if context.variables.keys().isdisjoint(_VARIABLES):
         return False
     languages = languages_in([*words, context.image.base.value or ""])
-    if "php" in languages or any("bootstrap/ssr/" in word for word in words):
+    if "php" in languages or "bootstrap/ssr/" in line:
         return True
     return not languages and not any(map(context.files.is_file, _FILES_OF_OTHERS))

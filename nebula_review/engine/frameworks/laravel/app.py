@@ -1,4 +1,4 @@
-"""One service's Laravel app, in one environment."""
+"""A Laravel app, with the variables and files that a service gives it."""
 
 import posixpath
 from collections import deque
@@ -99,14 +99,14 @@ def _folders(context: ServiceContext) -> Iterator[str]:
 
 
 def laravel_at(context: ServiceContext) -> Laravel:
-    """Environments that leave a service as it is share one reading of it."""
-    met: list[Laravel] = context.workspace.cached(("laravel", context.service.name), list)
-    for app in reversed(met):
-        if (app.context.variables, app.context.service, app.context.image) == (
-            context.variables,
-            context.service,
-            context.image,
-        ):
+    """Services that take their variables from the same lines, such as one ConfigMap's, share one reading."""
+    workspace, service, image = context.workspace, context.service, context.image
+    # An answer may be for one service alone.
+    owner = service.name if workspace.inputs.answers else None
+    met: list[tuple[object, Laravel]] = workspace.cached(("laravel", owner, *context.variables.items()), list)
+    files = (context.layers, image.app, image.workdir, service.build, service.mounts, service.sees_all_variables)
+    for other_files, app in met:
+        if other_files == files:
             return app
-    met.append(Laravel(context))
-    return met[-1]
+    met.append((files, app := Laravel(context)))
+    return app

@@ -36,6 +36,10 @@ def describe(context: ServiceContext) -> Framework | None:
         return None
     for gap in () if app.project.code.root is None else gaps_in(app, app.project.code.root):
         note_once(context, gap)
+    return context.workspace.cached(("laravel-description", app), lambda: _described(app))
+
+
+def _described(app: Laravel) -> Framework:
     backends = (
         stores.database(app),
         stores.queue(app, stores.default_connection(app)),

@@ -5,6 +5,7 @@ value inside an anchored node is edited in place; `scopes` works out who else wo
 """
 
 import re
+from bisect import bisect_right
 from collections import abc
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -27,6 +28,8 @@ from nebula_review.engine.parsers.yaml import blocks, parse, rendering
 from nebula_review.engine.parsers.yaml.overrides import Changes, Overrides, nested
 from nebula_review.engine.parsers.yaml.rendering import Content
 
+_NESTED_KEY = re.compile(r"^\w.*:\r?\n(?:[ \t]*(?:#.*)?\r?\n)*( +)\w", re.MULTILINE)
+
 
 class YamlEditor:
     def __init__(
@@ -41,10 +44,7 @@ class YamlEditor:
         self.named_lists = named_lists
         self.parts = parts(self.document) if parts else {}
         self.newline = newline_of(text)
-        self.step = self._indentation_step()
-        root = self.document.root
-        in_braces = isinstance(root, Mapping) and root.flow and not self.document.anchors
-        self.is_json = in_braces and all(pair.key.style == '"' for pair in pairs_of(root).values())
+        self.step, self.is_json = 2, False  # of the document that is being edited
 
     def splices(self, edits: abc.Sequence[Edit]) -> list[Splice]:
         overrides = Overrides(self.document, self.named_lists)
@@ -66,7 +66,17 @@ class YamlEditor:
             root = self.parts.get(name) if self.parts else self.document.root
             if not isinstance(root, Mapping) or not isinstance(own, Changes):
                 raise ValueError("Only a mapping that the file holds can be edited.")
+            self._adopt_style_of(root)
             yield from self._mapping(root, own, overrides)
+
+    def _adopt_style_of(self, part: Node) -> None:
+        """The documents of one file may come from different hands."""
+        roots = self.document.roots
+        root = roots[bisect_right(roots, part.start, key=lambda root: root.start) - 1]
+        nested_key = _NESTED_KEY.search(self.text, root.start, root.end)
+        self.step = len(nested_key[1]) if nested_key else 2
+        in_braces = isinstance(root, Mapping) and root.flow and not self.document.anchors
+        self.is_json = in_braces and all(pair.key.style == '"' for pair in pairs_of(root).values())
 
     def _mapping(self, node: Mapping, changes: Changes, overrides: Overrides) -> Iterator[Splice]:
         added: dict[str, Content] = {}
@@ -290,10 +300,6 @@ class YamlEditor:
     def _next_content(self, offset: int) -> int:
         content = re.compile(r"\S").search(self.text, self._line_end(offset))
         return content.start() if content else len(self.text)
-
-    def _indentation_step(self) -> int:
-        nested_key = re.search(r"^\w.*:\r?\n(?:[ \t]*(?:#.*)?\r?\n)*( +)\w", self.text, re.MULTILINE)
-        return len(nested_key[1]) if nested_key else 2
 
 
 def _holds(node: Node, value: object) -> bool:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from itertools import pairwise
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.inputs import Rendering
@@ -13,7 +14,7 @@ from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.tree import Document, Mapping, Scalar, dig, items_of, pairs_of, text_of
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.environments import files_by_environment
-from nebula_review.engine.platforms.kubernetes import RELEASE_QUESTION, is_source, resource_nodes
+from nebula_review.engine.platforms.kubernetes import RELEASE_QUESTION, is_source, resource_id, resource_nodes
 from nebula_review.engine.platforms.kubernetes.origins import BaseLocator, TemplateLocator
 from nebula_review.engine.platforms.kubernetes.variables import decoded
 
@@ -47,6 +48,17 @@ def documents_by_environment(checker: Checker) -> dict[str, list[Document]]:
             if not workspace.texts[file].strip():
                 workspace.note_unread(Location(file), "It is empty.", "Put its manifests back, or leave it out.")
     return documents
+
+
+def lines_by_resource(document: Document, workspace: Workspace) -> dict[tuple[str, str], range]:
+    """By file and id. Empty unless each resource is a document that the file's lines hold whole."""
+    is_as_written = document.locate is None and document.text == workspace.texts[document.file]
+    stands_alone = not document.anchors and "%TAG" not in document.text
+    if not (is_as_written and stands_alone and list(resource_nodes(document)) == document.roots):
+        return {}
+    starts = [*(root.where.line for root in document.roots), document.location(len(document.text)).line + 1]
+    lines = (range(start, end) for start, end in pairwise(starts))
+    return {(document.file, resource_id(root)): own for root, own in zip(document.roots, lines, strict=True)}
 
 
 def _rendered(checker: Checker, rendering: Rendering, environment: str) -> Document:

@@ -46,7 +46,9 @@ class Kubernetes(TablePlatform):
         environments: tuple[Environment, ...],
         written: Mapping[tuple[str, str], Written],
         renderings: Mapping[str, Rendering],
+        lines: Mapping[tuple[str, str], range],
     ) -> None:
+        self._lines = lines
         sections: dict[Target, dict[Level, list[Section]]] = {}
         self._probes: dict[Target, KillingProbe] = {}
         for names, own in written.items():
@@ -96,6 +98,9 @@ class Kubernetes(TablePlatform):
             case Setting.START_TIME, int(seconds):
                 return joined(*(self._start_time(target, seconds) for target in targets))
         return super().edits_for(need, targets) if targets else []
+
+    def lines_around(self, edit: Edit) -> range | None:
+        return self._lines.get((edit.file, edit.keys[0]))
 
     def advice(self, remedy: Remedy, environment: str) -> tuple[Advice, ...]:
         needs = remedy.needs

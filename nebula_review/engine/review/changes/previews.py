@@ -6,28 +6,26 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import accumulate
 
-from nebula_review.engine import platforms
 from nebula_review.engine.model.edits import Edit, Splice, in_order, spliced
 from nebula_review.engine.model.findings import Advice
+from nebula_review.engine.platforms.base import Platform
 from nebula_review.engine.review.changes.applying import by_file
 from nebula_review.engine.review.changes.diffs import CONTEXT_LINES, hunks, lines_of
 from nebula_review.engine.review.schema import Hunk
 
 
 class Previews:
-    """Each file is parsed once, and each diff looks only at the lines around it."""
+    """Only the documents that are edited get parsed, each once, and each diff looks only at the lines around it."""
 
-    def __init__(self, platform_id: str, sources: Mapping[str, str]) -> None:
+    def __init__(self, platform: Platform, sources: Mapping[str, str]) -> None:
+        self._platform = platform
         self._sources = sources
-        self._format = cache(lambda file: platforms.format_of(platform_id, file, sources[file]))
-        self._editor = cache(lambda file: self._format(file).editor(sources[file]))
+        self._format = cache(lambda file: platform.declaration.format_of(file, sources[file]))
+        self._editor = cache(lambda file, start, end: self._format(file).editor(sources[file][start:end]))
         self._line_starts = cache(lambda file: [0, *accumulate(map(len, lines_of(sources[file])))])
 
     def of_edits(self, edits: Sequence[Edit]) -> list[Hunk]:
-        files = by_file(edits).items()
-        return [
-            hunk for file, file_edits in files for hunk in self._hunks(file, self._editor(file).splices(file_edits))
-        ]
+        return [hunk for file, own in by_file(edits).items() for hunk in self._hunks(file, self._splices(file, own))]
 
     def setting(self, edit: Edit) -> str:
         """As short as is still clear: `replicas = 1`, but `pre_deploy.command = [...]`."""
@@ -51,6 +49,16 @@ class Previews:
         return (
             self._hunks(where.file, [Splice(start + splice.start, start + splice.end, splice.text)]) if splice else []
         )
+
+    def _splices(self, file: str, edits: Sequence[Edit]) -> list[Splice]:
+        documents = {self._platform.lines_around(edit) for edit in edits}
+        lines, starts = documents.pop(), self._line_starts(file)
+        if documents or lines is None:
+            start, end = 0, starts[-1]
+        else:
+            start, end = starts[lines.start - 1], starts[min(lines.stop, len(starts)) - 1]
+        splices = self._editor(file, start, end).splices(edits)
+        return [Splice(start + splice.start, start + splice.end, splice.text) for splice in splices]
 
     def _hunks(self, file: str, splices: Sequence[Splice]) -> list[Hunk]:
         text, starts = self._sources[file], self._line_starts(file)

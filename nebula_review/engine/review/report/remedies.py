@@ -32,7 +32,7 @@ def change_rows(
         (merged.finding.remedy, row) for merged, row in zip(found, rows, strict=True) if merged.finding.remedy
     ]
     requests = [ChangeRequest(remedy, frozenset(row["environments"])) for remedy, row in repairable]
-    previews, harm = Previews(model.platform.id, model.sources), HarmCheck(model, analyses)
+    previews, harm = Previews(model.platform, model.sources), HarmCheck(model, analyses)
     return [
         _change(f"c{number}", repairable, planned, previews, harm, model.redaction)
         for number, planned in enumerate(plan(model.platform, requests), 1)
@@ -40,13 +40,15 @@ def change_rows(
 
 
 def advice_rows(model: Model, found: Sequence[MergedFinding], rows: Sequence[FindingRow]) -> list[AdviceRow]:
+    if model.platform is None:
+        return []
     ids: dict[Advice, str] = {}
     for merged, row in zip(found, rows, strict=True):
         remedy, own = merged.finding.remedy, merged.finding.advice
-        if remedy and model.platform and not row["changes"]:
+        if remedy and not row["changes"]:
             own = (*model.platform.advice(remedy, merged.environments[0]), *own)
         row["advice"] = [ids.setdefault(advice, f"a{len(ids) + 1}") for advice in own]
-    previews = Previews(model.platform.id if model.platform else "", model.sources)
+    previews = Previews(model.platform, model.sources)
     return [
         {
             "id": advice_id,

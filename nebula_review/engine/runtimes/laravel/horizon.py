@@ -60,7 +60,7 @@ class _Supervisor:
 def horizon(artisan: Artisan) -> Program:
     app = artisan.app
     environment = _environment(artisan)
-    block = _block(app, environment)
+    block = _block(app, environment, artisan.launch.context.environment.name)
     supervisors = list(_supervisors(app, block)) if block else []
     timeouts = [_timeout(app, supervisor) for supervisor in supervisors]
     held = [_intake(app, *pair) for pair in zip(supervisors, timeouts, strict=True)]
@@ -103,17 +103,16 @@ def _environment(artisan: Artisan) -> Value:
     return artisan.app.config.get("app", "env") if own.data is None else own
 
 
-def _block(app: Laravel, environment: Value) -> Value | None:
-    """The first block whose name matches the environment. None if we are sure that none does."""
+def _block(app: Laravel, environment: Value, guess: str) -> Value | None:
+    """The first block whose name matches the environment, or else `guess`. None if we are sure that none does."""
     blocks = app.config.get("horizon", "environments")
     if not app.config.sees("horizon"):
         return blocks.at("production")
     if not isinstance(blocks.data, Table):
         return Value(where=blocks.where)
     if environment.text is None:
-        name = app.context.environment.name
-        likely = next((block for key, block in blocks.data.items() if matches(str(key), name)), None)
-        return likely.replace(doubt=f"Horizon's environment is `{name}`.") if likely else Value(where=blocks.where)
+        likely = next((block for key, block in blocks.data.items() if matches(str(key), guess)), None)
+        return likely.replace(doubt=f"Horizon's environment is `{guess}`.") if likely else Value(where=blocks.where)
     found = (block for name, block in blocks.data.items() if matches(str(name), environment.text))
     return next(found, Value(where=blocks.where) if blocks.data.open or environment.doubt else None)
 

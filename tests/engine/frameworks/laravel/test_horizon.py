@@ -1,7 +1,7 @@
 import pytest
 
 from nebula_review.engine.base.facts import Origin
-from tests.support.engine import alarms, findings, review
+from tests.support.engine import alarms, findings, read, review
 from tests.support.laravel import config, deployment, job, program, questions
 
 DEFAULTS = "['main' => ['connection' => 'redis', 'queue' => ['a', 'b'], 'timeout' => 60]]"
@@ -66,6 +66,15 @@ def test_supervisors_that_outlast_one_retry_after_get_one_finding():
     blocks = "['production' => ['main' => ['timeout' => 120], 'slow' => ['connection' => 'redis', 'timeout' => 900]]]"
     (finding,) = findings(review(horizon(blocks)), "redelivery-too-early")
     assert "may run 900 s" in finding["message"]
+
+
+def test_each_environment_gets_its_own_block_though_they_share_their_files():
+    blocks = "['staging' => ['main' => ['timeout' => 20]], 'production' => ['main' => ['timeout' => 80]]]"
+    tree = horizon(blocks, "'env' => Stage::name()")
+    tree["services.toml"] += "\n[environments.production]\n[environments.staging]\n"
+    workers = [workload for workload in read(tree).workloads if workload.name == "worker"]
+    longest = {own.environment.name: own.programs[0].program.work.longest.value for own in workers}
+    assert longest == {"production": 80, "staging": 20}
 
 
 def test_an_environment_that_we_cannot_see_is_taken_for_the_one_under_review():

@@ -46,6 +46,20 @@ def test_edits_in_many_documents_keep_every_other_byte():
     assert alarms(engine.check(with_changes(given, report))) == []
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_the_diff_of_a_change_is_what_it_does_to_documents_in_different_styles(ending):
+    narrow, wide = text_of(*MANY[:2]), yaml.dump(MANY[2], indent=4, sort_keys=False)
+    twice = text_of(deployment("beat", BEAT, replicas=3))
+    text = "---\n".join((f"\ufeff{narrow}", wide, twice, json.dumps(MANY[3], indent=2))).replace("\n", ending)
+    given = inputs({"app.yaml": text.encode()})
+    report = engine.check(given)
+    assert {change["service"] for change in report["changes"]} == {"web", "worker", "beat"}
+    for change in report["changes"]:
+        patched = with_changes(given, report, [change]).configs[0].data.decode()
+        assert change["diff"] == engine.hunks("app.yaml", text, patched)
+    assert json.loads(fixed(given).decode().rpartition("---")[2])["spec"]["strategy"] == {"type": "Recreate"}
+
+
 def test_a_change_is_not_applied_in_a_file_that_has_lost_its_workload():
     report = engine.check(manifests(deployment("worker", WORKER)))
     other = text_of(deployment("other", WORKER, grace=75)).encode()
