@@ -4,7 +4,7 @@ from nebula_review.cli.console import parser_for
 from nebula_review.cli.inputs import add_input_arguments, load
 from nebula_review.cli.previous import add_release_arguments, with_previous
 from nebula_review.cli.progress import progress
-from nebula_review.cli.reporting import add_report_arguments, print_report, review, unreadable
+from nebula_review.cli.reporting import add_report_arguments, print_report, review, short_report_will_do, unreadable
 from nebula_review.engine import UnreadableError
 
 _EXIT_STATUS = "Exit status: 0 clean, 1 at or above --fail-on or incomplete, 2 unreadable input or bad usage."
@@ -22,6 +22,6 @@ def main(argv: list[str]) -> int:
             loaded = with_previous(loaded, options)
     except UnreadableError as error:
         return print_report(unreadable(error), options)
-    report, sources = review(loaded.inputs)
+    report, sources = review(loaded.inputs, is_short=short_report_will_do(options, loaded.team.waivers))
     loaded.say_what_was_used(sources)
     return print_report(report, options, loaded.team.waivers, sources)

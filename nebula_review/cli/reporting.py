@@ -30,7 +30,7 @@ from nebula_review.engine import (
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="text", help="(default: text)")
     parser.add_argument(
-        "-v", "--verbose", action="store_true", help="also print the notes, questions and what was not checked"
+        "-v", "--verbose", action="store_true", help="also print notes, questions, gaps and every alarm in full"
     )
     add_fail_on_argument(parser)
     parser.add_argument(
@@ -46,12 +46,12 @@ def add_fail_on_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fail-on", choices=FAIL_ON, default="error", help="exit 1 on this or worse (default: error)")
 
 
-def review(inputs: Inputs) -> tuple[Report, Mapping[str, str]]:
+def review(inputs: Inputs, *, is_short: bool = False) -> tuple[Report, Mapping[str, str]]:
     """The report, and the masked text of each file that was read."""
     with progress("Reading the files"):
         model = rendering.read(inputs)
     with progress(f"Reviewing {counted(len(model.workloads), 'process')}"):
-        report = engine.report_on(model)
+        report = engine.short_report(model) if is_short else engine.report_on(model)
     services = {row["service"] for row in report["verdicts"]} | {row["service"] for row in report["not_reviewed"]}
     if strays := [name for name in inputs.apps if name and services and name not in services]:
         raise UsageError(f"--app names the service {strays[0]!r}, which the config does not have.")
@@ -70,11 +70,19 @@ def print_report(
 ) -> int:
     """Prints it as `add_report_arguments` asked, and returns the exit status. `sources` are masked texts."""
     report = with_waivers(report, waivers)
-    # A note or a gap that can fail the command must not hide behind a count.
-    verbose = options.verbose or options.fail_on in ("note", "unverified")
-    screen = terminal().replace(verbose=verbose)
+    screen = terminal().replace(verbose=_is_verbose(options))
     sys.stdout.writelines(render_in_pieces(report, options.format, sources, screen, options.baseline))
     return exit_status(report, options.fail_on, options.baseline)
+
+
+def short_report_will_do(options: argparse.Namespace, waivers: Sequence[WaiverTerms]) -> bool:
+    """Waivers and a baseline decide which alarms are printed in full, so they need the remedies of all."""
+    return options.format == "text" and not (_is_verbose(options) or waivers or options.baseline.findings)
+
+
+def _is_verbose(options: argparse.Namespace) -> bool:
+    """A note or a gap that can fail the command must not hide behind a count."""
+    return bool(options.verbose or options.fail_on in ("note", "unverified"))
 
 
 def with_waivers(report: Report, waivers: Sequence[WaiverTerms]) -> Report:

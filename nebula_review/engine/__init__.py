@@ -63,7 +63,8 @@ from nebula_review.engine.review.masked_edits import files_needed
 from nebula_review.engine.review.model import Model
 from nebula_review.engine.review.reading import precheck, read
 from nebula_review.engine.review.redaction import mask_again, mask_command
-from nebula_review.engine.review.report.conclusion import RULES_VERSION, conclude
+from nebula_review.engine.review.report.conclusion import conclude, report_on
+from nebula_review.engine.review.report.draft import RULES_VERSION, short_report
 from nebula_review.engine.review.report.summary import summarise
 from nebula_review.engine.review.schema import (
     AdviceRow,
@@ -135,7 +136,3 @@ else:
 
 def check(inputs: Inputs) -> Report:
     return report_on(read(inputs))
-
-
-def report_on(model: Model) -> Report:
-    return conclude(model, [analyse(model, index) for index in range(len(model.workloads))])

@@ -21,6 +21,11 @@ stop_grace_seconds = 30  # the default
 CLOCK = '\n[services.shop.processes.clock]\ncommand = ["php", "artisan", "schedule:work"]\nsingleton = true\n'
 
 
+def shops(count):
+    service = SHORT_GRACE.removeprefix("schema = 1\n")
+    return "schema = 1\n" + "".join(service.replace("shop", f"shop{number}") for number in range(count))
+
+
 class Run(NamedTuple):
     status: int
     out: str

@@ -13,7 +13,8 @@ _BEFORE_UNIT, _GLUE = re.compile(r"(?<=\d) (?=(?:s|min|h)\b)"), "\xa0"
 class Terminal(Record):
     width: int = 100
     colour: bool = False
-    verbose: bool = True  # without it, a report only counts its notes, gaps and questions
+    # Without it, a report counts its notes, gaps and questions, and only lists repeated alarms.
+    verbose: bool = True
 
 
 PLAIN = Terminal()

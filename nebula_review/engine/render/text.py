@@ -1,6 +1,6 @@
 """The report for a terminal: the answer, the table and the alarms. The rest is counted, unless it is verbose."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
 
@@ -22,6 +22,7 @@ from nebula_review.engine.render.tables import (
     verdict_tables,
     we_assumed,
 )
+from nebula_review.engine.review.report.findings import repeated_alarms
 from nebula_review.engine.review.schema import AdviceRow, ChangeRow, FindingRow, Hunk, ProblemRow, QuestionRow, Report
 from nebula_review.engine.review.teamfile import TEAM_FILE_NAME, wanted_changes
 
@@ -64,6 +65,9 @@ class _Writer:
         self._shows_gaps = self._verbose or report["summary"]["status"] == "unverified"
         self._problems = [row for row in report["problems"] if self._is_shown(row) or row["incomplete"]]
         self._findings = [row for row in report["findings"] if self._is_shown(row)]
+        # What is new comes before what the baseline has.
+        open_findings = sorted((row for row in self._findings if "waiver" not in row), key=self._baseline.has_finding)
+        self._repeated = {} if self._verbose else {row["id"]: row for row in repeated_alarms(open_findings)}
         self._changes = {change["id"]: change for change in report["changes"]}
         self._advice = {advice["id"]: advice for advice in report["advice"]}
         self._printed: set[str] = set()  # ids of changes and advice
@@ -90,7 +94,9 @@ class _Writer:
         if self._findings:
             page.heading("Findings")
         for finding in self._findings:
-            self._finding(finding)
+            if finding["id"] not in self._repeated:
+                self._finding(finding)
+        self._repeats()
         if self._shows_gaps:
             self._gaps()
         self._challenges()
@@ -177,6 +183,20 @@ class _Writer:
         if labels and self._verbose:
             page.paragraph(f"Sources: {'; '.join(dict.fromkeys(labels[:3]))}", 2, "dim")
         self._remedies(finding)
+
+    def _repeats(self) -> None:
+        page = self._page
+        groups: defaultdict[tuple[str, str], list[FindingRow]] = defaultdict(list)
+        for finding in self._repeated.values():
+            groups[finding["severity"], finding["rule"]].append(finding)
+        for (severity, rule), findings in groups.items():
+            self._title(severity, rule, f"{len(findings)} more", known=False)
+            for finding in findings:
+                subject = subject_in_environments(self._report, finding)
+                known = " (in the baseline)" if self._baseline.has_finding(finding) else ""
+                page.paragraph(
+                    f"{subject}{known}: {finding['headline']} ({finding['file']}:{finding['line']})", 4, lead="  "
+                )
 
     def _remedies(self, finding: FindingRow) -> None:
         keys = [*finding["changes"], *finding["advice"]]
@@ -270,23 +290,33 @@ class _Writer:
         asked = {gap["question"] for gap in report["gaps"]}
         questions = sum(question["id"] not in asked for question in self._open_questions())
         parts = (
+            len(self._repeated) and f"{counted(len(self._repeated), 'more alarm')} in full",
             notes and counted(notes, "note"),
             not self._shows_gaps and report["gaps"] and "what was not checked",
             questions and counted(questions, "question"),
         )
         return [] if self._verbose else [str(part) for part in parts if part]
 
+    def _what_fix_does(self) -> dict[str, object]:
+        if self._repeated:  # a short report lacks their changes, so it cannot count them
+            has_changes = any(finding["changes"] for finding in self._findings if "waiver" not in finding)
+            return {"nebula-review fix …": has_changes and "makes the changes that are safe; --diff shows them first"}
+        changes = wanted_changes(self._report)
+        safe = sum(change["safe"] for change in changes)
+        others = len(changes) - safe
+        return {
+            "nebula-review fix …": safe and f"makes {counted(safe, 'safe change')}",
+            "nebula-review fix … --all": others and f"makes {counted(others, 'change')} that you should confirm first",
+        }
+
     def _next_steps(self) -> None:
         report, page = self._report, self._page
         page.gap()
         page.paragraph(f"{tally(report, self._baseline)}.", style="bold")
-        changes = wanted_changes(report)
-        safe = sum(change["safe"] for change in changes)
-        others, left_out = len(changes) - safe, self._left_out()
+        left_out = self._left_out()
         steps = {
             "--verbose": left_out and f"also shows {listed(left_out)}",
-            "nebula-review fix …": safe and f"makes {counted(safe, 'safe change')}",
-            "nebula-review fix … --all": others and f"makes {counted(others, 'change')} that you should confirm first",
+            **self._what_fix_does(),
             "nebula-review explain RULE": self._findings and "explains a rule, with its sources",
             "--since REF": "release" not in report and "checks new migrations against the running release",
             "--format markdown": self._verbose and "gives the reasoning for each process",

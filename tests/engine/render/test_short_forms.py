@@ -4,15 +4,12 @@ from datetime import date
 
 from nebula_review import engine
 from nebula_review.engine import Baseline, WaiverTerms, render_in_pieces, render_report
-from tests.support.cli import SHORT_GRACE
+from tests.support.cli import SHORT_GRACE, shops
 from tests.support.engine import review
-
-SERVICE = SHORT_GRACE.removeprefix("schema = 1\n")
 
 
 def test_a_comment_fits_one_screen_however_large_the_config():
-    config = "schema = 1\n" + "".join(SERVICE.replace("shop", f"shop{number}") for number in range(40))
-    lines = render_report(review(config), "comment").splitlines()
+    lines = render_report(review(shops(40)), "comment").splitlines()
     assert len(lines) < 15
     assert [line[:11] for line in lines if line.startswith("- ")][:6] == ["- **Error**"] * 6
     assert re.search(r"(?m)^- And \d+ more\.\n\nIn all: 40 errors", "\n".join(lines))
@@ -43,7 +40,7 @@ def test_code_quality_fingerprints_differ_and_survive_moved_lines():
     def fingerprints(config):
         return [issue["fingerprint"] for issue in json.loads(render_report(review(config), "gitlab"))]
 
-    config = SHORT_GRACE + "prot = 1\n" + SERVICE.replace("shop", "blog")
+    config = SHORT_GRACE + "prot = 1\n" + SHORT_GRACE.removeprefix("schema = 1\n").replace("shop", "blog")
     assert fingerprints(config) == fingerprints("\n\n" + config)
     assert len(set(fingerprints(config))) == len(fingerprints(config)) > 2
 

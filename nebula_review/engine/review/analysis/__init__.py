@@ -9,7 +9,7 @@ from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.stopping import Stop
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.review.analysis.process_gaps import process_gaps
-from nebula_review.engine.review.analysis.rationale import explain
+from nebula_review.engine.review.analysis.rationale import claims_about, explain, questioned_facts, rationale_of
 from nebula_review.engine.review.analysis.verdicts import verdict, worst_stop
 from nebula_review.engine.review.model import Model
 from nebula_review.engine.review.schema import Rationale, Verdict
@@ -31,16 +31,21 @@ def judge(model: Model, workload: Workload) -> tuple[Stop, Results]:
     return stop, process_rule.run(OneProcess(workload, stop, siblings, model.policy))
 
 
-def analyse(model: Model, index: int) -> Analysis:
+def analyse(model: Model, index: int, *, is_short: bool = False) -> Analysis:
+    """With `is_short`, its rationale is empty."""
     workload = model.workloads[index]
     stop, results = judge(model, workload)
     findings = uncovered(results.findings)
-    rationale, claims = explain(workload, stop, [finding for _, finding in findings])
-    process = workload.process
-    facts = [fact for claim in claims for fact in claim.facts] + [process.restart]
-    if process.replicas.origin is not Origin.ASSUMED or _may_need_to_run_alone(workload):
-        facts.append(process.replicas)
-    row, asked = verdict(workload, stop), [fact for fact in facts if fact.question]
+    own = [finding for _, finding in findings]
+    claims = claims_about(workload, stop, own)
+    asked, process = questioned_facts(claims), workload.process
+    if process.restart.question:
+        asked.append(process.restart)
+    if process.replicas.question and (
+        process.replicas.origin is not Origin.ASSUMED or _may_need_to_run_alone(workload)
+    ):
+        asked.append(process.replicas)
+    row, rationale = verdict(workload, stop), rationale_of("") if is_short else explain(workload, stop, own, claims)
     return Analysis(row, findings, rationale, asked, [*results.gaps, *process_gaps(workload, row, asked)])
 
 

@@ -1,12 +1,12 @@
 """Why a process gets its verdict, also when nothing is wrong: claims, each with its facts and sources."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 from nebula_review.engine.base.facts import Claim, Fact, Origin, cites, in_seconds
 from nebula_review.engine.base.wording import seconds, sentence
 from nebula_review.engine.model.deployment import Kind
-from nebula_review.engine.model.findings import Finding, Setting
+from nebula_review.engine.model.findings import Finding, Need, Setting
 from nebula_review.engine.model.programs import FOREVER, Backend, Fate, Limit, Program, Response, Role, Work
 from nebula_review.engine.model.rollout import Failure, Strategy
 from nebula_review.engine.model.stopping import Outcome, Stop
@@ -27,50 +27,66 @@ _RESPONSES = {
     Response.IGNORES: "runs on until it is killed",
     Response.DIES: "has no handler, and dies at once",
 }
+_OF_THE_STOP = (Setting.GRACE, Setting.STOP_SIGNAL, Setting.SIGNAL_MAIN_ONLY, Setting.COMMAND, Setting.DRAIN_OPTION)
+
+Sections = dict[str, list[Claim]]  # by title
 
 
-Explained = tuple[Rationale, list[Claim]]
-
-
-def explain(workload: Workload, stop: Stop, findings: Sequence[Finding]) -> Explained:
+def claims_about(workload: Workload, stop: Stop, findings: Sequence[Finding]) -> Sections:
     programs = [placed.program for placed in workload.programs]
-    needs = [need for finding in findings if finding.remedy for need in finding.remedy.needs]
-    new_grace = max((n.value for n in needs if n.setting is Setting.GRACE and isinstance(n.value, int)), default=None)
-    worst = worst_outcome(stop)
-    changes_stop = any(
-        need.setting
-        in (Setting.GRACE, Setting.STOP_SIGNAL, Setting.SIGNAL_MAIN_ONLY, Setting.COMMAND, Setting.DRAIN_OPTION)
-        for need in needs
-    )
-    ending = stop_clause(worst, workload) if worst else ""
-    return _explained(
-        "; ".join(filter(None, (_SUMMARIES[recommended(workload)], ending))),
-        list(_bars(workload, stop, new_grace)),
+    new_grace = _new_grace(findings)
+    changes_stop = any(need.setting in _OF_THE_STOP for need in _needs(findings))
+    return _sections(
         {
             "Overlap": _overlap(workload, programs),
             "How it stops": _stopping(workload, stop),
-            "The numbers": (claim for outcome in stop.outcomes for claim in _numbers(workload, outcome)),
+            "The numbers": [claim for outcome in stop.outcomes for claim in _numbers(workload, outcome)],
             "When it helps": _when_it_helps(workload, new_grace is not None) if changes_stop else (),
             "What it costs": _costs(workload, programs, new_grace),
             "Alternatives": _alternatives(workload, programs),
-        },
+        }
     )
 
 
-def explain_shared(workloads: Sequence[Workload], findings: Sequence[Finding]) -> Explained:
+def shared_claims(workloads: Sequence[Workload], findings: Sequence[Finding]) -> Sections:
     """What holds for a whole service: what its containers do as they start, and where its locks are kept."""
     steps = [step for workload in workloads for step in workload.container.start_up if step.migration or step.erases]
     stores = [step.migration.lock_store for step in steps if step.migration and step.migration.lock_store]
-    return _explained(
-        sentence(findings[0].headline).removesuffix("."),
-        [],
+    return _sections(
         {
             "Findings": (Claim(finding.message, finding.citations, finding.facts) for finding in findings),
             "At start": (*(step.overlap for step in steps), *map(_lock_claim, stores)),
             "What it costs": (claim for step in steps for claim in step.costs),
             "Alternatives": (claim for step in steps for claim in step.alternatives),
-        },
+        }
     )
+
+
+def questioned_facts(sections: Sections) -> list[Fact[object]]:
+    return [fact for claims in sections.values() for claim in claims for fact in claim.facts if fact.question]
+
+
+def explain(workload: Workload, stop: Stop, findings: Sequence[Finding], sections: Sections) -> Rationale:
+    worst = worst_outcome(stop)
+    summary = "; ".join(filter(None, (_SUMMARIES[recommended(workload)], worst and stop_clause(worst, workload))))
+    return rationale_of(summary, _bars(workload, stop, _new_grace(findings)), sections)
+
+
+def rationale_of(summary: str, bars: Iterable[Bar] = (), sections: Mapping[str, list[Claim]] = {}) -> Rationale:
+    return {
+        "summary": summary,
+        "bars": list(bars),
+        "sections": [{"title": title, "claims": list(map(claim_row, claims))} for title, claims in sections.items()],
+    }
+
+
+def _needs(findings: Sequence[Finding]) -> list[Need]:
+    return [need for finding in findings if finding.remedy for need in finding.remedy.needs]
+
+
+def _new_grace(findings: Sequence[Finding]) -> int | None:
+    graces = [need.value for need in _needs(findings) if need.setting is Setting.GRACE and isinstance(need.value, int)]
+    return max(graces) if graces else None
 
 
 def _lock_claim(store: Backend) -> Claim:
@@ -78,14 +94,17 @@ def _lock_claim(store: Backend) -> Claim:
     return Claim(text, (), (store.driver,))
 
 
-def _explained(summary: str, bars: list[Bar], parts: dict[str, Iterable[Claim]]) -> Explained:
-    rationale: Rationale = {"summary": summary, "bars": bars, "sections": []}
-    made: list[Claim] = []
+def _sections(parts: dict[str, Iterable[Claim]]) -> Sections:
+    """Without repeated claims, or sections that have none."""
+    sections: Sections = {}
     for title, claims in parts.items():
-        if distinct := {claim.text: claim for claim in claims if claim.text}.values():
-            rationale["sections"].append({"title": title, "claims": list(map(claim_row, distinct))})
-            made += distinct
-    return rationale, made
+        distinct = {}
+        for claim in claims:
+            if claim.text:
+                distinct[claim.text] = claim
+        if distinct:
+            sections[title] = list(distinct.values())
+    return sections
 
 
 def _overlap(workload: Workload, programs: Sequence[Program]) -> Iterator[Claim]:

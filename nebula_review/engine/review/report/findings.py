@@ -1,6 +1,7 @@
 """Every finding, once, with the environments that it holds in."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from nebula_review.engine.base.inputs import SEVERITIES
 from nebula_review.engine.base.records import Record
@@ -11,6 +12,8 @@ from nebula_review.engine.review.rows import cited, fact_row
 from nebula_review.engine.review.schema import FindingRow
 from nebula_review.engine.rules import OneEnvironment, Results, all_rules, environment_rule, uncovered, with_policy
 from nebula_review.engine.rules.release import OneRelease, release_rule
+
+ALARMS_IN_FULL = 10  # for each rule
 
 
 class MergedFinding(Record):
@@ -51,6 +54,18 @@ def merged_findings(model: Model, results: Mapping[str, Results]) -> list[Merged
             environments.append(environment)
     ordered = sorted(merged.values(), key=lambda found: (SEVERITIES.index(found.finding.severity), found.finding.where))
     return [found.replace(id=f"f{number}") for number, found in enumerate(ordered, 1)]
+
+
+def repeated_alarms(findings: Iterable[FindingRow]) -> list[FindingRow]:
+    """Those past the first few of their rule. The short text gives each of them one line."""
+    seen: Counter[str] = Counter()
+    repeated = []
+    for finding in findings:
+        if finding["severity"] != "note":
+            seen[finding["rule"]] += 1
+            if seen[finding["rule"]] > ALARMS_IN_FULL:
+                repeated.append(finding)
+    return repeated
 
 
 def finding_row(found: MergedFinding) -> FindingRow:

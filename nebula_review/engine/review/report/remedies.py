@@ -1,8 +1,7 @@
 """Changes and advice as rows, linked both ways with their findings."""
 
-import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.edits import Edit
@@ -12,7 +11,6 @@ from nebula_review.engine.review.changes.harm import HarmCheck
 from nebula_review.engine.review.changes.planning import ChangeRequest, PlannedChange, plan
 from nebula_review.engine.review.changes.previews import Previews
 from nebula_review.engine.review.model import Model
-from nebula_review.engine.review.redaction import Redaction
 from nebula_review.engine.review.report.findings import MergedFinding
 from nebula_review.engine.review.schema import AdviceRow, ChangeRow, EditRow, FindingRow
 
@@ -24,8 +22,13 @@ class Change(Record):
 
 
 def change_rows(
-    model: Model, analyses: Sequence[Analysis | None], found: Sequence[MergedFinding], rows: Sequence[FindingRow]
+    model: Model,
+    analyses: Sequence[Analysis | None],
+    found: Sequence[MergedFinding],
+    rows: Sequence[FindingRow],
+    wanted: Set[str],
 ) -> list[Change]:
+    """Those of the findings with the `wanted` ids. All findings get their changes' ids, which do not depend on that."""
     if model.platform is None:
         return []
     repairable = [
@@ -33,13 +36,20 @@ def change_rows(
     ]
     requests = [ChangeRequest(remedy, frozenset(row["environments"])) for remedy, row in repairable]
     previews, harm = Previews(model.platform, model.sources), HarmCheck(model, analyses)
-    return [
-        _change(f"c{number}", repairable, planned, previews, harm, model.redaction)
-        for number, planned in enumerate(plan(model.platform, requests), 1)
-    ]
+    changes = []
+    for number, planned in enumerate(plan(model.platform, requests), 1):
+        own = [repairable[index][1] for index in planned.requests]
+        for row in own:
+            row["changes"].append(f"c{number}")
+        if any(row["id"] in wanted for row in own):
+            changes.append(_change(f"c{number}", repairable, planned, previews, harm))
+    return changes
 
 
-def advice_rows(model: Model, found: Sequence[MergedFinding], rows: Sequence[FindingRow]) -> list[AdviceRow]:
+def advice_rows(
+    model: Model, found: Sequence[MergedFinding], rows: Sequence[FindingRow], wanted: Set[str]
+) -> list[AdviceRow]:
+    """As `change_rows`, which must have run."""
     if model.platform is None:
         return []
     ids: dict[Advice, str] = {}
@@ -48,6 +58,7 @@ def advice_rows(model: Model, found: Sequence[MergedFinding], rows: Sequence[Fin
         if remedy and not row["changes"]:
             own = (*model.platform.advice(remedy, merged.environments[0]), *own)
         row["advice"] = [ids.setdefault(advice, f"a{len(ids) + 1}") for advice in own]
+    needed = {advice_id for row in rows if row["id"] in wanted for advice_id in row["advice"]}
     previews = Previews(model.platform, model.sources)
     return [
         {
@@ -59,6 +70,7 @@ def advice_rows(model: Model, found: Sequence[MergedFinding], rows: Sequence[Fin
             "diff": previews.of_advice(advice),
         }
         for advice, advice_id in ids.items()
+        if advice_id in needed
     ]
 
 
@@ -68,18 +80,14 @@ def _change(
     planned: PlannedChange,
     previews: Previews,
     harm: HarmCheck,
-    redaction: Redaction,
 ) -> Change:
     members, edits = [repairable[index] for index in planned.requests], planned.edits
     remedy, lead = members[0]
     rows = [row for _, row in members]
-    for row in rows:
-        row["changes"].append(change_id)
     needs = [(need, row["environments"]) for member, row in members for need in member.needs]
     conditions = [*(member.condition for member, _ in members), *(edit.condition for edit in edits)]
     conditions += harm.conditions(needs)
     condition = " ".join(dict.fromkeys(filter(None, conditions))) or None
-    edit_rows = [_edit_row(edit) for edit in edits]
     reason = remedy.reason
     if others := list(dict.fromkeys(member.title for member, _ in members if member.title != remedy.title)):
         reason += f" It needs these changes too, and includes them: {'; '.join(others)}."
@@ -89,7 +97,7 @@ def _change(
         reason += " Anything that would inherit the new value keeps its current one."
     row_of_change: ChangeRow = {
         "id": change_id,
-        "digest": _digest(redaction.applied_to(edit_rows), redaction.applied_to(rows), condition),
+        "digest": "",  # `conclude` fills it in
         "title": remedy.title,
         "reason": reason,
         "safe": condition is None,
@@ -99,7 +107,7 @@ def _change(
         "process": lead["process"],
         "environments": list(dict.fromkeys(name for row in rows for name in row["environments"])),
         "findings": [row["id"] for row in rows],
-        "edits": edit_rows,
+        "edits": [_edit_row(edit) for edit in edits],
         "diff": previews.of_edits(edits),
     }
     settings = {repairable[index][1]["id"]: list(map(previews.setting, own)) for index, own in planned.requests.items()}
@@ -109,14 +117,3 @@ def _change(
 def _edit_row(edit: Edit) -> EditRow:
     path = ".".join(json.dumps(key, ensure_ascii=False) if "." in key else key for key in edit.keys)
     return {"file": edit.file, "path": path, "keys": list(edit.keys), "old": edit.old, "new": edit.new}
-
-
-def _digest(edits: Sequence[EditRow], findings: Sequence[FindingRow], condition: str | None) -> str:
-    """No line, id or wording is in it, so an approval outlives a new comment but not a new `--timeout`.
-
-    The rows must be masked, or a viewer could test guesses at a hidden argument against the digest.
-    """
-    what = sorted(json.dumps([edit["file"], edit["keys"], edit["old"], edit["new"]]) for edit in edits)
-    why = sorted({(row["rule"], *(fact["value"] for fact in row["facts"])) for row in findings})
-    where = sorted({name for row in findings for name in row["environments"]})
-    return hashlib.sha256(json.dumps([what, why, where, condition is None]).encode()).hexdigest()

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 
-from nebula_review.engine.model.deployment import Environment
 from nebula_review.engine.model.findings import Need, Setting
 from nebula_review.engine.model.programs import Schedule, Task
 from nebula_review.engine.model.rollout import Failure, Orchestrator, Order, Strategy
@@ -17,7 +16,6 @@ from nebula_review.engine.review.report.remedies import Change
 from nebula_review.engine.review.schema import (
     LaneChange,
     LaneRow,
-    NotReviewed,
     RolloutRow,
     ScheduleRow,
     SharingRow,
@@ -25,15 +23,6 @@ from nebula_review.engine.review.schema import (
     TaskRow,
     Verdict,
 )
-
-
-def not_reviewed(environments: Sequence[Environment]) -> list[NotReviewed]:
-    return [
-        {"environment": environment.name, "service": service.name, "why": service.not_reviewed.text}
-        for environment in environments
-        for service in environment.services
-        if service.not_reviewed
-    ]
 
 
 def schedules(model: Model) -> list[ScheduleRow]:

@@ -8,7 +8,7 @@ from nebula_review.engine.base.facts import Fact
 from nebula_review.engine.base.wording import sentence
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.review.analysis import Analysis
-from nebula_review.engine.review.analysis.rationale import explain_shared
+from nebula_review.engine.review.analysis.rationale import questioned_facts, rationale_of, shared_claims
 from nebula_review.engine.review.analysis.verdicts import verdict
 from nebula_review.engine.review.model import Model
 from nebula_review.engine.review.report.findings import MergedFinding
@@ -45,7 +45,7 @@ class VerdictTable:
 
     def _add_process(self, workload: Workload, result: Analysis | None) -> None:
         row = result.verdict.copy() if result else verdict(workload, None)
-        rationale: Rationale = result.rationale if result else {"summary": row["why"], "bars": [], "sections": []}
+        rationale = result.rationale if result else rationale_of(row["why"])
         self.verdicts.append(self._joined(row, workload.name, rationale))
 
     def _add_shared(self, workloads: Sequence[Workload]) -> None:
@@ -53,8 +53,9 @@ class VerdictTable:
         findings = [merged.finding for merged, _ in self._at.get((environment, service.name, None), ())]
         if not findings:
             return
-        rationale, claims = explain_shared(workloads, findings)
-        self.asked += ((service.name, fact) for claim in claims for fact in claim.facts if fact.question)
+        claims = shared_claims(workloads, findings)
+        rationale = rationale_of(sentence(findings[0].headline).removesuffix("."), sections=claims)
+        self.asked += ((service.name, fact) for fact in questioned_facts(claims))
         row: Row = {
             "environment": environment,
             "service": service.name,
