@@ -13,6 +13,7 @@ from nebula_review.projects.intake.contents import Contents, UploadError
 from nebula_review.projects.intake.survey import Survey, survey
 from nebula_review.projects.intake.upload import Upload
 from nebula_review.projects.models import Project, Revision, StoredCode
+from nebula_review.projects.models.program import programs_for
 
 
 class GitSource(NamedTuple):
@@ -34,13 +35,23 @@ def examine(
     kept = storage.contents_of(over)._replace(pasted=over.pasted, left_out=over.left_out) if over else Contents()
     if kept.configs and not kept.configs[0].data:
         kept = Contents()  # `admin reset-key` has emptied those files
+    answers = saved_answers(project) if project else []
+    programs = [row.declaration() for row in programs_for(project)]
+    saves_model = not _may_have_a_base(project, release)
     try:
-        found = sandbox.run(survey, sent, kept, saved_answers(project) if project else [], wants_services, release)
+        found = sandbox.run(survey, sent, kept, answers, wants_services, release, programs, saves_model)
     except sandbox.SandboxError as error:
         raise UploadError(f"These files could not be read. {error}") from None
     if isinstance(found, UploadError):
         raise found
     return _with_code_of(over if kept.configs else None, found) if found.is_partial else found
+
+
+def _may_have_a_base(project: Project | None, release: SentRelease | None) -> bool:
+    """A review that compares two releases reads both together, so it has no use for a model of one."""
+    if release and release.previous_name:
+        return True
+    return project is not None and project.revisions.filter(code__isnull=False).exists()
 
 
 def _with_code_of(earlier: Revision | None, found: Survey) -> Survey:

@@ -10,7 +10,7 @@ from nebula_review.projects import audit, storage
 from nebula_review.projects.intake.survey import Survey
 from nebula_review.projects.models import Project, Revision
 from nebula_review.projects.revisions import GitSource, as_stored, next_number, saved_answers
-from nebula_review.reviews.models import Review
+from nebula_review.reviews.models import Review, StoredModel
 from nebula_review.reviews.pipeline import start_review
 
 
@@ -46,6 +46,8 @@ def add_revision(
     )
     storage.store_files(revision, found.contents)
     review = start_review(revision)
+    if found.model:
+        StoredModel.objects.create(review=review, pickled=found.model)
     text = f"{'pushed' if origin == Revision.Origin.PUSH else 'uploaded'} {revision}"
     url = review.get_absolute_url()
     audit.record(project, by, "revision.created", text, url=url, revision=revision.number, commit=revision.commit)

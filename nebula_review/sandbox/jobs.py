@@ -38,9 +38,12 @@ class Patched(NamedTuple):
     report: Report  # of the files after the changes
 
 
-def read(key: UUID, inputs: Inputs, gaps: Sequence[Gap] = (), finish_up_to: int = 0) -> Reading:
-    """`gaps` are those that only the service knows of. Up to `finish_up_to` processes, it also makes the report."""
-    model = rendering.read(inputs)
+def read(key: UUID, inputs: Inputs, gaps: Sequence[Gap] = (), finish_up_to: int = 0, saved: bytes = b"") -> Reading:
+    """`gaps` are those that only the service knows of. Up to `finish_up_to` processes, it also makes the report.
+
+    `saved` is from `save_model`, for the same files. They are read again only if another input has changed since.
+    """
+    model = _saved_model(saved, inputs) or rendering.read(inputs)
     if model.platform:
         model = model.replace(gaps=(*model.gaps, *gaps))
     names = [
@@ -51,6 +54,10 @@ def read(key: UUID, inputs: Inputs, gaps: Sequence[Gap] = (), finish_up_to: int 
     if len(names) <= finish_up_to:
         return reading._replace(report=storable_json(engine.report_on(model)))
     return reading._replace(model=_pack(_hold(key, model)))
+
+
+def save_model(inputs: Inputs, model: Model) -> bytes:
+    return _pack((_comparable(inputs), model))
 
 
 def analyse(key: UUID, pickled: bytes | None, indexes: range) -> list[Result] | None:
@@ -95,6 +102,18 @@ def differs_only_by(
         data == expected[path] or engine.same_settings(platform, path, data, expected[path])
         for path, data in after.items()
     )
+
+
+def _saved_model(saved: bytes, inputs: Inputs) -> Model | None:
+    if not saved:
+        return None
+    earlier_inputs, model = _unpack(saved)
+    return model.replace(policy=inputs.policy) if earlier_inputs == _comparable(inputs) else None
+
+
+def _comparable(inputs: Inputs) -> dict[str, object]:
+    """Without the app's files, and without the policy, which reading only passes on."""
+    return {name: value for name, value in inputs._asdict().items() if name not in ("tree", "policy")}
 
 
 def _analyse_one(model: Model, index: int) -> Result:

@@ -11,16 +11,19 @@ from kombu.exceptions import OperationalError
 from nebula_review import engine
 from nebula_review.core.lifecycle import drain
 from nebula_review.engine.base.inputs import ConfigFile, Inputs
+from nebula_review.projects.intake.upload import Upload
 from nebula_review.projects.lifecycle import delete_project
+from nebula_review.projects.revisions import examine
 from nebula_review.reviews import leases, pipeline, tasks
-from nebula_review.reviews.inputs import review_with_changes
+from nebula_review.reviews.inputs import inputs_of, review_with_changes
 from nebula_review.reviews.models import ProcessResult, Review, Step, StoredModel, StoredReport
 from nebula_review.reviews.pipeline import steps
 from nebula_review.reviews.policy import change_policy
+from nebula_review.reviews.revisions import add_revision
 from nebula_review.sandbox import jobs, parent
 from tests.support import faulty_jobs
 from tests.support.cases import CASES
-from tests.support.web import EXAMPLE_SERVICE, committing, many_services
+from tests.support.web import EXAMPLE_SERVICE, LARAVEL_APP, committing, many_services, parts, zipped
 
 
 class Broker(list):
@@ -104,6 +107,38 @@ def test_a_second_attempt_takes_separate_steps(cast, broker):
     assert review.steps.get().kind == "analyse"
     broker.drain()
     assert fresh(review).report == report_of(EXAMPLE_SERVICE)
+
+
+@pytest.mark.parametrize("files", [LARAVEL_APP, {"app.zip": zipped(LARAVEL_APP)}], ids=["folder", "zip"])
+@pytest.mark.parametrize("limit", [1000, 0], ids=["one step", "fanned out"])
+def test_an_app_is_read_once_and_gets_the_report_that_its_stored_files_give(cast, monkeypatch, files, limit):
+    monkeypatch.setattr(steps, "PROCESSES_IN_ONE_STEP", limit)
+    monkeypatch.setattr(jobs, "read", faulty_jobs.read_no_files)
+    change_policy(cast.project, cast.admin, {"grace_margin": 40})
+    cast.project.programs.create(command="acme *", role="worker", stop_signals=["SIGTERM"], by=cast.admin.email)
+    sent = {f"shop/{path}": data for path, data in files.items()} if len(files) > 1 else files
+    cast.client(cast.author).post("/upload/", parts(sent) | {"project": "shop"})
+    review = Review.objects.get()
+    assert review.report == json.loads(json.dumps(engine.check(inputs_of(review))))
+    assert review.revision.masked().keys() == {"services.toml", *review.report["app_files"]}
+    assert not StoredModel.objects.exists()
+
+
+def test_an_answer_given_during_an_upload_counts_in_its_review(cast):
+    found = examine(Upload(archives={"app.zip": zipped(LARAVEL_APP)}), cast.project)
+    assert found.model
+    cast.project.answers.create(question="late", value=1, by=cast.admin.email)
+    with committing():
+        review = add_revision(cast.project, found, cast.author)
+    assert [answer["question"] for answer in fresh(review).report["answers"]] == ["late"]
+
+
+def test_the_model_of_an_upload_is_not_loaded_under_other_rules(cast, broker, monkeypatch):
+    review = cast.upload(LARAVEL_APP, configs={"services.toml": None})
+    assert StoredModel.objects.update(pickled=b"of classes that have since moved")
+    monkeypatch.setattr(engine, "RULES_VERSION", "next")
+    broker.deliver()
+    assert fresh(review).state == "complete"
 
 
 def test_a_worker_takes_the_next_step_without_a_message(cast, broker, fanned_out, monkeypatch):
@@ -300,7 +335,6 @@ def test_a_review_keeps_the_policy_that_it_began_under(cast, broker):
 
 def test_a_project_may_be_deleted_in_mid_review(cast, broker, monkeypatch):
     cast.upload()
-    inputs_of = steps.inputs_of
     monkeypatch.setattr(
         steps, "inputs_of", lambda review: (inputs_of(review), delete_project(cast.project, cast.admin))[0]
     )

@@ -3,12 +3,17 @@
 import os
 from unittest import mock
 
-from nebula_review import engine
+from nebula_review import engine, rendering
 from nebula_review.sandbox import jobs
 
 
 def crash(*_):
     os.abort()
+
+
+def read_no_files(*arguments):
+    with mock.patch.object(rendering, "read", crash):
+        return jobs.read(*arguments)
 
 
 def read_with_a_faulty_worker(*arguments):

@@ -6,7 +6,7 @@ import tarfile
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
@@ -73,13 +73,14 @@ class Archive(ABC):
 
 
 class _Zip(Archive):
-    """An entry is inflated only when a reader asks for it."""
+    """An entry is inflated only when a reader asks for it, and then only once."""
 
     def _entries(self) -> Iterator[tuple[str, Opener]]:
         try:
             archive = ZipFile(self._stream)
         except _DAMAGE:
             raise UploadError(f"{self.name} is not a zip, or is cut short.") from None
+        read = cache(partial(self._read, archive))
         for entry in archive.infolist():
             is_folder = entry.filename.endswith(("/", "\\"))
             if is_folder or is_left_out(entry.filename):
@@ -93,7 +94,7 @@ class _Zip(Archive):
             if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
                 path = clean_path(entry.filename)
                 raise UploadError(f"{path} in {self.name} uses a compression that we cannot read. Use deflate.")
-            yield entry.filename, partial(self._read, archive, entry)
+            yield entry.filename, partial(read, entry)
 
     def _read(self, archive: ZipFile, entry: ZipInfo) -> bytes:
         try:

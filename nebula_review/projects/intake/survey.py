@@ -6,12 +6,13 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from nebula_review import engine, rendering
-from nebula_review.engine import TEAM_FILE_NAME, Answer, Inputs, UnreadableError, read_team_file
+from nebula_review.engine import TEAM_FILE_NAME, Answer, Declaration, Inputs, Model, UnreadableError, read_team_file
 from nebula_review.projects.intake.code import Code, CodeState, SentRelease, changed_code_in, code_in, unpack
 from nebula_review.projects.intake.contents import Contents, UploadError, read_and_keep
 from nebula_review.projects.intake.paths import clean_path
 from nebula_review.projects.intake.tree import is_partial
 from nebula_review.projects.intake.upload import Upload, arrange
+from nebula_review.sandbox.jobs import save_model
 from nebula_review.sandbox.storable import storable
 
 
@@ -25,6 +26,7 @@ class Survey(NamedTuple):
     is_partial: bool = False  # `code` is only the files that were sent, and not a whole app
     previous: Code = Code(CodeState.NONE)
     previous_name: str = ""
+    model: bytes = b""  # if the files had to be read and the caller set `saves_model`; it spares the review that work
 
 
 def survey(
@@ -33,14 +35,17 @@ def survey(
     answers: Sequence[Answer],
     wants_services: bool = False,
     release: SentRelease | None = None,
+    programs: Sequence[Declaration] = (),
+    saves_model: bool = False,
 ) -> Survey | UploadError:
     """`Contents` need no arranging. An UploadError is returned, since an exception cannot leave the sandbox."""
     try:
         with ExitStack() as stack:
             if isinstance(sent, Contents):
-                return _with_release(_survey(sent.inputs(answers), wants_services), release)
+                inputs = sent.inputs(answers)._replace(programs=programs)
+                return _with_release(_survey(inputs, wants_services, saves_model), release)
             arranged = arrange(sent, earlier, stack)
-            found = _survey(arranged.inputs._replace(answers=answers), wants_services)
+            found = _survey(arranged.inputs._replace(answers=answers, programs=programs), wants_services, saves_model)
             found = found._replace(contents=arranged.account_for(found.contents))
             if is_partial(arranged.folders):
                 return found._replace(code=changed_code_in(arranged.inputs.tree), is_partial=True)
@@ -59,35 +64,40 @@ def _with_release(found: Survey, release: SentRelease | None) -> Survey:
     return found._replace(previous=unpack("previous", release.previous, release.folders))
 
 
-def _survey(inputs: Inputs, wants_services: bool) -> Survey:
+def _survey(inputs: Inputs, wants_services: bool, saves_model: bool) -> Survey:
     team_path = posixpath.join(posixpath.dirname(inputs.configs[0].name), TEAM_FILE_NAME)
     team_data = inputs.tree.read(team_path)
     # Its policy is for `check`. Here the project's counts, or an author could lower the bar for their own revision.
     team = read_team_file(team_path, team_data or b"")
     inputs = inputs._replace(answers=[*inputs.answers, *team.answers])
     has_app_files = bool({*inputs.tree.paths()} - {team_path, *(config.name for config in inputs.configs)})
-    if has_app_files or wants_services or rendering.needs_rendering(inputs):
-        services, folders, app_files = _read(inputs)
+    is_rendered = rendering.needs_rendering(inputs)
+    if has_app_files or wants_services or is_rendered:
+        # The review renders a chart again, to try each change on it.
+        saves_model &= not is_rendered
+        model, app_files = read_and_keep(inputs, with_renderings=True, for_report=saves_model)
+        services, folders = _services(inputs, model), engine.app_folders(model)
+        saved = save_model(inputs, model) if saves_model else b""
     # With no files to choose among, the long part of reading can wait for a worker.
     elif problem := engine.precheck(inputs):
         raise UploadError.of(problem)
     else:
-        services, folders, app_files = [], [], {}
+        services, folders, app_files, saved = [], [], {}, b""
     team_files = {} if team_data is None else {team_path: team_data}
     # Putting a file under its archive's name, or beside the config, has made its path longer.
     for path in (*app_files, *team_files, *(config.name for config in inputs.configs)):
         clean_path(path)
     contents = Contents(inputs.configs, app_files, team_files, inputs.apps, inputs.whole_apps)
     answers = [Answer(*storable(answer)) for answer in team.answers]
-    return Survey(contents, services, answers, [storable(waiver._asdict()) for waiver in team.waivers], folders)
+    waivers = [storable(waiver._asdict()) for waiver in team.waivers]
+    return Survey(contents, services, answers, waivers, folders, model=saved)
 
 
-def _read(inputs: Inputs) -> tuple[list[str], list[str], dict[str, bytes]]:
-    model, app_files = read_and_keep(inputs, with_renderings=True, for_report=False)
+def _services(inputs: Inputs, model: Model) -> list[str]:
+    """Those that have a process. Raises UploadError if the model cannot be reviewed."""
     if model.platform is None:
         raise UploadError.of(model.problems[0])
     declared = {service.name for environment in model.platform.environments for service in environment.services}
     if strays := inputs.apps.keys() - declared - {None}:
         raise UploadError(f"The config has no service {strays.pop()}, so it cannot have an app folder.")
-    services = list(dict.fromkeys(workload.service.name for workload in model.workloads))
-    return services, engine.app_folders(model), app_files
+    return list(dict.fromkeys(workload.service.name for workload in model.workloads))

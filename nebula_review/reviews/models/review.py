@@ -123,7 +123,10 @@ class Step(Job):
 
 
 class StoredModel(models.Model):
-    """The engine's model, from reading until the conclusion. Encrypting it proves that the pickle is ours."""
+    """The engine's model, from reading until the conclusion. Encrypting it proves that the pickle is ours.
+
+    Before the first step, it is what `jobs.save_model` made of the upload.
+    """
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, help_text="What a child that holds it knows it by.")
     review = models.OneToOneField(Review, models.CASCADE, related_name="+")

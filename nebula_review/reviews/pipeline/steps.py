@@ -66,8 +66,11 @@ def _read(step: Step) -> Step | None:
     key = uuid4()
     inputs = inputs_of(step.review)
     gaps = gaps_of_base(step.review, inputs.configs[0].name)
-    # A second attempt takes separate steps, which each have their own limits, and where one process can fail alone.
-    reading = sandbox.run(jobs.read, key, inputs, gaps, PROCESSES_IN_ONE_STEP if step.attempts == 1 else 0)
+    if step.attempts == 1:
+        reading = sandbox.run(jobs.read, key, inputs, gaps, PROCESSES_IN_ONE_STEP, _model_of_upload(step.review))
+    else:
+        # Separate steps each have their own limits, and there one process can fail alone.
+        reading = sandbox.run(jobs.read, key, inputs, gaps)
     names = reading.processes
     with transaction.atomic():
         review = _finish(step, step.review.project)
@@ -75,6 +78,7 @@ def _read(step: Step) -> Step | None:
         review.analysed = len(names) if reading.report else 0
         review.save(update_fields=["rules_version", "processes", "analysed"])
         storage.store_masked(step.review.revision, reading.masked)
+        StoredModel.objects.filter(review=review).delete()
         if reading.report:
             _store_report(review, reading.report)
             return None
@@ -84,6 +88,13 @@ def _read(step: Step) -> Step | None:
             for start in range(0, review.processes, BATCH_SIZE)
         ]
         return leases.enqueue_and_claim_first(*batches)
+
+
+def _model_of_upload(review: Review) -> bytes:
+    """Empty unless checking the upload left one, under today's rules."""
+    unread = Review.objects.filter(pk=review.pk, processes=0, rules_version=engine.RULES_VERSION)
+    stored = StoredModel.objects.filter(review__in=unread).first()
+    return stored.pickled if stored else b""
 
 
 def _analyse(step: Step) -> Step | None:
