@@ -21,7 +21,7 @@ COMMANDS = {
 BAD_INPUT = 2
 # These make many small records and little garbage, and leave no file open. Collecting would take a fifth of their time,
 # and Python's own shutdown a tenth of a small `check`.
-_SHORT_LIVED = (["check"], ["fix"], ["explain"])
+_SHORT_LIVED = (["check"], ["fix"], ["explain"], ["push"])
 
 
 class UsageError(Exception):

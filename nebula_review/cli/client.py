@@ -9,6 +9,7 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
 import urllib3
 
 from nebula_review.cli import UsageError
@@ -53,7 +54,7 @@ class Client:
         except urllib3.exceptions.HTTPError as error:
             raise UsageError(f"{self._address} did not answer: {getattr(error, 'reason', error)}") from None
         try:
-            answer = reply.json()
+            answer = msgspec.json.decode(reply.data)
             if reply.status < 300:
                 return answer
             detail = harmless(str(answer["detail"]))

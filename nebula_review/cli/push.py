@@ -1,6 +1,7 @@
 """Send a config to the team's service for review, with the app files that the review reads and the source code."""
 
 import argparse
+import gc
 import json
 import sys
 import time
@@ -123,6 +124,7 @@ def _finished(client: Client, review_id: int, deadline: float) -> Review:
 
 def _wait_for_approval(client: Client, first: Review, deadline: float) -> int:
     say("Waiting for the team's approval.")
+    gc.enable()  # it was off for speed, and this can take days
     states = _watch(client, first["id"], deadline, "approval")
     while True:
         review = next(states)

@@ -276,6 +276,8 @@ def approval_states_of(reviews: Sequence[Review]) -> dict[int, ApprovalState]:
     """By review id, in the same few queries for any number of reviews."""
     votes: dict[int, dict[str, list[Vote]]] = defaultdict(dict)
     approval_states = {review.pk: ApprovalState(review, all_votes=votes[review.project_id]) for review in reviews}
+    if all(review.is_pending for review in reviews):  # as `push` finds it, many times a second
+        return approval_states
     ids = list(approval_states)
     changes, findings = Change.objects.filter(review__in=ids), Finding.objects.filter(review__in=ids)
 
