@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from nebula_review.core.inserts import insert
-from nebula_review.deploys.details import details_in
+from nebula_review.deploys.details import details_in, masked_once
 from nebula_review.deploys.intake.nebulactrl import hook
 from nebula_review.deploys.intake.records import ProcessSettings, Settings
 from nebula_review.deploys.models import Declared
 from nebula_review.deploys.models.settings import Behaviour
-from nebula_review.engine import Kind, RolloutRow, Strategy, Verdict, expected_from_verdict, mask_command
+from nebula_review.engine import Kind, RolloutRow, Strategy, Verdict, expected_from_verdict
 from nebula_review.reviews.identity import digest_of
 from nebula_review.reviews.models import Review
 
@@ -66,7 +66,7 @@ def _settings(verdicts: list[Verdict]) -> Settings:
     for verdict in verdicts:
         declared = verdict["declared"]
         # A release shows its commands with no review beside them, so both sides hide the same words.
-        command = declared["command"] and list(mask_command(declared["command"]))
+        command = declared["command"] and list(masked_once(tuple(declared["command"])))
         if verdict["kind"] in (Kind.PRE_DEPLOY, Kind.POST_DEPLOY, Kind.ON_FAILURE):
             settings[verdict["process"]] = hook(command)
         elif verdict["kind"] != Kind.CRON or len(verdicts) == 1:

@@ -1,5 +1,7 @@
 """A revision's side of `Details`, which its report gives."""
 
+from functools import lru_cache
+
 from django.db.models import QuerySet
 
 from nebula_review import engine, sandbox
@@ -10,6 +12,8 @@ from nebula_review.projects.models import Revision, RevisionFile
 from nebula_review.projects.storage import contents_of
 
 _HEALTH_TYPES = {"command": "exec", "image": "docker"}
+# For the commands of a report, which repeat across its services and environments.
+masked_once = lru_cache(maxsize=1024)(mask_command)
 
 
 def details_in(service: ServiceRow) -> Details:
@@ -19,7 +23,7 @@ def details_in(service: ServiceRow) -> Details:
     if not (processes := service["processes"]):
         return details
     # NebulaCtrl, whose releases these are held against, has one entrypoint, init and restart policy for a service.
-    details["entrypoint"], details["init"] = list(mask_command(processes[0]["entrypoint"])), processes[0]["init"]
+    details["entrypoint"], details["init"] = list(masked_once(tuple(processes[0]["entrypoint"]))), processes[0]["init"]
     details["replicas"] = {process["name"]: process["replicas"] for process in processes}
     if not service["managed"]:
         details["restart"] = processes[0]["restart"]

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 
+from msgspec import json
+
 from nebula_review.engine import FindingRow, GapRow, Rationale, Report, Row
-from nebula_review.reviews.identity import digest_of, scope_of
+from nebula_review.reviews.identity import scope_of
 from nebula_review.reviews.models import Review, ServiceResult
 from nebula_review.reviews.models.index import MergedRow, ServiceDetail, ServiceSummary
 
@@ -95,9 +97,9 @@ def _details(report: Report, findings: dict[str, list[FindingRow]]) -> dict[str,
 
 
 def _merged(rows: Sequence[Row]) -> list[MergedRow]:
-    merged: dict[str, MergedRow] = {}
+    merged: dict[bytes, MergedRow] = {}
     for row in rows:
-        key = digest_of(*map(row.get, SHOWN))
+        key = json.encode([row.get(name) for name in SHOWN])
         merged.setdefault(key, MergedRow(row=row, environments=[], everywhere=False))
         merged[key]["environments"].append(row["environment"])
     everywhere = set(_environments(merged.values()))

@@ -42,10 +42,9 @@ class Child:
     def call(self, job: Callable[[], T]) -> T:
         assert self.process.stdin
         assert self.process.stdout
-        request = pickle.dumps((MAX_SECONDS, job))
         started = time.monotonic()
         try:
-            self.process.stdin.write(request)
+            pickle.dump((MAX_SECONDS, job), self.process.stdin)
             self.process.stdin.flush()
             failure, result = pickle.load(self.process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):

@@ -60,9 +60,9 @@ def pasted_name(data: bytes, earlier: Sequence[ConfigFile]) -> str:
 def among_single_files(files: Mapping[str, bytes]) -> list[str]:
     """In the order to merge them. With no better one, a file counts by its suffix, so that its fault is reported."""
     names = [name for name in files if not name.startswith(_APP_NAMES) and not name.endswith(_APP_SUFFIXES)]
-    found = [name for name in names if has_usual_name(name) or platform_of(ConfigFile(name, files[name]))]
+    detected = {name: platform_of(ConfigFile(name, files[name])) for name in names}
     # A Procfile or a unit beside another platform's config is one of the app's files.
-    platforms = {name: platform_of(ConfigFile(name, files[name])) for name in found}
+    platforms = {name: platform for name, platform in detected.items() if platform or has_usual_name(name)}
     first = min(filter(None, platforms.values()), key=lambda platform: platform.rank, default=None)
     found = [name for name, platform in platforms.items() if platform is None or platform is first]
     found = found or [name for name in names if name.lower().endswith(CONFIG_SUFFIXES)]
@@ -103,11 +103,9 @@ class Chooser(NamedTuple):
 
     def _other_environments(self, sent: Sequence[ConfigFile]) -> list[ConfigFile]:
         """Other environments keep their configs when production's is replaced, unless the platform has changed."""
-        platform = platform_of(sent[0])
-        rest = _without(sent, self.earlier.configs)
-        return self._load(
-            _paths(config for config in rest if not _is_production(config) and platform_of(config) == platform)
-        )
+        others = [config for config in _without(sent, self.earlier.configs) if not _is_production(config)]
+        platform = platform_of(sent[0]) if others else None
+        return self._load(_paths(config for config in others if platform_of(config) == platform))
 
     def _standing(self, *, is_resent: bool) -> Sequence[ConfigPath]:
         """The configs that no single file replaces."""
