@@ -91,6 +91,7 @@ class StartResult(Record):
     # Why its node is unknown. The question about that program says so, and it is a gap only if the program ends.
     unread: Unread | None = None
     lost_by_cron: Fact[tuple[str, ...]] | None = None  # as in `Container`
+    only_chores: bool = False  # it has no node because it ran nothing but everyday commands
     saves_variables: bool = False  # a script writes them to a file, or loads them from one
 
     def missing(self, cause: Unread, where: Location) -> "StartResult":

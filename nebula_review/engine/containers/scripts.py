@@ -3,28 +3,24 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import takewhile
 
 from nebula_review.engine.base.facts import YES_OR_NO, Question, assumed, is_yes
 from nebula_review.engine.base.records import Record
+from nebula_review.engine.containers.chores import idler, idles, is_chore, is_utility, starts_first, timer
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult
 from nebula_review.engine.containers.shell.follow import follow
 from nebula_review.engine.containers.shell.trace import Step, Trace
 from nebula_review.engine.containers.shell_links import Job, RunningShell
 from nebula_review.engine.containers.starting import missing_script, opaque_program, start
 from nebula_review.engine.files.filesystem import File
-from nebula_review.engine.model.deployment import Argv
-from nebula_review.engine.model.programs import Program
+from nebula_review.engine.model.container import programs_in
+from nebula_review.engine.model.deployment import Argv, Kind
+from nebula_review.engine.model.programs import Program, Role
 from nebula_review.engine.parsers.shell.syntax import ScriptError
 from nebula_review.engine.runtimes.unknown import Unread
 
-# They end by themselves and hold no work.
-_UTILITIES = re.compile(
-    r"add(group|user)|(group|user)(add|mod)|apk|apt-get|awk|cat|ch(grp|mod|own)|cp|curl|cut|date|dos2unix|echo|egrep"
-    r"|envsubst|expr|find|getent|git|grep|head|hostname|id|jq|kill(all)?|ln|logger|ls|mk(dir|fifo|temp)|mv|mysql(admin)?"
-    r"|nc|openssl|pg_isready|pgrep|pidof|ping|pip3?|pkill|print(env|f)|psql|redis-cli|rm|rsync|s6-svc|sed|seq|setfacl|sleep"
-    r"|sort|stat|tail|tar|tee|touch|tr|ts|update-ca-certificates|wait|wget|whoami|xargs"
-)
 _STARTS_PROGRAMS = re.compile(r"supervisor|cron|s6|services\.d")
 _SAVES_VARIABLES = re.compile(
     r"(?<![\w./-])(printenv|env|set|export|declare)( -\w+)? *[|>]|/proc/\w+/environ|/etc/environment|\benvsubst\b"
@@ -68,14 +64,33 @@ class _Script:
         self.earlier: list[StartResult] = []
         self.jobs: list[Job] = []
 
+    @cached_property
+    def only_chores(self) -> bool:
+        return self._sees_all and all(is_chore(step.argv) for step in self.steps)
+
+    @cached_property
+    def _sees_all(self) -> bool:
+        return starts_first(self.call) and not self.shell.trace.missing_sources
+
     def outcome(self) -> StartResult | None:
         """None where the main program depends on a condition that cannot be decided."""
         endings = list(self._endings())
         if len({_signature(ending.started.node) for ending in endings}) > 1:
             return None
-        started = endings[-1].started if endings else NOTHING
+        started = endings[-1].started if endings else self._ended()
         left = StartResult(None, background=tuple(job.node for job in self.jobs))
         return started.after(*self.earlier, left)
+
+    def _ended(self) -> StartResult:
+        # Where a script file has no step at all, we more likely misjudged a branch.
+        if not (self.only_chores and (self.steps or self.shell.inline is not None)):
+            return NOTHING
+        # A restart policy makes a loop of a script that sleeps before it ends.
+        process, commands = self.call.process, [step.argv for step in self.steps]
+        is_looped = self.call.is_pid_1 and process.kind is Kind.RESIDENT and process.restart.value == "always"
+        if is_looped and (node := timer(self.call, commands, ())):
+            return StartResult(node)
+        return NOTHING.replace(only_chores=True)
 
     def _endings(self) -> Iterator[_Ending]:
         pending: _Ending | None = None  # it is the main program only if nothing else follows
@@ -114,8 +129,9 @@ class _Script:
             return _Ending(step, self._waiting(index))
         if name in ("kill", "pkill") and "-0" not in step.argv:
             self._stop_helpers(step)
-        if _idles(step.argv):
-            return _Ending(step, StartResult(self.shell.foreground_link(step, None)))
+        if idles(step.argv):
+            node = idler(self._call(step)) if self.only_chores else self.shell.foreground_link(step, None)
+            return _Ending(step, StartResult(node))
         if _is_utility(step):
             return None
         hands_over = step.execs or self.shell.hands_over(step)
@@ -157,7 +173,23 @@ class _Script:
         if not any(step.certain for step in commands) and len({_signature(started.node) for started in turns}) == 1:
             turns = turns[-1:]  # the branches of a condition, such as `gosu` or `su-exec`
         nodes = [started.node for started in turns if started.node]
-        return StartResult(self.shell.loop_link(steps[0], nodes)).after(*turns)
+        node = self._timer(steps[0], nodes) or self.shell.loop_link(steps[0], nodes)
+        return StartResult(node).after(*turns)
+
+    def _timer(self, first: Step, nodes: list[Node]) -> Program | None:
+        """A loop that is all that the script does, and whose every command ends by itself."""
+        if not self._sees_all:
+            return None
+        start_at = self.steps.index(first)
+        before, turn = self.steps[:start_at], self.steps[start_at:]
+        programs = [path.program for node in nodes for path in programs_in(node)]
+        others = [step for step in turn if not is_chore(step.argv)]
+        if len(others) != len(programs) or any(program.role is not Role.ONE_OFF for program in programs):
+            return None
+        # An earlier command that we do not know may have left a daemon behind.
+        if sum(not is_chore(step.argv) for step in before) > sum(len(started.start_up) for started in self.earlier):
+            return None
+        return timer(self._call(first), [step.argv for step in turn], list(self.shell.trace.traps))
 
     def _background(self, step: Step) -> None:
         if _is_utility(step):
@@ -204,14 +236,7 @@ class _Script:
 
 
 def _is_utility(step: Step) -> bool:
-    return step.argv == ("env",) or _UTILITIES.fullmatch(posixpath.basename(step.argv[0])) is not None
-
-
-def _idles(argv: Argv) -> bool:
-    name = posixpath.basename(argv[0])
-    if name == "tail":
-        return any(re.fullmatch(r"-\w*[fF]\w*|--follow.*", word) for word in argv)
-    return name == "sleep" and argv[1:] in (("infinity",), ("inf",))
+    return is_utility(step.argv)
 
 
 def _signature(node: Node | None) -> object:

@@ -4,6 +4,7 @@ import re
 
 from nebula_review.engine.base.facts import assumed
 from nebula_review.engine.base.text import typography_problem
+from nebula_review.engine.containers.chores import idler, idles, is_chore, one_off_chores, starts_first
 from nebula_review.engine.containers.embedding import with_embedded
 from nebula_review.engine.containers.invocation import NOTHING, WRAPPERS, Invocation, Node, StartResult
 from nebula_review.engine.containers.script_lookup import find_script
@@ -43,7 +44,7 @@ def start(call: Invocation) -> StartResult:
     if started := known and known(call):
         return started
     _note_typography(call)
-    return _recognised(call) or _unseen_wrapper(call) or _unknown(call)
+    return _recognised(call) or _chore(call) or _unseen_wrapper(call) or _unknown(call)
 
 
 def opaque_program(call: Invocation, cause: Unread | None = None) -> StartResult:
@@ -78,7 +79,8 @@ def start_main(call: Invocation) -> tuple[Node, StartResult]:
     """Starts the main command of a container or a supervised program. The result always has a node."""
     started = start(call)
     if started.node is None:
-        started = opaque_program(call).after(started)
+        main = StartResult(one_off_chores(call), False) if started.only_chores else opaque_program(call)
+        started = main.after(started)
     assert started.node is not None
     return started.node, started.replace(opaque=started.opaque or _is_unknown(started.node))
 
@@ -114,6 +116,16 @@ def _detaches(call: Invocation) -> bool:
     if call.name == "nginx":
         return "daemon off" not in words
     return any(word in _DETACHING for word in call.argv) and not re.search(r"FOREGROUND|--daemonize no", words)
+
+
+def _chore(call: Invocation) -> StartResult | None:
+    if not starts_first(call):
+        return None
+    if idles(call.argv):
+        return StartResult(idler(call))
+    # With no arguments, `cat` or `psql` waits for input.
+    ends = is_chore(call.argv) and (len(call.argv) > 1 or call.name == "true")
+    return NOTHING.replace(only_chores=True) if ends else None
 
 
 def _unseen_wrapper(call: Invocation) -> StartResult | None:

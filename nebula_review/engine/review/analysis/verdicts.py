@@ -204,7 +204,7 @@ def _hangs_on_unseen_signal(outcome: Outcome, workload: Workload) -> bool:
 
 def stop_clause(outcome: Outcome, workload: Workload, named: bool = False) -> str:
     program, signal, grace = outcome.program, outcome.signal, seconds(workload.grace.value)
-    if program.signals.origin is Origin.UNKNOWN or program.role is Role.HELPER:
+    if program.signals.origin is Origin.UNKNOWN or program.role in (Role.HELPER, Role.ONE_OFF):
         return ""
     if workload.grace.origin is Origin.UNKNOWN:
         return "we cannot see the value of its grace"

@@ -1,0 +1,77 @@
+"""Containers that run only everyday commands: once, on a timer, or not at all."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from nebula_review.engine.base.facts import Claim, default, unknown
+from nebula_review.engine.containers.invocation import Invocation
+from nebula_review.engine.containers.script_lookup import SHELLS
+from nebula_review.engine.model.deployment import Argv
+from nebula_review.engine.model.programs import DRAINS, LOCKED, SIGNALS, Program, Role, Schedule
+
+# They end by themselves and hold no work.
+_UTILITIES = (
+    r"add(group|user)|(group|user)(add|mod)|apk|apt-get|awk|cat|ch(grp|mod|own)|cp|curl|cut|date|dos2unix|echo|egrep"
+    r"|envsubst|expr|find|getent|git|grep|head|hostname|id|jq|kill(all)?|ln|logger|ls|mk(dir|fifo|temp)|mv|mysql(admin)?"
+    r"|nc|openssl|pg_isready|pgrep|pidof|ping|pip3?|pkill|print(env|f)|psql|redis-cli|rm|rsync|s6-svc|sed|seq|setfacl|sleep"
+    r"|sort|stat|tail|tar|tee|touch|tr|ts|update-ca-certificates|wait|wget|whoami|xargs|base64|du|gzip|gunzip|unzip|wc|true"
+    r"|aws|awslocal|createdb|kafka-topics(\.sh)?|mariadb|mc|mongosh|(mariadb-|mongo|mysql|pg_)dump(all)?|pg_restore"
+    r"|clickhouse-client|cub|htpasswd|rpk|uname|valkey-cli"
+)
+# With these, a utility may serve, or run a program that we do not see.
+_DOES_MORE = (
+    r"xargs (?!rm\b).*|find .* -exec (?!rm |chmod |chown ).*|nc (.* )?-\w*l.*|rpk redpanda start.*"
+    r"|.* (--daemon|--watch|daemon)( .*)?"
+)
+_PASSES_TIME = ("sleep", "wait", "echo", "printf", "date")
+
+
+def is_utility(argv: Argv) -> bool:
+    return argv == ("env",) or re.fullmatch(_UTILITIES, posixpath.basename(argv[0])) is not None
+
+
+def is_chore(argv: Argv) -> bool:
+    """A utility that is sure to do no more than its name says."""
+    line = " ".join((posixpath.basename(argv[0]), *argv[1:]))
+    return is_utility(argv) and not re.fullmatch(_DOES_MORE, line, re.S)
+
+
+def idles(argv: Argv) -> bool:
+    name = posixpath.basename(argv[0]) if argv else ""
+    if name == "tail":
+        return any(re.fullmatch(r"-\w*[fF]\w*|--follow.*", word) for word in argv)
+    return name == "sleep" and argv[1:] in (("infinity",), ("inf",))
+
+
+def starts_first(call: Invocation) -> bool:
+    """Whether nothing has run before it: a script, or a team's entrypoint that we cannot see, may leave a daemon."""
+    image = call.context.image
+    sees_entrypoint = (call.spec.entrypoint or image.entrypoint).value is not None or image.app is None
+    return sees_entrypoint and not any(posixpath.basename(argv[0]) in SHELLS for argv in call.trail if argv)
+
+
+def one_off_chores(call: Invocation) -> Program:
+    overlap = Claim("It runs only everyday commands, and leaves nothing running.")
+    return Program("chores", call.name, Role.ONE_OFF, call.where, default({}, SIGNALS, "docker.pid1"), overlap)
+
+
+def idler(call: Invocation) -> Program:
+    overlap = Claim("It only keeps its container alive. Two may run at once.")
+    return Program("idle", call.name, Role.HELPER, call.where, default({}, SIGNALS, "docker.pid1"), overlap)
+
+
+def timer(call: Invocation, turn: Sequence[Argv], traps: Sequence[str]) -> Program | None:
+    """An endless loop of commands that end by themselves. None unless it sleeps between its turns."""
+    names = [posixpath.basename(argv[0]) for argv in turn]
+    if "sleep" not in names:
+        return None
+    if all(name in _PASSES_TIME for name in names):
+        return idler(call)
+    signals = default(dict.fromkeys(traps, DRAINS), SIGNALS, "docker.pid1")
+    schedule = Schedule(f"the loop of {call.spec.name}", unknown(LOCKED, call.where), ())
+    overlap = Claim("Each instance runs the loop's commands on its own timer.")
+    cost = Claim("A turn of the loop that is running at the stop can be cut short.")
+    return Program(
+        "timer", "a shell loop", Role.SCHEDULER, call.where, signals, overlap, schedule=schedule, costs=(cost,)
+    )

@@ -1,0 +1,53 @@
+import pytest
+
+from tests.support.containers import reviewed
+from tests.support.engine import alarms, verdict
+
+RENEW = "trap exit TERM; while :; do certbot renew; sleep 12h & wait ${!}; done"
+PING = "while true; do curl -fs http://web/cron; sleep 60; done"
+
+
+def shell(script, image="alpine", **service):
+    return {"image": image, "entrypoint": ["sh", "-c", script], **service}
+
+
+@pytest.mark.parametrize(
+    ("service", "role", "recommended"),
+    [
+        ({"image": "busybox", "command": "chown -R 1000 /data"}, "one-off", "n/a"),
+        (shell("until mc alias set s3 http://minio a b; do sleep 1; done; mc mb s3/a", "minio/mc"), "one-off", "n/a"),
+        ({"image": "alpine", "command": "sleep infinity"}, "helper", "rolling"),
+        (shell("mkdir /a && tail -f /dev/null"), "helper", "rolling"),
+        (shell("while true; do sleep 1000; done"), "helper", "rolling"),
+        (shell(RENEW, "certbot/certbot"), "scheduler", "stop-first"),
+        (shell(PING), "scheduler", "stop-first"),
+        (shell("pg_dump shop > /a.sql; sleep 1d", "postgres", restart="always"), "scheduler", "stop-first"),
+    ],
+)
+def test_everyday_commands_need_no_question(service, role, recommended):
+    report = reviewed(**service)
+    row = verdict(report, "app")
+    assert (row["role"], row["recommended"], alarms(report), report["gaps"]) == (role, recommended, [], [])
+
+
+@pytest.mark.parametrize(
+    "service",
+    [
+        shell("consume --daemonise; tail -f /dev/null"),
+        shell("consume --daemonise; exec sh -c 'tail -f /dev/null'"),
+        shell(f"consume --daemonise; {PING}"),
+        shell("while true; do consume; sleep 1; done"),
+        shell("mc mirror --watch a b", "minio/mc"),
+        shell("ls /jobs | xargs consume"),
+        {"image": "alpine", "command": "nc -lk 80"},
+        {"image": "acme/shop", "command": "sleep infinity"},
+        {"image": "acme/shop", "command": "sh -c 'sleep infinity'"},
+    ],
+)
+def test_what_may_hide_a_program_stays_unknown(service):
+    report = reviewed(**service)
+    assert (verdict(report, "app")["role"], report["summary"]["status"]) == ("unknown", "unverified")
+
+
+def test_two_instances_of_a_loop_run_its_commands_twice():
+    assert alarms(reviewed(**shell(PING, deploy={"replicas": 2}))) == ["scheduler-duplicated"]
