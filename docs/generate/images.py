@@ -1,12 +1,13 @@
 from docs.generate.markdown import codes, document, table
-from nebula_review.engine.base.catalogue import catalogue
+from nebula_review.engine.base.catalogue import all_entries
 
 
 def page() -> str:
-    programs = catalogue().programs
+    programs = all_entries()
     guide = (
         f"These {len(programs)} programs are known by their image. Their roles are model-labelled from the source that "
-        "each entry cites. [Runtimes](runtimes.md#other-programs) says what a role does to a review."
+        "each entry cites. [Runtimes](runtimes.md#other-programs) says what a role does to a review. "
+        "An image is known on any registry or mirror, and `*/` stands for any publisher."
     )
     blocks = []
     for role in sorted({program.role for program in programs}):

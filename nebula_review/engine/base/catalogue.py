@@ -1,8 +1,10 @@
-"""Public images whose role we know, from `catalogue.toml`. The file is read when an image first needs it."""
+"""Public images whose role we know, from `catalogue.toml`.
+
+To parse all of that file would take longer than a small review, so a look-up parses only the entries that name it.
+"""
 
 import re
-from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -12,38 +14,52 @@ from nebula_review.engine.base.records import Record
 
 class Entry(Record, forbid_unknown_fields=True):
     name: str
-    images: tuple[str, ...]
+    images: tuple[str, ...]  # on any registry; `*/name` is that name from any publisher
     role: str  # one of DECLARED_ROLES
     does: str  # a clause that follows its name: "takes backups"
     source: str  # `owner/repository:path` on GitHub
+    app: bool = False  # the files under review may be this image's own source, which then comes first
+    executable: str | None = None  # its program, where that is not named like the image
     commands: tuple[str, ...] = ("",)  # patterns; the empty one is the image's own command, with any options
     work: str | None = None  # the kind of work that a kill would interrupt
+    when: str | None = None  # `VARIABLE=value`, without which it has another role
     unless: str | None = None  # a variable or an option that changes its role
 
     @property
     def slug(self) -> str:
-        return re.sub(r"\W+", "-", self.name.lower())
+        return _slug(self.name)
 
     @property
     def citation(self) -> str:
         return f"catalogue.{self.slug}"
 
 
-class Catalogue(Record):
-    commits: dict[str, str]
-    programs: tuple[Entry, ...]
+def all_entries() -> list[Entry]:
+    return [_parsed(block) for block in _blocks()[1:]]
+
+
+@lru_cache(maxsize=1024)
+def entries_for(repository: str) -> tuple[Entry, ...]:
+    """`repository` has no tag. A registry or mirror may come before its publisher."""
+    parts = repository.split("/")
+    names = {"/".join(parts[-2:]), f"*/{parts[-1]}"} if parts[1:] else {repository}
+    written = [quoted for name in names if (quoted := f'"{name}"') in _text()]
+    found = (_parsed(block) for quoted in written for block in _blocks()[1:] if quoted in block)
+    return tuple(entry for entry in found if not names.isdisjoint(entry.images))
+
+
+def entry_cited(citation: str) -> Entry:
+    slug = citation.removeprefix("catalogue.")
+    return _parsed(_blocks_by_slug()[slug])
 
 
 @cache
-def catalogue() -> Catalogue:
-    return msgspec.toml.decode(_text(), type=Catalogue)
+def pinned_commits() -> dict[str, str]:
+    return msgspec.toml.decode(_blocks()[0], type=dict[str, dict[str, str]])["commits"]
 
 
-def entries_for(repository: str) -> list[Entry]:
-    # An image has the same name on these registries as on Docker Hub.
-    image = re.sub(r"^(quay|ghcr)\.io/", "", repository)
-    # Most images are the team's own, and to parse the file would add a thirtieth to a small `check`.
-    return _by_image().get(image, []) if image in _words() else []
+def _slug(name: str) -> str:
+    return re.sub(r"\W+", "-", name.lower())
 
 
 @cache
@@ -52,14 +68,17 @@ def _text() -> str:
 
 
 @cache
-def _words() -> frozenset[str]:
-    return frozenset(re.findall(r"[\w./-]+", _text()))
+def _blocks() -> list[str]:
+    """The table of commits, and then each entry."""
+    return _text().split("[[programs]]")
 
 
 @cache
-def _by_image() -> dict[str, list[Entry]]:
-    found = defaultdict(list)
-    for entry in catalogue().programs:
-        for image in entry.images:
-            found[image].append(entry)
-    return found
+def _blocks_by_slug() -> dict[str, str]:
+    """An entry's first string is its name."""
+    return {_slug(block.split('"', 2)[1]): block for block in _blocks()[1:]}
+
+
+@cache
+def _parsed(block: str) -> Entry:
+    return msgspec.toml.decode(block, type=Entry)

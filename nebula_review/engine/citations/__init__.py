@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Literal
 
-from nebula_review.engine.base.catalogue import catalogue
+from nebula_review.engine.base.catalogue import entry_cited, pinned_commits
 from nebula_review.engine.base.discovery import modules_of
 from nebula_review.engine.base.records import Record
 
@@ -38,9 +38,9 @@ class _Sources(dict[str, Source]):
     """The catalogue of images has its own sources, and is read only when one of them is cited."""
 
     def __missing__(self, key: str) -> Source:
-        entry = {entry.citation: entry for entry in catalogue().programs}[key]
+        entry = entry_cited(key)
         name, _, path = entry.source.partition(":")
-        return Repository(name, catalogue().commits[name]).cite(f"{entry.name} {entry.does}.", path, basis="derived")
+        return Repository(name, pinned_commits()[name]).cite(f"{entry.name} {entry.does}.", path, basis="derived")
 
 
 @cache

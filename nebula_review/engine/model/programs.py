@@ -216,6 +216,7 @@ class Program(Record):
     collateral: Collateral | None = None
     health_command: tuple[str, ...] = ()  # a check that suits it and that its image ships
     title: str = ""  # what people call it, where that is not its name: "Horizon"
+    opaque: bool = False  # we know its role, but not whose jobs or tasks it runs
     costs: tuple[Claim, ...] = ()
     alternatives: tuple[Claim, ...] = ()
     gaps: tuple[Gap, ...] = ()  # the review fills in whom they concern
@@ -223,6 +224,10 @@ class Program(Record):
     @property
     def is_recognised(self) -> bool:
         return self.runtime != UNKNOWN_RUNTIME
+
+    @property
+    def may_run_anything(self) -> bool:
+        return self.opaque or not self.is_recognised
 
     @property
     def draining_signals(self) -> list[str]:

@@ -22,7 +22,7 @@ def running_frameworks(subject: OneEnvironment) -> Iterator[tuple[Workload, Fram
     for workload in filter(keeps_running, subject.workloads):
         programs = [placed.program for placed in workload.programs]
         for framework in _frameworks_of(workload):
-            if any(framework.is_loaded_by(program) or not program.is_recognised for program in programs):
+            if any(framework.is_loaded_by(program) or program.may_run_anything for program in programs):
                 yield workload, framework
 
 
@@ -40,7 +40,7 @@ def _frameworks_of(workload: Workload) -> tuple[Framework, ...]:
 
 
 def _runs_unknown_code(workload: Workload) -> bool:
-    has_unknown_program = not all(placed.program.is_recognised for placed in workload.programs)
+    has_unknown_program = any(placed.program.may_run_anything for placed in workload.programs)
     return has_unknown_program or (workload.container.opaque and workload.container.image.app is not None)
 
 

@@ -21,6 +21,7 @@ from nebula_review.engine.model.programs import (
     Work,
 )
 from nebula_review.engine.runtimes import Launch
+from nebula_review.engine.runtimes._options import environ_of
 from nebula_review.engine.runtimes._shapes import ask_longest
 from nebula_review.engine.runtimes.images import image_name, image_reference
 
@@ -74,7 +75,11 @@ def as_catalogued(launch: Launch, program: Program) -> Program | None:
     program = _in_role(
         program.replace(runtime=entry.slug, name=entry.name), Role(entry.role), f"{entry.name} {entry.does}."
     )
-    program = program.replace(overlap=program.overlap.replace(citations=(entry.citation,)), listens=True)
+    program = program.replace(
+        overlap=program.overlap.replace(citations=(entry.citation,)),
+        listens=program.role is not Role.ONE_OFF,
+        opaque=program.role in (Role.WEB, Role.WORKER, Role.SCHEDULER),
+    )
     if program.schedule:
         # Two services of one image, such as two backups, each have their own settings and so their own schedule.
         program = program.replace(schedule=program.schedule.replace(name=f"{entry.name} in {launch.spec.name}"))
@@ -94,8 +99,12 @@ def as_catalogued(launch: Launch, program: Program) -> Program | None:
 def _applies(entry: Entry, launch: Launch, repository: str) -> bool:
     if entry.unless and (entry.unless in launch.context.variables or launch.flag(entry.unless)):
         return False
-    argv = launch.argv
-    arguments = argv[1:] if argv and posixpath.basename(argv[0]) == posixpath.basename(repository) else argv
+    if entry.when:
+        name, _, value = entry.when.partition("=")
+        if environ_of(launch.context).text(name) != value:
+            return False
+    argv, executable = launch.argv, entry.executable or posixpath.basename(repository)
+    arguments = argv[1:] if argv and posixpath.basename(argv[0]) == executable else argv
     is_own_command = not arguments or arguments[0].startswith("-")
     return any(
         _starts_with(argv, pattern) or _starts_with(arguments, pattern) if pattern else is_own_command
@@ -118,7 +127,7 @@ def _in_role(program: Program, role: Role, reason: str, *facts: Fact[object]) ->
         schedule=Schedule(program.name, unknown(LOCKED), ()) if role is Role.SCHEDULER else None,
         store=Store(program.name.lower()) if role is Role.STORE else None,
     )
-    if role is Role.ONE_OFF:
+    if role is Role.ONE_OFF and not program.is_recognised:
         return program
     return program.replace(signals=assumed(ANY_SIGNAL, SIGNALS, "It shuts down cleanly on the stop signal."))
 

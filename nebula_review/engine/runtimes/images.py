@@ -149,7 +149,8 @@ def image_name(image: str) -> str:
 def image_reference(image: str) -> Reference:
     name = image_name(image)
     tag, pinned, _ = image[len(name) :].removeprefix(":").partition("@")
-    prefix = rf"^({_MIRRORS}|ghcr\.io/(?=serversideup/))?(library/)?"
+    # A mirror keeps `library/`, and a variable that is glued to a publisher's name holds a registry.
+    prefix = rf"^(.*/library/|({_MIRRORS}|ghcr\.io/(?=serversideup/)|{UNSEEN}(?=\w.*/))?(library/)?)"
     return Reference(re.sub(prefix, "", name.lower()), tag or (UNSEEN if pinned else "latest"))
 
 
@@ -189,7 +190,9 @@ def is_third_party(image: str) -> bool:
     parts = repository.split("/")
     if parts[0] in ("quay.io", "docker.elastic.co", "mcr.microsoft.com", "lscr.io", "ghcr.io"):
         del parts[0]
-    return (bool(parts) and parts[0] in _THIRD_PARTIES.split()) or bool(entries_for(repository))
+    if parts and parts[0] in _THIRD_PARTIES.split():
+        return True
+    return any(not entry.app for entry in entries_for(repository))
 
 
 def _variant(tag: str, variants: Mapping[str, PublicImage]) -> PublicImage | None:

@@ -1,9 +1,11 @@
 """Stock databases. They recover from a kill by themselves, so no rule asks for a longer grace."""
 
 import re
+from collections.abc import Sequence
 
 from nebula_review.engine.base.facts import Claim, Fact, assumed
 from nebula_review.engine.model.container import Image
+from nebula_review.engine.model.deployment import UNSEEN, Mount
 from nebula_review.engine.model.programs import ABORTS, DRAINS, IGNORES, SIGNALS, Program, Role, Signals, Store
 from nebula_review.engine.runtimes import Launch, executable_of, recognise, runtime
 from nebula_review.engine.runtimes._options import environ_of, text_given
@@ -28,13 +30,28 @@ _OTHERS = {
 # By a word of the image's name, where we do not know the command that the image runs.
 _IN_IMAGES = {
     **{name.lower(): executable for executable, (name, _) in _OTHERS.items()},
-    **dict.fromkeys(("postgresql", "timescaledb", "pgautoupgrade"), "postgres"),
-    **dict.fromkeys(("redis", "redis-stack", "redis-stack-server"), "redis-server"),
+    **dict.fromkeys(("postgres", "postgresql", "postgresql-repmgr", "pgautoupgrade"), "postgres"),
+    **dict.fromkeys(("postgis", "pgvector", "pgvecto-rs", "pgrouting", "vchord-postgres"), "postgres"),
+    **dict.fromkeys(("timescaledb", "timescaledb-ha", "paradedb", "citus"), "postgres"),
+    **dict.fromkeys(("redis", "redis-stack", "redis-stack-server", "redis-cluster", "redismod"), "redis-server"),
+    **dict.fromkeys(("mongo", "mongodb-community-server"), "mongod"),
+    **dict.fromkeys(("elasticsearch-oss", "elasticsearch-wolfi"), "elasticsearch"),
+    "mariadb-galera": "mariadbd",
     "valkey": "valkey-server",
     "keydb": "keydb-server",
     "clickhouse-server": "clickhouse-server",
     "mysql-server": "mysqld",
 }
+# A rebuild with a longer name, such as `shop-db`, has one of these words in it and a volume on the store's data folder.
+_REBUILDS = (
+    ("postgres", "postg[a-z]+|pg[a-z]*|db|database", "/var/lib/postgresql"),
+    ("mysqld", "mysql|mariadb|db|database", "/var/lib/mysql"),
+    ("mongod", "mongo|mongodb|db|database", "/data/db"),
+    ("elasticsearch", "elasticsearch|elastic|es|search", "/usr/share/elasticsearch/data"),
+    ("opensearch", "opensearch|search", "/usr/share/opensearch/data"),
+    ("clickhouse-server", "clickhouse", "/var/lib/clickhouse"),
+    ("rabbitmq-server", "rabbitmq", "/var/lib/rabbitmq"),
+)
 
 
 def is_stock(image: Image) -> bool:
@@ -44,11 +61,22 @@ def is_stock(image: Image) -> bool:
 
 def store_of_image(launch: Launch) -> Program | None:
     """A store's own image that is given no command, or only arguments for its server."""
-    image, first = launch.context.image, "".join(launch.argv[:1])
-    if not is_stock(image) or not (first in ("", "server") or first.startswith("-")):
+    first = "".join(launch.argv[:1])
+    if not (first in ("", "server", "eswrapper") or first.startswith("-")):
         return None
-    executable = _IN_IMAGES.get(image_reference(image.base.value or "").repository.rpartition("/")[2])
+    name = image_reference(launch.context.image.base.value or "").repository.rpartition("/")[2].removeprefix(UNSEEN)
+    executable = _IN_IMAGES.get(name) or _rebuilt_store(name, launch.context.service.mounts)
     return recognise(launch.replace(argv=(executable, *launch.argv))) if executable else None
+
+
+def _rebuilt_store(name: str, mounts: Sequence[Mount]) -> str | None:
+    if re.search("backup|dump|export", name):
+        return None
+    for executable, words, folder in _REBUILDS:
+        has_data = any(f"{mount.target}/".startswith(f"{folder}/") for mount in mounts)
+        if has_data and re.search(rf"(^|[-_])({words})\d*([-_]|$)", name):
+            return executable
+    return None
 
 
 def stock_store(launch: Launch, name: str, signals: Fact[Signals], store: Store) -> Program:

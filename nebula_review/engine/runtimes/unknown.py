@@ -27,7 +27,8 @@ class Unread(Record):
 
 
 def unrecognised(launch: Launch, cause: Unread | None = None) -> Program:
-    if store := store_of_image(launch):
+    own = _past_own_entrypoint(launch)
+    if store := store_of_image(own):
         return store
     name = posixpath.basename(launch.argv[0]) if launch.argv else "the image's own command"
     signals = Fact(ANY_SIGNAL, Origin.UNKNOWN, SIGNALS)
@@ -38,7 +39,7 @@ def unrecognised(launch: Launch, cause: Unread | None = None) -> Program:
     said = _ask(launch, cause)
     if said.value is not None:
         return as_answered(program, said.to(said.value))
-    if described := declared or as_catalogued(launch, program):
+    if described := declared or as_catalogued(own, program):
         return described
     if (domain := launch.spec.domain) and not _does_more_than_serve(launch.context):
         role = said.to(Role.WEB.value).assuming("It is a web server that keeps no state and runs no jobs.")
@@ -46,6 +47,15 @@ def unrecognised(launch: Launch, cause: Unread | None = None) -> Program:
         return program.replace(role=Role.WEB, overlap=overlap, listens=True)
     overlap = Claim("We do not recognise this program, so we cannot say whether two may run at once.", (), (said,))
     return program.replace(overlap=overlap)
+
+
+def _past_own_entrypoint(launch: Launch) -> Launch:
+    """A wrapper often ends by calling the script that a third party's image would have run by itself."""
+    path, context = "".join(launch.argv[:1]), launch.context
+    is_entrypoint = re.fullmatch(r"(.*/)?(docker-)?entry_?point(\.sh)?|/run\.sh|/init", path)
+    is_mounted = any(f"{path}/".startswith(f"{mount.target}/") for mount in context.service.mounts)
+    is_own = is_entrypoint and context.image.app is None and not is_mounted
+    return launch.replace(argv=launch.argv[1:]) if is_own else launch
 
 
 def _does_more_than_serve(context: ServiceContext) -> bool:

@@ -20,7 +20,7 @@ def test_a_store_with_a_layer_of_the_team_s_is_still_a_store(base):
 @pytest.mark.parametrize(
     ("image", "path", "expected"),
     [
-        ("bitnami/etcd", "/bitnami/etcd/data", "unknown"),
+        ("bitnami/nessie", "/bitnami/nessie/data", "unknown"),
         ("team/shop", "/app/uploads", "rolling"),
         ("team/shop", "/etc/supervisor/conf.d", "unknown"),
     ],

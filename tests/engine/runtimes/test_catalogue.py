@@ -1,19 +1,21 @@
 import re
+from textwrap import dedent
 
 import pytest
 
-from nebula_review.engine.base.catalogue import catalogue
+from nebula_review.engine.base.catalogue import all_entries
 from tests.support.containers import reviewed
-from tests.support.engine import alarms, verdict
+from tests.support.engine import alarms, review, verdict
 
 
 def test_every_entry_is_reached_and_has_a_pinned_source():
-    entries = catalogue().programs
+    entries = all_entries()
     assert len({entry.slug for entry in entries}) == len(entries)
     for entry in entries:
-        command = {"command": entry.commands[0].replace("*", "x").split()} if entry.commands[0] else {}
+        service = {"command": entry.commands[0].replace("*", "x").split()} if entry.commands[0] else {}
+        service |= {"environment": [entry.when]} if entry.when else {}
         for image in entry.images:
-            report = reviewed(image=f"{image}:1", **command)
+            report = reviewed(image=f"{image.replace('*', 'acme')}:1", **service)
             assert (verdict(report, "app")["runtime"], alarms(report)) == (entry.slug, [])
             assert re.search(r"/blob/[0-9a-f]{40}/", report["citations"][entry.citation]["url"])
 
@@ -28,7 +30,22 @@ def test_every_entry_is_reached_and_has_a_pinned_source():
         ({"image": "n8nio/n8n", "command": "worker --concurrency=5"}, "worker", "unverified"),
         ({"image": "miniflux/miniflux", "environment": {"DISABLE_SCHEDULER_SERVICE": "1"}}, "unknown", "unverified"),
         ({"image": "traefik", "entrypoint": "/opt/consume"}, "unknown", "unverified"),
-        ({"image": "registry.example.com/traefik"}, "unknown", "unverified"),
+        ({"image": "registry.example.com/registry"}, "unknown", "unverified"),
+        ({"image": "mirror.example.com/hub/library/registry:2"}, "store", "safe"),
+        ({"image": "mirror.example.com/hub/grafana/loki:3"}, "store", "safe"),
+        ({"image": "bitnamilegacy/pgbouncer"}, "helper", "safe"),
+        ({"image": "quay.io/keycloak/keycloak", "entrypoint": "/opt/keycloak/bin/kc.sh start"}, "store", "safe"),
+        ({"image": "grafana/grafana", "entrypoint": "sh -c 'mkdir /a && exec /run.sh'"}, "store", "safe"),
+        ({"image": "grafana/grafana", "entrypoint": "/run.sh", "volumes": ["./a:/run.sh"]}, "unknown", "unverified"),
+        ({"image": "certbot/certbot", "command": "certonly --webroot"}, "one-off", "safe"),
+        ({"image": "minio/mc", "command": "mirror --watch a b"}, "unknown", "unverified"),
+        ({"image": "langgenius/dify-api", "environment": {"MODE": "worker"}}, "worker", "unverified"),
+        ({"image": "langgenius/dify-api"}, "unknown", "unverified"),
+        ({"image": "ghcr.io/acme/postgres:16"}, "store", "safe"),
+        ({"image": "acme/shop-es", "volumes": ["es:/usr/share/elasticsearch/data"]}, "store", "safe"),
+        ({"image": "acme/shop", "volumes": ["pg:/var/lib/postgresql/data"]}, "unknown", "unverified"),
+        ({"image": "acme/pg-backup", "volumes": ["pg:/var/lib/postgresql/data"]}, "unknown", "unverified"),
+        ({"image": "zabbix/zabbix-server-mysql"}, "unknown", "unverified"),
     ],
 )
 def test_only_a_helper_with_no_work_at_stake_leaves_no_gap(service, role, status):
@@ -39,3 +56,36 @@ def test_only_a_helper_with_no_work_at_stake_leaves_no_gap(service, role, status
 def test_the_rules_apply_to_a_scheduler_inside_a_public_app():
     assert alarms(reviewed(image="n8nio/n8n", deploy={"replicas": 2})) == ["scheduler-duplicated"]
     assert alarms(reviewed(image="n8nio/n8n", answers={"longest-work:n8n": 120})) == ["grace-too-short"]
+
+
+@pytest.mark.parametrize("image", ["${REGISTRY}/grafana/loki", "${REGISTRY}grafana/loki:${TAG}", "${A:-grafana/loki}"])
+def test_a_variable_may_hold_the_registry(image):
+    assert verdict(review({"compose.yaml": f"services:\n  app:\n    image: {image}\n"}), "app")["runtime"] == "loki"
+
+
+def test_an_apps_own_files_come_before_its_entry():
+    dockerfile = 'FROM python:3.13\nCMD ["celery", "-A", "wger", "worker"]\n'
+    assert verdict(reviewed(image="wger/server"), "app")["runtime"] == "wger-web"
+    assert verdict(reviewed(image="wger/server", files={"Dockerfile": dockerfile}), "app")["runtime"] == "celery-worker"
+
+
+@pytest.mark.parametrize(("image", "found"), [("mcuadros/ofelia", []), ("willfarrell/autoheal", ["scheduler-missing"])])
+def test_a_tool_that_runs_commands_in_other_containers_may_be_the_apps_scheduler(image, found):
+    config = f"""
+        services:
+          web: {{build: ., command: celery -A shop.celery worker}}
+          tool: {{image: {image}, volumes: ["/var/run/docker.sock:/var/run/docker.sock"]}}
+    """
+    app = """
+        from celery import Celery
+        app = Celery("shop", broker="redis://redis")
+        app.conf.beat_schedule = {"sweep": {"task": "shop.sweep", "schedule": 60}}
+    """
+    files = {
+        "compose.yaml": config,
+        "requirements.txt": "celery",
+        "shop/celery.py": app,
+        "Dockerfile": "FROM python\nCOPY . .",
+    }
+    report = review({path: dedent(text) for path, text in files.items()})
+    assert [rule for rule in alarms(report) if rule == "scheduler-missing"] == found
