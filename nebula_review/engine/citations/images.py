@@ -18,6 +18,8 @@ PYTHON = Repository("docker-library/python", "4f07059567fa61c80397126e8063dbbde0
 RUBY = Repository("docker-library/ruby", "d55e25ae709885250a4e9718c27a09f1e963ca79", "The ruby image")
 REDIS = Repository("redis/docker-library-redis", "e5650da99bb377b2ed4f9f1ef993ff24729b1c16", "The redis image, 2024")
 BUN = Repository("oven-sh/bun", "0c532eac7b5f4e9c599ccd930f603237c46160b5", "oven/bun")
+UV = Repository("astral-sh/uv", "e80393dc6de9babb0a1fb24041bf4e6389eb28fd", "ghcr.io/astral-sh/uv")
+DISTROLESS = Repository("GoogleContainerTools/distroless", "cd080764af3103b2f49fb5eb23297c72c945e77a", "distroless")
 QILBEE = Repository("aicubetechnology/qilbeeDB", "0cf3ebcc1b0a4c9e27db89c5760c5fa58eaf6dfd", "QilbeeDB before 0.14")
 DOCS = Repository("docker-library/docs", "c4a9ba41443427b2ec1d5c4cc01879076aa4a1eb", "Docker's official images")
 
@@ -91,6 +93,14 @@ SOURCES = {
     ),
     "image.caddy": CADDY.cite("The image runs `caddy run` and sets no stop signal.", "Dockerfile.tmpl", "61-63"),
     "image.bun": BUN.cite("The image runs `bun` and sets no stop signal.", "dockerhub/debian/Dockerfile"),
+    "image.uv": UV.cite(
+        "The images with `python` in their tag are the official ones with uv added.",
+        "docs/guides/integration/docker.md",
+        basis="docs",
+    ),
+    "image.distroless": DISTROLESS.cite(
+        "The entrypoint is `node` itself, so the command only names a script.", "nodejs/nodejs.bzl", "62"
+    ),
     "image.qilbeedb": QILBEE.cite("The image runs `qilbeedb /data` and sets no stop signal.", "Dockerfile", "23-32"),
     "image.node": NODE.cite("The image runs `node` and sets no stop signal.", "Dockerfile-slim.template", "89-91"),
     "image.python": PYTHON.cite(

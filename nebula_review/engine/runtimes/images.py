@@ -163,6 +163,10 @@ def public_image(image: str) -> PublicImage | None:
         found = _serversideup(tag)
     elif repository == "nginx" and _is_old_nginx(tag):
         found = _NGINX.replace(source="image.nginx.old", stop_signal="SIGTERM")
+    elif repository == "ghcr.io/astral-sh/uv" and "python" in tag:
+        found = PublicImage("image.uv", None, language="python")
+    elif repository.startswith("gcr.io/distroless/nodejs"):
+        found = PublicImage("image.distroless", (), ("/nodejs/bin/node",), shell=None, language="node")
     elif repository == "dunglas/frankenphp":
         found = _FRANKENPHP
     else:

@@ -4,7 +4,7 @@ from textwrap import dedent
 import pytest
 
 from nebula_review.engine.base.catalogue import all_entries
-from tests.support.containers import reviewed
+from tests.support.containers import container, reviewed, tree
 from tests.support.engine import alarms, review, verdict
 
 
@@ -89,3 +89,17 @@ def test_a_tool_that_runs_commands_in_other_containers_may_be_the_apps_scheduler
     }
     report = review({path: dedent(text) for path, text in files.items()})
     assert [rule for rule in alarms(report) if rule == "scheduler-missing"] == found
+
+
+@pytest.mark.parametrize(
+    ("base", "command", "runtime"),
+    [
+        ("gcr.io/distroless/nodejs22-debian12", '["server.js"]', "node"),
+        ("ghcr.io/astral-sh/uv:python3.13-trixie-slim", '["gunicorn", "shop.wsgi"]', "gunicorn"),
+    ],
+)
+def test_a_known_base_leaves_nothing_to_ask_about_the_image(base, command, runtime):
+    built = container(
+        f"FROM {base}\nCOPY . .\nCMD {command}\n", {"server.js": "require('http').createServer().listen(80)"}
+    )
+    assert (tree(built.root), built.signal.certain) == (runtime, True)
