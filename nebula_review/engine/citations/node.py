@@ -7,7 +7,9 @@ BULLMQ = Repository("taskforcesh/bullmq", "352d3c72bf2bc5ec851630a4cdcba7d44c313
 NODE_CRON = Repository("node-cron/node-cron", "636b3f3c036617efff62d268330c121597366145", "node-cron 4.5")
 TSX = Repository("privatenumber/tsx", "ed9d33046a135de13a35fdfce12368b79d1b1518", "tsx 4")
 BULL = Repository("OptimalBits/bull", "18004a0ecbf813540867e302ff8adf3fcebb699f", "Bull 4")
-PG_BOSS = Repository("timgit/pg-boss", "55ee32f66f0bf683ff823c0ad8be2056dbc91ce4", "pg-boss, August 2026")
+PG_BOSS = Repository(
+    "timgit/pg-boss", "55ee32f66f0bf683ff823c0ad8be2056dbc91ce4", "pg-boss, August 2026; measured on 10.4"
+)
 NEST = Repository("nestjs/bull", "3b07d2660a7412549bc7d594063f026ea369deea", "@nestjs/bullmq, August 2026")
 PM2 = Repository("Unitech/pm2", "31adee8048dbbc1ee36a7df7cdbcaca2559708df", "PM2 7.0")
 CONCURRENTLY = Repository("open-cli-tools/concurrently", "8b15b92cedfc18fa0079515859265f11baccd981", "concurrently 9.2")
@@ -35,21 +37,22 @@ SOURCES = {
         "measured",
     ),
     "nest.hooks": NEST.cite(
-        "NestJS closes its workers in a shutdown hook.", "packages/bullmq/lib/bull.explorer.ts", "61-63"
+        "NestJS closes its workers in a shutdown hook.", "packages/bullmq/lib/bull.explorer.ts", "61-63", "measured"
     ),
     "bull.close": BULL.cite(
-        "The app must call `queue.close()` for a graceful stop.", "REFERENCE.md", "506-512", "docs"
+        "The app must call `queue.close()` for a graceful stop.", "REFERENCE.md", "506-512", "measured"
     ),
     "bull.stalled": BULL.cite(
         "A job whose worker died counts as stalled and runs again, up to `maxStalledCount` times.",
         "README.md",
         "521-530",
-        "docs",
+        "measured",
     ),
     "pgboss.stop": PG_BOSS.cite(
         "`stop()` waits for running jobs until its `timeout`, 30 s by default, and then fails them.",
         "src/index.ts",
         "202-264",
+        "measured",
     ),
     "pgboss.expiry": PG_BOSS.cite(
         "A job that is still active after 15 minutes is retried, by default twice.", "docs/api/jobs.md", "33-59", "docs"

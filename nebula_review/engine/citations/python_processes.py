@@ -25,7 +25,7 @@ SOURCES = {
         "APScheduler does not coordinate between processes, so two that share a job store can both run a job.",
         "docs/faq.rst",
         "74-83",
-        "docs",
+        "measured",
     ),
     "python.schedule": SCHEDULE.cite(
         "`schedule` keeps its jobs in the memory of one process, so each process runs its own.",
@@ -42,6 +42,7 @@ SOURCES = {
         "On SIGTERM, SIGINT or SIGQUIT `db_worker` finishes its task and exits. A second signal ends the task.",
         _DB_WORKER,
         "57-80",
+        "measured",
     ),
     "django.tasks.queues": DJANGO_TASKS.cite(
         "`db_worker` locks and claims a task of the queues that `--queue-name` gives it.", _DB_WORKER, "99-119"
@@ -50,7 +51,7 @@ SOURCES = {
         "A worker takes only tasks that are ready, so one that was claimed and never finished is not taken again.",
         "django_tasks/backends/database/models.py",
         "60-68",
-        "derived",
+        "measured",
     ),
     "celery.pool.signals": BILLIARD.cite(
         "A process of the prefork pool exits on SIGTERM, in the middle of its task. It ignores SIGINT.",

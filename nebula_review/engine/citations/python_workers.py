@@ -13,22 +13,30 @@ SOURCES = {
         "`handle_signals` off it handles neither.",
         "arq/worker.py",
         "278-286",
+        "measured",
     ),
-    "arq.cancelled": ARQ.cite("A cancelled job is run again, unless `retry_jobs` is off.", "arq/worker.py", "606-625"),
+    "arq.cancelled": ARQ.cite(
+        "A cancelled job is run again, unless `retry_jobs` is off.", "arq/worker.py", "606-625", "measured"
+    ),
     "arq.lock": ARQ.cite(
         "A worker marks its job as in progress. Others pass over the job until that mark expires.",
         "arq/worker.py",
         "445-458",
     ),
     "djangoq.signals": DJANGO_Q.cite(
-        "On SIGTERM or SIGINT `qcluster` stops its sentinel process and waits for it.", "django_q/cluster.py", "108-127"
+        "On SIGTERM or SIGINT `qcluster` stops its sentinel process and waits for it.",
+        "django_q/cluster.py",
+        "108-127",
+        "measured",
     ),
     "djangoq.drain": DJANGO_Q.cite(
         "A stopping cluster runs every task that it has fetched, and no longer enforces `timeout`.",
         "django_q/cluster.py",
         "346-396",
     ),
-    "djangoq.sentinel": DJANGO_Q.cite("The sentinel process dies of SIGTERM.", "django_q/cluster.py", "171-173"),
+    "djangoq.sentinel": DJANGO_Q.cite(
+        "The sentinel process dies of SIGTERM.", "django_q/cluster.py", "171-173", "measured"
+    ),
     "djangoq.receipts": DJANGO_Q.cite(
         "The default Redis broker has no receipts. The others offer an unfinished task again after `retry`.",
         "docs/brokers.rst",
@@ -42,13 +50,13 @@ SOURCES = {
         "On SIGTERM or SIGINT a worker waits for its jobs. Its graceful timeout only asks them to abort.",
         "docs/howto/advanced/shutdown.md",
         "3-19",
-        "docs",
+        "measured",
     ),
     "procrastinate.killed": PROCRASTINATE.cite(
         "A killed job stays in `doing` until the app retries stalled jobs.",
         "docs/howto/production/retry_stalled_jobs.md",
         "3-8",
-        "docs",
+        "measured",
     ),
     "procrastinate.periodic": PROCRASTINATE.cite(
         "A periodic task is deferred once per period, however many workers run.",
@@ -57,13 +65,13 @@ SOURCES = {
         "docs",
     ),
     "taskiq.signals": TASKIQ.cite(
-        "SIGTERM and SIGINT both shut the worker down.", "taskiq/cli/worker/process_manager.py", "182-184"
+        "SIGTERM and SIGINT both shut the worker down.", "taskiq/cli/worker/process_manager.py", "182-184", "measured"
     ),
     "taskiq.drain": TASKIQ.cite(
         "A stopping worker waits for its tasks, for at most `--wait-tasks-timeout` if that is given.",
         "docs/guide/cli.md",
         "144-149",
-        "docs",
+        "measured",
     ),
     "taskiq.scheduler": TASKIQ.cite(
         "Each running scheduler may send every task.", "docs/guide/scheduling-tasks.md", "40-42", "docs"

@@ -2,7 +2,9 @@
 
 from nebula_review.engine.citations import Repository
 
-_MESSENGER = Repository("symfony/messenger", "a391d2cb2b15436c0e3fbdf983440e762a30f88b", "Messenger 7.1")
+_MESSENGER = Repository(
+    "symfony/messenger", "a391d2cb2b15436c0e3fbdf983440e762a30f88b", "Messenger 7.1; measured on 5.4"
+)
 _DOCS = Repository("symfony/symfony-docs", "3e03b46811863dab6aa8d2948c601082688441d1", "Symfony 7")
 
 SOURCES = {
@@ -10,6 +12,7 @@ SOURCES = {
         "With pcntl a worker finishes its message on SIGTERM, on SIGINT from 6.3, and on SIGQUIT from 7.1.",
         "Command/ConsumeMessagesCommand.php",
         "265-281",
+        "measured",
     ),
     "symfony.receivers": _MESSENGER.cite(
         "A worker consumes only the transports that its command names, unless it has `--all`.",

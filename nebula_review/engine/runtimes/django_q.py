@@ -17,7 +17,10 @@ _OVERLAP = Claim(
     ("djangoq.schedules",),
 )
 _BACKLOG = Claim("Before it exits it also runs the tasks that it has fetched, up to `queue_limit`.", ("djangoq.drain",))
-_SENTINEL_DIES = Claim("It dies of that, and nothing then waits for the tasks.", ("djangoq.sentinel",))
+_SENTINEL_DIES = Claim(
+    "It dies of that, and so do the running tasks. `qcluster` itself may then hang until it is killed.",
+    ("djangoq.sentinel",),
+)
 
 
 @runtime("manage.py", "django-admin")

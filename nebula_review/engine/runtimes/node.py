@@ -210,7 +210,8 @@ def _signals(launch: Launch, script: "Script | None") -> Fact[Signals]:
         # Every listener runs, so one that exits at once undoes the others.
         hasty = {handler.signal for handler in script.handlers if not handler.waits}
         names = sorted({handler.signal for handler in script.handlers}, key=lambda name: (name != "SIGTERM", name))
-        reactions = {name: ABORTS if name in hasty else DRAINS for name in names}
+        reraised = {handler.signal for handler in script.handlers if handler.reraises}
+        reactions = {name: ABORTS if name in hasty else DRAINS.replace(reraises=name in reraised) for name in names}
         return read_at(reactions, SIGNALS, script.handlers[0].where, "node.signals")
     if script and script.complete:
         return default({}, SIGNALS, "node.signals", launch.where)
@@ -295,7 +296,7 @@ def _unless_handled(program: Program, handler_does: str, source: str) -> Program
     if program.signals.origin is Origin.UNKNOWN:
         text = f"We saw no SIGTERM handler in the code that we could read. It needs one that {handler_does}."
         return program.replace(alternatives=(Claim(text, (source,), (program.signals,)),))
-    if DRAINS in program.signals.value.values():
+    if program.draining_signals:
         return program
     text = f'Add a `process.on("SIGTERM", ...)` handler that {handler_does}. No setting can do this for you.'
     return program.replace(alternatives=(Claim(text, (source,)),))

@@ -18,6 +18,7 @@ def taskiq(launch: Launch) -> Program | None:
     if launch.argv[1:2] != ("worker",):
         return None
     longest = ask_longest(launch, "task", "Taskiq has no general time limit for tasks.")
+    limit = optional_limit(given(launch, "--wait-tasks-timeout"), "taskiq.drain")
     return Program(
         runtime="taskiq-worker",
         name="taskiq worker",
@@ -26,7 +27,7 @@ def taskiq(launch: Launch) -> Program | None:
         signals=handles("taskiq.signals", SIGTERM=DRAINS, SIGINT=DRAINS),
         overlap=Claim("A queue gives each task to one worker, so old and new ones can share it."),
         work=Work("task", longest, Fate.LOST, _KILLED),
-        drain=Drain(optional_limit(given(launch, "--wait-tasks-timeout"), "taskiq.drain")),
+        drain=Drain(limit, clean_exit_proves=limit is None),
         gaps=unread_jobs(launch, "taskiq"),
     )
 

@@ -47,6 +47,14 @@ def test_handlers_are_read_from_the_entry_file(code, expected):
     assert (found.runtime, found.signals.certain, responses(found)) == ("bullmq", True, expected)
 
 
+@pytest.mark.parametrize(("given", "reraises"), [("", True), ("[], { useProcessExit: true }", False)])
+def test_nest_ends_by_the_signal_unless_it_is_told_to_exit(given, reraises):
+    found = program("node worker.js", {"worker.js": f"{WORKER}app.enableShutdownHooks({given});"})
+
+    assert found.signals.value["SIGTERM"].reraises is reraises
+    assert not found.alternatives
+
+
 @pytest.mark.parametrize(
     "command", ["node dist/main.js", "node --enable-source-maps -r dotenv/config dist/main", "bun run src/main.ts"]
 )

@@ -28,6 +28,7 @@ class Handler(Record):
     waits: bool  # False where it exits before anything can finish
     inside: str | None = None  # as in `Call`
     exits_after: float | None = None  # the seconds that it gives a stop before it exits anyway
+    reraises: bool = False  # it ends by sending itself the signal again, as NestJS does
 
 
 def handlers_in(file: File, found: Mapping[str, list[Node]], calls: Iterable[Call]) -> Iterator[Handler]:
@@ -39,8 +40,9 @@ def handlers_in(file: File, found: Mapping[str, list[Node]], calls: Iterable[Cal
     for call, name, inside in islice(of_note, _MAX_LISTENERS):
         where = file.at(line_of(call))
         if name not in _LISTENS:
-            chosen = re.findall(r"SIG[A-Z]+[12]?", text_of(call.child_by_field_name("arguments")))
-            yield from (Handler(signal, where, waits=True) for signal in chosen or USUAL_SIGNALS)
+            given = text_of(call.child_by_field_name("arguments"))
+            chosen, reraises = re.findall(r"SIG[A-Z]+[12]?", given), not re.search(r"useProcessExit:\s*true", given)
+            yield from (Handler(signal, where, waits=True, reraises=reraises) for signal in chosen or USUAL_SIGNALS)
         elif len(arguments_of(call)) == 2:
             event, listener = arguments_of(call)
             # An event that is no literal is the variable of a loop over the signals that the file names.
