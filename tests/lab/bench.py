@@ -1,8 +1,9 @@
-"""One experiment's own folder, Redis and port, with its config as both the engine and the containers see it."""
+"""One experiment's own folder, stores and port, with its config as both the engine and the containers see it."""
 
 import contextlib
 import re
 import tempfile
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from nebula_review import engine
 from tests.lab.containers import SERVICE, Container, Service
 from tests.support.engine import findings, inputs, with_changes
 from tests.support.processes import free_port
-from tests.support.stores import Redis
+from tests.support.stores import PostgreSQL, Redis
 
 FIXTURES = Path(__file__).with_name("fixtures")
 
@@ -43,6 +44,10 @@ class Bench(contextlib.ExitStack):
         self.redis = self.enter_context(self.server.client())
         self.port = free_port()
         self.inputs = inputs(self._files(config))
+
+    @cached_property
+    def database_url(self):
+        return self.enter_context(contextlib.closing(PostgreSQL())).url()
 
     @property
     def service(self):
@@ -102,6 +107,8 @@ class Bench(contextlib.ExitStack):
         own = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
         texts |= {str(path.relative_to(folder)): path.read_text() for path in own} | config.files
         places = {"<lab>": str(self.folder), "<port>": str(self.port), "<redis>": self.server.url}
+        if "<postgresql>" in config.variables.values():
+            places["<postgresql>"] = self.database_url
         return {path: re.sub("|".join(places), lambda it: places[it[0]], text).encode() for path, text in texts.items()}
 
     def _follow(self, advice):

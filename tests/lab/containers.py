@@ -3,6 +3,7 @@
 It reads the config by itself, so that a fault in the engine's reader cannot hide on both sides.
 """
 
+import contextlib
 import os
 import re
 import shlex
@@ -70,7 +71,7 @@ class Container:
 
     def _path(self):
         """Debian's programs, under the names that they have in the images."""
-        own = self.folder / "bin"
+        own = self.folder / ".bin"
         own.mkdir()
         if self.service.alpine:
             (own / "sh").symlink_to(require("busybox", install="busybox"))
@@ -87,7 +88,9 @@ class Container:
         """The signal, the grace, then SIGKILL. `release` lets the work end, if the container lasts that long."""
         pid_1 = self._pid_1()
         for pid in list(_family(pid_1)) if every_process else [pid_1]:
-            os.kill(pid, signal.Signals[self.service.signal])
+            # The end of one process may take the others with it.
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.Signals[self.service.signal])
         began = time.monotonic()
         if release_after < self.service.grace and not self._exits_by(began + release_after):
             release()

@@ -1,10 +1,11 @@
 """Work that runs twice with no stop at all: a job offered again too early, a second scheduler, a second migration."""
 
+import re
 import time
 from typing import NamedTuple
 
 from tests.lab.bench import FIXTURES, Bench, Config
-from tests.lab.workloads import CeleryTasks, LaravelJobs, require_programs
+from tests.lab.workloads import NODE_MODULES, CeleryTasks, LaravelJobs, require_programs
 
 REDELIVERY = 2
 
@@ -80,6 +81,25 @@ def fired_at_start(bench):
     return bench.marks("fired")
 
 
+def fired_in_one_second(bench):
+    """In the first second that every replica saw. node-cron skips those that a busy machine makes it miss."""
+    replicas = [bench.start() for _ in range(bench.service.replicas)]
+
+    def fired():
+        return [set(re.findall(r"fired (.{19})", replica.process.log)) for replica in replicas]
+
+    second = min(replicas[0].wait_until(lambda: set.intersection(*fired()), "they had fired in the same second"))
+    return sum(second in seconds for seconds in fired())
+
+
+def processes_that_fire(bench):
+    server = bench.start()
+    server.wait_until(lambda: bench.marks("up") == 2, "both workers were up")
+    before = len(bench.minutes("fired"))
+    server.wait_until(lambda: len(bench.minutes("fired")) > before + 20, "the task had run many times")
+    return len(set(bench.minutes("fired")))
+
+
 def migrations_run(bench):
     # The table that records migrations is there from an earlier deploy.
     bench.run("python", "manage.py", "migrate", "shop", "--fake")
@@ -119,6 +139,9 @@ def remind():
     mark("fired")
 """
 CONSUMERS = Config("huey", "huey_consumer periodic.huey", replicas=2, files={"periodic.py": PERIODIC})
+NODE_CRON = Config("node_cron", "node server.js", replicas=2, variables={"NODE_PATH": str(NODE_MODULES)})
+IN_GUNICORN = Config("apscheduler", "gunicorn web:wsgi --bind=127.0.0.1:<port> --workers=2")
+PRELOADED = IN_GUNICORN._replace(command=f"{IN_GUNICORN.command} --preload")
 MIGRATING = Config("django", "sh -c 'python manage.py migrate && exec gunicorn shop.wsgi'", replicas=2)
 
 EARLY, TWICE = "redelivery-too-early", "scheduler-duplicated"
@@ -142,5 +165,8 @@ TRIALS = [
     *REPAIRABLE,
     *(trial.after_repair() for trial in REPAIRABLE),
     Trial("each Huey consumer fires a task as it starts", CONSUMERS, fired_at_start, TWICE, 2, True),
+    Trial("two replicas both fire a node-cron task", NODE_CRON, fired_in_one_second, TWICE, 2, True),
+    Trial("each gunicorn worker fires an APScheduler task", IN_GUNICORN, processes_that_fire, TWICE, 2, True),
+    Trial("with --preload only gunicorn's master fires it", PRELOADED, processes_that_fire, TWICE, 1, False),
     Trial("two replicas both run a Django migration", MIGRATING, migrations_run, "migration-race", 2, True),
 ]

@@ -8,8 +8,11 @@ from tests.lab.bench import FIXTURES, Config
 from tests.lab.stops import LONG, Scenario
 from tests.lab.workloads import (
     NODE_MODULES,
-    BullMQJobs,
+    ArqJobs,
+    BullJobs,
     CeleryTasks,
+    DjangoQTasks,
+    DjangoTasks,
     DramatiqTasks,
     FastCGIRequests,
     HueyTasks,
@@ -18,10 +21,15 @@ from tests.lab.workloads import (
     IdleScheduler,
     Jobs,
     LaravelJobs,
+    NestJobs,
+    PgBossJobs,
+    ProcrastinateJobs,
     ProxiedRequests,
     Requests,
     RQJobs,
     SidekiqJobs,
+    SymfonyMessages,
+    TaskiqTasks,
     UwsgiRequests,
 )
 
@@ -64,6 +72,17 @@ LARAVEL = [
     laravel("queue:work --once has no handler", FAILED, add="--once", init=True),
 ]
 
+messenger = family(
+    "symfony",
+    SymfonyMessages,
+    "php bin/console messenger:consume async",
+    variables={"MESSENGER_TRANSPORT_DSN": "<redis>"},
+)
+SYMFONY = [
+    messenger("Messenger finishes its message", FINISHED),
+    messenger("Messenger 5 dies of SIGINT, and its message comes again", RERUN, signal=INT, init=True),
+]
+
 CELERY_WORKER = "celery -A jobs worker --without-mingle --without-gossip --time-limit=90"
 celery = family("celery", CeleryTasks, CELERY_WORKER)
 beat = family("celery", IdleBeat, "celery -A jobs beat --loglevel=debug")
@@ -89,15 +108,6 @@ RQ = [
     rq("RQ ignores SIGQUIT as PID 1", FINISHED, signal=QUIT, grace=6),
 ]
 
-# `test_every_process.py` makes these stops.
-SIMPLE = "--worker-class rq.worker.SimpleWorker"
-EVERY_PROCESS = [
-    celery("Celery's pool dies when every process is signalled", FAILED, remaining=4),
-    celery("Celery's threads finish when every process is signalled", FINISHED, add="--pool=threads"),
-    rq("RQ's job dies when every process is signalled", FAILED, remaining=4),
-    rq("RQ's SimpleWorker finishes when every process is signalled", FINISHED, add=SIMPLE),
-]
-
 dramatiq = family("dramatiq", DramatiqTasks, "dramatiq jobs --processes=1 --threads=1")
 DRAMATIQ = [
     dramatiq("idle Dramatiq exits at once", FINISHED, remaining=0),
@@ -115,6 +125,47 @@ HUEY = [
     huey("a killed Huey task is lost", LOST, signal=INT, grace=SHORT),
     huey("Huey can be told to finish on SIGTERM", FINISHED, add="--graceful-signal=TERM"),
     huey("Huey gives up at its own timeout, and exits 0", LOST, add="--shutdown-timeout=2", signal=INT),
+]
+
+DJANGO = {"DJANGO_SETTINGS_MODULE": "settings", "PYTHONPATH": "."}
+django_rq = family("rq", RQJobs, "django-admin rqworker", variables=DJANGO)
+db_worker = family("django_tasks", DjangoTasks, "django-admin db_worker --no-startup-delay", variables=DJANGO)
+qcluster = family("django_q", DjangoQTasks, "django-admin qcluster", variables=DJANGO)
+DJANGO_WORKERS = [
+    django_rq("django-rq finishes its job", FINISHED),
+    db_worker("db_worker finishes its task, even on SIGQUIT", FINISHED, signal=QUIT),
+    db_worker("no db_worker takes a killed task again", LOST, grace=SHORT),
+    qcluster("qcluster finishes its task", FINISHED),
+]
+
+# `test_every_process.py` makes these stops.
+SIMPLE = "--worker-class rq.worker.SimpleWorker"
+EVERY_PROCESS = [
+    celery("Celery's pool dies when every process is signalled", FAILED, remaining=4),
+    celery("Celery's threads finish when every process is signalled", FINISHED, add="--pool=threads"),
+    rq("RQ's job dies when every process is signalled", FAILED, remaining=4),
+    rq("RQ's SimpleWorker finishes when every process is signalled", FINISHED, add=SIMPLE),
+    qcluster("qcluster's task dies when every process is signalled", LOST, remaining=3, grace=5),
+]
+
+POSTGRESQL = {"DATABASE_URL": "<postgresql>"}
+arq = family("arq", ArqJobs, "arq jobs.Hasty")
+taskiq = family("taskiq", TaskiqTasks, "taskiq worker jobs:broker --workers=1")
+procrastinate = family(
+    "procrastinate",
+    ProcrastinateJobs,
+    "procrastinate --app=jobs.app worker",
+    variables=POSTGRESQL | {"PYTHONPATH": "."},
+)
+ASYNC_WORKERS = [
+    arq("arq cancels its job at once, and requeues it", REQUEUED),
+    arq("arq finishes within job_completion_wait", FINISHED, command="arq jobs.Patient"),
+    taskiq("Taskiq finishes its task", FINISHED),
+    taskiq("Taskiq gives up at its own timeout, and exits 0", LOST, add="--wait-tasks-timeout=2"),
+    procrastinate(
+        "Procrastinate finishes a job past its timeout", FINISHED, add="--shutdown-graceful-timeout=1", remaining=3
+    ),
+    procrastinate("a killed Procrastinate job stays in doing", LOST, grace=SHORT),
 ]
 
 gunicorn = family("python_web", Requests, "gunicorn web:wsgi --bind=127.0.0.1:<port> --timeout=0")
@@ -229,7 +280,7 @@ RUBY = [
 PACKAGES = {"NODE_PATH": str(NODE_MODULES), "PM2_HOME": "<lab>/pm2"}
 PM2 = f"{NODE_MODULES}/.bin/pm2-runtime"
 PATIENT = {"ecosystem.config.js": "module.exports = {apps: [{script: 'npm', args: 'start', kill_timeout: 20000}]};"}
-bullmq = family("bullmq", BullMQJobs, "node closing.js", variables=PACKAGES)
+bullmq = family("bullmq", BullJobs, "node closing.js", variables=PACKAGES)
 BULLMQ = [
     bullmq("BullMQ finishes its job when the app closes it", FINISHED),
     bullmq("a killed BullMQ job runs again", RERUN, command="node bare.js", init=True),
@@ -244,6 +295,18 @@ BULLMQ = [
         files=PATIENT,
         remaining=4,
     ),
+]
+
+bull = family("bull", BullJobs, "node closing.js", variables=PACKAGES)
+nest = family("nest", NestJobs, "node hooks.js", variables=PACKAGES, init=True)
+pg_boss = family("pg_boss", PgBossJobs, "node closing.js", variables=PACKAGES | POSTGRESQL)
+NODE_WORKERS = [
+    bull("Bull finishes its job when the app closes it", FINISHED),
+    bull("a killed Bull job runs again", RERUN, grace=SHORT),
+    nest("NestJS's hooks finish the job, and end by the signal", FINISHED),
+    nest("NestJS with no hooks dies with its job", RERUN, command="node bare.js"),
+    pg_boss("pg-boss finishes its job", FINISHED),
+    pg_boss("pg-boss gives up at its timeout, and retries", RERUN, command="node hasty.js"),
 ]
 
 node = family("node", Requests, "node draining.js")
@@ -373,12 +436,15 @@ PROCFILES = [
 
 FAMILIES = {
     "laravel": LARAVEL,
+    "symfony": SYMFONY,
     "supervisord": SUPERVISORD,
     "procfiles": PROCFILES,
     "celery": CELERY,
     "rq": RQ,
     "dramatiq": DRAMATIQ,
     "huey": HUEY,
+    "django-workers": DJANGO_WORKERS,
+    "async-workers": ASYNC_WORKERS,
     "python-web": PYTHON_WEB,
     "uwsgi": UWSGI,
     "hypercorn": HYPERCORN,
@@ -386,6 +452,7 @@ FAMILIES = {
     "ruby": RUBY,
     "node": NODE,
     "bullmq": BULLMQ,
+    "node-workers": NODE_WORKERS,
     "shells": SHELLS,
     "servers": SERVERS,
 }

@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psycopg
 from kombu import Connection
 from rq import Queue
 
@@ -19,6 +20,7 @@ from tests.support.programs import install_node_packages, require
 NODE_MODULES = Path(__file__).with_name("node") / "node_modules"
 PACKAGES = {
     "laravel": [("php", "php-cli php-redis php-laravel-framework")],
+    "symfony": [("php", "php-cli php-redis php-symfony-messenger")],
     "sidekiq": [("sidekiq", "ruby-sidekiq")],
     "puma": [("puma", "puma")],
     "node": [("node", "nodejs"), ("npm", "npm")],
@@ -81,6 +83,10 @@ class Jobs(Idle):
 
     def later(self, count):
         return Fate.LOST
+
+    def select(self, query):
+        with psycopg.connect(self.bench.database_url) as connection:
+            return connection.execute(query).fetchone()[0]
 
     def expire(self, key):
         """Moves every reservation in a sorted set into the past, rather than wait minutes for it."""
@@ -182,6 +188,64 @@ class HueyTasks(Jobs):
         return Fate.LOST
 
 
+class DjangoTasks(Jobs):
+    def enqueue(self):
+        self.bench.run("python", "give.py")
+
+    def later(self, count):
+        self.bench.release()
+        self.bench.run(*self.bench.service.argv, "--batch")
+        return Fate.RERUN if self.bench.marks("start") > count else Fate.LOST
+
+
+class DjangoQTasks(Jobs):
+    def start(self, count):
+        container = super().start(count)
+        container.wait_until(lambda: " running." in container.process.log, "its sentinel was on guard")
+        return container
+
+    def enqueue(self):
+        self.bench.run("python", "give.py")
+
+    def waiting(self):
+        return len(self.bench.redis.keys("django_q:*:q"))
+
+
+class ArqJobs(Jobs):
+    def enqueue(self):
+        self.bench.run("python", "jobs.py")
+
+    def waiting(self):
+        """A job stays in the queue while it runs, under a mark that keeps other workers off it."""
+        return self.bench.redis.zcard("arq:queue") and not self.bench.redis.exists("arq:in-progress:1")
+
+
+class TaskiqTasks(Jobs):
+    def enqueue(self):
+        self.bench.run("python", "jobs.py")
+
+    def waiting(self):
+        return self.bench.redis.llen("taskiq")
+
+
+class ProcrastinateJobs(Jobs):
+    def enqueue(self):
+        self.bench.run("python", "jobs.py")
+
+    def later(self, count):
+        status = self.select("SELECT status FROM procrastinate_jobs")
+        return {"todo": Fate.REQUEUED, "doing": Fate.LOST}.get(status, Fate.FAILED)
+
+
+class SymfonyMessages(Jobs):
+    def enqueue(self):
+        self.bench.run("php", "bin/console", "give")
+
+    def later(self, count):
+        self.bench.start().wait_until(lambda: self.bench.marks("start") > count, "a new worker took the message")
+        return Fate.RERUN
+
+
 class SidekiqJobs(Jobs):
     def enqueue(self):
         self.bench.redis.lpush("queue:default", json.dumps({"class": "Work", "args": [], "jid": "1", "retry": True}))
@@ -195,7 +259,9 @@ class SidekiqJobs(Jobs):
         return Fate.FAILED if self.bench.redis.zcard("dead") else Fate.LOST
 
 
-class BullMQJobs(Jobs):
+class BullJobs(Jobs):
+    """Bull and BullMQ name their keys alike."""
+
     def enqueue(self):
         self.bench.run("node", "give.js")
 
@@ -209,6 +275,24 @@ class BullMQJobs(Jobs):
         worker = self.bench.start(("node", "bare.js"))
         worker.wait_until(lambda: self.bench.marks("done") == count, "the job ran again")
         return Fate.RERUN
+
+
+class NestJobs(BullJobs):
+    def start(self, count):
+        container = super().start(count)
+        # Its workers start before the app can enable its hooks.
+        if "hooks.js" in self.bench.service.argv:
+            container.wait_until(lambda: "hooked" in container.process.log, "its hooks were on")
+        return container
+
+
+class PgBossJobs(Jobs):
+    def enqueue(self):
+        self.bench.run("node", "give.js")
+
+    def later(self, count):
+        state = self.select("SELECT state FROM pgboss.job WHERE name = 'work'")
+        return {"retry": Fate.RERUN, "failed": Fate.FAILED}[state]
 
 
 class Requests(Idle):
@@ -304,7 +388,7 @@ class ProxiedRequests(Requests):
 
 
 def require_programs(config):
-    if config.fixture == "bullmq":
+    if "NODE_PATH" in config.variables:
         install_node_packages(NODE_MODULES.parent)
     for program, package in (*PACKAGES.get(config.fixture, ()), *PACKAGES.get(config.command.split()[0], ())):
         require(program, install=package)

@@ -18,7 +18,7 @@ class PostgreSQL:
         self.port = free_port()
         # PostgreSQL will not run as root, and another user cannot enter pytest's temporary folders.
         self.folder = Path(tempfile.mkdtemp(prefix="nebula-review-postgresql-", dir=parent))
-        options = {"cwd": self.folder}
+        options = {"cwd": self.folder, "env": {}}  # see `Redis`
         if os.geteuid() == 0:
             shutil.chown(self.folder, "nobody")
             options["user"] = "nobody"
