@@ -104,8 +104,10 @@ def _applies(entry: Entry, launch: Launch, repository: str) -> bool:
         if environ_of(launch.context).text(name) != value:
             return False
     argv, executable = launch.argv, entry.executable or posixpath.basename(repository)
-    arguments = argv[1:] if argv and posixpath.basename(argv[0]) == executable else argv
-    is_own_command = not arguments or arguments[0].startswith("-")
+    is_named = bool(argv) and posixpath.basename(argv[0]) == executable
+    arguments = argv[1:] if is_named else argv
+    # After the program's name a path is its config. In first place it would be another program.
+    is_own_command = not arguments or arguments[0].startswith(("-", "/") if is_named else "-")
     return any(
         _starts_with(argv, pattern) or _starts_with(arguments, pattern) if pattern else is_own_command
         for pattern in entry.commands

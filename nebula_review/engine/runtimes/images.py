@@ -59,6 +59,7 @@ _CATALOGUE = {
     "oven/bun": _server("image.bun", "bun").replace(language="node", workdir="/home/bun/app"),
     "nginx": _NGINX,
     "nginxinc/nginx-unprivileged": _NGINX,
+    "nginx/nginx-unprivileged": _NGINX,
     "caddy": PublicImage(
         "image.caddy",
         ("caddy", "run", "--config", "/etc/caddy/Caddyfile", "--adapter", "caddyfile"),
@@ -136,7 +137,14 @@ _THIRD_PARTIES = """
     opensearchproject otel percona pgautoupgrade pgbouncer phpmyadmin portainer prodrigestivill prom qdrant rabbitmq
     redis rediscommander selenium soketi solr tailscale timescale traefik typesense varnish zookeeper
 """
-_MIRRORS = r"((index\.|registry(-1)?\.|registry\.hub\.)?docker\.(io|com)|mirror\.gcr\.io|public\.ecr\.aws/docker)/"
+# What may come before an image's usual name. A mirror keeps `library/`, and a variable that is glued to a publisher's
+# name holds a registry.
+_PREFIX = (
+    r"^(.*/)?library/"
+    r"|^((index\.|registry(-1)?\.|registry\.hub\.)?docker\.(io|com)|mirror\.gcr\.io|amd64|arm64v8|arm32v7)/"
+    r"|^(ghcr|quay)\.io/(?=serversideup/|nginx(inc)?/)|^public\.ecr\.aws/nginx/(?=nginx$)"
+    rf"|^{UNSEEN}(?=\w.*/)"
+)
 
 
 def image_name(image: str) -> str:
@@ -149,9 +157,7 @@ def image_name(image: str) -> str:
 def image_reference(image: str) -> Reference:
     name = image_name(image)
     tag, pinned, _ = image[len(name) :].removeprefix(":").partition("@")
-    # A mirror keeps `library/`, and a variable that is glued to a publisher's name holds a registry.
-    prefix = rf"^(.*/library/|({_MIRRORS}|ghcr\.io/(?=serversideup/)|{UNSEEN}(?=\w.*/))?(library/)?)"
-    return Reference(re.sub(prefix, "", name.lower()), tag or (UNSEEN if pinned else "latest"))
+    return Reference(re.sub(_PREFIX, "", name.lower()), tag or (UNSEEN if pinned else "latest"))
 
 
 def public_image(image: str) -> PublicImage | None:
