@@ -230,4 +230,5 @@ def test_a_value_that_goes_into_a_secret_is_hidden_under_any_name():
 
 def test_values_are_only_for_a_chart(cli):
     done = cli("check", "a.yaml", "--values=b.yaml", files={"a.yaml": deployment_template("a", WORKER), "b.yaml": ""})
-    assert (done.status, "--values is for a Helm chart" in done.err) == (2, True)
+    assert done.status == 2
+    assert "--values is for a Helm chart" in done.err

@@ -73,7 +73,8 @@ def test_the_file_comes_before_the_project_and_the_project_before_the_site(cast)
     api.post(programs, {"image": "team/*", "role": "worker", "longest_work": 5}, "application/json")
     assert rules_broken(cast.project) == ["worker-health-unchecked"]
     own, inherited = api.get(programs).json()["items"]
-    assert (own["inherited"], inherited["inherited"]) == (False, True)
+    assert own["inherited"] is False
+    assert inherited["inherited"] is True
     assert cast.upload({"services.toml": CONFIG, "nebula-review.toml": DECLARED}).summary["errors"] == 1
 
     cast.upload(CONFIG)

@@ -64,7 +64,7 @@ def deployment(commands, variables=None, files=None, version="v12.41.1", dockerf
 
 
 def workload(tree, process="worker", **options):
-    (found,) = (each for each in engine.read(tree, **options).workloads if each.process.name == process)
+    (found,) = (workload for workload in engine.read(tree, **options).workloads if workload.process.name == process)
     return found
 
 

@@ -29,7 +29,7 @@ def written(draw, document):
     indent = draw(st.sampled_from(["", "  ", "\t"]))
 
     def key(keys):
-        return ".".join(one if re.fullmatch(r"[\w-]+", one, re.ASCII) else json.dumps(one) for one in keys)
+        return ".".join(part if re.fullmatch(r"[\w-]+", part, re.ASCII) else json.dumps(part) for part in keys)
 
     def comment():
         return draw(st.sampled_from(["", "", "  # a [note], {with} = 'signs\""]))

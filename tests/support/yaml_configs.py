@@ -18,25 +18,25 @@ class Config:
         self.problems = [problem.code for problem in self.model.problems]
 
     def environment(self, name="production"):
-        return next(one for one in self.platform.environments if one.name == name)
+        return next(environment for environment in self.platform.environments if environment.name == name)
 
     def service(self, name, environment="production"):
-        return next(one for one in self.environment(environment).services if one.name == name)
+        return next(service for service in self.environment(environment).services if service.name == name)
 
     def process(self, name, environment="production"):
         return self.service(name, environment).processes[0]
 
     def variables(self, name, environment="production"):
-        return {key: one.value.value for key, one in self.service(name, environment).variables.items()}
+        return {key: variable.value.value for key, variable in self.service(name, environment).variables.items()}
 
     def edits(self, setting, value, service, name="", environments=("production",)):
         return self.platform.edits(Need(setting, value, service, service, name), frozenset(environments))
 
     def after(self, edits):
         files = dict(self.files)
-        for path, some in by_file(edits).items():
+        for path, file_edits in by_file(edits).items():
             editor = platforms.format_of(self.platform.id, path, files[path]).editor(files[path])
-            files[path] = spliced(files[path], editor.splices(some))
+            files[path] = spliced(files[path], editor.splices(file_edits))
         return Config({path: text.encode() for path, text in files.items()}, self.configs, **self.options)
 
 

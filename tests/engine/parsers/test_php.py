@@ -75,9 +75,7 @@ def test_whatever_is_evaluated_equals_what_php_gives(tmp_path):
     ]
     known = [(code, value.data, real) for code, value, real in pairs if value.text is not None and real != "error"]
     assert len(known) > len(codes) / 2
-    assert [
-        each for each in known if each[1] != each[2] or isinstance(each[1], bool) != isinstance(each[2], bool)
-    ] == []
+    assert [row for row in known if row[1] != row[2] or isinstance(row[1], bool) != isinstance(row[2], bool)] == []
 
 
 @settings(max_examples=150)

@@ -131,7 +131,8 @@ def test_what_cannot_be_done_without_harm_gets_no_edit(text, need):
 
 def test_a_shared_key_is_set_where_every_process_needs_it(text):
     (edit,) = edits(read(text)[0], Setting.STOP_SIGNAL, "SIGTERM", process=None)
-    assert (edit.keys, edit.for_all) == (("signal",), False)
+    assert edit.keys == ("signal",)
+    assert edit.for_all is False
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,9 @@ def test_json_is_the_report_with_its_timelines():
     (timeline,) = printed.pop("timelines")
     assert printed == json.loads(json.dumps(report))
     cuts = {deploy["id"]: deploy["cuts_work"] for deploy in timeline["deploys"]}
-    assert (cuts["now"], cuts["shipping"], cuts["later"]) == (True, True, False)
+    assert cuts["now"] is True
+    assert cuts["shipping"] is True
+    assert cuts["later"] is False
 
 
 @pytest.mark.parametrize("width", [60, 80, 120])

@@ -129,7 +129,8 @@ def test_hypercorns_release_is_asked_for_and_the_assumed_one_is_warned_of():
 def test_granian_drains_from_the_release_that_the_app_pins(files, drains, origin):
     found = program("granian shop:app", files)
 
-    assert (bool(found.draining_signals), found.signals.origin) == (drains, origin)
+    assert bool(found.draining_signals) == drains
+    assert found.signals.origin == origin
 
 
 def test_granians_command_beats_its_variable():

@@ -108,7 +108,8 @@ def test_block_for_is_how_long_an_idle_worker_is_deaf(written, lag):
 )
 def test_handlers_depend_on_the_locked_version(command, version, signals):
     fact = program(deployment(command, files={}, version=version)).signals
-    assert (set(fact.value), fact.certain) == (signals, True)
+    assert set(fact.value) == signals
+    assert fact.certain is True
 
 
 def test_an_unknown_version_is_the_condition_of_a_shorter_grace():
@@ -137,7 +138,9 @@ def test_a_worker_may_exit_by_design(options, exits):
 )
 def test_a_migration_has_its_lock_and_may_wipe(command, lock, wipes):
     migration = program(deployment(command)).migration
-    assert (migration.lock, bool(migration.wipes), bool(migration.lock_store)) == (lock, wipes, lock != "none")
+    assert migration.lock == lock
+    assert bool(migration.wipes) == wipes
+    assert bool(migration.lock_store) == (lock != "none")
     assert migration.command[:4] == ("php", "artisan", "migrate", "--force")
 
 

@@ -48,7 +48,9 @@ def backends(variables, files=None, **options):
 )
 def test_retry_after_is_evaluated_and_names_only_a_variable_that_sets_it(code, seconds, variable):
     limit = retry_after(redis_queue(f"'retry_after' => {code}") | LIMITS, {"SET": "300"})
-    assert (limit.seconds.value, limit.seconds.certain, limit.variable) == (seconds, True, variable)
+    assert limit.seconds.value == seconds
+    assert limit.seconds.certain is True
+    assert limit.variable == variable
 
 
 @pytest.mark.parametrize(
@@ -140,7 +142,8 @@ def test_the_old_name_of_the_cache_variable_counts_only_where_it_may_be_read():
 
 def test_a_database_cache_on_sqlite_belongs_to_one_container():
     locks = backends({"CACHE_STORE": "database", "DB_CONNECTION": "sqlite", "DB_URL": None})["locks"]
-    assert (locks.driver.value, locks.per_container) == ("sqlite", True)
+    assert locks.driver.value == "sqlite"
+    assert locks.per_container is True
 
 
 def test_a_file_cache_on_a_volume_is_shared():

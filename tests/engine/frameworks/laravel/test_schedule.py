@@ -61,7 +61,9 @@ def provider(body):
 def test_a_task_is_found_wherever_it_is_declared(files):
     found = schedule(files)
     assert [(task.name, task.one_server, "condition" in task.frequency) for task in found.tasks] == [("a", True, False)]
-    assert (found.complete, found.locked.value, found.locked.origin) == (True, True, Origin.READ)
+    assert found.complete is True
+    assert found.locked.value is True
+    assert found.locked.origin == Origin.READ
 
 
 def test_a_group_hands_its_attributes_to_the_tasks_inside_it_alone():
@@ -141,7 +143,8 @@ def test_single_files_prove_an_unlocked_task_but_not_that_all_are_locked():
 )
 def test_a_lock_in_a_store_of_one_container_is_no_lock(code, variables):
     found = schedule(console(f"{code} Schedule::command('a')->onOneServer();"), variables)
-    assert (found.lock_store.per_container, found.locked.value) == (True, False)
+    assert found.lock_store.per_container is True
+    assert found.locked.value is False
 
 
 def test_an_answer_locks_the_tasks_only_on_a_store_that_is_known_to_be_shared():

@@ -19,7 +19,8 @@ OCTANE = "octane:start --server=frankenphp"
 )
 def test_octane_cuts_its_requests_unless_it_runs_frankenphp(command, variables, files, response):
     signals = program(deployment(command, variables, files)).signals
-    assert (signals.value["SIGTERM"].response, signals.certain) == (response, response == "aborts")
+    assert signals.value["SIGTERM"].response == response
+    assert signals.certain == (response == "aborts")
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,9 @@ PACKAGE = '{"name": "@shop/jobs", "main": "./dist/main.js"}'
 def test_a_worker_in_another_package_is_read_whole(name, files):
     files = {"app.js": f'import "{name}";', "libs/jobs/src/main.ts": WORKER, **files}
     found = program("node app.js", files)
-    assert (found.runtime, found.signals.value, found.signals.certain) == ("bullmq", {}, True)
+    assert found.runtime == "bullmq"
+    assert found.signals.value == {}
+    assert found.signals.certain is True
 
 
 def test_an_alias_that_two_files_define_is_not_guessed():

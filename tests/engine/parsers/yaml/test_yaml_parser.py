@@ -78,5 +78,5 @@ def test_input_past_a_limit_is_refused_by_name(text, limit):
 )
 def test_a_key_that_parsers_pass_silently_is_a_problem(text, code):
     (problem,) = parse("f.yaml", text).problems
-    assert (problem.code) == (code)
-    assert (problem.where.line) == (2)
+    assert problem.code == code
+    assert problem.where.line == 2

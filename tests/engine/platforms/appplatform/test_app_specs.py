@@ -44,18 +44,18 @@ def worker(keys):
 
 def test_a_service_has_a_port_a_drain_and_an_enforced_check():
     process = Config(SPEC).process("api")
-    assert (process.main.port.value) == (3000)
-    assert (process.rollout.traffic_lead) == (15)
-    assert (process.main.stop.grace.value) == (120)
-    assert (process.main.health.kind.value) == ("http")
-    assert (process.main.health.port) == (3000)
-    assert (process.main.health.deadline) == (110)
+    assert process.main.port.value == 3000
+    assert process.rollout.traffic_lead == 15
+    assert process.main.stop.grace.value == 120
+    assert process.main.health.kind.value == "http"
+    assert process.main.health.port == 3000
+    assert process.main.health.deadline == 110
 
 
 def test_a_worker_is_assumed_to_overlap_and_counts_the_most_that_autoscaling_allows():
     process = Config(SPEC).process("queue")
-    assert (astuple(process.strategy)[:2]) == ((Strategy.ROLLING, Origin.ASSUMED))
-    assert (process.replicas.value) == (4)
+    assert astuple(process.strategy)[:2] == (Strategy.ROLLING, Origin.ASSUMED)
+    assert process.replicas.value == 4
     assert process.main.health.kind.value == "none"
 
 
@@ -90,8 +90,8 @@ def test_kinds_of_job(keys, kind):
 )
 def test_a_run_command_replaces_the_entrypoint_and_gets_a_shell_only_if_it_needs_one(text, argv, origin):
     process = worker(f'run_command: "{text}"').process("w")
-    assert (astuple(process.main.command)[:2]) == ((argv, origin))
-    assert (process.main.entrypoint.value) == (())
+    assert astuple(process.main.command)[:2] == (argv, origin)
+    assert process.main.entrypoint.value == ()
 
 
 @pytest.mark.parametrize(
@@ -107,8 +107,8 @@ def test_a_run_command_replaces_the_entrypoint_and_gets_a_shell_only_if_it_needs
 )
 def test_a_fault_is_reported_and_the_component_is_still_read(keys, code):
     config = worker(keys)
-    assert (config.problems) == ([code])
-    assert (config.process("w").name) == ("w")
+    assert config.problems == [code]
+    assert config.process("w").name == "w"
 
 
 def test_that_a_job_with_two_instances_runs_twice_is_only_assumed():
@@ -153,8 +153,8 @@ def test_other_databases_are_not_shared(production, staging):
 
 def test_encrypted_values_are_the_same_only_where_their_text_is():
     first, second = (f"envs: [{{key: K, type: SECRET, value: 'EV[1:{text}:x]'}}]" for text in "ab")
-    assert (sharing(first, first)) == (["environments-share-credential"])
-    assert (sharing(first, second)) == ([])
+    assert sharing(first, first) == ["environments-share-credential"]
+    assert sharing(first, second) == []
 
 
 def test_no_secret_reaches_the_model():
@@ -189,8 +189,8 @@ def test_an_edit_meets_its_need_and_leaves_other_components_alone(setting, value
     edits = config.edits(setting, value, "queue", "RETRY")
     assert written(edits) == {f"config.yaml:{path}": new for path, new in expected.items()}
     after = config.after(edits)
-    assert (after.edits(setting, value, "queue", "RETRY")) == ([])
-    assert (after.problems) == ([])
+    assert after.edits(setting, value, "queue", "RETRY") == []
+    assert after.problems == []
     assert after.service("api") == config.service("api")
 
 
@@ -211,8 +211,8 @@ def test_a_pre_deploy_job_runs_the_components_code_with_its_variables():
     config = Config(SPEC)
     after = config.after(config.edits(Setting.PRE_DEPLOY, ("./manage.py", "migrate"), "queue"))
     assert after.process("migrate").kind is Kind.PRE_DEPLOY
-    assert (after.variables("migrate")) == (config.variables("queue"))
-    assert (after.service("migrate").code) == (config.service("queue").code)
+    assert after.variables("migrate") == config.variables("queue")
+    assert after.service("migrate").code == config.service("queue").code
     assert after.edits(Setting.PRE_DEPLOY, ("./manage.py", "migrate"), "queue") == []
 
 

@@ -55,8 +55,8 @@ def test_each_setting_is_written_in_the_files_own_form_or_not_at_all(keys, setti
         return
     assert written(edits) == {f"c.yaml:services.app.{path}": new for path, new in expected.items()}
     after = config.after(edits)
-    assert (after.edits(setting, value, "app", "NAME")) == ([])
-    assert (after.problems) == ([])
+    assert after.edits(setting, value, "app", "NAME") == []
+    assert after.problems == []
 
 
 def test_a_check_that_another_service_waits_for_is_not_switched_off():
@@ -164,5 +164,5 @@ def test_a_need_changes_its_own_service_and_environments_and_nothing_else(files,
     for environment in environments:
         expected[environment, service][name] = value
     after = config.after(edits)
-    assert (settings_of(after)) == (expected)
-    assert (after.problems) == ([])
+    assert settings_of(after) == expected
+    assert after.problems == []

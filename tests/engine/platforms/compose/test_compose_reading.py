@@ -32,22 +32,22 @@ def test_durations(text, seconds):
 )
 def test_a_command_string_is_split_without_a_shell(text, argv):
     config = Config(f"services:\n  app:\n    image: app\n    command: |\n      {text}\n")
-    assert (config.process("app").main.command.value) == (argv)
-    assert (config.problems) == ([])
+    assert config.process("app").main.command.value == argv
+    assert config.problems == []
 
 
 def test_compose_drops_what_follows_a_shell_operator_and_we_say_so():
     config = read_service("command: migrate && serve")
-    assert (config.process("app").main.command.value) == (("migrate",))
-    assert (config.problems) == (["command_needs_shell"])
+    assert config.process("app").main.command.value == ("migrate",)
+    assert config.problems == ["command_needs_shell"]
     (problem,) = review({"compose.yaml": "services: {app: {image: app, command: a && b}}"})["problems"]
     assert "from `&&` on" in problem["message"]
 
 
 def test_a_null_command_keeps_the_images_and_an_empty_one_clears_it():
     process = read_service("command: null, entrypoint: []").process("app")
-    assert (process.main.command) is (None)
-    assert (process.main.entrypoint.value) == (())
+    assert process.main.command is None
+    assert process.main.entrypoint.value == ()
 
 
 @pytest.mark.parametrize(
@@ -103,9 +103,9 @@ def test_override_files_merge_in_order_with_reset_and_override():
     )
     (service,) = config.environment().services
     process = config.process("app")
-    assert (process.main.command.value) == (("new",))
-    assert (process.main.stop.grace.value) == (10)
-    assert (process.main.port.value) == (91)
+    assert process.main.command.value == ("new",)
+    assert process.main.stop.grace.value == 10
+    assert process.main.port.value == 91
     assert config.variables("app") == {"A": "a", "B": "b"}
     assert [(mount.name, mount.source) for mount in service.mounts] == [("two", None), ("./x", "x")]
 
@@ -234,8 +234,8 @@ def test_waiting_carries_through_services_that_only_wait_for_a_start():
         """
     )
     assert config.process("worker").waits_for == {"prepare", "db"}
-    assert (config.process("prepare").kind) == (Kind.ONE_SHOT)
-    assert (config.process("web").kind) == (Kind.RESIDENT)
+    assert config.process("prepare").kind == Kind.ONE_SHOT
+    assert config.process("web").kind == Kind.RESIDENT
     assert config.process("db").main.health.enforced
     assert config.process("db").main.health.command == ("/bin/sh", "-c", "pg_isready")
 
@@ -266,7 +266,7 @@ def test_restart_policies(keys, restart):
 )
 def test_only_swarm_reads_the_update_order_and_we_ask_where_it_is_unclear(keys, more, strategy, asks):
     fact = read_service(f"{keys}, deploy: {{update_config: {{order: start-first}}{more}}}").process("app").strategy
-    assert (fact.value) == (strategy)
+    assert fact.value == strategy
     assert (fact.question is not None) == (asks)
 
 
@@ -299,15 +299,15 @@ def test_inheritance_that_multiplies_past_the_limit_is_refused():
 
 def test_an_override_file_alone_is_one_warning_and_a_full_review():
     config = Config("services:\n  a: {command: a, depends_on: [db]}\n  b: {command: b}\n")
-    assert (config.problems) == (["missing_source"])
-    assert (len(config.model.workloads)) == (2)
+    assert config.problems == ["missing_source"]
+    assert len(config.model.workloads) == 2
 
 
 def test_a_lone_override_file_as_an_environment_is_laid_over_the_first_file():
     files = {"a.yaml": "services:\n  app: {image: app, scale: 3}\n", "b.yaml": "services:\n  app: {scale: 1}\n"}
     config = Config(files, ["a.yaml", "staging=b.yaml"])
-    assert (config.service("app", "staging").image.value) == ("app")
-    assert (config.process("app", "staging").replicas.value) == (1)
+    assert config.service("app", "staging").image.value == "app"
+    assert config.process("app", "staging").replicas.value == 1
     assert config.process("app").replicas.value == 3
 
 
@@ -320,6 +320,6 @@ def test_a_stack_is_located_in_the_file_that_holds_it_and_takes_its_variables():
         locate=lambda line, column: Location("services.toml", line + 10, column),
     )
     (process,) = platform.environments[0].services[0].processes
-    assert (process.main.stop.grace.value) == (45)
-    assert (process.main.stop.grace.where) == (Location("services.toml", 14, 24))
+    assert process.main.stop.grace.value == 45
+    assert process.main.stop.grace.where == Location("services.toml", 14, 24)
     assert process.main.command.value == (UNSEEN,)

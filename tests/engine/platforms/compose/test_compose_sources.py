@@ -117,7 +117,9 @@ def test_a_part_of_the_config_that_is_missing_makes_the_review_incomplete(text, 
 
 def test_an_optional_env_file_may_be_missing():
     model = read({"compose.yaml": worker("env_file: [{path: local.env, required: false}]")} | IMAGE)
-    assert (model.problems, model.gaps, model.workloads[0].service.sees_all_variables) == ((), (), True)
+    assert model.problems == ()
+    assert model.gaps == ()
+    assert model.workloads[0].service.sees_all_variables is True
 
 
 def test_the_first_included_file_wins_where_two_set_one_key():

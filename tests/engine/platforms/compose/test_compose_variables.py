@@ -33,8 +33,8 @@ def with_value(template, dotenv="SET=set\nEMPTY=\n"):
 )
 def test_interpolation(template, value):
     config = with_value(template)
-    assert (config.variables("app")["A"]) == (value)
-    assert (config.problems) == ([])
+    assert config.variables("app")["A"] == value
+    assert config.problems == []
 
 
 def test_a_dotenv_refers_to_its_earlier_lines_unless_the_value_is_in_single_quotes():

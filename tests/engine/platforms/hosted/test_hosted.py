@@ -116,7 +116,8 @@ def test_a_shared_grace_is_not_lowered_for_a_process_that_wastes_it(version, exp
     text = "servers:\n" + "".join(f"  {name}:\n    hosts: [a]\n    cmd: {line}\n" for name, line in roles.items())
     report = review(kamal(text, version, Dockerfile="FROM php:8.3-cli\nCOPY . .\n"))
     (finding,) = findings(report, "grace-wasted")
-    assert (edits(report), "Give it 10 s" in finding["message"]) == (expected, bool(expected))
+    assert edits(report) == expected
+    assert ("Give it 10 s" in finding["message"]) == bool(expected)
 
 
 def test_kamals_proxy_has_drained_a_web_server_before_its_short_grace():

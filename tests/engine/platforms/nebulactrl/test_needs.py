@@ -47,12 +47,12 @@ def test_a_singleton_in_the_base_leaves_the_replicas_of_an_environment_that_opts
 def test_siblings_are_pinned_when_the_services_own_grace_changes(read):
     reading = read(WORKER + 'processes.clock = { command = ["tick"], stop_grace_seconds = 5 }')
     own, pin = reading.platform.edits(GRACE.replace(process="web"), frozenset(["production"]))
-    assert (own.keys[2:]) == (("stop_grace_seconds",))
-    assert (own.new) == (75)
-    assert (own.pins) is (False)
-    assert (pin.keys[2:]) == (("processes", "worker", "stop_grace_seconds"))
-    assert (pin.new) == (30)
-    assert (pin.pins) is (True)
+    assert own.keys[2:] == ("stop_grace_seconds",)
+    assert own.new == 75
+    assert own.pins is False
+    assert pin.keys[2:] == ("processes", "worker", "stop_grace_seconds")
+    assert pin.new == 30
+    assert pin.pins is True
 
 
 @pytest.mark.parametrize(

@@ -28,8 +28,8 @@ WORKER = 'processes.worker.command = ["work"]\n'
 )
 def test_strategy_and_replicas(read, text, process, strategy, replicas):
     found = read(text).process(process)
-    assert (found.strategy.value) == (strategy)
-    assert (found.replicas.value) == (replicas)
+    assert found.strategy.value == strategy
+    assert found.replicas.value == replicas
 
 
 def test_processes_come_in_deploy_order(read):
@@ -52,21 +52,21 @@ def test_hooks_and_tasks_get_no_entrypoint_volumes_or_docker_options(read):
         tasks.tick = { schedule = "* * * * *", command = ["run"] }
     """)
     task, web = reading.process("tick"), reading.process()
-    assert (task.kind) == (Kind.CRON)
-    assert (task.has_volumes) is (False)
-    assert (task.main.entrypoint.value) == (())
-    assert (task.main.stop.signal) is (None)
-    assert (task.main.init) is (None)
-    assert (web.main.entrypoint.value) == (("/start",))
-    assert (web.main.stop.signal.value) == ("SIGQUIT")
+    assert task.kind == Kind.CRON
+    assert task.has_volumes is False
+    assert task.main.entrypoint.value == ()
+    assert task.main.stop.signal is None
+    assert task.main.init is None
+    assert web.main.entrypoint.value == ("/start",)
+    assert web.main.stop.signal.value == "SIGQUIT"
     assert web.main.init.value
 
 
 def test_grace_is_inherited_and_knows_its_line(read):
     assert astuple(read(WORKER).process("worker").main.stop.grace)[:2] == (30, Origin.DEFAULT)
     grace = read(WORKER + "  stop_grace_seconds = 90").process("worker").main.stop.grace
-    assert (grace.value) == (90)
-    assert (grace.where) == (Location("services.toml", 5, 3))
+    assert grace.value == 90
+    assert grace.where == Location("services.toml", 5, 3)
 
 
 @pytest.mark.parametrize(
@@ -87,10 +87,10 @@ def test_grace_is_inherited_and_knows_its_line(read):
 )
 def test_health_checks(read, text, kind, port, settles, command):
     health = read(text).process().main.health
-    assert (health.kind.value) == (kind)
-    assert (health.port) == (port)
-    assert (health.settles) == (settles)
-    assert (health.command) == (command)
+    assert health.kind.value == kind
+    assert health.port == port
+    assert health.settles == settles
+    assert health.command == command
 
 
 def test_databases_and_routes(read):
@@ -103,8 +103,8 @@ def test_databases_and_routes(read):
         upstreams = [{ address = "printer.example.com:631" }]
     """)
     cache = reading.service("cache")
-    assert (cache.managed) is (True)
-    assert (cache.image.value) == ("valkey/valkey:8")
+    assert cache.managed is True
+    assert cache.image.value == "valkey/valkey:8"
     assert cache.processes[0].strategy.value is Strategy.STOP_FIRST
     assert reading.service("printer").not_reviewed
 
@@ -128,8 +128,8 @@ def test_an_override_merges_tables_swaps_arrays_and_then_unsets(read):
         processes.worker.command = ["work"]
     """)
     worker = reading.process("worker", "staging")
-    assert (worker.main.command.value) == (("work",))
-    assert (worker.main.stop.grace.value) == (90)
+    assert worker.main.command.value == ("work",)
+    assert worker.main.stop.grace.value == 90
     assert [process.name for process in reading.service(environment="staging").processes] == ["web", "worker"]
     assert reading.service(environment="staging").variables == {}
     assert len(reading.service().processes) == 3

@@ -26,8 +26,8 @@ ATTACHED = f'{START}stack.compose_file = "stack.yaml"\n'
 
 def test_a_component_stops_first_is_restarted_and_is_reported_at_its_line():
     report = review(INLINE)
-    assert (verdict(report, "worker")["service"]) == ("shop.worker")
-    assert (verdict(report, "worker")["current"]) == ("stop-first")
+    assert verdict(report, "worker")["service"] == "shop.worker"
+    assert verdict(report, "worker")["current"] == "stop-first"
     assert alarms(report) == ["grace-too-short"]
     assert INLINE.split("\n")[findings(report, "grace-too-short")[0]["line"] - 1] == "  worker:"
 
@@ -43,8 +43,8 @@ def test_a_component_stops_first_is_restarted_and_is_reported_at_its_line():
 def test_a_change_edits_the_compose_text(files):
     given = inputs(files)
     after = engine.check(with_changes(given, engine.check(given)))
-    assert (alarms(after)) == ([])
-    assert (after["problems"]) == ([])
+    assert alarms(after) == []
+    assert after["problems"] == []
 
 
 def test_each_environment_has_its_own_database():

@@ -63,8 +63,8 @@ def test_a_build_variable_is_an_argument_and_not_in_the_container(read):
         'git = { url = "https://example.com/a.git", branch = "main" }\nvariables.A = { value = "1", scope = "build" }'
     )
     service = read(text, start="schema = 1\n[services.shop]\n").service()
-    assert (service.variables) == ({})
-    assert (service.build.args) == ({"A": "1"})
+    assert service.variables == {}
+    assert service.build.args == {"A": "1"}
 
 
 @pytest.mark.parametrize(
@@ -95,8 +95,8 @@ def test_the_host_of_a_composed_url_and_a_public_value_stay_visible(read):
         variables.URL = "mysql://u:${{team.PASSWORD}}@${{HOST}}/a"
         variables.MAPS_API_KEY = { value = "publishable", public = true }
     """)
-    assert (reading.masked) == (reading.text)
-    assert (reading.problems) == ([])
+    assert reading.masked == reading.text
+    assert reading.problems == []
     assert reading.variable("URL").credential
     assert not reading.variable("MAPS_API_KEY").credential
 
