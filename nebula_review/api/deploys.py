@@ -12,7 +12,7 @@ from ninja import Field, Query, Router, Schema
 from nebula_review.accounts.requests import SignedInRequest
 from nebula_review.api.auth import FOR_CI
 from nebula_review.api.common import Body, Listing, Paging, Text, absolute
-from nebula_review.api.idempotency import idempotent, once, replay
+from nebula_review.api.idempotency import idempotent, replay, write_once
 from nebula_review.core import ratelimits
 from nebula_review.deploys import corrections, follow_ups, history, uploads
 from nebula_review.deploys.comparing import compare
@@ -142,7 +142,7 @@ def record_deploy(request: SignedInRequest, slug: str, body: DeployIn) -> HttpRe
         imported = record_deploys(project, [record], Source.API, request.user, environment=body.environment)
         return _detail(project, imported.deploys[0].pk)
 
-    return once(request, store, HTTPStatus.OK)
+    return write_once(request, store, HTTPStatus.OK)
 
 
 @router.post("/projects/{slug:slug}/deploys/imports", response=ImportedOut, auth=FOR_CI, openapi_extra=_NEBULACTRL_JSON)
@@ -176,7 +176,7 @@ def import_deploys(
             elsewhere=elsewhere,
         )
 
-    return once(request, store, HTTPStatus.OK)
+    return write_once(request, store, HTTPStatus.OK)
 
 
 @router.get("/projects/{slug:slug}/deploys", response=Listing[DeployOut])

@@ -28,12 +28,12 @@ KEPT_FOR = timedelta(hours=24)
 def idempotent(
     status: HTTPStatus = HTTPStatus.OK,
 ) -> Callable[[View[P]], Callable[Concatenate[SignedInRequest, P], HttpResponse]]:
-    """For a write that is quick. One with slow work to do first calls `replay`, does it, and then calls `once`."""
+    """For a quick write. A view with slow work calls `replay`, does that work, and then calls `write_once`."""
 
     def decorate(view: View[P]) -> Callable[Concatenate[SignedInRequest, P], HttpResponse]:
         @wraps(view)
         def write(request: SignedInRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponse:
-            return once(request, partial(view, request, *args, **kwargs), status)
+            return write_once(request, partial(view, request, *args, **kwargs), status)
 
         return write
 
@@ -46,7 +46,7 @@ def replay(request: SignedInRequest) -> HttpResponse | None:
     return _again(reply, _digest(request)) if reply else None
 
 
-def once(request: SignedInRequest, act: Callable[[], Schema | None], status: HTTPStatus) -> HttpResponse:
+def write_once(request: SignedInRequest, act: Callable[[], Schema | None], status: HTTPStatus) -> HttpResponse:
     """A refusal is rolled back with its key, so the corrected request may use that key again."""
     if not (key := _key(request)):
         with transaction.atomic():

@@ -8,7 +8,7 @@ from nebula_review.accounts.requests import SignedInRequest
 from nebula_review.api import uploads
 from nebula_review.api.auth import FOR_CI, TokenRequest
 from nebula_review.api.common import Listing, Paging, Text
-from nebula_review.api.idempotency import once, replay
+from nebula_review.api.idempotency import replay, write_once
 from nebula_review.api.reviews import ReviewOut, show_review
 from nebula_review.core import ratelimits
 from nebula_review.projects import lifecycle
@@ -81,7 +81,7 @@ def upload_revision(request: TokenRequest, slug: str, create_project: bool = Fal
         home = project or lifecycle.create_or_find(slug, request.auth, git.commit_author)
         return show_review(add_revision(home, found, request.user, origin=origin, git=git))
 
-    return once(request, store, HTTPStatus.CREATED)
+    return write_once(request, store, HTTPStatus.CREATED)
 
 
 @router.get("/projects/{slug:slug}/revisions", response=Listing[RevisionOut])

@@ -143,7 +143,7 @@ def _details(platform: NebulaCtrl, deployment_id: str) -> dict[str, object]:
 
 
 def _send(client: Client, deployments: Iterator[object]) -> str:
-    """It sends once more than it has full batches, so that even a quiet spell shows the history to be fresh."""
+    """The last batch is sent even if it is empty, so that the service records when it was last synced."""
     totals = {"deploys": 0, "added": 0, "updated": 0}
     while True:
         batch = list(islice(deployments, BATCH))

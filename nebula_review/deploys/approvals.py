@@ -43,7 +43,7 @@ def _lapse_of(state: ApprovalState, sign_offs: Sequence[SignOff]) -> datetime | 
 
 
 def spans_of(periods: Iterable[ApprovalPeriod], first_review: datetime | None, *, is_pinned: bool) -> list[Span]:
-    """What a deploy counts as from each moment on. `periods` are of the reviews that it matches, oldest first."""
+    """The approval that a deploy gets, by its time. `periods` are those of the matching reviews, oldest first."""
     reviewed_from = first_review.timestamp() if first_review else inf
     approved = Approval.APPROVED if is_pinned else Approval.MATCHING
     spans: list[Span] = []

@@ -65,7 +65,7 @@ def _settings(verdicts: list[Verdict]) -> Settings:
     settings = {}
     for verdict in verdicts:
         declared = verdict["declared"]
-        # A release shows its commands with no review beside them, so both sides hide the same words.
+        # Mask it as a deploy's command is masked, without the review's knowledge, so that the two compare equal.
         command = declared["command"] and list(masked_once(tuple(declared["command"])))
         if verdict["kind"] in (Kind.PRE_DEPLOY, Kind.POST_DEPLOY, Kind.ON_FAILURE):
             settings[verdict["process"]] = hook(command)

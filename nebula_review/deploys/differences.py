@@ -41,7 +41,7 @@ def in_details(service: str, reviewed: Details, shipped: Details) -> Iterator[Di
     for process, check in shipped.get("health", {}).items():
         if _differ(wanted := reviewed.get("health", {}).get(process, check), check):
             yield Difference(process, "health check", _spelt(wanted), _spelt(check))
-    # A review holds for any number up to its own, and autoscaling runs fewer.
+    # Fewer replicas than were reviewed are no difference, since autoscaling may run fewer.
     for process, count in shipped.get("replicas", {}).items():
         if count > (most := reviewed.get("replicas", {}).get(process, count)):
             yield Difference(process, "replicas", f"at most {most}", str(count))

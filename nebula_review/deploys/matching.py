@@ -19,7 +19,7 @@ from nebula_review.reviews.approval_state import State, approval_states_of
 from nebula_review.reviews.models import Review, SignOff
 from nebula_review.reviews.refusals import RefusedError
 
-# Of the signed reviews that declare the same settings, how many of the oldest and of the newest a match looks at again.
+# A match rechecks the approval of this many of the oldest signed reviews with its settings, and as many of the newest.
 _CANDIDATES = 20
 SHORT_COMMIT = 7  # all that a webhook gives
 
@@ -111,7 +111,7 @@ def _combined(earlier: Details, later: Details) -> Details:
 
 
 def match_again(project: Project, deploys: Sequence[Deploy]) -> None:
-    """After a change to what their commits or their services mean."""
+    """Call it when a revision is pushed for these deploys' commits, or their service is corrected."""
     if not deploys:
         return
     matcher = Matcher(project)
@@ -122,7 +122,7 @@ def match_again(project: Project, deploys: Sequence[Deploy]) -> None:
 
 
 def deploys_of_commit(project: Project, commit: str) -> QuerySet[Deploy]:
-    """Either side may have it in short. It is a range, since no index serves `startswith` on every database."""
+    """The given or the stored commit may be abbreviated. A range, unlike `startswith`, uses an index everywhere."""
     short = commit[:SHORT_COMMIT]
     return project.deploys.filter(commit__range=(short, f"{short}g"))
 

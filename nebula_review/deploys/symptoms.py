@@ -17,7 +17,7 @@ from nebula_review.reviews.models import Finding, Review
 # A cut job shows up when its queue offers it again, which takes an hour by some defaults.
 BEFORE, AFTER = timedelta(hours=6), timedelta(hours=1)
 MOST_DEPLOYS, MOST_FINDINGS = 20, 50
-# Their findings stand in another environment, and the harm shows in production.
+# These rules report in another environment, such as staging, but their harm shows in production.
 _ACT_ON_PRODUCTION = ("environments-share-backend", "environments-share-credential")
 
 BLIND_SPOTS = {
@@ -101,7 +101,7 @@ def diagnose(project: Project, symptom: str, moment: datetime, environment: str)
 
 
 def _of_releases(deploys: QuerySet[Deploy], rules: Mapping[str, Rule]) -> dict[str, Cause]:
-    """A release does its harm while its deploy runs, and after that has failed, when it is not yet what is running."""
+    """Causes from release review. They go by the deploy, since a release does harm before it is the running one."""
     causes: dict[str, Cause] = {}
     for deploy in deploys.filter(shipped__is_pinned=True)[:MOST_DEPLOYS]:
         if not (declared := deploy.shipped and deploy.shipped.match):
@@ -140,7 +140,7 @@ class _Running:
         )
 
     def may_have(self, finding: FindingRow, review: Review, environment: str) -> bool:
-        """Whether the finding is about a place of which no deploy shows the settings."""
+        """Whether the finding may apply: it names a service and environment whose running settings we do not know."""
         names = {deployed_name(name, self._environments) for name in finding["environments"]}
         if environment:
             blocks = {deployed_name(name, self._environments) for name in review.outline.about["environments"]}

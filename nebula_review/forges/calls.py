@@ -61,13 +61,13 @@ def _attempt(call: Call, row: QuerySet[Call]) -> None:
 
 
 def resume(forge: Forge, at: datetime | None = None) -> None:
-    """It works again, so calls need not wait out their retries."""
+    """Wakes the calls that are waiting to retry, now that the forge works again."""
     Forge.objects.filter(pk=forge.pk).update(paused_until=at, failure="")
     posts.wake(Call.objects.filter(repository__forge=forge))
 
 
 def _pause(forge: Forge, until: datetime, error: ForgeError) -> None:
-    """Its other calls wait too, rather than each find out for itself."""
+    """Holds back every call to this forge, so that they do not each fail in turn."""
     logger.warning("Calls to %s are paused. %s", forge, error)
     Forge.objects.filter(pk=forge.pk).update(paused_until=until, failure=str(error))
 

@@ -56,7 +56,7 @@ def request(review: Review, by: User) -> PullRequest:
 
 def open_on_forge(pull_request: PullRequest, client: Client) -> None:
     """Raises RefusedError. An attempt goes on from wherever an earlier one was cut."""
-    # The name stands for the content, so a branch that has it needs no second look.
+    # The branch is named after its content, so if it exists already it has these changes.
     content = digest_of(pull_request.base, pull_request.commit, sorted(pull_request.changes))
     branch = f"{pull_request.repository.name_on_forge}-{content[:10]}"
     number = client.find_pull_request(branch) or _create(pull_request, branch, client)

@@ -27,7 +27,7 @@ def apply_to_person(identity: Identity) -> None:
 
 
 def apply_to_new_project(project: Project) -> None:
-    """Only for those who are still signed in. The others' groups may be out of date, and count when they return."""
+    """Gives roles by group to people who are signed in. The others get theirs at their next sign-in."""
     if settings.OIDC_GROUPS:
         recent = Identity.objects.filter(
             user__is_active=True, user__last_login__gt=timezone.now() - SINGLE_SIGN_ON_LIFE

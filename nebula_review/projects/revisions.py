@@ -55,7 +55,7 @@ def _may_have_a_base(project: Project | None, release: SentRelease | None) -> bo
 
 
 def _with_code_of(earlier: Revision | None, found: Survey) -> Survey:
-    """Single files are no release by themselves. They change the earlier revision's, and keep its sent base."""
+    """Single files are not a whole release, so they are laid over the earlier revision's code, and keep its base."""
     if earlier is None or earlier.code is None:
         return found._replace(code=Code(CodeState(earlier.code_state) if earlier else CodeState.NONE))
     if found.code.state is not CodeState.TOO_LARGE:

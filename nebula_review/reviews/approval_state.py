@@ -120,7 +120,7 @@ class ApprovalState:
         covered = (waiver for waiver in self.waivers if waiver.pk in signed and self.is_in_force(waiver))
         return {waiver.scope: waiver.expires for waiver in covered}
 
-    def holds(self, sign_off: SignOff) -> bool:
+    def covers_every_error(self, sign_off: SignOff) -> bool:
         """Whether each error still has a waiver or a fix that the signer agreed to."""
         covered = self.covered_changes(sign_off)
         return all(error.is_fixed_by(covered) for error in self.unaccepted_errors(sign_off))
@@ -132,7 +132,7 @@ class ApprovalState:
         return any(sign_off.user_id == user_id for sign_off in self.sign_offs)
 
     def is_up_to_date(self, sign_off: SignOff) -> bool:
-        """Whether it holds, and nothing has been approved or waived since that the signer could also agree to."""
+        """Whether it covers every error, and nothing that the signer could agree to was approved or waived since."""
         return (
             sign_off in self.sign_offs
             and self.covered_changes(sign_off) == self.approved
@@ -142,7 +142,7 @@ class ApprovalState:
     @cached_property
     def sign_offs(self) -> list[SignOff]:
         """Those that count."""
-        return [sign_off for sign_off in self.all_sign_offs if self.holds(sign_off)]
+        return [sign_off for sign_off in self.all_sign_offs if self.covers_every_error(sign_off)]
 
     @cached_property
     def unconditional_sign_offs(self) -> list[SignOff]:

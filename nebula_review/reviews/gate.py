@@ -37,7 +37,7 @@ def ask(project: Project, commit: str, environment: str) -> Answer:
 
 
 def _reviews_of(project: Project, commit: str) -> list[Review]:
-    """Either side may have it in short. It is a range, since no index serves `startswith` on every database."""
+    """The given or the stored commit may be abbreviated. A range, unlike `startswith`, uses an index everywhere."""
     short = commit[:SHORTEST_COMMIT]
     alike = project.revisions.filter(commit__range=(short, short.ljust(64, "f"))).only("project", "commit")
     newest = alike.order_by("-number")[:REVISIONS_SEARCHED]

@@ -34,7 +34,8 @@ def inherit_sign_offs(review: Review, *, own_approval_counts: bool) -> None:
     for source in _lately_signed(review):
         counting = source.sign_offs.all() if own_approval_counts else source.sign_offs.filter(own=False)
         offered = [sign_off for sign_off in counting if (sign_off.user_id or sign_off.email) not in signers]
-        if inherited := [sign_off for sign_off in _covering(review, source, offered) if approval().holds(sign_off)]:
+        covering = _covering(review, source, offered)
+        if inherited := [sign_off for sign_off in covering if approval().covers_every_error(sign_off)]:
             _copy(inherited, source, review)
             signers.update(sign_off.user_id or sign_off.email for sign_off in inherited)
             if len(signers) >= review.policy["approvals_needed"]:
@@ -42,7 +43,7 @@ def inherit_sign_offs(review: Review, *, own_approval_counts: bool) -> None:
 
 
 def withdraw_everywhere(sign_off: SignOff) -> None:
-    """Also wherever else the next revision of these files could inherit it from."""
+    """Withdraws the sign-off here, and from every review that the next revision could inherit it from."""
     review, originals = sign_off.review, {sign_off.inherited_from_id or sign_off.pk}
     for source in _lately_signed(review):
         other = source.sign_offs.filter(user=sign_off.user_id).first()
@@ -132,7 +133,7 @@ def _differs_only_by(review: Review, earlier: Review, configs: set[str], taken: 
 
 
 def _reads_the_same(review: Review, earlier: Review, taken: Sequence[ChangeRow]) -> bool:
-    """As the earlier revision does, once it has the changes that this one took."""
+    """Whether this revision reads the same as the earlier one with the taken changes applied."""
     try:
         expected = review_with_changes(earlier, taken).report if taken else earlier.report
     except sandbox.SandboxError:

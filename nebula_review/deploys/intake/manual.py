@@ -41,7 +41,7 @@ class ManualDeploy(BaseModel):
     id: Id | None = Field(None, description="Without one, its environment, service and start identify it.")
 
     def record(self, actor: str, stops: Sequence[ObservedStop]) -> Record:
-        """Of what was said only, so that a default does not undo what an earlier request gave."""
+        """Holds only the fields that were sent, so that a default does not undo what an earlier request gave."""
         said = self.model_dump(include=ManualDeploy.model_fields.keys() - {"id"}, exclude_unset=True)
         key = (self.id or key_of(self.environment, self.service, self.at)).lower()
         return Record(key=key, reporter=Reporter.PERSON, actor=actor, stops=stops, **said)

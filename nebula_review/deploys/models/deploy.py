@@ -110,7 +110,7 @@ class Deploy(models.Model):
 
     @property
     def approvers(self) -> list[str]:
-        """Nobody approved a deploy that only looks like their revision."""
+        """Empty unless the deploy names its revision: matching settings alone are not what they approved."""
         return self.period.approvers if self.period and self.shipped and self.shipped.is_pinned else []
 
     @property

@@ -177,7 +177,7 @@ def _by_its_name(
 
 
 def _has_script_of(workspace: Workspace, built: Contents, services: list[Service]) -> bool:
-    """Whether one of them starts a file that this Dockerfile puts at that very path."""
+    """Whether one of these services starts a file by an absolute path that this Dockerfile creates."""
     files = FileSystem(workspace, layers=built.layers, budget=Budget())
     commands = (spec.entrypoint or spec.command for service in services for spec in service.containers)
     paths = (path for command in commands if command for path in command.value[:1] if path.startswith("/"))

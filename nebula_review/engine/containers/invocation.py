@@ -88,7 +88,7 @@ class StartResult(Record):
     opaque: bool = False  # it runs something that we cannot read, which may start anything
     detaches: bool = False  # it goes into the background by itself
     gaps: tuple[Gap, ...] = ()  # what ran on the way, and could not be read
-    # Why its node is unknown. The question about that program says so, and it is a gap only if the program ends.
+    # Why we could not tell what runs. It goes into the question about the program, or a gap if the program ends.
     unread: Unread | None = None
     lost_by_cron: Fact[tuple[str, ...]] | None = None  # as in `Container`
     only_chores: bool = False  # it has no node because it ran nothing but everyday commands

@@ -149,7 +149,7 @@ class _Script:
         return _Ending(step, started.replace(node=link))
 
     def _only_pauses_its_loop(self, index: int) -> bool:
-        """A `sleep` after a program that the loop starts in one of several ways, each of which was an ending."""
+        """Whether this step, such as a `sleep`, only pauses a loop whose earlier steps ran the real program."""
         before = list(takewhile(lambda step: step.repeats, reversed(self.steps[:index])))
         rest = self.steps[index:]
         return rest[0].certain and not all(map(_is_utility, before)) and all(map(_is_utility, rest))

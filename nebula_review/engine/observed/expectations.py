@@ -105,7 +105,7 @@ def _signs(outcomes: Sequence[Outcome], visible: VisibleFiles) -> Signs | None:
     if not supervisors:
         return SIGNS.get(outcomes[0].program.runtime) if len(outcomes) == 1 else None
     signs = SIGNS.get(supervisors.pop())
-    # Its log does not say whether a program that it killed held work, or whether one gave up by itself.
+    # A supervisor's log shows neither whether a killed program held work, nor whether one gave up by itself.
     if signs is None or supervisors or not all(outcome.program.work_at_stake for outcome in outcomes):
         return None
     any_gives_up = any(_own_deadline(outcome.program, visible) is not None for outcome in outcomes)

@@ -81,7 +81,7 @@ def calls_in(found: Mapping[str, list[Node]]) -> Iterator[Call]:
 
 
 def _name_of(scope: Node) -> str | None:
-    """None for one that runs whenever the code around it does."""
+    """The name that this scope is called by. None if it runs whenever the code around it does."""
     if scope.type == "if_statement":
         return _UNCALLED if "require.main" in text_of(scope.child_by_field_name("condition")) else None
     parent = scope.parent or scope

@@ -31,7 +31,7 @@ class Demand(Record):
 
     @property
     def ends(self) -> float:
-        """After the platform's signal, counting programs that are stopped before it."""
+        """When the work ends, in seconds from the platform's signal. Programs that stop first delay it."""
         return self.outcome.signalled_at + self.seconds
 
     @property

@@ -94,7 +94,7 @@ def databases_migrated(subject: OneEnvironment) -> Iterator[Migrating]:
 
 
 def migrate_before_deploy(group: Migrating) -> Remedy | None:
-    """Only where a variable turns the start-up migration off, and a hook would see the same data."""
+    """Moves migrating into a hook. That needs a variable to turn it off at start, and no data on a volume."""
     starters = [migrator for migrator in group.migrators if migrator.at_start]
     switches = {starter.workload.service.name: starter.migration.off_switch for starter in starters}
     if not starters or None in switches.values() or any(_data_on_volume(starter.workload) for starter in starters):

@@ -87,7 +87,7 @@ def _evictions(subject: OneEnvironment, queues: list[tuple[Workload, Backend]]) 
 
 
 def _policies(subject: OneEnvironment) -> Iterator[tuple[Service, str | None, Fact[str]]]:
-    """Of the stores that evict any key. One that the platform runs has no process."""
+    """The stores that may evict any key, each with its process and policy. A managed store has no process."""
     for service in subject.environment.services:
         if service.evicts_any_key:
             yield service, None, service.evicts_any_key

@@ -134,7 +134,7 @@ def _maybe_kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -
 
 
 def _links_in_the_way(subject: OneProcess, first: Link) -> tuple[list[Link], Link | Program]:
-    """This link, those behind it that would keep the signal next, and the tree once all of them pass it on."""
+    """The links that block the signal, from `first` on, and the process tree as it would be without them."""
     container = subject.workload.container
     behind = {id(placed.program) for placed in programs_in(first) if _work_it_would_finish(placed.program)}
     links: list[Link] = []

@@ -173,7 +173,7 @@ def _never_drains(subject: OneProcess, outcome: Outcome, signal: Fact[str]) -> F
 
 
 def _main_only(subject: OneProcess, outcome: Outcome, work: Work) -> Remedy | None:
-    """Not behind a shell, which would then keep the signal."""
+    """Signal only the main process. That is no remedy behind a shell, which would not pass the signal on."""
     workload, program = subject.workload, outcome.program
     is_main = all(link.replaced for link, _ in outcome.placed.path[1:])
     if not (

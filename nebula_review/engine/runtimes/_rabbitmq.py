@@ -14,7 +14,7 @@ _INSTEAD = "Raise `consumer_timeout` in the server's `rabbitmq.conf`. It is in m
 
 
 def consumer_timeout(context: ServiceContext, broker: Backend) -> Limit:
-    """Certain only for the official image in the same config, with every config file that it mounts."""
+    """RabbitMQ's timeout. It is certain only if this config runs the official image and we have its config files."""
     note = "The RabbitMQ server keeps its default `consumer_timeout`."
     guess = Limit(assumed(_STOCK, _LABEL, note, _SOURCE))
     name = context.environment.hosts.get(broker.host or "")

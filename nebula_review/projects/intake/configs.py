@@ -82,21 +82,21 @@ class Chooser(NamedTuple):
         if any(config.environment is None for config in named):
             return named
 
-        standing = self.earlier.configs or self._load(self.search.chosen.configs if self.search.chosen else ())
+        current = self.earlier.configs or self._load(self.search.chosen.configs if self.search.chosen else ())
         sent = _without(named, self.sent)
         # Merged into production, `compose.staging.yaml` would hide production's faults behind staging's values.
         others = [
             config._replace(environment=name)
-            for config in _without(standing, sent)
+            for config in _without(current, sent)
             if (name := environment_of(posixpath.basename(config.name)))
         ]
-        if standing or len(others) < len(sent):  # alone, it is the file to review
+        if current or len(others) < len(sent):  # alone, it is the file to review
             named += others
             sent = _without(others, sent)
-        new = _without(standing, sent)
-        base = max(standing, key=_is_production, default=None)
+        new = _without(current, sent)
+        base = max(current, key=_is_production, default=None)
         if all(base and is_overlay(config, base) for config in new):
-            found = _without(new, self._load(self._standing(is_resent=sent != new))) + new
+            found = _without(new, self._load(self._kept(is_resent=sent != new))) + new
         else:
             found = sent + self._other_environments(sent)
         return _without(named, found) + named
@@ -107,7 +107,7 @@ class Chooser(NamedTuple):
         platform = platform_of(sent[0]) if others else None
         return self._load(_paths(config for config in others if platform_of(config) == platform))
 
-    def _standing(self, *, is_resent: bool) -> Sequence[ConfigPath]:
+    def _kept(self, *, is_resent: bool) -> Sequence[ConfigPath]:
         """The configs that no single file replaces."""
         before = _paths(self.earlier.configs)
         if not before:

@@ -67,7 +67,7 @@ def _with_release(found: Survey, release: SentRelease | None) -> Survey:
 def _survey(inputs: Inputs, wants_services: bool, saves_model: bool) -> Survey:
     team_path = posixpath.join(posixpath.dirname(inputs.configs[0].name), TEAM_FILE_NAME)
     team_data = inputs.tree.read(team_path)
-    # Its policy is for `check`. Here the project's counts, or an author could lower the bar for their own revision.
+    # The team file's policy is ignored here, or an author could lower the bar for their own revision.
     team = read_team_file(team_path, team_data or b"")
     inputs = inputs._replace(answers=[*inputs.answers, *team.answers])
     has_app_files = bool({*inputs.tree.paths()} - {team_path, *(config.name for config in inputs.configs)})

@@ -63,7 +63,7 @@ def _matrix(matrix: Node | None) -> list[dict[str, str]]:
     originals = [{name: value for part in parts for name, value in part.items()} for parts in combinations]
     entries = [dict(original) for original in originals]
     for item in items_of(dig(matrix, "include"))[:_MAX_ENTRIES]:
-        # It extends each combination that it does not contradict, or else is one more.
+        # An `include` item extends each combination that it does not contradict. If there is none, it is a new one.
         added = _texts(item, "matrix")
         fitting = [
             entry

@@ -25,7 +25,7 @@ class Branching(Commands):
     def __init__(self, file: File, name: str, state: State, inherited: Lookup) -> None:
         super().__init__(file, name, state, inherited)
         self.uncertain_files: set[str] = set()
-        # Ways out of the present loop or function that may have been taken, and how many steps came before.
+        # Each `break`, `continue` or `return` that may have been taken: its state, and the number of steps before it.
         self._escapes: list[tuple[State, int]] = []
 
     def _catching(self, flow: Flow, run: Branch) -> None:

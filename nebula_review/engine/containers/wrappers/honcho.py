@@ -22,7 +22,7 @@ from nebula_review.engine.runtimes import operands
 _STOP, _GROUP = "honcho.stop", "honcho.group"
 _WITH_VALUE = {"-e", "--env", "-d", "--app-root", "-f", "--procfile", "-p", "--port"}
 _WITH_VALUE |= {"-c", "--concurrency", "-q", "--quiet"}
-# Honcho waits until nothing holds a line's output open. These take that output from the program.
+# Honcho waits until a process's output is closed. With these redirections, the program does not hold it open.
 _WRITES_ELSEWHERE = re.compile(r">\s*[^&\s]\S*\s+2>&1|2>&1\s*\|(?!\|)")
 
 

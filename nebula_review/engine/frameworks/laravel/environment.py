@@ -11,7 +11,7 @@ _WORDS: Mapping[str, bool | str | None] = {"true": True, "false": False, "empty"
 
 
 class Given(Record):
-    """A variable without its place, so that services which repeat the same values share one evaluation."""
+    """A variable without its file and line, so that services with the same values share one evaluation."""
 
     text: str | None
     is_written: bool  # False for an image's default

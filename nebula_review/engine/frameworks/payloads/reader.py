@@ -63,7 +63,7 @@ class JobReader(ABC):
 
     @abstractmethod
     def fate(self, job: Job, misfit: Misfit, worker: Retries) -> Fate:
-        """Of a job of this release, on a worker of the other that cannot run it."""
+        """What becomes of a job of this release when a worker of the other release cannot run it."""
 
     def fault(self, payload: Payload, sent: Sequence[Parameter], taken: Sequence[Parameter]) -> Fault | None:
         """What goes wrong when a payload that was made for the parameters `sent` meets `taken`."""

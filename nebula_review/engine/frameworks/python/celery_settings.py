@@ -132,7 +132,7 @@ def _gather(code: Sources, module: Module) -> CelerySettings:
     for changer in (module, *others):
         changes = _changes(changer)
         options |= _by_new_name({name.rpartition(".")[2]: value for name, value in changes.items()})
-        # With none at its top, it changes them in a function, as a Flask app factory does.
+        # A module with no top-level changes makes them in a function that we do not follow, such as an app factory.
         complete &= changer is module or (bool(changes) and changer.complete)
     if any(call.namespace.module is not module for call in code.calls("config_from_object") if call.receiver):
         complete &= len([top for top in code.holding("Celery(") if "Celery()" in top.module.names]) > 1

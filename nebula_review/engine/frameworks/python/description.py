@@ -62,7 +62,7 @@ def _jobs(code: Sources) -> Iterator[Jobs]:
 
 
 def _written_broker(context: ServiceContext, url: Option | None) -> tuple[Backend, ...]:
-    """One that only the settings name. A server that a variable names is found without them."""
+    """The broker, if only the app's settings name it. One that a variable names is found by convention."""
     if url is None or not url.fact.certain or not {"CELERY_BROKER_URL", "BROKER_URL"}.isdisjoint(context.variables):
         return ()
     broker = backend_of(context, "queue", url)

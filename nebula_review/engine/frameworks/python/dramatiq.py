@@ -37,7 +37,7 @@ class DramatiqCode:
         return [_limit(call) or UNKNOWN for call in self._code.calls_given("time_limit") if call.name == "TimeLimit"]
 
     def queues_without_a_limit(self) -> set[str | None] | None:
-        """Where an actor has none of its own. None where there may be actors that we have not seen."""
+        """The queues of actors that set no time limit. None where there may be actors that we have not seen."""
         if not self._actors or any(self._code.calls("actor")) or any(self._code.holding("GenericActor")):
             return None
         return {self._code.name_in(_queue(call)) for _, call in self._actors if not _limit(call)}

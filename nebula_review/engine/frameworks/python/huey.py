@@ -43,7 +43,7 @@ class HueyCode:
         return Jobs(tuple(jobs), schedules=schedules(HUEY_PERIODIC, tasks, _RUN_ONE))
 
     def redis_url(self, instance: str | None) -> Option | None:
-        """Of the instance with this full name, or with None, of Django's."""
+        """The Redis of the Huey instance with this full name. None means the one in Django's `HUEY` setting."""
         if instance is None:
             options = (self._code.django_setting("HUEY") or UNKNOWN).entries
             return redis_url(options | options.get("connection", UNKNOWN).entries)

@@ -50,7 +50,7 @@ class RqCode:
         self._code = code
 
     def job_timeouts(self) -> list[QueueLimit]:
-        """Also where the app passes one to a function of its own."""
+        """Every `job_timeout` in the app, including those that it passes to its own helpers."""
         found = [QueueLimit(self._name(use.queue), use.timeout) for use in self._uses if use.timeout]
         seen = {use.call.node for use in self._uses}
         others = (call for call in self._code.calls_given("job_timeout") if call.node not in seen)

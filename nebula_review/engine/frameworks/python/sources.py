@@ -62,7 +62,7 @@ class Sources(Codebase):
         return self.masked(option.text) if option and option.text else None
 
     def django_settings(self) -> Module | None:
-        """Where neither a variable nor `manage.py` names them, any module may, as long as all agree."""
+        """Without a variable or `manage.py` to name the settings, we take the default that all modules agree on."""
         if (settings := super().django_settings()) or self.variable(_SETTINGS, UNKNOWN).known:
             return settings
         tops = self.holding(_SETTINGS, matching=_SETS_DEFAULT)
@@ -72,7 +72,7 @@ class Sources(Codebase):
         return super().django_settings()
 
     def flask_setting(self, name: str) -> Option:
-        """Only Celery's are looked for, and only one that the app sets in a single place is known."""
+        """We look up only `CELERY*` settings, and know one only if the app sets it in a single place."""
         if not re.fullmatch(r"CELERY\w*", name, re.ASCII):
             return UNKNOWN
         if name not in self._flask_settings:

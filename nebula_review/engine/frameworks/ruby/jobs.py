@@ -41,7 +41,7 @@ class Jobs:
             yield from self._destinations(own, enqueues, by_active_job=True)
 
     def _full_names(self) -> dict[str, str]:
-        """By each way to write one. A short name counts where only one class has it."""
+        """Each class's full name, by every name that code may call it. A short name counts only if it is unique."""
         short: defaultdict[str, list[str]] = defaultdict(list)
         for name in self._code.definitions:
             parts = name.split("::")

@@ -37,7 +37,7 @@ def scheduled_in(app: RubyApp, options: Mapping[str, Node]) -> list[Entry]:
 
 
 def schedule_of(app: RubyApp, options: Mapping[str, Node], queues: Collection[str | None] = ()) -> Schedule | None:
-    """With `queues`, what a process that takes only those would fire."""
+    """The app's schedule or, with `queues`, the part that a process on those queues would fire."""
     gem, entries = _gem(app), scheduled_in(app, options)
     if queues and None not in queues and text_of(_scheduler_options(options).get("listened_queues_only")) == "true":
         entries = [entry for entry in entries if entry.queue is None or entry.queue.value in (None, *queues)]

@@ -134,7 +134,7 @@ class DjangoUsage(Usage):
         return (model for own_table, model in self._models_near(table) if own_table == table)
 
     def _models_near(self, table: str) -> Iterator[tuple[str, _Model]]:
-        """With its table, each model that has this table or could have a many-to-many field that does."""
+        """The models that own this table, or may own it through a many-to-many field, each with its own table."""
         for path in dict.fromkeys(self._files_near(table)):
             for found_class in self._classes(path).values():
                 own_table = self._table_of(found_class)

@@ -166,7 +166,7 @@ class MentionUsage(Usage):
     def _mentions(
         self, table: str, word: str, *, nearby: bool = False
     ) -> Iterator[tuple[Location, Mention, bool | None]]:
-        """Each with whether it is about this table. Files with no sign of the table are parsed only for a rare name."""
+        """Mentions of the word, each with whether it means this table. Distant files are read only for a rare name."""
         models = self.models_of(table)
         own = {path for model in models for path in model.files}
         names = [model.name for model in models]

@@ -44,7 +44,7 @@ class Usage:
         raise NotImplementedError
 
     def of_dropped_column(self, table: str, column: str) -> Use | None:
-        """The same, for a process that started while the column was there."""
+        """As `of_column`, for a process that started before the column was dropped."""
         return self.of_column(table, column)
 
     def insert_without(self, table: str, column: str) -> Use | None:
@@ -52,7 +52,7 @@ class Usage:
         raise NotImplementedError
 
     def empty_write(self, table: str, column: str, before: Column, after: Column) -> Use | None:
-        """Code that leaves a column empty which it could so far."""
+        """Code that writes no value to a column that the migration makes required."""
         if not after.needs_value:
             return None
         if self.of_column(table, column):

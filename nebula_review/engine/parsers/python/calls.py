@@ -73,7 +73,7 @@ def calls_around(top: Namespace, words: Iterable[str]) -> Iterator[Call]:
 
 
 def nodes_around(top: Namespace, words: Iterable[str]) -> Iterator[tuple[Namespace, ast.AST, bool]]:
-    """Each comes before its own parts, with whether we are sure that no setting switches it off."""
+    """The nodes on lines with these words, parents first, each with whether no setting can switch it off."""
     pattern = re.compile("|".join(map(re.escape, words)))
     lines = [number for number, line in enumerate(top.file.text.split("\n"), 1) if pattern.search(line)]
     pending: list[tuple[Namespace, ast.AST, bool]] = [(top, node, True) for node in reversed(top.body)]

@@ -193,7 +193,7 @@ class Section(Record):
         return {entry.name: entry.variable(entry.name) for entry in self.entries(*keys)}
 
     def edit(self, new: Value | None, *keys: str) -> Edit:
-        """Of a value that nothing else inherits."""
+        """An edit at exactly these keys. Use it only for a value that nothing inherits."""
         written = self.at(*keys)
         return Edit(
             self.file, self.keys + keys, written and self.checker.editable.value(written.node, written.name), new

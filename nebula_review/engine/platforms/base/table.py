@@ -103,7 +103,7 @@ class TablePlatform(Platform):
         return scopes.edits(self._with_sidecars(key, dict.fromkeys(having)), key.path, None)
 
     def scopes(self, key: Key, process: str = "") -> Scopes:
-        """Of all who read the key. Where its path names a process, that one alone does."""
+        """The solver for the containers that read this key. If its path names a process, only that one does."""
         only = process if PROCESS in key.path else ""
         if (key.levels, only) not in self._scopes:
             self._scopes[key.levels, only] = Scopes(

@@ -13,7 +13,7 @@ OVERRIDE_NAMES = tuple(f"{stem}.override.{end}" for stem in ("compose", "docker-
 
 _OWN_KEYS = frozenset({"container_name", "depends_on", "env_file", "restart", "stop_grace_period", "stop_signal"})
 _OWN_NAME = r"(?i)compose[^/]*$"
-# Their authors choose the keys, or they may hold just an `include`, so the content can be exactly a Compose file's.
+# Helm's values and GitLab's pipelines can look exactly like a Compose file, so only their names tell them apart.
 _OTHER_TOOLS = r"(?:^|/)(?:values(?:[._-][^/]*)?|\.gitlab-ci)\.ya?ml$"
 
 

@@ -89,7 +89,7 @@ class Reader:
         return self._load(name, own, project, note).replace(guesses=tuple(guesses))
 
     def _override_of(self, documents: list[Document]) -> str | None:
-        """The file that Compose adds by itself to one that it finds by name."""
+        """The override file that a plain `docker compose up` would merge over a lone default file."""
         folder, name = posixpath.split(documents[0].file)
         if len(documents) == 1 and name in DECLARATION.usual_names:
             for path in (posixpath.join(folder, override) for override in OVERRIDE_NAMES):

@@ -91,7 +91,7 @@ def _service_definitions(root: Section) -> list[Section]:
 
 
 def _runs(service: Section, definition: Section, definitions: Sequence[Section]) -> bool:
-    """By family, or where a deploy tool fills that in, by the names of the files."""
+    """Whether the service runs this task definition. If a deploy tool fills in the family, the files' names decide."""
     wanted, family = re.sub(r"^arn:.*/|:[^:]*$", "", service.word("taskDefinition")), definition.word("family")
     if wanted and UNSEEN not in wanted + family:
         return wanted == family

@@ -99,7 +99,7 @@ def _accessory(config: Config, entry: Section, environment: str, places: Places)
     variables, image = variables_in(entry), entry.at("image") or entry
     name = entry.name if entry.name != config.service else f"{config.service}-{entry.name}"
     if config.is_editable:
-        # Not as the app's: an accessory takes none of the top-level keys that roles share.
+        # An accessory inherits none of the top-level keys that roles share, so it gets no `app` level.
         places.add(Target(environment, name, entry.name), container=config.layers, keys=accessory_keys())
     return Service(
         name=name,

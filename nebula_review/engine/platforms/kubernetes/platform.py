@@ -190,7 +190,7 @@ def _step(edit: Edit) -> str:
 
 
 def field_of(edit: Edit) -> Keys:
-    """Its keys from the container or the innermost `spec` on."""
+    """The end of the edit's path, below its container or its innermost `spec`."""
     keys = edit.keys
     start = max(
         index + (2 if key == "containers" else 1) for index, key in enumerate(keys) if key in ("spec", "containers")

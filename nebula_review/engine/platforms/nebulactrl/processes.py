@@ -106,7 +106,7 @@ class Processes:
 
     def _given(self, name: str, owner: Field, replicas: int) -> dict[str, str]:
         given = dict.fromkeys(_UNSEEN_VARIABLES, UNSEEN)
-        # What a script leaves to replica 0 happens once, so among several we follow one of the others.
+        # A step that only replica 0 runs cannot race, so with several replicas we follow the script as replica 1.
         given["NEBULA_REPLICA_INDEX"] = "0" if replicas == 1 else "1"
         if self._named:
             given["NEBULA_PROCESS"] = name

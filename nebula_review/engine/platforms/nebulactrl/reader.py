@@ -113,7 +113,7 @@ def _hosts(root: Field, environment: str, services: Iterable[Service]) -> dict[s
 def _problems(
     workspace: Workspace, file: str, faults: Iterable[tuple[str | None, Fault]], environments: Sequence[Environment]
 ) -> list[Problem]:
-    """Each once. It names an environment where only one has it."""
+    """Each fault once. A problem names its environment only if no other has it."""
     mask = workspace.vault.mask
     seen: dict[tuple[str, Location, str], Problem] = {}
     errors = 0

@@ -174,7 +174,7 @@ class _Comparison:
         return "".join(lines[where.line - 1 : where.line]).strip()[:_LONGEST_LINE]
 
     def _mask(self, files: Snapshot, path: str) -> list[str]:
-        # Under another name, since the places that readers marked as secret are those of the new release's file.
+        # Use another name: the vault's offsets for this path belong to the new release's copy of the file.
         name = f"release/{path}"
         return redact_files({name: files.text(path)}, self._workspace.vault, lambda: self._names)[0][name].split("\n")
 

@@ -160,7 +160,7 @@ class _Family:
         return change.replace(old_send=send, old_fate=_fate(self._old_code, send, takers), workers=workers)
 
     def _left_waiting(self, job: Job) -> Crossing | None:
-        """Where the new release still sends jobs to that queue, `queue-not-consumed` says so."""
+        """A queue that loses its worker with jobs in it. One that still gets jobs is left to `queue-not-consumed`."""
         still_used = {queue for jobs in self._new.jobs.values() for other in jobs.values() for queue in _queues(other)}
         for sent in job.destinations:
             had, has = (

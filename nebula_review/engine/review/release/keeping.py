@@ -12,7 +12,7 @@ def app_folders(model: Model) -> list[str]:
 
 
 def files_to_keep(folders: Iterable[str], paths: Collection[str]) -> list[str]:
-    """Those of the apps, and any migration outside them. There are none where no app has source code."""
+    """The apps' source files, and any migration outside the apps. Empty if no app has source code."""
     kept: set[str] = set()
     outside, has_source = set(paths), False
     for folder in folders:

@@ -33,7 +33,7 @@ class RunningRelease:
         return self._new.inputs.tree.read(path) if path in self._borrowed else self._read_file(path)
 
     def app(self, folder: str) -> tuple[Workspace, list[Workload]] | None:
-        """Under its own config. Where that is unreadable or does not run this app, under the new one."""
+        """The running app, read with its own config, or with the new one if its own is unreadable or lacks the app."""
         given = tuple(self._new.inputs.configs)
         own = tuple(config._replace(data=self.read(config.name) or config.data) for config in given)
         for configs in (own, given):

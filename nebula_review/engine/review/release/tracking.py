@@ -22,7 +22,7 @@ class Tracked:
     gone: dict[str, "Tracked"] = field(default_factory=dict)  # renamed or dropped columns, by old name
     original: Column | None = None  # where a step said what it was
     changes: Column = field(default_factory=Column)  # all that the steps have said since
-    # The steps that took its old name, gave it its last name, and last defined it.
+    # The step that dropped or renamed it, the one that gave it its last name, and the one that last defined it.
     removed_by: Step | None = None
     named_by: Step | None = None
     defined_by: Step | None = None

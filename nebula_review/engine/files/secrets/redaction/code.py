@@ -73,7 +73,7 @@ def _names_after(code: str, names: list[str]) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def _names_in(code: str) -> tuple[str, ...] | None:
-    """Those of its last statement. None where the statement before goes on, with no new name."""
+    """The names that the code's last statement assigns to. None if the previous statement simply continues."""
     *earlier, last = re.split(_END_OF_STATEMENT, code)
     found = tuple(name for name in re.findall(_NAME, last) if name not in _LOOKUPS)
     return (found[-2:] if "env." in last else found[-1:]) if found or earlier else None
