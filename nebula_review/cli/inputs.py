@@ -13,10 +13,7 @@ from nebula_review import engine
 from nebula_review.cli import UsageError
 from nebula_review.cli.folders import DirectoryTree, portable
 from nebula_review.engine import (
-    CHART_NAME,
     MAX_CONFIG_BYTES,
-    RELEASE_QUESTION,
-    SOURCE_NAMES,
     TEAM_FILE_NAME,
     Answer,
     ConfigFile,
@@ -27,6 +24,7 @@ from nebula_review.engine import (
     home_of,
     is_source,
     read_team_file,
+    source_kinds,
 )
 
 if TYPE_CHECKING:
@@ -98,8 +96,8 @@ def load(options: argparse.Namespace) -> Loaded:
     if len(repositories) > 1:
         raise UsageError("Name one folder at a time. For an app in another folder, use --app.")
     searched = None
-    if options.values and not configs and (repositories[0] / CHART_NAME).is_file():
-        configs = [(None, repositories[0] / CHART_NAME)]
+    if options.values and not configs:
+        configs = [(None, path) for name in _names_taking_values() if (path := repositories[0] / name).is_file()]
     if not configs:
         searched = _search(repositories[0], options)
         named = {environment for environment, _ in others}
@@ -151,19 +149,25 @@ def _search(folder: Path, options: argparse.Namespace) -> "Searched":
     return search_folder(folder, options.command)
 
 
+def _names_taking_values() -> list[str]:
+    return [name for name, kind in source_kinds().items() if kind.takes_values]
+
+
 def _with_values(configs: list[tuple[str | None, Path]], values: list[str]) -> list[tuple[str | None, Path]]:
     """Values files that were named replace those that a search found for production."""
-    if configs[0][1].name != CHART_NAME:
+    if configs[0][1].name not in _names_taking_values():
         raise UsageError("--values is for a Helm chart. Name the folder that holds its Chart.yaml.")
     return [configs[0], *((None, _absolute(path)) for path in values), *(own for own in configs if own[0])]
 
 
 def _with_release(team: TeamFile, name: str, configs: list[tuple[str | None, Path]]) -> TeamFile:
     """The name takes the place of any in the team file."""
-    if all(path.name != CHART_NAME for _, path in configs):
+    kinds = (source_kinds()[path.name] for _, path in configs if is_source(path.name))
+    question = next((kind.release_question for kind in kinds if kind.release_question), None)
+    if question is None:
         raise UsageError("--release-name is for a Helm chart. Name the folder that holds its Chart.yaml.")
-    others = (answer for answer in team.answers if answer.question != RELEASE_QUESTION)
-    return team._replace(answers=[*others, Answer(RELEASE_QUESTION, name, "--release-name")])
+    others = (answer for answer in team.answers if answer.question != question)
+    return team._replace(answers=[*others, Answer(question, name, "--release-name")])
 
 
 def _bases(configs: list[Path]) -> Iterator[Path]:
@@ -174,7 +178,7 @@ def _bases(configs: list[Path]) -> Iterator[Path]:
         config = pending.pop()
         for name in engine.folders_named_by(ConfigFile(config.name, _read(config, config.name))):
             folder = Path(os.path.normpath(config.parent / name))
-            found = {path for own in SOURCE_NAMES if os.path.isfile(path := folder / own)} - seen  # noqa: PTH113
+            found = {path for own in source_kinds() if os.path.isfile(path := folder / own)} - seen  # noqa: PTH113
             if found:
                 seen |= found
                 pending += found

@@ -31,6 +31,7 @@ from nebula_review.engine.base.inputs import (
     Previous,
     Severity,
     Tree,
+    is_rendering,
 )
 from nebula_review.engine.base.problems import Problem, UnreadableError
 from nebula_review.engine.base.text import UNREADABLE, decode, encodable, nearest
@@ -41,15 +42,7 @@ from nebula_review.engine.model.deployment import PRODUCTION_NAMES, SHELL_FORM, 
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import Fate, Role
 from nebula_review.engine.model.rollout import Strategy
-from nebula_review.engine.platforms import any_config, home_of
-from nebula_review.engine.platforms.kubernetes import (
-    CHART_NAME,
-    RELEASE_QUESTION,
-    SOURCE_NAMES,
-    is_rendering,
-    is_source,
-)
-from nebula_review.engine.platforms.nebulactrl import DEFAULT_GRACE
+from nebula_review.engine.platforms import all_platforms, any_config, default_grace, home_of, is_source, source_kinds
 from nebula_review.engine.render import FORMATS, Terminal, render_in_pieces, render_report
 from nebula_review.engine.render.baseline import NO_BASELINE, Baseline
 from nebula_review.engine.render.exit_status import FAIL_ON, exit_status

@@ -22,9 +22,9 @@ from nebula_review.deploys.intake.records import (
     health_check,
 )
 from nebula_review.engine import (
-    DEFAULT_GRACE,
     SHELL_FORM,
     ObservedStop,
+    default_grace,
     image_reference,
     parse_container_name,
     parse_stop_line,
@@ -109,7 +109,7 @@ class Config(ProcessConfig):
         settings = {
             name: ProcessSettings(
                 command=None if self.database else list(process.start_command) or None,
-                grace=float(process.stop_grace_seconds or self.stop_grace_seconds or DEFAULT_GRACE),
+                grace=float(process.stop_grace_seconds or self.stop_grace_seconds or default_grace("nebulactrl")),
                 port=process.port or None,
                 stop_signal=(self.docker.stop_signal if self.docker else "") or None,
                 stops_first=process.singleton or strategy == "recreate" if self.processes else None,

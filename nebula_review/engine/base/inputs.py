@@ -93,6 +93,13 @@ class Policy(NamedTuple):
     redelivery_margin: int = 30
 
 
+RENDERED_PREFIX = ".rendered-"  # what a source renders to is a file beside it, one for each environment
+
+
+def is_rendering(path: str) -> bool:
+    return path.rpartition("/")[2].startswith(RENDERED_PREFIX)
+
+
 class Rendering(NamedTuple):
     """The manifests that Helm or Kustomize made of one environment's sources."""
 

@@ -117,7 +117,7 @@ def typography_problem(argv: Iterable[str], where: Location, path: str | None = 
     return None
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """For a mistyped word: a sentence to append, or nothing."""
-    matches = get_close_matches(word[:64].lower(), known, n=1)
+    matches = get_close_matches(word[:64].lower(), known, n=1, cutoff=cutoff)
     return f" Did you mean `{matches[0]}`?" if matches else ""

@@ -57,8 +57,8 @@ def container_for(context: ServiceContext, process: Process, spec: ContainerSpec
     wrappers.load()
     argv, where = _argv(context.image, spec)
     call = Invocation(argv, where, context, process, spec, app, context.files.replace(budget=Budget()))
-    if recipients := spec.stop.recipients:
-        call = call.replace(group_signal=recipients.to(""))
+    if to_all := spec.stop.to_every_process:
+        call = call.replace(group_signal=to_all.to(""))
     if spec.stop.sender:
         call = call.replace(is_pid_1=False)
     if spec.init and spec.init.value:

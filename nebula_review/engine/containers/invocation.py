@@ -9,7 +9,7 @@ from nebula_review.engine.containers.variables import variable_of
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.filesystem import FileSystem
 from nebula_review.engine.model.container import Link, programs_in
-from nebula_review.engine.model.deployment import UNSEEN, Argv, ContainerSpec, Process, Recipients
+from nebula_review.engine.model.deployment import UNSEEN, Argv, ContainerSpec, Process
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import App, Program, Role
 from nebula_review.engine.runtimes import Launch
@@ -75,8 +75,8 @@ class Invocation(Record):
         context = self.context.replace(image=self.context.image.replace(workdir=self.files.workdir))
         argv = context.workspace.vault.mask_argv(self.argv)
         # No init or supervisor can shield its children where the platform signals every process.
-        recipients = self.spec.stop.recipients
-        group = recipients.to("") if recipients and recipients.value is Recipients.ALL else self.group_signal
+        to_all = self.spec.stop.to_every_process
+        group = to_all.to("") if to_all else self.group_signal
         return Launch(argv, self.where, context, self.process, self.spec, self.app, group)
 
 

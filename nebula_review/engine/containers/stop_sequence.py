@@ -4,15 +4,15 @@ from nebula_review.engine.base.facts import Claim, Fact
 from nebula_review.engine.base.wording import seconds
 from nebula_review.engine.containers.invocation import Node
 from nebula_review.engine.model.container import Child, Link, programs_in
-from nebula_review.engine.model.deployment import SIGNAL_NUMBERS, Recipients, StopSequence
+from nebula_review.engine.model.deployment import SIGNAL_NUMBERS, StopSequence
 from nebula_review.engine.model.programs import Role
 
 
 def under_stop_sequence(root: Node, stop: StopSequence, signal: str) -> Node:
     if drained := stop.requests_drained:
         root = _without_requests(root, drained)
-    if recipients := stop.recipients:
-        root = signalled_together(root, signal, recipients, in_any_group=recipients.value is Recipients.ALL)
+    if to_all := stop.to_every_process:
+        root = signalled_together(root, signal, to_all, in_any_group=True)
     if sender := stop.sender:
         daemons = [placed.program for placed in programs_in(root) if placed.program.is_recognised]
         if stop.finds_daemons and len(daemons) == 1:

@@ -100,19 +100,12 @@ class Hook(Record):
         return float(found[1]) if found else None
 
 
-class Recipients(StrEnum):
-    """Who gets the stop signal, where that is more than the container's first process."""
-
-    GROUP = "its process group"
-    ALL = "every process"
-
-
 class StopSequence(Record):
     """How the platform stops a container: a hook, a signal, a grace, and then SIGKILL."""
 
     grace: Fact[float]
     signal: Fact[str] | None = None  # replaces the image's; spelt `SIGTERM`
-    recipients: Fact[Recipients] | None = None  # None is PID 1 alone
+    to_every_process: Fact[bool] | None = None  # None where PID 1 alone gets the signal
     hook: Hook | None = None
     after_others: bool = False  # it is signalled once the other containers of its process have ended
     # Set where the command is not PID 1. Its label names what signals the command, and its value says how.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
-from nebula_review.engine.base.facts import Claim, Fact, Location
+from nebula_review.engine.base.facts import Claim, Location
 from nebula_review.engine.base.inputs import Severity
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.findings import Advice
@@ -88,7 +88,6 @@ class Job(Record):
     where: Location
     library: JobLibrary
     destinations: tuple[Destination, ...] = ()
-    time_limit: Fact[float | None] | None = None  # its own, in seconds; None where the worker's applies
     parameters: tuple[Parameter, ...] | None = None  # in order; None where they were not read
     aliases: tuple[str, ...] = ()  # other names under which a queued job still reaches this code
     enqueued_at: tuple[Location, ...] | None = None  # the lines that enqueue it by name; None where they were not read

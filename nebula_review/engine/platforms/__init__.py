@@ -4,14 +4,16 @@ A package's `__init__` holds its `DECLARATION`. Every run imports those, so they
 is imported only for a config of that platform.
 """
 
+import posixpath
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
 from nebula_review.engine.files.workspace import Workspace
+from nebula_review.engine.model.findings import Setting
 from nebula_review.engine.parsers.formats import Format
 from nebula_review.engine.platforms.base import Platform
-from nebula_review.engine.platforms.base.declaration import Declaration, Sample
+from nebula_review.engine.platforms.base.declaration import Declaration, Sample, SourceKind
 
 
 @cache
@@ -49,5 +51,23 @@ def read(platform_id: str, workspace: Workspace) -> Platform:
 
 def format_of(platform_id: str, name: str, text: str) -> Format:
     """Of one of a platform's files."""
-    declarations = {declaration.id: declaration for declaration in all_platforms()}
-    return declarations[platform_id].format_of(name, text)
+    return _declaration(platform_id).format_of(name, text)
+
+
+def default_grace(platform_id: str) -> float:
+    return float(_declaration(platform_id).keys[Setting.GRACE].default or 0)
+
+
+@cache
+def source_kinds() -> dict[str, SourceKind]:
+    """By file name."""
+    return {name: kind for platform in all_platforms() for kind in platform.sources for name in kind.names}
+
+
+def is_source(path: str) -> bool:
+    """Whether it must be rendered before it can be reviewed."""
+    return posixpath.basename(path) in source_kinds()
+
+
+def _declaration(platform_id: str) -> Declaration:
+    return next(declaration for declaration in all_platforms() if declaration.id == platform_id)

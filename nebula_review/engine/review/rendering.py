@@ -1,10 +1,13 @@
 """Charts and overlays are rendered before they are read. Nothing here is loaded for any other config."""
 
-from nebula_review.engine.base.inputs import Inputs
+import posixpath
+from importlib import import_module
+from typing import cast
+
+from nebula_review.engine import platforms
+from nebula_review.engine.base.inputs import ConfigFile, Inputs
 from nebula_review.engine.base.problems import UnreadableError
-from nebula_review.engine.platforms.kubernetes.platform import Kubernetes
-from nebula_review.engine.platforms.kubernetes.sources import Renderer, RenderError, RenderJob
-from nebula_review.engine.platforms.kubernetes.sources.renderings import folders_named_by, render_all
+from nebula_review.engine.platforms.base.rendering import Renderer, RenderError, RenderingModule, RenderJob
 from nebula_review.engine.review.analysis import analyse
 from nebula_review.engine.review.model import Model
 from nebula_review.engine.review.reading import check_limits, read
@@ -19,14 +22,26 @@ def read_rendered(inputs: Inputs, renderer: Renderer, *, with_changes: bool) -> 
         check_limits(inputs.configs)
     except UnreadableError:
         return read(inputs), {}
-    renderings, rendered = render_all(inputs, renderer)
+    source = next(config for config in inputs.configs if platforms.is_source(config.name))
+    renderings, rendered = _module_for(source).render_all(inputs, renderer)
     model = read(inputs._replace(renderings=renderings))
-    if with_changes and isinstance(model.platform, Kubernetes):
+    if with_changes and model.platform:
         analyses = [analyse(model, index) for index in range(len(model.workloads))]
         found = merged_findings(model, results_by_environment(model, analyses))
         for name, own in rendered.items():
             remedies = (merged.finding.remedy for merged in found if name in merged.environments)
-            shared = {path for other in rendered.values() if other is not own for path in other.source.files}
+            shared = {path for other in rendered.values() if other is not own for path in other.files}
             own.prove(model.platform, filter(None, remedies), shared)
-    files = {path: data for own in rendered.values() for path, data in own.source.files.items()}
-    return model, files | {own.rendering.name: own.rendering.text.encode() for own in rendered.values()}
+    files = {path: data for own in rendered.values() for path, data in own.files.items()}
+    return model, files | {renderings[name].name: renderings[name].text.encode() for name in rendered}
+
+
+def folders_named_by(source: ConfigFile) -> list[str]:
+    """The folders that it builds on, relative to its own."""
+    return _module_for(source).folders_named_by(source)
+
+
+def _module_for(source: ConfigFile) -> RenderingModule:
+    kind = platforms.source_kinds()[posixpath.basename(source.name)]
+    platform = next(platform for platform in platforms.all_platforms() if kind in platform.sources)
+    return cast(RenderingModule, import_module(f"{platforms.__name__}.{platform.id}.rendering"))

@@ -176,9 +176,8 @@ def _main_only(subject: OneProcess, outcome: Outcome, work: Work) -> Remedy | No
     """Signal only the main process. That is no remedy behind a shell, which would not pass the signal on."""
     workload, program = subject.workload, outcome.program
     is_main = all(link.replaced for link, _ in outcome.placed.path[1:])
-    if not (
-        program.collateral and workload.spec.stop.recipients and workload.orchestrator.can_signal_main_only and is_main
-    ):
+    can_narrow = workload.spec.stop.to_every_process and workload.orchestrator.can_signal_main_only
+    if not (program.collateral and can_narrow and is_main):
         return None
     need = workload.need(Setting.SIGNAL_MAIN_ONLY, True)
     grace = grace_need(subject, workload.container.root, program.draining_signals[0])

@@ -7,7 +7,7 @@ from nebula_review.engine.base.facts import Claim, Fact, assumed, default, read_
 from nebula_review.engine.files.options import UNKNOWN, Option
 from nebula_review.engine.frameworks.backends import backend_of
 from nebula_review.engine.frameworks.python import RQ, RQ_CRON, RQ_DELAYED, RQ_SCHEDULER
-from nebula_review.engine.model.deployment import UNSEEN, Recipients
+from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.model.programs import (
     DRAINS,
     FOREVER,
@@ -87,9 +87,8 @@ def _worker(launch: Launch) -> Program:
             Claim("A shorter `job_timeout`, given when a job is enqueued, needs less grace.", ("rq.timeout",)),
         ),
     )
-    recipients = launch.spec.stop.recipients
     # A job's process has a group of its own, so only a signal to every process reaches it.
-    return _with_its_job_signalled(launch, program) if recipients and recipients.value is Recipients.ALL else program
+    return _with_its_job_signalled(launch, program) if launch.spec.stop.to_every_process else program
 
 
 def _with_its_job_signalled(launch: Launch, program: Program) -> Program:

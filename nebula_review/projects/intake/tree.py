@@ -5,15 +5,18 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from nebula_review.engine import ConfigFile
+from nebula_review.engine import ConfigFile, all_platforms
 from nebula_review.projects.intake.archives import Opener
 
 # A folder that holds one of these is the top of an app, whatever it is called.
 TOP_FILES = frozenset(
     {"Dockerfile", "Gemfile", "artisan", "composer.json", "composer.lock", "manage.py", "package.json"}
-    | {"nebula.toml", "services.toml"}
+    | {name for platform in all_platforms() if platform.marks_app for name in platform.usual_names}
 )
-_INNER_FOLDERS = frozenset({".do", ".kamal", "app", "bin", "bootstrap", "config", "docker", "routes"})
+_INNER_FOLDERS = frozenset(
+    {"app", "bin", "bootstrap", "config", "docker", "routes"}
+    | {platform.own_folder for platform in all_platforms() if platform.own_folder}
+)
 _USUAL_FOLDERS = {
     "Kernel.php": "app/Console",
     "console.php": "routes",

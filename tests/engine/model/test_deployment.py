@@ -6,7 +6,7 @@ import pytest
 
 from nebula_review import engine
 from nebula_review.engine.base.facts import Claim, Location, read_at
-from nebula_review.engine.model.deployment import Hook, Recipients, Variable
+from nebula_review.engine.model.deployment import Hook, Variable
 from nebula_review.engine.model.findings import Setting
 from nebula_review.engine.platforms.compose.process import ProcessReader
 from tests.support.containers import CELERY, files_for
@@ -54,7 +54,7 @@ def test_a_hook_inside_the_grace_adds_its_time_to_the_grace_that_is_needed(insid
 
 def test_a_shell_cannot_keep_a_signal_that_every_process_gets():
     service = {"command": ["sh", "-c", "cd /app && bundle exec sidekiq"], "stop_grace_period": "30s"}
-    everyone = stopped_with(recipients=read_at(Recipients.ALL, "The platform", HERE))
+    everyone = stopped_with(to_every_process=read_at(True, "The platform", HERE))
     assert alarms(engine.report_on(reshaped(lambda process: process, **service))) == ["signal-not-forwarded"]
     assert alarms(engine.report_on(reshaped(everyone, **service))) == []
 

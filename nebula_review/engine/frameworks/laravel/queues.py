@@ -75,6 +75,4 @@ def destinations(app: Laravel, routes: Iterable[Route]) -> tuple[Destination, ..
 
 
 def _job(app: Laravel, queued: QueuedClass) -> Job:
-    # Services share this job, so its limit points at the code even where a variable sets it.
-    limit = None if queued.timeout.data is None else timeout_of(app, queued).replace(where=queued.timeout.where)
-    return Job(queued.full_name, queued.name, queued.where, LIBRARY, destinations(app, queued.routes), limit)
+    return Job(queued.full_name, queued.name, queued.where, LIBRARY, destinations(app, queued.routes))

@@ -113,7 +113,7 @@ class CeleryCode:
     def _job(self, task: _Declared) -> Job:
         sends = self._sends.get(task.name, [])
         found = [self._destination(task.name, task.options | send.options, send.where, send.certain) for send in sends]
-        job = job_of(CELERY, task.name or "", task.function, (), task.options.get("time_limit"), int(task.is_bound))
+        job = job_of(CELERY, task.name or "", task.function, (), int(task.is_bound))
         # A task that is sent with a queue of the caller's choice may never be sent without one.
         is_redirected = any("queue" in send.options for send in sends)
         usual = self._destination(task.name, task.options, job.where, certain=not is_redirected)

@@ -21,7 +21,7 @@ class DramatiqCode:
         for function, call in self._actors:
             name = self._code.name_in(call.argument("actor_name")) or function.name.rpartition(".")[2]
             sent_to = destination(self._code, DRAMATIQ, _queue(call), call.where, certain=True)
-            jobs.append(job_of(DRAMATIQ, name, function, [sent_to], _limit(call)))
+            jobs.append(job_of(DRAMATIQ, name, function, [sent_to]))
         return Jobs(tuple(jobs))
 
     def limits(self) -> Iterator[QueueLimit]:

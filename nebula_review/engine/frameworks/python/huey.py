@@ -34,7 +34,7 @@ class HueyCode:
             own_name = self._code.name_in(call.argument("name"))
             name = f"{function.module.name}.{own_name}" if own_name else function.name
             sent_to = destination(self._code, HUEY, options.get("name", literal("huey")), call.where, is_queued)
-            job = job_of(HUEY, name, function, [sent_to], call.argument("timeout"))
+            job = job_of(HUEY, name, function, [sent_to])
             if job.parameters and (call.argument("context") or UNKNOWN).value:
                 job = job.replace(parameters=tuple(given for given in job.parameters if given.name != "task"))
             jobs.append(job)

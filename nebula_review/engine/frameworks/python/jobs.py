@@ -29,12 +29,7 @@ class QueueLimit(Record):
 
 
 def job_of(
-    library: JobLibrary,
-    name: str,
-    definition: Namespace,
-    destinations: Iterable[Destination],
-    limit: Option | None = None,
-    skipped: int = 0,
+    library: JobLibrary, name: str, definition: Namespace, destinations: Iterable[Destination], skipped: int = 0
 ) -> Job:
     """`skipped` is how many of its first parameters the library fills in, as `self`."""
     node, outer = definition.node, definition.outer
@@ -45,7 +40,6 @@ def job_of(
         definition.at(node),
         library,
         tuple(dict.fromkeys(destinations)),
-        limit.limit(library.citations[0]).seconds.replace(source=None) if limit else None,
         tuple(_parameters(node.args))[skipped:] if isinstance(node, Function) else None,
     )
 

@@ -87,9 +87,7 @@ class RqCode:
         function, destinations = uses[0].function, tuple(map(self._destination, uses))
         name = self._code.masked(function.name)
         if function.inside and function.function:
-            timeouts = (use.timeout for use in uses if use.timeout)
-            longest = max(timeouts, key=lambda timeout: timeout.seconds or 0, default=None)
-            return job_of(RQ, name, function.inside, destinations, longest)
+            return job_of(RQ, name, function.inside, destinations)
         return Job(name, name.rpartition(".")[2], uses[0].call.where, RQ, destinations)
 
     def _destination(self, use: _Use) -> Destination:

@@ -51,6 +51,7 @@ DECLARATION: Declaration = Declaration(
     config_noun="an App Platform spec",
     usual_names=(".do/app.yaml", ".do/app.yml"),
     kept_in=".do/*",
+    own_folder=".do",
     detect=_detect,
     formats=(Yaml({"envs": "key", "jobs": "name", "services": "name", "workers": "name"}),),
     keys={Setting.GRACE: GRACE, Setting.REPLICAS: REPLICAS, Setting.COMMAND: COMMAND, Setting.VARIABLE: VALUE},

@@ -1,11 +1,11 @@
 """What readers do alike: parse a file once, report faults, keep to limits, and mark secrets in the text."""
 
 from collections.abc import Collection
-from difflib import get_close_matches
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.inputs import Severity
 from nebula_review.engine.base.problems import Problem, UnreadableError
+from nebula_review.engine.base.text import nearest
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.tree import Document, Locate, Mapping, Node, Scalar, pairs_of
@@ -70,10 +70,10 @@ class Checker:
 
     def _unknown_key(self, key: Scalar, known: Collection[str], path: str) -> None:
         # difflib is slow, and a file of nothing but unknown keys needs no more hints.
-        nearest = get_close_matches(key.value[:64].lower(), sorted(known), 1, 0.75) if len(self._reported) < 200 else []
+        hint = nearest(key.value, known, cutoff=0.75) if len(self._reported) < 200 else ""
         name = self.workspace.vault.mask(key.value[:64])
-        hint = f"Did you mean `{nearest[0]}`?" if nearest else "It may be a new key, or indented wrongly."
-        message = f"We do not know the key `{name}` here, so we ignored it. {hint}"
+        hint = hint or " It may be a new key, or indented wrongly."
+        message = f"We do not know the key `{name}` here, so we ignored it.{hint}"
         self.report("unknown_key", message, key, f"{path}.{name}".lstrip("."), "warning")
 
     def hide(self, node: Scalar, after: str = "") -> None:

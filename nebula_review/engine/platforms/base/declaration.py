@@ -101,6 +101,14 @@ class Key(Record):
         return None if self.most is not None and value > self.most else self.spell(max(value, self.least))
 
 
+class SourceKind(Record):
+    """Configs that a program has to render before they can be read."""
+
+    names: tuple[str, ...]  # of the file that stands for one
+    takes_values: bool = False  # further configs are its values
+    release_question: str = ""  # the id of the question about the name that it is installed under
+
+
 class Declaration(Record):
     id: str  # the package's name, and `platform` in a report
     title: str
@@ -111,6 +119,9 @@ class Declaration(Record):
     keys: Mapping[Setting, Key]  # a setting that is left out has no one key
     rank: int = 50  # where a folder has configs of several platforms, the lowest is the likeliest to be production's
     kept_in: str = ""  # a pattern for its configs that lie one folder below the app's
+    own_folder: str = ""  # a folder inside the app that holds only this platform's files
+    marks_app: bool = False  # a folder with a config of a usual name is the top of an app
+    sources: tuple[SourceKind, ...] = ()
 
     def home_of(self, config: str) -> str:
         folder = posixpath.dirname(config)

@@ -53,8 +53,8 @@ class Candidate(NamedTuple):
     app: str | None = None  # the app's folder, where the platform's reader would not find it
     parts: tuple[str, ...] = ()  # other files that belong to it, such as a chart's templates
     is_presumed: bool = False  # a chart or an overlay that nothing names for production
-    looks_deployed: bool = False  # a Compose file that seems to be for more than development
-    installs: tuple[str, ...] = ()  # the published images of a Compose file that builds nothing
+    looks_deployed: bool = False  # a default file that seems to be for more than development
+    installs: tuple[str, ...] = ()  # the published images of a config that builds nothing
 
     @property
     def paths(self) -> list[str]:

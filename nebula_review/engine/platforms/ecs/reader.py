@@ -12,7 +12,7 @@ from nebula_review.engine.model.findings import Need, Setting
 from nebula_review.engine.parsers.tree import Mapping
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.environments import files_by_environment, production_among
-from nebula_review.engine.platforms.base.places import PlacedPlatform, Places
+from nebula_review.engine.platforms.base.per_container import ContainerKeys, PerContainerPlatform
 from nebula_review.engine.platforms.base.scopes import Target
 from nebula_review.engine.platforms.base.section import Section
 from nebula_review.engine.platforms.ecs import DECLARATION
@@ -20,7 +20,7 @@ from nebula_review.engine.platforms.ecs.service import edits_of
 from nebula_review.engine.platforms.ecs.task import Task
 
 
-class Ecs(PlacedPlatform):
+class Ecs(PerContainerPlatform):
     declaration = DECLARATION
 
     def edits_for(self, need: Need, targets: list[Target]) -> list[Edit] | None:
@@ -32,7 +32,7 @@ class Ecs(PlacedPlatform):
 
 
 def read(workspace: Workspace) -> Ecs:
-    checker, places = Checker(workspace, DECLARATION), Places()
+    checker, container_keys = Checker(workspace, DECLARATION), ContainerKeys()
     files = files_by_environment(workspace.inputs.configs)
     environments = []
     for name, own in files.items():
@@ -43,10 +43,10 @@ def read(workspace: Workspace) -> Ecs:
             edits = edits_of(task.deployed_by) if task.deployed_by and not (serves and task.containers[1:]) else {}
             for container in task.containers:
                 target = Target(name, task.family, container.name)
-                places.add(target, container=[container], keys={Setting.GRACE: task.grace_key}, edits=edits)
+                container_keys.add(target, container=[container], keys={Setting.GRACE: task.grace_key}, edits=edits)
         services = tuple(task.service() for task in tasks)
         environments.append(Environment(name, name == production_among(files), services, {}))
-    return Ecs(environments, places)
+    return Ecs(environments, container_keys)
 
 
 def _tasks(roots: Sequence[Section]) -> Iterator[Task]:

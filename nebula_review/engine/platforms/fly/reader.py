@@ -11,7 +11,7 @@ from nebula_review.engine.parsers.tree import pairs_of
 from nebula_review.engine.platforms.base import parts
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.environments import files_by_environment, production_among
-from nebula_review.engine.platforms.base.places import PlacedPlatform, Places
+from nebula_review.engine.platforms.base.per_container import ContainerKeys, PerContainerPlatform
 from nebula_review.engine.platforms.base.scopes import Target
 from nebula_review.engine.platforms.base.section import Section
 from nebula_review.engine.platforms.fly import COMMAND, DECLARATION, RELEASE
@@ -27,26 +27,26 @@ _TOP_LEVEL = frozenset({
 # fmt: on
 
 
-class Fly(PlacedPlatform):
+class Fly(PerContainerPlatform):
     declaration = DECLARATION
 
 
 def read(workspace: Workspace) -> Fly:
-    checker, places = Checker(workspace, DECLARATION), Places()
+    checker, container_keys = Checker(workspace, DECLARATION), ContainerKeys()
     files = files_by_environment(workspace.inputs.configs)
     environments = []
     for name, own in files.items():
         services: dict[str, Service] = {}
         for file in own:
-            service = _service(Section.of_file(checker, file), name, places)
+            service = _service(Section.of_file(checker, file), name, container_keys)
             if services.setdefault(service.name, service) is not service:
                 message = f"`{name}` already has the app `{service.name}`. Give this file its own environment."
                 raise UnreadableError("invalid_value", message, service.where)
         environments.append(Environment(name, name == production_among(files), tuple(services.values()), {}))
-    return Fly(environments, places)
+    return Fly(environments, container_keys)
 
 
-def _service(root: Section, environment: str, places: Places) -> Service:
+def _service(root: Section, environment: str, container_keys: ContainerKeys) -> Service:
     root.check_keys(_TOP_LEVEL)
     if several := root.at("machine_config") or root.at("experimental", "machine_config") or root.at("build", "compose"):
         message = "This runs several containers in each Machine, which we do not read. Review a Compose file of them."
@@ -62,7 +62,7 @@ def _service(root: Section, environment: str, places: Places) -> Service:
         processes.append(group.process(stop))
         has_command = root.word("processes", name) and not root.at("experimental", "exec")
         keys = {Setting.COMMAND: COMMAND if has_command else None}
-        places.add(Target(environment, app, name), app=[root], keys=keys, edits=removals | group.edits())
+        container_keys.add(Target(environment, app, name), app=[root], keys=keys, edits=removals | group.edits())
     if command := root.argv(RELEASE):
         release = parts.job(processes[0], "release_command", command, RELEASE.source)
         processes.insert(0, release.replace(given=(("RELEASE_COMMAND", "1"),)))

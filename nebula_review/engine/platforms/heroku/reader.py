@@ -17,7 +17,6 @@ from nebula_review.engine.model.deployment import (
     ContainerSpec,
     Environment,
     Process,
-    Recipients,
     Service,
     StopSequence,
     Variable,
@@ -31,7 +30,7 @@ from nebula_review.engine.platforms.base import parts
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.declaration import Key
 from nebula_review.engine.platforms.base.environments import file_by_environment, production_among
-from nebula_review.engine.platforms.base.places import PlacedPlatform, Places
+from nebula_review.engine.platforms.base.per_container import ContainerKeys, PerContainerPlatform
 from nebula_review.engine.platforms.base.scopes import Target
 from nebula_review.engine.platforms.base.section import Section
 from nebula_review.engine.platforms.heroku import COMMAND, DECLARATION, MANIFEST_KEYS, Procfile
@@ -54,7 +53,7 @@ _PROCFILE_KEYS = {Setting.DRAIN_OPTION: Key(COMMAND.path)}
 _PROMPTS = ("console", "shell", "rake")  # for `heroku run`, and never scaled up
 
 
-class Heroku(PlacedPlatform):
+class Heroku(PerContainerPlatform):
     declaration = DECLARATION
 
     def in_place_of(self, present: Value | None, value: Value) -> Value | None:
@@ -74,7 +73,7 @@ class _Dyno(Record):
 
 
 def read(workspace: Workspace) -> Heroku:
-    checker, places = Checker(workspace, DECLARATION), Places()
+    checker, container_keys = Checker(workspace, DECLARATION), ContainerKeys()
     files = file_by_environment(workspace.inputs.configs)
     environments = []
     for name, file in files.items():
@@ -85,9 +84,9 @@ def read(workspace: Workspace) -> Heroku:
         for service in services:
             for process in service.processes:
                 keys = _PROCFILE_KEYS if _is_procfile(root) else {Setting.COMMAND: None}
-                places.add(Target(name, service.name, process.name), container=[root], keys=keys)
+                container_keys.add(Target(name, service.name, process.name), container=[root], keys=keys)
         environments.append(Environment(name, name == production_among(files), services, {}))
-    return Heroku(environments, places)
+    return Heroku(environments, container_keys)
 
 
 def _is_procfile(root: Section) -> bool:
@@ -171,7 +170,7 @@ def _process(root: Section, app_json: Section | None, service: str, dyno: _Dyno)
     stop = StopSequence(
         default(GRACE, "Heroku's fixed grace", "heroku.stop", where),
         default("SIGTERM", "Stop signal", "heroku.stop", where),
-        default(Recipients.ALL, "Heroku", "heroku.stop", where),
+        default(True, "Heroku", "heroku.stop", where),
         sender=default("signals every process in the dyno", "dyno manager", "heroku.stop"),
     )
     container = ContainerSpec(

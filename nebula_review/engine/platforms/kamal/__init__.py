@@ -38,6 +38,7 @@ DECLARATION = Declaration(
     config_noun="a Kamal config",
     usual_names=("config/deploy.yml",),
     kept_in="config/deploy*.yml",
+    own_folder=".kamal",
     detect=_detect,
     formats=(ErbYaml(),),
     keys={},  # they depend on the version and on how each role is written

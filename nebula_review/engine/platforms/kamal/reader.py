@@ -11,7 +11,7 @@ from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.declaration import Key
 from nebula_review.engine.platforms.base.environments import files_by_environment, production_among
-from nebula_review.engine.platforms.base.places import PlacedPlatform, Places
+from nebula_review.engine.platforms.base.per_container import ContainerKeys, PerContainerPlatform
 from nebula_review.engine.platforms.base.scopes import Target
 from nebula_review.engine.platforms.base.section import Section
 from nebula_review.engine.platforms.kamal import DECLARATION, FILE_NAME
@@ -20,7 +20,7 @@ from nebula_review.engine.platforms.kamal.hooks import hook_processes
 from nebula_review.engine.platforms.kamal.role import Role, accessory_keys, accessory_process, mounts_in
 
 
-class Kamal(PlacedPlatform):
+class Kamal(PerContainerPlatform):
     declaration = DECLARATION
 
     def may_set(self, target: Target, name: str) -> bool:
@@ -29,17 +29,17 @@ class Kamal(PlacedPlatform):
 
 
 def read(workspace: Workspace) -> Kamal:
-    checker, places = Checker(workspace, DECLARATION), Places()
+    checker, container_keys = Checker(workspace, DECLARATION), ContainerKeys()
     configs = {name: Config(checker, files) for name, files in _destinations(workspace).items()}
     # A base that only holds what its destinations share is not deployed by itself.
     deployed = {name: config for name, config in configs.items() if not _needs_destination(config)} or configs
     environments = []
     for name, config in deployed.items():
-        accessories = [_accessory(config, entry, name, places) for entry in config.root.entries("accessories")]
+        accessories = [_accessory(config, entry, name, container_keys) for entry in config.root.entries("accessories")]
         hosts = _own_hosts(config, [other for other in deployed.values() if other is not config])
-        services = (_app(config, name, places), *accessories)
+        services = (_app(config, name, container_keys), *accessories)
         environments.append(Environment(name, name == production_among(deployed), services, hosts))
-    return Kamal(environments, places)
+    return Kamal(environments, container_keys)
 
 
 def _destinations(workspace: Workspace) -> dict[str, list[str]]:
@@ -61,13 +61,13 @@ def _needs_destination(config: Config) -> bool:
     return len(config.layers) == 1 and (config.root.word("require_destination") == "true" or not has_hosts)
 
 
-def _app(config: Config, environment: str, places: Places) -> Service:
+def _app(config: Config, environment: str, container_keys: ContainerKeys) -> Service:
     root, variables = config.root, variables_in(config.root)
     roles = [role for section in config.roles if (role := Role(config, section)).hosts != []]
     roles.sort(key=lambda role: not role.is_primary)
     processes = [role.process() for role in roles]
     for role in roles if config.is_editable else ():
-        places.add(Target(environment, config.service, role.section.name), app=config.layers, keys=role.keys())
+        container_keys.add(Target(environment, config.service, role.section.name), app=config.layers, keys=role.keys())
     if not roles and (root.at("builder") or not root.at("accessories")):
         message = "This names no `servers`. Add the destination's file, such as `config/deploy.production.yml`."
         config.workspace.problems.append(Problem("missing_required", "error", message, root.where, incomplete=True))
@@ -95,12 +95,12 @@ def _build(config: Config) -> Build:
     return Build(context, posixpath.relpath(dockerfile, f"/{context}"), root.word("builder", "target") or None, args)
 
 
-def _accessory(config: Config, entry: Section, environment: str, places: Places) -> Service:
+def _accessory(config: Config, entry: Section, environment: str, container_keys: ContainerKeys) -> Service:
     variables, image = variables_in(entry), entry.at("image") or entry
     name = entry.name if entry.name != config.service else f"{config.service}-{entry.name}"
     if config.is_editable:
         # An accessory inherits none of the top-level keys that roles share, so it gets no `app` level.
-        places.add(Target(environment, name, entry.name), container=config.layers, keys=accessory_keys())
+        container_keys.add(Target(environment, name, entry.name), container=config.layers, keys=accessory_keys())
     return Service(
         name=name,
         where=entry.where,

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from nebula_review.engine.model.findings import Setting
 from nebula_review.engine.parsers.formats import Yaml
 from nebula_review.engine.parsers.tree import Document, Node, dig, items_of, text_of
-from nebula_review.engine.platforms.base.declaration import VARIABLE, Declaration, Key, Level, Sample, Score
+from nebula_review.engine.platforms.base.declaration import VARIABLE, Declaration, Key, Level, Sample, Score, SourceKind
 
 CHART_NAME = "Chart.yaml"
 RELEASE_QUESTION = "helm-release"
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 SOURCE_NAMES = (CHART_NAME, *KUSTOMIZATION_NAMES)
-RENDERED_PREFIX = ".rendered-"  # what a chart or an overlay renders to is a file beside it, one for each environment
 
 POD = (Level.PROCESS,)
 SPEC = (Level.APP,)  # the `spec` of the Deployment, or of whatever else owns the pod
@@ -43,10 +42,6 @@ def is_kustomization(path: str) -> bool:
 def is_source(path: str) -> bool:
     """Whether it must be rendered before it can be reviewed."""
     return posixpath.basename(path) in SOURCE_NAMES
-
-
-def is_rendering(path: str) -> bool:
-    return posixpath.basename(path).startswith(RENDERED_PREFIX)
 
 
 def resource_nodes(document: Document) -> Iterator[Node]:
@@ -95,4 +90,8 @@ DECLARATION = Declaration(
         Setting.READINESS: READINESS,
     },
     rank=60,
+    sources=(
+        SourceKind((CHART_NAME,), takes_values=True, release_question=RELEASE_QUESTION),
+        SourceKind(KUSTOMIZATION_NAMES),
+    ),
 )

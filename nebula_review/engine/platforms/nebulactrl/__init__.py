@@ -50,4 +50,5 @@ DECLARATION: Declaration = Declaration(
         Setting.PRE_DEPLOY: PRE_DEPLOY,
     },
     rank=10,
+    marks_app=True,
 )

@@ -13,7 +13,7 @@ from nebula_review.engine.platforms.base import parts
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.declaration import Key
 from nebula_review.engine.platforms.base.environments import file_by_environment, production_among
-from nebula_review.engine.platforms.base.places import PlacedPlatform, Places
+from nebula_review.engine.platforms.base.per_container import ContainerKeys, PerContainerPlatform
 from nebula_review.engine.platforms.base.scopes import Target
 from nebula_review.engine.platforms.base.section import Section
 from nebula_review.engine.platforms.render import DECLARATION
@@ -33,12 +33,12 @@ _SERVICE_KEYS = frozenset({
 _EVICTION = Key(("maxmemoryPolicy",), "render.keyvalue")
 
 
-class Render(PlacedPlatform):
+class Render(PerContainerPlatform):
     declaration = DECLARATION
 
 
 def read(workspace: Workspace) -> Render:
-    checker, places = Checker(workspace, DECLARATION), Places()
+    checker, container_keys = Checker(workspace, DECLARATION), ContainerKeys()
     holders: defaultdict[str, list[Section]] = defaultdict(list)
     readers = {}
     for name, file in file_by_environment(workspace.inputs.configs).items():
@@ -61,12 +61,12 @@ def read(workspace: Workspace) -> Render:
                     continue
                 services[entry.name] = _service(entry, readers[entry.file])
                 keys = {Setting.COMMAND: command_key(entry), Setting.GRACE: grace_key(entry)}
-                places.add(Target(name, entry.name, entry.name), container=[entry], keys=keys)
+                container_keys.add(Target(name, entry.name, entry.name), container=[entry], keys=keys)
         hosts = {readers[sections[0].file].host_of(own): own for own in services}
         environments.append(
             Environment(name, name == production_among(holders), tuple(services.values()), hosts, hosts)
         )
-    return Render(environments, places)
+    return Render(environments, container_keys)
 
 
 def _holders(root: Section, environment: str) -> Iterator[tuple[str, Section]]:

@@ -24,7 +24,7 @@ from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.declaration import VARIABLE, Key, Wanted, as_words
 from nebula_review.engine.platforms.base.environments import files_by_environment, production_among
 from nebula_review.engine.platforms.base.layout import app_above
-from nebula_review.engine.platforms.base.places import PlacedPlatform, Places
+from nebula_review.engine.platforms.base.per_container import ContainerKeys, PerContainerPlatform
 from nebula_review.engine.platforms.base.scopes import Target
 from nebula_review.engine.platforms.base.section import Section
 from nebula_review.engine.platforms.systemd import DECLARATION, GRACE, RESTART, SIGNAL
@@ -49,12 +49,12 @@ _POLICIES: dict[str, Restart] = {
 }
 
 
-class Systemd(PlacedPlatform):
+class Systemd(PerContainerPlatform):
     declaration = DECLARATION
 
 
 def read(workspace: Workspace) -> Systemd:
-    checker, places = Checker(workspace, DECLARATION), Places()
+    checker, container_keys = Checker(workspace, DECLARATION), ContainerKeys()
     files = files_by_environment(workspace.inputs.configs)
     environments = []
     for name, given in files.items():
@@ -68,9 +68,9 @@ def read(workspace: Workspace) -> Systemd:
             elif service := _service(unit, is_timed=posixpath.basename(path) in timed):
                 services[unit.name] = service
                 layers = [root for root in reversed(unit.files) if root.at("Service")]
-                places.add(Target(name, unit.name, unit.name), container=layers, keys=_keys(unit))
+                container_keys.add(Target(name, unit.name, unit.name), container=layers, keys=_keys(unit))
         environments.append(Environment(name, name == production_among(files), tuple(services.values()), {}))
-    return Systemd(environments, places)
+    return Systemd(environments, container_keys)
 
 
 def _timed(checker: Checker, given: Sequence[str]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import math
 
 from nebula_review.engine.base.facts import Claim, Fact, default
-from nebula_review.engine.model.deployment import Argv, Hook, Recipients, StopSequence, signal_name
+from nebula_review.engine.model.deployment import Argv, Hook, StopSequence, signal_name
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.parsers.unit import time_span
 from nebula_review.engine.platforms.base.declaration import Key
@@ -34,14 +34,14 @@ def stop_sequence(unit: Unit) -> StopSequence:
         # `celery multi stopwait` signals each worker's main process, and waits for it.
         sender = commands[0].to("signals the main process of each worker, and waits for it", "ExecStop")
         return StopSequence(_grace(unit), commands[0].to("SIGTERM"), sender=sender, finds_daemons=True)
-    recipients = _recipients(unit)
-    if recipients and commands:
-        recipients = recipients.assuming("`ExecStop` returns before the running work is done.")
-    whom = "every process of the unit" if recipients else "the main process alone"
+    to_all = _to_every_process(unit)
+    if to_all and commands:
+        to_all = to_all.assuming("`ExecStop` returns before the running work is done.")
+    whom = "every process of the unit" if to_all else "the main process alone"
     return StopSequence(
         _grace(unit),
         signal,
-        recipients,
+        to_all,
         hook=Hook(commands[0], False, _HOOK) if commands else None,
         sender=default(f"signals {whom}", "systemd", "systemd.kill"),
         finds_daemons=(own := unit.last("Type")) is not None and own.word() == "forking",
@@ -68,17 +68,17 @@ def _grace(unit: Unit) -> Fact[float]:
     )
 
 
-def _recipients(unit: Unit) -> Fact[Recipients] | None:
+def _to_every_process(unit: Unit) -> Fact[bool] | None:
     line = known_word(unit.last("KillMode"), _MODES)
     if line is None:
-        return default(Recipients.ALL, "systemd's default `KillMode`", KILL_MODE.source, unit.where)
+        return default(True, "systemd's default `KillMode`", KILL_MODE.source, unit.where)
     if line.word() == "none":
         message = (
             f"With `KillMode=none`, systemd does not stop the processes of `{unit.name}`, so old and new ones can "
             "run together."
         )
         unit.workspace.gaps.append(Gap("unknown_stop", message, "Use `KillMode=mixed`.", line.where, unit.name))
-    return line.fact(Recipients.ALL, KILL_MODE) if line.word() == "control-group" else None
+    return line.fact(True, KILL_MODE) if line.word() == "control-group" else None
 
 
 def _signal_sent_by(argv: Argv) -> str | None:

@@ -1,39 +1,18 @@
-"""Charts and overlays: which files go into a rendering, and which edits to them may meet a need.
-
-The engine runs no program. Its caller gives it a `Renderer`, which runs Helm or Kustomize.
-"""
+"""Charts and overlays: which files go into a rendering, and which edits to them may meet a need."""
 
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import ClassVar, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.inputs import MAX_APP_BYTES, MAX_APP_FILE_BYTES, MAX_APP_FILES, ConfigFile, Tree
 from nebula_review.engine.base.problems import UnreadableError
-from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import decode
 from nebula_review.engine.model.edits import Edit
 from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.tree import Document
-
-Tool = Literal["helm", "kustomize"]
-
-
-class RenderJob(Record):
-    tool: Tool
-    files: Mapping[str, bytes]  # all that the program may read, by relative path
-    folder: str  # of the chart or the overlay
-    values: tuple[str, ...] = ()  # files, in order
-    release: str = ""
-    is_upgrade: bool = False
-
-
-class RenderError(Exception):
-    """What the program said, or why it could not be run. It may quote a secret."""
-
-
-Renderer = Callable[[RenderJob], str]  # raises RenderError
+from nebula_review.engine.platforms.base.rendering import Renderer, RenderError, Tool
 
 
 class Source(ABC):

@@ -15,10 +15,11 @@ from nebula_review.engine.files.workspace import tree_path
 from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.model.edits import Edit
 from nebula_review.engine.parsers.tree import Document, Node, dig, items_of, text_of
+from nebula_review.engine.platforms.base.rendering import Renderer, RenderError, RenderJob
 from nebula_review.engine.platforms.kubernetes import CHART_NAME, resources_by_id
 from nebula_review.engine.platforms.kubernetes.documents import MISSING_CHART, MISSING_VALUE
 from nebula_review.engine.platforms.kubernetes.origins import SOURCE_LINE
-from nebula_review.engine.platforms.kubernetes.sources import Renderer, RenderError, RenderJob, Source
+from nebula_review.engine.platforms.kubernetes.sources import Source
 from nebula_review.engine.platforms.kubernetes.sources.values import Values
 
 DEFAULT_RELEASE = "release-name"

@@ -15,10 +15,11 @@ from nebula_review.engine.model.edits import Edit
 from nebula_review.engine.parsers.tree import Document, Node, Scalar, dig, item_name, items_of, pairs_of, text_of
 from nebula_review.engine.parsers.yaml import rendering
 from nebula_review.engine.parsers.yaml.overrides import Overrides, nested
+from nebula_review.engine.platforms.base.rendering import Renderer, RenderError, RenderJob
 from nebula_review.engine.platforms.kubernetes import KUSTOMIZATION_NAMES, NAMED_LISTS, resource_id, resources_by_id
 from nebula_review.engine.platforms.kubernetes.origins import Originals
 from nebula_review.engine.platforms.kubernetes.platform import field_of
-from nebula_review.engine.platforms.kubernetes.sources import Renderer, RenderError, RenderJob, Source
+from nebula_review.engine.platforms.kubernetes.sources import Source
 from nebula_review.engine.platforms.kubernetes.sources.values import RECREATE
 
 _BASES = ("resources", "bases", "components")

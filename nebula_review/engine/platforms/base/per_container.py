@@ -12,7 +12,7 @@ from nebula_review.engine.platforms.base.section import Section
 from nebula_review.engine.platforms.base.table import TablePlatform, layers_of
 
 
-class Places:
+class ContainerKeys:
     """Where each container's settings are written. A container that is not added gets no edit."""
 
     def __init__(self) -> None:
@@ -34,18 +34,20 @@ class Places:
         self.keys[target], self.edits[target] = keys or {}, edits or {}
 
 
-class PlacedPlatform(TablePlatform):
-    def __init__(self, environments: Sequence[Environment], places: Places) -> None:
-        self._keys, self._edits = places.keys, places.edits
-        own = (key for keys in places.keys.values() for key in keys.values() if key)
-        super().__init__(tuple(environments), layers_of(places.sections, (*self.declaration.keys.values(), *own)))
+class PerContainerPlatform(TablePlatform):
+    def __init__(self, environments: Sequence[Environment], container_keys: ContainerKeys) -> None:
+        self._keys, self._edits = container_keys.keys, container_keys.edits
+        own = (key for keys in container_keys.keys.values() for key in keys.values() if key)
+        super().__init__(
+            tuple(environments), layers_of(container_keys.sections, (*self.declaration.keys.values(), *own))
+        )
 
     def edits_for(self, need: Need, targets: list[Target]) -> list[Edit] | None:
         # A release command runs with the settings of the process that it belongs to.
-        placed = [target for target in targets if target in self._keys]
+        editable = [target for target in targets if target in self._keys]
         by_key: defaultdict[Key, list[Target]] = defaultdict(list)
         edits: list[Edit] = []
-        for target in placed:
+        for target in editable:
             key = self._keys[target].get(need.setting, self.declaration.keys.get(need.setting))
             own = self._edits[target].get(need.setting, [])
             if not (key or own) or (need.setting is Setting.VARIABLE and not self.may_set(target, need.name)):
@@ -53,7 +55,7 @@ class PlacedPlatform(TablePlatform):
             edits += (edit for edit in own if edit not in edits)
             if key:
                 by_key[key].append(target)
-        return joined(*(self.set_key(key, need, own) for key, own in by_key.items()), edits) if placed else None
+        return joined(*(self.set_key(key, need, own) for key, own in by_key.items()), edits) if editable else None
 
     def may_set(self, target: Target, name: str) -> bool:
         """A variable that is a secret or a reference gets its value from somewhere else."""

@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from nebula_review.engine.base.facts import Location
-from nebula_review.engine.base.inputs import ConfigFile, Inputs, Rendering
+from nebula_review.engine.base.inputs import RENDERED_PREFIX, ConfigFile, Inputs, Rendering
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.base.text import decode, encoding_of
 from nebula_review.engine.files.secrets import mask_text
@@ -15,9 +15,10 @@ from nebula_review.engine.model.edits import Edit, Keys, spliced
 from nebula_review.engine.model.findings import Need, Remedy
 from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.tree import Document
+from nebula_review.engine.platforms.base import Platform
+from nebula_review.engine.platforms.base.rendering import Renderer, RenderError
 from nebula_review.engine.platforms.kubernetes import (
     RELEASE_QUESTION,
-    RENDERED_PREFIX,
     YAML,
     is_chart,
     is_kustomization,
@@ -26,7 +27,7 @@ from nebula_review.engine.platforms.kubernetes import (
 )
 from nebula_review.engine.platforms.kubernetes.platform import Kubernetes, field_of
 from nebula_review.engine.platforms.kubernetes.reader import read
-from nebula_review.engine.platforms.kubernetes.sources import Renderer, RenderError, Source
+from nebula_review.engine.platforms.kubernetes.sources import Source
 from nebula_review.engine.platforms.kubernetes.sources.comparing import differing, values_in, without_random_parts
 from nebula_review.engine.platforms.kubernetes.sources.helm import DEFAULT_RELEASE, Chart, dependencies_in, local_folder
 from nebula_review.engine.platforms.kubernetes.sources.kustomize import Overlay, bases_in
@@ -56,8 +57,12 @@ class Rendered:
         self._document = yaml.parse(self._name, text) if self._random else first
         self.rendering = Rendering(source.tool, source.config, self._name, text, tuple(source.files))
 
-    def prove(self, platform: Kubernetes, remedies: Iterable[Remedy], shared: Collection[str]) -> None:
-        """Gives the platform the edits that meet each need. `shared` has the files that other environments use."""
+    @property
+    def files(self) -> Mapping[str, bytes]:
+        return self.source.files
+
+    def prove(self, platform: Platform, remedies: Iterable[Remedy], shared: Collection[str]) -> None:
+        assert isinstance(platform, Kubernetes)
         proven, refuted = platform.proven[self._environment], set[Need]()
         for remedy in remedies:
             for need in remedy.needs if refuted.isdisjoint(remedy.needs) else ():
