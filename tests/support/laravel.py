@@ -69,8 +69,8 @@ def workload(tree, process="worker", **options):
 
 
 def program(tree, process="worker", **options):
-    (placed,) = workload(tree, process, **options).programs
-    return placed.program
+    (path,) = workload(tree, process, **options).programs
+    return path.program
 
 
 def questions(tree, **options):

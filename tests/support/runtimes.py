@@ -24,8 +24,8 @@ def workload(*described, answers=(), **keys):
 
 
 def program(*described, **keys):
-    (placed,) = workload(*described, **keys).programs
-    return placed.program
+    (path,) = workload(*described, **keys).programs
+    return path.program
 
 
 def report(*described, answers=(), **keys):

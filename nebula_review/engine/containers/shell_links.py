@@ -75,7 +75,7 @@ class RunningShell(Record):
         note = "`/bin/sh` in the image is ash or bash, which hand over to their last command. dash would not."
         basis = assumed("is taken to hand over to its last command", self.kind.label, note, "docker.shell.exec")
         # Which shell it is matters only to a program with work to finish.
-        matters = any(placed.program.work_at_stake for placed in programs_in(node))
+        matters = any(path.program.work_at_stake for path in programs_in(node))
         basis = basis.replace(where=step.where, question=self.kind.question if matters else None)
         repair = self._exec_repair(step)
         return Link(self.name, basis, step.where, (Child(node),), repair=repair, replaced=True)

@@ -14,7 +14,7 @@ def under_stop_sequence(root: Node, stop: StopSequence, signal: str) -> Node:
     if to_all := stop.to_every_process:
         root = signalled_together(root, signal, to_all, in_any_group=True)
     if sender := stop.sender:
-        daemons = [placed.program for placed in programs_in(root) if placed.program.is_recognised]
+        daemons = [path.program for path in programs_in(root) if path.program.is_recognised]
         if stop.finds_daemons and len(daemons) == 1:
             root = daemons[0]
         root = Link(sender.label, sender, root.where, (Child(root),), passes=frozenset({*SIGNAL_NUMBERS, signal}))

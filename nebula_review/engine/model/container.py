@@ -72,7 +72,7 @@ class Link(Record):
     repair: Argv | Advice | None = None
 
 
-Path = tuple[tuple[Link, Child], ...]  # from PID 1 down
+Links = tuple[tuple[Link, Child], ...]  # from PID 1 down
 
 
 class Container(Record):
@@ -91,26 +91,26 @@ class ProgramPath(Record):
     """A program, and the shells and supervisors above it."""
 
     program: Program
-    path: Path
+    links: Links
 
     @property
     def name(self) -> str:
-        names = [child.name for _, child in self.path if child.name]
+        names = [child.name for _, child in self.links if child.name]
         return names[-1] if names else self.program.name
 
     @property
     def copies(self) -> int:
-        return math.prod(child.copies.value for _, child in self.path if child.copies)
+        return math.prod(child.copies.value for _, child in self.links if child.copies)
 
     @property
     def own_signal(self) -> Fact[str] | None:
         """The signal that a supervisor sends it in place of the container's."""
-        return next((child.signal for _, child in reversed(self.path) if child.signal), None)
+        return next((child.signal for _, child in reversed(self.links) if child.signal), None)
 
 
-def programs_in(node: Link | Program, path: Path = ()) -> Iterator[ProgramPath]:
+def programs_in(node: Link | Program, links: Links = ()) -> Iterator[ProgramPath]:
     if isinstance(node, Program):
-        yield ProgramPath(node, path)
+        yield ProgramPath(node, links)
     else:
         for child in node.children:
-            yield from programs_in(child.node, (*path, (node, child)))
+            yield from programs_in(child.node, (*links, (node, child)))

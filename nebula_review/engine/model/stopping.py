@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from nebula_review.engine.base.records import Record
-from nebula_review.engine.model.container import Child, Link, Path, ProgramPath, programs_in
+from nebula_review.engine.model.container import Child, Link, Links, ProgramPath, programs_in
 from nebula_review.engine.model.deployment import SIGNAL_NUMBERS
 from nebula_review.engine.model.programs import FOREVER, Fate, Limit, Program, Reaction, Response, Role
 
@@ -14,7 +14,7 @@ KILLED = 128 + SIGNAL_NUMBERS["SIGKILL"]
 class Outcome(Record):
     """What a stop does to one program. Times are seconds from the platform's signal."""
 
-    placed: ProgramPath
+    path: ProgramPath
     response: Response
     signal: str | None  # the one that it really gets
     signalled_at: float
@@ -25,7 +25,7 @@ class Outcome(Record):
 
     @property
     def program(self) -> Program:
-        return self.placed.program
+        return self.path.program
 
     @property
     def harmed(self) -> bool:
@@ -58,57 +58,57 @@ class _Walk(Record):
     remaining: float | None
     patient: bool
 
-    def stop(self, node: Link | Program, signal: str, at: float, path: Path) -> Stop:
+    def stop(self, node: Link | Program, signal: str, at: float, links: Links) -> Stop:
         if isinstance(node, Program):
-            return self._program(ProgramPath(node, path), signal, at)
+            return self._program(ProgramPath(node, links), signal, at)
         if node.replaced or (signal in node.passes and signal != "SIGKILL"):
-            return self._children(node, signal, at, path)
-        untouched = Stop(tuple(self._unreached(node, node, path)), FOREVER, KILLED)
+            return self._children(node, signal, at, links)
+        untouched = Stop(tuple(self._unreached(node, node, links)), FOREVER, KILLED)
         if signal in node.abandons:
             return _cut(untouched, at, node.exit_code or 0)
-        if signal in node.ignores or not _is_fatal(signal, path):
+        if signal in node.ignores or not _is_fatal(signal, links):
             return untouched
         return _cut(untouched, at, death_by(signal))
 
-    def _children(self, link: Link, signal: str, at: float, path: Path) -> Stop:
+    def _children(self, link: Link, signal: str, at: float, links: Links) -> Stop:
         outcomes: list[Outcome] = []
         exit_code = 0
         reached = sorted((child for child in link.children if child.reached), key=lambda child: child.turn)
         for _, together in groupby(reached, lambda child: child.turn):
-            stops = [self._child(child, signal, at, (*path, (link, child))) for child in together]
+            stops = [self._child(child, signal, at, (*links, (link, child))) for child in together]
             outcomes += (outcome for stop in stops for outcome in stop.outcomes)
             at, exit_code = max((stop.seconds, stop.exit_code) for stop in stops)
         for child in link.children:
             if not child.reached:
-                outcomes += self._unreached(child.node, link, (*path, (link, child)))
+                outcomes += self._unreached(child.node, link, (*links, (link, child)))
         return _cut(Stop(tuple(outcomes), at, 0), at, exit_code if link.exit_code is None else link.exit_code)
 
-    def _child(self, child: Child, signal: str, at: float, path: Path) -> Stop:
+    def _child(self, child: Child, signal: str, at: float, links: Links) -> Stop:
         at += child.delay
-        stop = self.stop(child.node, child.signal.value if child.signal else signal, at, path)
+        stop = self.stop(child.node, child.signal.value if child.signal else signal, at, links)
         seconds = child.deadline.seconds.value if child.deadline else None
         if seconds is None or stop.seconds <= at + seconds or (self.patient and stop.seconds < FOREVER):
             return stop
         return _cut(stop, at + seconds, KILLED, child.deadline)
 
-    def _program(self, placed: ProgramPath, signal: str, at: float) -> Stop:
-        program = placed.program
+    def _program(self, path: ProgramPath, signal: str, at: float) -> Stop:
+        program = path.program
         reaction = program.signals.value.get(signal) or Reaction(
-            Response.DIES if _is_fatal(signal, placed.path) else Response.IGNORES, reraises=True
+            Response.DIES if _is_fatal(signal, path.links) else Response.IGNORES, reraises=True
         )
-        exit_code = death_by(signal) if reaction.reraises and not _is_pid_1(placed.path) else reaction.exit_code
+        exit_code = death_by(signal) if reaction.reraises and not _is_pid_1(path.links) else reaction.exit_code
         if reaction.response is Response.DRAINS:
-            stop = self._drain(placed, signal, at, exit_code)
+            stop = self._drain(path, signal, at, exit_code)
             return stop.replace(seconds=FOREVER, exit_code=KILLED) if reaction.restarts else stop
-        running_on = Outcome(placed, reaction.response, signal, at, self._unhurried(program), Fate.FINISHED)
+        running_on = Outcome(path, reaction.response, signal, at, self._unhurried(program), Fate.FINISHED)
         stop = Stop((running_on,), FOREVER, KILLED)
         if reaction.response is Response.IGNORES:
             return stop
         own_fate = program.work.if_aborted if program.work and reaction.response is Response.ABORTS else None
         return _cut(stop, at, KILLED if signal == "SIGKILL" else exit_code, fate=own_fate)
 
-    def _drain(self, placed: ProgramPath, signal: str, at: float, exit_code: int) -> Stop:
-        work, drain = placed.program.work, placed.program.drain
+    def _drain(self, path: ProgramPath, signal: str, at: float, exit_code: int) -> Stop:
+        work, drain = path.program.work, path.program.drain
         lag = drain.lag_seconds
         if work is None:
             done: float | None = at
@@ -120,10 +120,10 @@ class _Walk(Record):
         ends = FOREVER if done is None else done
         # A program that misses the signal while idle has no work to lose.
         settled = at if self.remaining == 0 else ends
-        stop = Stop((Outcome(placed, Response.DRAINS, signal, at, settled, fate),), ends, exit_code)
+        stop = Stop((Outcome(path, Response.DRAINS, signal, at, settled, fate),), ends, exit_code)
         limit = drain.limit.seconds.value if drain.limit else None
         # A web server's limit, or one that requeues work, is a normal way to stop and not a fault.
-        liftable = placed.program.role is not Role.WEB and drain.at_limit is not Fate.REQUEUED
+        liftable = path.program.role is not Role.WEB and drain.at_limit is not Fate.REQUEUED
         if limit is None or ends <= at + limit or (self.patient and liftable and ends < FOREVER):
             return stop
         if done is None and limit:
@@ -132,9 +132,9 @@ class _Walk(Record):
         stop = stop.replace(outcomes=(stop.outcomes[0].replace(fate=Fate.FINISHED),))
         return _cut(stop, at + limit, exit_code, drain.limit, drain.at_limit)
 
-    def _unreached(self, node: Link | Program, kept_by: Link, path: Path) -> Iterator[Outcome]:
-        for placed in programs_in(node, path):
-            yield Outcome(placed, Response.UNREACHED, None, 0, self._unhurried(placed.program), Fate.FINISHED, kept_by)
+    def _unreached(self, node: Link | Program, kept_by: Link, links: Links) -> Iterator[Outcome]:
+        for path in programs_in(node, links):
+            yield Outcome(path, Response.UNREACHED, None, 0, self._unhurried(path.program), Fate.FINISHED, kept_by)
 
     def _unhurried(self, program: Program) -> float:
         """When work ends in a program that never gets the signal."""
@@ -156,13 +156,13 @@ def _cut(stop: Stop, at: float, exit_code: int, by: Limit | None = None, fate: F
     return Stop(tuple(map(cut, stop.outcomes)), at, exit_code)
 
 
-def _is_fatal(signal: str, path: Path) -> bool:
+def _is_fatal(signal: str, links: Links) -> bool:
     """The kernel drops a signal that PID 1 has no handler for, and SIGWINCH is ignored by default."""
-    return signal == "SIGKILL" or (signal != "SIGWINCH" and not _is_pid_1(path))
+    return signal == "SIGKILL" or (signal != "SIGWINCH" and not _is_pid_1(links))
 
 
-def _is_pid_1(path: Path) -> bool:
-    return not path or all(link.replaced for link, _ in path)
+def _is_pid_1(links: Links) -> bool:
+    return not links or all(link.replaced for link, _ in links)
 
 
 def death_by(signal: str) -> int:

@@ -57,4 +57,4 @@ class Workload(Record):
     @property
     def all_programs(self) -> tuple[Program, ...]:
         """The programs that run at its start, and those that keep running."""
-        return (*self.container.start_up, *[placed.program for placed in self.programs])
+        return (*self.container.start_up, *[path.program for path in self.programs])

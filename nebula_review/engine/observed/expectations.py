@@ -43,7 +43,7 @@ def from_container(container: Container, visible: VisibleFiles) -> ExpectedStop:
     root, signal = container.root, container.signal.value[:20]
     idle, busy = predict(root, signal, None, remaining=0), predict(root, signal, None, remaining=_ENDLESS_WORK)
     worst = worst_outcome(busy)
-    programs = [placed.program for placed in programs_in(root)]
+    programs = [path.program for path in programs_in(root)]
     if worst is None or any(program.signals.origin is Origin.UNKNOWN for program in programs):
         return unknown_program(worst.program.name if worst else "it", signal)
     at_stake = [outcome for outcome in busy.outcomes if outcome.program.work_at_stake] or busy.outcomes
@@ -80,7 +80,7 @@ def _deadlines(outcome: Outcome, visible: VisibleFiles) -> Iterator[float]:
         return
     if (own := _own_deadline(outcome.program, visible)) is not None:
         yield own
-    yield from (_soonest(child.deadline.seconds, visible) for _, child in outcome.placed.path if child.deadline)
+    yield from (_soonest(child.deadline.seconds, visible) for _, child in outcome.path.links if child.deadline)
 
 
 def _own_deadline(program: Program, visible: VisibleFiles) -> float | None:
@@ -101,7 +101,7 @@ def _is_firm(limit: Fact[float | None], visible: VisibleFiles) -> bool:
 
 
 def _signs(outcomes: Sequence[Outcome], visible: VisibleFiles) -> Signs | None:
-    supervisors = {link.name for outcome in outcomes for link, _ in outcome.placed.path if link.supervises}
+    supervisors = {link.name for outcome in outcomes for link, _ in outcome.path.links if link.supervises}
     if not supervisors:
         return SIGNS.get(outcomes[0].program.runtime) if len(outcomes) == 1 else None
     signs = SIGNS.get(supervisors.pop())

@@ -166,7 +166,7 @@ def _init_steps(
     for spec in process.init_containers:
         context = containers.context_of(workspace, environment, service.as_seen_by(spec))
         container = containers.container_for(context, process.replace(kind=Kind.ONE_SHOT), spec, describe_app(context))
-        programs = (*container.start_up, *(placed.program for placed in programs_in(container.root)))
+        programs = (*container.start_up, *(path.program for path in programs_in(container.root)))
         yield from (program for program in programs if program.role is Role.ONE_OFF)
 
 
@@ -180,5 +180,5 @@ def _service_backends(context: ServiceContext, app: App | None) -> tuple[Backend
 
 
 def _with_queues(shared: tuple[Backend, ...], programs: Sequence[ProgramPath]) -> tuple[Backend, ...]:
-    queues = [queue.backend for placed in programs for queue in placed.program.queues if queue.backend not in shared]
+    queues = [queue.backend for path in programs for queue in path.program.queues if queue.backend not in shared]
     return (*queues, *shared) if queues else shared

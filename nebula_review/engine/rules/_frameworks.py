@@ -14,13 +14,13 @@ def keeps_running(workload: Workload) -> bool:
 
 def running_programs(subject: OneEnvironment) -> Iterator[tuple[Workload, Program]]:
     for workload in filter(keeps_running, subject.workloads):
-        yield from ((workload, placed.program) for placed in workload.programs)
+        yield from ((workload, path.program) for path in workload.programs)
 
 
 def running_frameworks(subject: OneEnvironment) -> Iterator[tuple[Workload, Framework]]:
     """Leaves out a process such as nginx, which may be built from the app's folder and never load its code."""
     for workload in filter(keeps_running, subject.workloads):
-        programs = [placed.program for placed in workload.programs]
+        programs = [path.program for path in workload.programs]
         for framework in _frameworks_of(workload):
             if any(framework.is_loaded_by(program) or program.may_run_anything for program in programs):
                 yield workload, framework
@@ -40,7 +40,7 @@ def _frameworks_of(workload: Workload) -> tuple[Framework, ...]:
 
 
 def _runs_unknown_code(workload: Workload) -> bool:
-    has_unknown_program = any(placed.program.may_run_anything for placed in workload.programs)
+    has_unknown_program = any(path.program.may_run_anything for path in workload.programs)
     return has_unknown_program or (workload.container.opaque and workload.container.image.app is not None)
 
 

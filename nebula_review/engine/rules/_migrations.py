@@ -25,7 +25,7 @@ class Migrator(Record):
     def at_start(self) -> bool:
         """Whether it migrates while starting another program, and is not a migration job."""
         is_resident = self.workload.process.kind is Kind.RESIDENT
-        return is_resident and any(placed.program.role is not Role.ONE_OFF for placed in self.workload.programs)
+        return is_resident and any(path.program.role is not Role.ONE_OFF for path in self.workload.programs)
 
     @property
     def starting_together(self) -> int:

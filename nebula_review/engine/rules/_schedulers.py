@@ -14,21 +14,21 @@ from nebula_review.engine.model.workload import Workload
 
 class Scheduler(Record):
     workload: Workload
-    placed: ProgramPath
+    path: ProgramPath
     schedule: Schedule
 
     @property
     def instances(self) -> int:
-        return self.workload.process.replicas.value * self.placed.copies
+        return self.workload.process.replicas.value * self.path.copies
 
     @property
     def assumed_copies(self) -> tuple[Fact[int], ...]:
-        return tuple(child.copies for _, child in self.placed.path if child.copies and not child.copies.certain)
+        return tuple(child.copies for _, child in self.path.links if child.copies and not child.copies.certain)
 
     @property
     def stands_alone(self) -> bool:
         """Nothing else in its container would suffer from one replica, or from stopping first."""
-        return all(placed.program.role is Role.SCHEDULER for placed in self.workload.programs)
+        return all(path.program.role is Role.SCHEDULER for path in self.workload.programs)
 
 
 def unguarded_schedulers(workloads: Iterable[Workload]) -> Iterator[Scheduler]:
@@ -37,10 +37,10 @@ def unguarded_schedulers(workloads: Iterable[Workload]) -> Iterator[Scheduler]:
     """
     for workload in workloads:
         if workload.process.kind in (Kind.RESIDENT, Kind.CRON):
-            for placed in workload.programs:
-                schedule = placed.program.schedule
+            for path in workload.programs:
+                schedule = path.program.schedule
                 if schedule and not schedule.is_locked and not _asks_for_locks(schedule):
-                    yield Scheduler(workload, placed, schedule)
+                    yield Scheduler(workload, path, schedule)
 
 
 def _asks_for_locks(schedule: Schedule) -> bool:

@@ -14,7 +14,7 @@ from nebula_review.engine.rules import OneProcess
 def supervisor_ignoring_signal(workload: Workload) -> Link | None:
     """The supervisor that is meant to do nothing on the container's signal, as s6 does on SIGQUIT."""
     signal = workload.container.signal.value
-    links = (link for placed in workload.programs for link, _ in placed.path)
+    links = (link for path in workload.programs for link, _ in path.links)
     return next((link for link in links if link.supervises and signal in link.ignores), None)
 
 
@@ -26,7 +26,7 @@ def drains_after_repair(subject: OneProcess, outcome: Outcome) -> bool:
         return False
     if outcome.kept_by:
         return isinstance(outcome.kept_by.repair, tuple)
-    return outcome.program.likely_gets(subject.workload.container.signal) and not outcome.placed.own_signal
+    return outcome.program.likely_gets(subject.workload.container.signal) and not outcome.path.own_signal
 
 
 def signal_need(subject: OneProcess, candidates: Iterable[str]) -> Need | None:
@@ -54,7 +54,7 @@ def _suits(workload: Workload, signal: str) -> bool:
     """Whether every program that drains now, or holds work and is able to drain, does so on this signal."""
     if supervisor_ignoring_signal(workload):
         return False
-    programs = (placed.program for placed in workload.programs if not placed.own_signal)
+    programs = (path.program for path in workload.programs if not path.own_signal)
     if any(
         program.work_at_stake and program.draining_signals and signal not in program.draining_signals
         for program in programs
@@ -62,5 +62,5 @@ def _suits(workload: Workload, signal: str) -> bool:
         return False
     container = workload.container
     now, then = (predict(container.root, name, None).outcomes for name in (container.signal.value, signal))
-    draining = [outcome.placed for outcome in then if outcome.response is Response.DRAINS]
-    return all(outcome.placed in draining for outcome in now if outcome.response is Response.DRAINS)
+    draining = [outcome.path for outcome in then if outcome.response is Response.DRAINS]
+    return all(outcome.path in draining for outcome in now if outcome.response is Response.DRAINS)

@@ -43,7 +43,7 @@ def cron_runs_overlap(subject: OneProcess) -> Iterator[Finding]:
         return
     if ticks.deadline and (ticks.interval is None or ticks.deadline <= ticks.interval):
         return
-    programs = [placed.program for placed in workload.programs]
+    programs = [path.program for path in workload.programs]
     name = workload.service.name
     finding = Finding(
         severity="note",

@@ -120,7 +120,7 @@ def _shortfall(demand: Demand, grace: float) -> str:
 
 def _only_delayed(demand: Demand) -> bool:
     """Whether only a hook delays its signal, and no programs that stop first."""
-    path = demand.outcome.placed.path
+    path = demand.outcome.path.links
     return demand.outcome.signalled_at == sum(child.delay for link, child in path if link.replaced)
 
 

@@ -64,7 +64,7 @@ def inner_deadline_too_short(subject: OneProcess) -> Iterator[Finding]:
         if work and drains_after_repair(subject, outcome):
             yield from _own_deadline(subject, outcome, work)
         if work and outcome.response is Response.DRAINS:
-            for _, child in outcome.placed.path:
+            for _, child in outcome.path.links:
                 if child.deadline:
                     yield from _supervisors_deadline(subject, outcome, work, child.deadline)
 
@@ -83,7 +83,7 @@ def _supervisors_deadline(subject: OneProcess, outcome: Outcome, work: Work, lim
     if allowed is None:
         return
     needs = demands(container.root, container.signal.value, subject.policy)
-    if demand := next((need for need in needs if need.outcome.placed == outcome.placed), None):
+    if demand := next((need for need in needs if need.outcome.path == outcome.path), None):
         # A worker's own clock starts later than its supervisor's, so it loses a tie.
         loses_a_tie = demand.bound is not work.longest and outcome.program.role is Role.WORKER
         if allowed < demand.seconds or (allowed == demand.seconds and loses_a_tie):
@@ -98,9 +98,9 @@ def _default_undercuts_grace(limit: Limit, grace: Fact[float]) -> bool:
 
 
 def _unknown_program(subject: OneProcess, outcome: Outcome) -> Iterator[Finding]:
-    workload, name = subject.workload, outcome.placed.name
+    workload, name = subject.workload, outcome.path.name
     value = math.floor(workload.grace.value) - THIN_MARGIN
-    for limit in (child.deadline for _, child in outcome.placed.path):
+    for limit in (child.deadline for _, child in outcome.path.links):
         if limit and _default_undercuts_grace(limit, workload.grace) and (allowed := limit.seconds.value or 0) < value:
             reason = "It can then use the whole grace."
             remedy, advice = raise_limit(limit, value, workload.service.name, f"Give `{name}` time to stop", reason)
@@ -131,7 +131,7 @@ def _finding(
     needs: Fact[float | None],
     margin: int | None = None,
 ) -> Finding:
-    workload, name, allowed = subject.workload, outcome.placed.name, limit.seconds.value or 0
+    workload, name, allowed = subject.workload, outcome.path.name, limit.seconds.value or 0
     is_web = outcome.program.role is Role.WEB
     if needs.value is not None and needs.value < FOREVER:
         value = math.ceil(needs.value + (margin or usual_margin(outcome.program, subject.policy)))
@@ -167,14 +167,14 @@ def _finding(
 
 def _headline(outcome: Outcome, work: Work, limit: Limit, needs: Fact[float | None], when: str) -> str:
     program = outcome.program
-    supervisors = (f"`{link.name}`" for link, child in outcome.placed.path if child.deadline is limit)
+    supervisors = (f"`{link.name}`" for link, child in outcome.path.links if child.deadline is limit)
     killer = next(supervisors, program.title or f"`{program.name}`")
     kills = f"{killer} {'cuts off' if program.role is Role.WEB else 'kills'} {work.noun}s {when}"
     if not limit.seconds.value or needs.value is None or needs.value == FOREVER:
         return f"{kills} in a deploy"
     if needs is work.longest:
         return f"{kills}, but one needs {seconds(needs.value)}"
-    return f"{kills}, but `{outcome.placed.name}` waits {seconds(needs.value)} for them"
+    return f"{kills}, but `{outcome.path.name}` waits {seconds(needs.value)} for them"
 
 
 def _kept_below_redelivery(repair: Repair, subject: OneProcess, queues: Sequence[Queue], value: int) -> Repair:

@@ -39,7 +39,7 @@ from nebula_review.engine.rules._grace import work_to_judge
 def job_time_unlimited(subject: OneProcess) -> Iterator[Finding]:
     workload = subject.workload
     for outcome in subject.stop.outcomes:
-        name, work = outcome.placed.name, work_to_judge(outcome.program)
+        name, work = outcome.path.name, work_to_judge(outcome.program)
         limit = outcome.program.drain.limit
         if work and limit and limit.seconds.value == 0 and limit.seconds.label == work.longest.label:
             continue  # the same setting cuts jobs at once, which `inner-deadline-too-short` reports

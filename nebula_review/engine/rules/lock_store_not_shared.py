@@ -52,8 +52,8 @@ def lock_store_not_shared(subject: OneEnvironment) -> Iterator[Finding]:
 
 
 def _private_locks(workload: Workload) -> Iterator[Finding]:
-    for placed in workload.programs:
-        schedule = placed.program.schedule
+    for path in workload.programs:
+        schedule = path.program.schedule
         store = schedule and _private(schedule.lock_store)
         if schedule is None or store is None or schedule.is_locked:
             continue

@@ -46,7 +46,7 @@ def queue_can_be_erased(subject: OneEnvironment) -> Iterator[Finding]:
     queues = [
         (workload, backend)
         for workload in subject.workloads
-        if not all(placed.program.store for placed in workload.programs)
+        if not all(path.program.store for path in workload.programs)
         for backend in workload.backends
         if backend.purpose == "queue" and backend.driver.value == "redis"
     ]
@@ -92,8 +92,8 @@ def _policies(subject: OneEnvironment) -> Iterator[tuple[Service, str | None, Fa
         if service.evicts_any_key:
             yield service, None, service.evicts_any_key
     for workload in subject.workloads:
-        for placed in workload.programs:
-            if policy := placed.program.store and placed.program.store.evicts_any_key:
+        for path in workload.programs:
+            if policy := path.program.store and path.program.store.evicts_any_key:
                 yield workload.service, workload.name, policy
 
 

@@ -60,7 +60,7 @@ def queue_not_consumed(subject: OneEnvironment) -> Iterator[Finding]:
 def _private_queue(worker: _Worker) -> IdleCause | None:
     """A queue in a SQLite file gets jobs only from the programs in the same container."""
     backends = [queue.backend for queue in worker.program.queues]
-    is_alone = all(placed.program.role is Role.WORKER for placed in worker.workload.programs)
+    is_alone = all(path.program.role is Role.WORKER for path in worker.workload.programs)
     if not (backends and is_alone and all(backend.is_private for backend in backends)):
         return None
     text = (

@@ -49,7 +49,7 @@ def queue_not_persisted(subject: OneEnvironment) -> Iterator[Finding]:
                 users[server][workload.service.name] = None
     for workload in subject.workloads:
         if workload.service.name in users and not workload.service.managed:
-            for store in (placed.program.store for placed in workload.programs):
+            for store in (path.program.store for path in workload.programs):
                 if store and store.engine in _SOURCES:
                     yield from _broker(workload, store, list(users[workload.service.name]))
 

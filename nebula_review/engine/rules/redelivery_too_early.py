@@ -45,17 +45,17 @@ from nebula_review.engine.rules._grace import raise_limit, raise_limit_step, wor
 )
 def redelivery_too_early(subject: OneProcess) -> Iterator[Finding]:
     workload, service, margin = subject.workload, subject.workload.service, subject.policy.redelivery_margin
-    for placed in subject.workload.programs:
-        work = work_to_judge(placed.program)
+    for path in subject.workload.programs:
+        work = work_to_judge(path.program)
         # Where one setting serves several queues, report only the one with the longest work.
         reported: list[Limit] = []
-        for queue in sorted(placed.program.queues, key=lambda queue: -(queue.longest.value or 0)):
+        for queue in sorted(path.program.queues, key=lambda queue: -(queue.longest.value or 0)):
             limit, longest = queue.redelivery, queue.longest.value
             if work is None or limit is None or limit.seconds.value is None:
                 continue
             # Where a setting switches the timeout off, `job-time-unlimited` reports it.
             if longest == FOREVER and work.longest.value != FOREVER:
-                yield _unlimited(workload, placed, queue, limit, work.noun)
+                yield _unlimited(workload, path, queue, limit, work.noun)
             if longest is None or not limit.seconds.value <= longest < FOREVER or limit in reported:
                 continue
             reported.append(limit)
@@ -79,16 +79,16 @@ def redelivery_too_early(subject: OneProcess) -> Iterator[Finding]:
                 ),
                 service=service.name,
                 process=workload.name,
-                where=limit.seconds.where or placed.program.where,
+                where=limit.seconds.where or path.program.where,
                 citations=then.citations if then else (),
                 facts=(in_seconds(queue.longest), in_seconds(limit.seconds)),
                 remedy=remedy,
                 advice=advice,
-                subject=f"{placed.name} {','.join(queue.names)}",
+                subject=f"{path.name} {','.join(queue.names)}",
             )
 
 
-def _unlimited(workload: Workload, placed: ProgramPath, queue: Queue, limit: Limit, noun: str) -> Finding:
+def _unlimited(workload: Workload, path: ProgramPath, queue: Queue, limit: Limit, noun: str) -> Finding:
     then, after = queue.if_redelivered, seconds(limit.seconds.value or 0)
     return Finding(
         severity="warning",
@@ -99,8 +99,8 @@ def _unlimited(workload: Workload, placed: ProgramPath, queue: Queue, limit: Lim
         ),
         service=workload.service.name,
         process=workload.name,
-        where=placed.program.where,
+        where=path.program.where,
         citations=then.citations if then else (),
         facts=(queue.longest.to(None), in_seconds(limit.seconds)),
-        subject=f"{placed.name} {','.join(queue.names)}",
+        subject=f"{path.name} {','.join(queue.names)}",
     )

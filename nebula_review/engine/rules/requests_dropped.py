@@ -61,7 +61,7 @@ def requests_dropped(subject: OneProcess) -> Iterator[Finding]:
 
 
 def _server_in(workload: Workload) -> Program | None:
-    programs = (placed.program for placed in workload.programs)
+    programs = (path.program for path in workload.programs)
     return next(
         (
             program

@@ -63,7 +63,7 @@ def _finding(schedulers: list[Scheduler], total: int) -> Finding:
     workload, schedule = surplus.workload, surplus.schedule
     service, process = workload.service, workload.process
     remedy = None
-    if len(schedulers) == 1 and surplus.stands_alone and surplus.placed.copies == 1:
+    if len(schedulers) == 1 and surplus.stands_alone and surplus.path.copies == 1:
         needs = [workload.need(Setting.REPLICAS, 1)]
         if process.strategy.value is Strategy.ROLLING:
             needs.append(workload.need(Setting.STOP_FIRST, True))
@@ -80,7 +80,7 @@ def _finding(schedulers: list[Scheduler], total: int) -> Finding:
         ),
         service=service.name,
         process=workload.name,
-        where=(process.replicas.where if process.replicas.value > 1 else None) or surplus.placed.program.where,
+        where=(process.replicas.where if process.replicas.value > 1 else None) or surplus.path.program.where,
         citations=(workload.orchestrator.overlap_source, *schedule.citations),
         facts=facts,
         remedy=remedy,

@@ -66,7 +66,7 @@ def scheduler_overlap(subject: OneProcess) -> Iterator[Finding]:
             severity=harm(process.strategy, schedule.locked),
             headline="scheduled tasks can run twice during a deploy",
             message=(
-                f"`{workload.name}` deploys rolling, so the old and the new `{scheduler.placed.program.name}` run side "
+                f"`{workload.name}` deploys rolling, so the old and the new `{scheduler.path.program.name}` run side "
                 f"by side, and {unlocked(schedule)} can run twice. {next_step.strip()}"
             ),
             service=service.name,

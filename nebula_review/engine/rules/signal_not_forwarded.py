@@ -55,15 +55,15 @@ def signal_not_forwarded(subject: OneProcess) -> Iterator[Finding]:
     reported: set[int] = set()
     # Where one link keeps the signal from several programs, the finding names the one with most to lose.
     for outcome in sorted(subject.stop.outcomes, key=lambda outcome: outcome.program.role is not Role.WORKER):
-        link, work = outcome.kept_by or _unsure_shell(outcome.placed), _work_it_would_finish(outcome.program)
+        link, work = outcome.kept_by or _unsure_shell(outcome.path), _work_it_would_finish(outcome.program)
         if link is None or work is None or id(link) in reported or _is_harmless(subject, outcome, link):
             continue
         reported.add(id(link))
         yield _kept(subject, outcome, link, work) if outcome.kept_by else _maybe_kept(subject, outcome, link, work)
 
 
-def _unsure_shell(placed: ProgramPath) -> Link | None:
-    return next((link for link, child in placed.path if child.reached and link.replaced and link.basis.question), None)
+def _unsure_shell(path: ProgramPath) -> Link | None:
+    return next((link for link, child in path.links if child.reached and link.replaced and link.basis.question), None)
 
 
 def _work_it_would_finish(program: Program) -> Work | None:
@@ -81,7 +81,7 @@ def _is_harmless(subject: OneProcess, outcome: Outcome, link: Link) -> bool:
 
 
 def _kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Finding:
-    workload, program, name = subject.workload, outcome.program, outcome.placed.name
+    workload, program, name = subject.workload, outcome.program, outcome.path.name
     command = workload.spec.command
     # A platform may only be assumed to start a shell for the command.
     facts = (link.basis, program.signals, *([command] if command and not command.certain else []))
@@ -113,7 +113,7 @@ def _kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Find
 
 
 def _maybe_kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Finding:
-    workload, name = subject.workload, outcome.placed.name
+    workload, name = subject.workload, outcome.path.name
     remedy, advice = _repair(subject, outcome, *_links_in_the_way(subject, link))
     return Finding(
         severity="note",
@@ -136,7 +136,7 @@ def _maybe_kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -
 def _links_in_the_way(subject: OneProcess, first: Link) -> tuple[list[Link], Link | Program]:
     """The links that block the signal, from `first` on, and the process tree as it would be without them."""
     container = subject.workload.container
-    behind = {id(placed.program) for placed in programs_in(first) if _work_it_would_finish(placed.program)}
+    behind = {id(path.program) for path in programs_in(first) if _work_it_would_finish(path.program)}
     links: list[Link] = []
     root, link = container.root, cast(Link | None, first)
     while link:
@@ -148,7 +148,7 @@ def _links_in_the_way(subject: OneProcess, first: Link) -> tuple[list[Link], Lin
 
 
 def _repair(subject: OneProcess, outcome: Outcome, links: Sequence[Link], root: Link | Program) -> Repair:
-    workload, name = subject.workload, outcome.placed.name
+    workload, name = subject.workload, outcome.path.name
     signal = workload.container.signal.value
     needs, also, condition, is_stuck = [], "", None, False
     # Handing on a signal that the program takes badly would only move the harm.
@@ -180,7 +180,7 @@ def _advice(link: Link, name: str) -> Advice:
 
 def _mishandles(root: Link | Program, signal: str, program: Program) -> bool:
     outcome = next(other for other in predict(root, signal, None).outcomes if other.program is program)
-    return not outcome.placed.own_signal and outcome.response not in (Response.DRAINS, Response.UNREACHED)
+    return not outcome.path.own_signal and outcome.response not in (Response.DRAINS, Response.UNREACHED)
 
 
 def _without(node: Link | Program, link: Link) -> Link | Program:

@@ -76,7 +76,7 @@ def _has_known_signals(program: Program) -> bool:
 
 
 def _unheard_while_idle(subject: OneProcess, outcome: Outcome, work: Work, lag: Limit) -> Finding:
-    workload, name = subject.workload, outcome.placed.name
+    workload, name = subject.workload, outcome.path.name
     written = lag.replace(seconds=lag.seconds.to(0.0))
     title, reason = f"Let `{name}` notice the stop signal", f"It then notices the signal within {BRIEF_WAIT} s."
     remedy, advice = raise_limit(written, BRIEF_WAIT, workload.service.name, title, reason)
@@ -100,8 +100,8 @@ def _unheard_while_idle(subject: OneProcess, outcome: Outcome, work: Work, lag: 
 
 
 def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator[Finding]:
-    workload, program, name = subject.workload, outcome.program, outcome.placed.name
-    supervisors = outcome.placed.own_signal
+    workload, program, name = subject.workload, outcome.program, outcome.path.name
+    supervisors = outcome.path.own_signal
     signal = supervisors or workload.container.signal
     better = program.draining_signals
     dies_at_work = program.role is Role.WORKER and outcome.response is not Response.IGNORES
@@ -112,7 +112,7 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
     remedy, advice = None, None
     if not better:
         next_step = "No signal lets it finish: run a worker that handles one."
-    elif advice := next((child.signal_advice for _, child in reversed(outcome.placed.path) if child.signal), None):
+    elif advice := next((child.signal_advice for _, child in reversed(outcome.path.links) if child.signal), None):
         next_step = f"It needs {better[0]}. {advice.text}"
     elif supervisors:
         next_step = f"Make its supervisor send {better[0]}."
@@ -161,21 +161,21 @@ def _never_drains(subject: OneProcess, outcome: Outcome, signal: Fact[str]) -> F
     repair = program.alternatives[0].text
     return Finding(
         severity="note",
-        headline=f"deploys cut off the requests that `{outcome.placed.name}` is serving",
+        headline=f"deploys cut off the requests that `{outcome.path.name}` is serving",
         message=f"`{program.name}` exits at once on {signal.value}, so any request in progress fails. {repair}",
         service=workload.service.name,
         process=workload.name,
         where=program.where,
         citations=(signal.source or workload.orchestrator.grace_source,),
         facts=(program.signals,),
-        subject=outcome.placed.name,
+        subject=outcome.path.name,
     )
 
 
 def _main_only(subject: OneProcess, outcome: Outcome, work: Work) -> Remedy | None:
     """Signal only the main process. That is no remedy behind a shell, which would not pass the signal on."""
     workload, program = subject.workload, outcome.program
-    is_main = all(link.replaced for link, _ in outcome.placed.path[1:])
+    is_main = all(link.replaced for link, _ in outcome.path.links[1:])
     can_narrow = workload.spec.stop.to_every_process and workload.orchestrator.can_signal_main_only
     if not (program.collateral and can_narrow and is_main):
         return None

@@ -80,7 +80,7 @@ def store_has_two_writers(subject: OneEnvironment) -> Iterator[Finding]:
 
 def _data_volume(workload: Workload) -> tuple[Mount, str] | None:
     """The volume that holds its files, and the folder within it."""
-    for store in (placed.program.store for placed in workload.programs):
+    for store in (program_path.program.store for program_path in workload.programs):
         for mount in workload.service.mounts:
             if store and store.data_path and mount.name and not mount.per_replica:
                 path, target = (f"{path.rstrip('/')}/" for path in (store.data_path, mount.target))

@@ -46,14 +46,14 @@ _STOPS = {
 def worker_not_restarted(subject: OneProcess) -> Iterator[Finding]:
     workload, service, process = subject.workload, subject.workload.service, subject.workload.process
     for outcome in subject.stop.outcomes:
-        exits, name = outcome.program.exits_by_design, outcome.placed.name
-        child = next((child for _, child in reversed(outcome.placed.path) if child.restart), None)
+        exits, name = outcome.program.exits_by_design, outcome.path.name
+        child = next((child for _, child in reversed(outcome.path.links) if child.restart), None)
         restart = child.restart if child and child.restart else process.restart
         if exits is None or restart.value == "always":
             continue
         need = workload.need(Setting.RESTART, "always")
         does = "restarts it only after a failure" if restart.value == "on-failure" else "never restarts it"
-        link = next((link for link, own in outcome.placed.path if own is child), None)
+        link = next((link for link, own in outcome.path.links if own is child), None)
         parent = workload.orchestrator.title
         if link:
             parent = "its supervisor" if link.supervises else "the shell that put it in the background"

@@ -34,7 +34,7 @@ def report_on(command, procfile=PROCFILE, files=None):
     ],
 )
 def test_which_processes_start(command, copies):
-    assert {placed.name: placed.copies for placed in programs_in(started(command).root)} == copies
+    assert {path.name: path.copies for path in programs_in(started(command).root)} == copies
 
 
 @pytest.mark.parametrize(
@@ -139,8 +139,8 @@ def test_a_signal_that_no_setting_changes_is_cured_by_running_apart(command, lin
 def test_a_variable_of_the_env_file_is_unknown_and_its_secret_stays_hidden():
     files = {".env": "GUNICORN_CMD_ARGS=--graceful-timeout=1\nDB_PASSWORD=horse-battery-staple\n"}
     variables = {"GUNICORN_CMD_ARGS": "--graceful-timeout=50"}
-    (placed,) = programs_in(started("honcho start", "web: gunicorn shop.wsgi", files, environment=variables).root)
-    assert placed.program.drain.limit.seconds.value not in (1, 50)
+    (path,) = programs_in(started("honcho start", "web: gunicorn shop.wsgi", files, environment=variables).root)
+    assert path.program.drain.limit.seconds.value not in (1, 50)
     report = report_on("honcho start", f"worker: API_TOKEN=correct-horse-staple {CELERY}", files)
     assert "horse" not in json.dumps(report)
 

@@ -123,7 +123,7 @@ def test_the_team_s_s6_services_and_entrypoint_scripts_join_the_image_s():
 )
 def test_a_crontab_line_makes_the_container_a_scheduler(lines, command):
     files = {"system": "# note\nPATH=/bin\n" + SCHEDULE.format("app "), "user": SCHEDULE.format("")}
-    programs = [placed.program for placed in programs_in(container(f"FROM php\n{lines}", files, command=command).root)]
+    programs = [path.program for path in programs_in(container(f"FROM php\n{lines}", files, command=command).root)]
     assert [program.runtime for program in programs if program.role is Role.SCHEDULER] == ["laravel-schedule-run"]
 
 

@@ -165,7 +165,7 @@ def test_jobs_inside_puma_are_a_program_of_their_own(files, variables, runner):
     described = ("rails server", files, {"RAILS_ENV": "production", **variables})
     reviewed = report(*described)
 
-    assert [placed.name for placed in workload(*described).programs] == ["Puma", *filter(None, [runner])]
+    assert [path.name for path in workload(*described).programs] == ["Puma", *filter(None, [runner])]
     assert severities(reviewed, "mixed-roles") == (["note"] if runner else [])
 
 

@@ -28,7 +28,7 @@ def _in_settings(workload: Workload) -> Iterator[Gap]:
         if fact and fact.is_placeholder and not fact.question:
             yield unresolved_setting(fact, spec.where, workload.service.name, workload.name)
     signal = workload.container.signal.value
-    if any(placed.program.work_at_stake for placed in workload.programs):
+    if any(path.program.work_at_stake for path in workload.programs):
         for doubt in workload.orchestrator.doubts_about(signal):
             message = f"`{workload.name}` needs its image's {signal}, which the platform may not send."
             remedy = "Make the program stop cleanly on SIGTERM too."

@@ -33,7 +33,7 @@ Sections = dict[str, list[Claim]]  # by title
 
 
 def claims_about(workload: Workload, stop: Stop, findings: Sequence[Finding]) -> Sections:
-    programs = [placed.program for placed in workload.programs]
+    programs = [path.program for path in workload.programs]
     new_grace = _new_grace(findings)
     changes_stop = any(need.setting in _OF_THE_STOP for need in _needs(findings))
     return _sections(
@@ -138,7 +138,7 @@ def _stopping(workload: Workload, stop: Stop) -> Iterator[Claim]:
         yield Claim("We do not know what this program does on that signal.")
     for outcome in known:
         program = outcome.program
-        for link, _ in outcome.placed.path:
+        for link, _ in outcome.path.links:
             yield Claim(
                 f"`{link.name}` {link.basis.value}.", cites(link.basis), () if link.basis.certain else (link.basis,)
             )
@@ -147,7 +147,7 @@ def _stopping(workload: Workload, stop: Stop) -> Iterator[Claim]:
             does = "shuts down cleanly" if holds_nothing else _RESPONSES[outcome.response]
             if outcome.response is Response.DRAINS and program.drain.limit and program.drain.limit.seconds.value == 0:
                 does = f"drops its work, because of {program.drain.limit.seconds.label}"
-            text = f"On {outcome.signal}, `{outcome.placed.name}` {does}."
+            text = f"On {outcome.signal}, `{outcome.path.name}` {does}."
             yield Claim(text, ("docker.pid1",) if outcome.response is Response.IGNORES else (), (program.signals,))
         if program.work and not (outcome.kept_by and outcome.kept_by.supervises):
             yield program.work.consequence
@@ -163,7 +163,7 @@ def _numbers(workload: Workload, outcome: Outcome) -> Iterator[Claim]:
     if work is None or outcome.response is not Response.DRAINS:
         return
     own = () if program.drain.limit is None else (in_seconds(program.drain.limit.seconds),)
-    inner = (in_seconds(child.deadline.seconds) for _, child in outcome.placed.path if child.deadline)
+    inner = (in_seconds(child.deadline.seconds) for _, child in outcome.path.links if child.deadline)
     # Few requests outlast even the shortest default grace, so their length is not worth a question.
     is_worth_asking = work.longest.question and program.role is not Role.WEB
     longest = (in_seconds(work.longest),) if work.longest.value is not None or is_worth_asking else ()
@@ -202,7 +202,7 @@ def _when_it_helps(workload: Workload, changes_grace: bool) -> Iterator[Claim]:
         )
     elif orchestrator.retires_with_old_settings:
         yield orchestrator.retires_with_old_settings
-        if any(placed.program.role is Role.WORKER for placed in workload.programs):
+        if any(path.program.role is Role.WORKER for path in workload.programs):
             yield Claim("Ship it while the queue is quiet.")
 
 
@@ -240,7 +240,7 @@ def _bars(workload: Workload, stop: Stop, new_grace: int | None) -> Iterator[Bar
     verb = f"a {work.noun} may run" if bound is work.longest else "it waits up to"
     yield _bar("work", bound, length, f"{verb} {seconds(length)}")
     own = [drain.limit] if drain.limit and bound is work.longest and drain.at_limit is not Fate.REQUEUED else []
-    for limit in (*own, *(child.deadline for _, child in outcome.placed.path if child.deadline)):
+    for limit in (*own, *(child.deadline for _, child in outcome.path.links if child.deadline)):
         if limit.seconds.value is not None and limit.seconds.value < FOREVER:
             yield _bar("deadline", limit.seconds, limit.seconds.value, seconds(limit.seconds.value))
     grace = workload.grace

@@ -50,8 +50,8 @@ def leading(programs: Sequence[ProgramPath]) -> ProgramPath | None:
     return min(programs, key=_weight) if programs else None
 
 
-def _weight(placed: ProgramPath) -> int:
-    return _ROLES_BY_WEIGHT.index(placed.program.role)
+def _weight(path: ProgramPath) -> int:
+    return _ROLES_BY_WEIGHT.index(path.program.role)
 
 
 def worst_outcome(stop: Stop) -> Outcome | None:
@@ -60,7 +60,7 @@ def worst_outcome(stop: Stop) -> Outcome | None:
 
 
 def _mildness(outcome: Outcome) -> tuple[bool, int, bool]:
-    return not _loses_work(outcome), _weight(outcome.placed), outcome.response is Response.DRAINS
+    return not _loses_work(outcome), _weight(outcome.path), outcome.response is Response.DRAINS
 
 
 def _loses_work(outcome: Outcome) -> bool:
@@ -72,14 +72,14 @@ def _loses_work(outcome: Outcome) -> bool:
 def recommended(workload: Workload) -> Strategy:
     if workload.process.kind is not Kind.RESIDENT:
         return Strategy.NONE
-    answers = [_safe_for(placed.program) for placed in workload.programs]
+    answers = [_safe_for(path.program) for path in workload.programs]
     return min(answers, key=_STRICTEST_FIRST.index) if answers else Strategy.UNKNOWN
 
 
 def verdict(workload: Workload, stop: Stop | None) -> Verdict:
     """The row before findings and changes are numbered. Without a stop, its analysis has failed."""
     process, lead = workload.process, leading(workload.programs)
-    supervisor = next((link for placed in workload.programs for link, _ in placed.path if link.supervises), None)
+    supervisor = next((link for path in workload.programs for link, _ in path.links if link.supervises), None)
     listed = workload.programs if len(workload.programs) > 1 or supervisor else ()
     outcomes = {id(outcome.program): outcome for outcome in stop.outcomes} if stop else {}
     return {
@@ -102,13 +102,13 @@ def verdict(workload: Workload, stop: Stop | None) -> Verdict:
         "line": workload.spec.where.line,
         "programs": [
             {
-                "name": placed.name,
-                "runtime": placed.program.runtime,
-                "role": placed.program.role.value,
-                "copies": placed.copies,
-                "why": _program_why(placed, outcomes.get(id(placed.program)), workload),
+                "name": path.name,
+                "runtime": path.program.runtime,
+                "role": path.program.role.value,
+                "copies": path.copies,
+                "why": _program_why(path, outcomes.get(id(path.program)), workload),
             }
-            for placed in listed
+            for path in listed
         ],
         "declared": {
             "command": list(workload.spec.command.value) if workload.spec.command else None,
@@ -152,16 +152,16 @@ def _why(workload: Workload, stop: Stop) -> str:
     process, safe = workload.process, recommended(workload)
     if process.kind is not Kind.RESIDENT:
         return _WHEN_IT_RUNS[process.kind]
-    deciding = leading([placed for placed in workload.programs if _safe_for(placed.program) is safe])
+    deciding = leading([path for path in workload.programs if _safe_for(path.program) is safe])
     if deciding is None:
         return "We found no program in it, so we cannot say what is safe."
     return _program_why(deciding, worst_outcome(stop), workload)
 
 
-def _program_why(placed: ProgramPath, outcome: Outcome | None, workload: Workload) -> str:
-    program = placed.program
+def _program_why(path: ProgramPath, outcome: Outcome | None, workload: Workload) -> str:
+    program = path.program
     clauses = (
-        overlap_clause(program, f"`{placed.name}`" if len(workload.programs) > 1 else ""),
+        overlap_clause(program, f"`{path.name}`" if len(workload.programs) > 1 else ""),
         outcome and stop_clause(outcome, workload, named=outcome.program is not program),
     )
     return sentence("; ".join(filter(None, clauses)))
@@ -198,7 +198,7 @@ def _hangs_on_unseen_signal(outcome: Outcome, workload: Workload) -> bool:
     return (
         goes_badly
         and bool(outcome.program.draining_signals)
-        and not (outcome.placed.own_signal or outcome.program.likely_gets(workload.container.signal))
+        and not (outcome.path.own_signal or outcome.program.likely_gets(workload.container.signal))
     )
 
 
@@ -213,12 +213,12 @@ def stop_clause(outcome: Outcome, workload: Workload, named: bool = False) -> st
             f"it stops cleanly only if its image's stop signal is {program.draining_signals[0]}, and we cannot see "
             "the image"
         )
-    it, work = f"`{outcome.placed.name}`" if named else "it", program.work_at_stake
+    it, work = f"`{outcome.path.name}`" if named else "it", program.work_at_stake
     its_work = f" in the middle of a {work.noun}" if work and program.role is Role.WORKER else ""
     match outcome.response:
         case Response.UNREACHED if outcome.kept_by and outcome.kept_by.supervises and not its_work:
             return f"`{outcome.kept_by.name}` ignores the stop signal, so each stop takes the whole {grace}"
-        case Response.UNREACHED if not all(child.reached for _, child in outcome.placed.path):
+        case Response.UNREACHED if not all(child.reached for _, child in outcome.path.links):
             return f"{it} runs in the background, where no signal reaches it, and is killed{its_work}"
         case Response.UNREACHED:
             blocker = f"`{outcome.kept_by.name}`" if outcome.kept_by else "its parent"

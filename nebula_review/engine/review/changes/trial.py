@@ -20,8 +20,8 @@ def alters_stop(need: Need, workload: Workload) -> bool:
         return need.setting in _ALTER_STOP
     return any(
         limit and limit.variable == need.name
-        for placed in workload.programs
-        for limit in (placed.program.drain.limit, *(child.deadline for _, child in placed.path))
+        for path in workload.programs
+        for limit in (path.program.drain.limit, *(child.deadline for _, child in path.links))
     )
 
 

@@ -32,8 +32,8 @@ class _Side:
         self.workers = [
             (workload, program.consumer)
             for workload in workloads
-            for placed in workload.programs
-            for program in (placed.program, *placed.program.embedded)
+            for path in workload.programs
+            for program in (path.program, *path.program.embedded)
             if program.consumer
         ]
         self._hosts: dict[str, Workload] = {}

@@ -71,7 +71,7 @@ def outlives_new_code(worker: Workload, app: Sequence[Workload]) -> bool:
 def runs_app_code(workload: Workload) -> bool:
     if workload.process.kind is not Kind.RESIDENT:
         return workload.process.kind is Kind.CRON
-    programs = (placed.program for placed in workload.programs)
+    programs = (path.program for path in workload.programs)
     return not workload.programs or any(
         program.role not in (Role.STORE, Role.RENDERER, Role.ONE_OFF) and program.runtime not in _NO_QUERIES
         for program in programs

@@ -88,8 +88,8 @@ def questions_asked(
         service = workload.service.name
         if result:
             yield from _asked(result.asked, _BY_ROLE.get(result.verdict["role"], 1), service, workload)
-        for placed in workload.programs:
-            for fact, weight in _stakes(placed.program):
+        for path in workload.programs:
+            for fact, weight in _stakes(path.program):
                 yield from _asked([fact], weight, service, workload)
     for environment in model.platform.environments if model.platform else ():
         for skipped in environment.services:

@@ -32,8 +32,8 @@ def schedules(model: Model) -> list[ScheduleRow]:
         app, code = workload.container.app, workload.service.code or workload.service.name
         for declared in app.schedules if app else ():
             found.setdefault((workload.environment.name, code, declared.name), (workload.service.name, declared))
-        for placed in workload.programs:
-            if schedule := placed.program.schedule:
+        for path in workload.programs:
+            if schedule := path.program.schedule:
                 found[workload.environment.name, code, schedule.name] = workload.service.name, schedule
     rows: defaultdict[str, list[ScheduleRow]] = defaultdict(list)
     for (environment, _, _), (service, schedule) in found.items():

@@ -35,8 +35,8 @@ from nebula_review.engine.rules import OneProcess, process_rule
 )
 def pcntl_missing(subject: OneProcess) -> Iterator[Finding]:
     workload = subject.workload
-    for placed in workload.programs:
-        program, base = placed.program, workload.container.image.base
+    for path in workload.programs:
+        program, base = path.program, workload.container.image.base
         if program.lacks is None or not program.runtime.startswith(("laravel", "symfony")):
             continue
         effect = "cannot start"

@@ -79,13 +79,11 @@ def _no_renderer(web: Workload, url: Fact[str | None], wanted: Fact[bool]) -> Fi
 
 
 def _serves_pages(workload: Workload) -> bool:
-    return any(
-        placed.program.role is Role.WEB and placed.program.name != "reverb:start" for placed in workload.programs
-    )
+    return any(path.program.role is Role.WEB and path.program.name != "reverb:start" for path in workload.programs)
 
 
 def _renders(workload: Workload) -> bool:
-    return any(placed.program.runtime == inertia.RUNTIME for placed in workload.programs)
+    return any(path.program.runtime == inertia.RUNTIME for path in workload.programs)
 
 
 def _fault(url: str, web: Workload, renderers: Sequence[Workload], environment: Environment) -> str | None:

@@ -108,10 +108,10 @@ def test_a_script_that_only_sets_timers_is_a_scheduler():
     ],
 )
 def test_pm2s_config_gives_the_deadline_and_the_copies(name, text, seconds, copies):
-    (placed,) = workload(f"pm2-runtime start {name}", {name: text, "worker.js": WORKER + CLOSE}).programs
-    child = placed.path[0][1]
+    (path,) = workload(f"pm2-runtime start {name}", {name: text, "worker.js": WORKER + CLOSE}).programs
+    child = path.links[0][1]
 
-    assert (placed.program.runtime, child.deadline.seconds.value, placed.copies) == ("bullmq", seconds, copies)
+    assert (path.program.runtime, child.deadline.seconds.value, path.copies) == ("bullmq", seconds, copies)
 
 
 @pytest.mark.parametrize(

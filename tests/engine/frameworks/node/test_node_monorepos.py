@@ -51,7 +51,7 @@ def test_a_next_server_runs_what_its_instrumentation_starts(command):
 def test_concurrently_signals_programs_behind_a_shell(handler, harmed):
     files = {"a.js": WORKER + handler, "package.json": '{"scripts": {"mail": "node a.js"}}'}
     command = "dotenv -- concurrently -k -n one,two 'cd /app && node a.js' npm:mail"
-    assert [placed.program.runtime for placed in workload(command, files).programs] == ["bullmq", "bullmq"]
+    assert [path.program.runtime for path in workload(command, files).programs] == ["bullmq", "bullmq"]
     found = alarms(report(command, files))
     assert "signal-not-forwarded" not in found
     assert ("stop-signal-mismatch" in found) is harmed
