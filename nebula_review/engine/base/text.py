@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
-from itertools import accumulate
+from itertools import accumulate, count
+from operator import add
 from typing import Literal
 
 import webencodings
@@ -77,8 +78,8 @@ def line_at(text: str, offset: int) -> int:
 
 def line_starts(text: str) -> list[int]:
     """The offset of each line. The first starts after a BOM."""
-    ends = accumulate([len(line) + 1 for line in text.split("\n")[:-1]])
-    return [int(text.startswith(BOM)), *ends]
+    lengths = accumulate(map(len, text.split("\n")[:-1]))
+    return [int(text.startswith(BOM)), *map(add, lengths, count(1))]
 
 
 def newline_of(text: str) -> str:

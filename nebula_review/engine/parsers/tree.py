@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
@@ -92,7 +92,7 @@ class Pair(Record):
 
 class Mapping(Node):
     written: list[Pair] = []  # as in the text, `<<` included
-    merges: "list[Mapping]" = []  # the first that has a key gives it
+    merges: "tuple[Mapping, ...]" = ()  # the first that has a key gives it
     pairs: dict[str, Pair] = {}  # what it holds in the end
     flow: bool = False
 
@@ -130,6 +130,10 @@ def pairs_of(node: Node | None) -> dict[str, Pair]:
 
 
 def dig(node: Node | None, *keys: str) -> Node | None:
+    return node_at(node, keys)
+
+
+def node_at(node: Node | None, keys: Iterable[str]) -> Node | None:
     for key in keys:
         if type(node) is not Mapping or key not in node.pairs:
             return None

@@ -133,7 +133,7 @@ class _Builder:
         for merged in pair.value.items if isinstance(pair.value, Sequence) else [pair.value]:
             if not isinstance(merged, Mapping):
                 raise UnreadableError("invalid_yaml", "`<<` can merge only mappings, and no list.", pair.key.where)
-            node.merges.append(merged)
+            node.merges += (merged,)
 
     def _alias(self, name: str, start: int, end: int) -> Node:
         if name not in self.document.anchors:

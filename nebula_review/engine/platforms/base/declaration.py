@@ -1,9 +1,10 @@
 """How a platform describes itself."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Callable, Mapping
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, StrEnum, auto
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -19,6 +20,8 @@ VARIABLE = "<variable>"
 PROCESS = "<process>"
 
 _DOCUMENTS = 20
+_LINES = 500  # of each top-level key
+_LONG_SECTION = rf"(?m)^(\w+:\r?\n(?:(?:[ #].*+|\r)?\n){{{_LINES}}}+)(?:(?:[ #].*+|\r)?\n)++"
 
 Wanted = int | bool | str | Argv  # the value of a need
 
@@ -33,10 +36,11 @@ class Sample:
 
     @cached_property
     def yaml(self) -> Outline:
-        """Its keys if it is YAML or JSON. A few documents tell as much as hundreds."""
-        return (
-            Outline() if self._is_toml else yaml_outline("\n".join(self.text.split("\n---", _DOCUMENTS)[:_DOCUMENTS]))
-        )
+        """Its keys if it is YAML or JSON. A few documents, and a few services, tell as much as hundreds."""
+        if self._is_toml:
+            return Outline()
+        text = "\n".join(self.text.split("\n---", _DOCUMENTS)[:_DOCUMENTS])
+        return yaml_outline(re.sub(_LONG_SECTION, r"\1", text) if text.count("\n") > _LINES else text)
 
     @cached_property
     def toml(self) -> Outline:
@@ -49,7 +53,7 @@ class Score(IntEnum):
     LIKELY = 2  # it has a key or a name that is this platform's own
 
 
-class Level(Enum):
+class Level(StrEnum):
     """What a mapping in a config describes."""
 
     CONTAINER = auto()  # also a process or service that has just one

@@ -45,7 +45,8 @@ class EditableTreeBuilder:
         elif keys is None:
             editable.value = self.value(node, key)
         elif isinstance(node, Mapping):
-            editable.bases = tuple(self.build(merged, keys) for merged in node.merges)
+            if node.merges:
+                editable.bases = tuple(self.build(merged, keys) for merged in node.merges)
             for pair in node.written:
                 if (name := pair.key.value) in keys or ("*" in keys and name != "<<"):
                     editable.own[name] = self.build(pair.value, keys.get(name, keys.get("*")), name)

@@ -1,7 +1,6 @@
 """Where an edit must go to reach some services and no others, given anchors, `extends` and shared files."""
 
 from collections import abc, defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from nebula_review.engine.base.records import Record
@@ -29,15 +28,21 @@ class Layer(Record):
     exists: bool = True  # False for a mapping that could be added to this file
 
 
+class _Lookup(Record):
+    layer: Layer
+    seen: list[Slot]  # every slot that was consulted
+    found: EditableNode | None
+
+
 class Scopes:
     def __init__(self, layers: abc.Mapping[Target, abc.Sequence[Layer]]) -> None:
         """Each service's layers, the one that wins first."""
         self._layers = layers
         self._readers: dict[Keys, dict[Slot, set[Target]]] = {}
-        self._ranked: dict[tuple[Target, Keys], tuple[Layer, ...]] = {}
+        self._looked_up: dict[tuple[Target, Keys], list[_Lookup]] = {}
 
     def written(self, target: Target, path: Keys) -> Value | None:
-        *_, (_, _, found) = self._lookups(target, path)
+        found = self._lookups(target, path)[-1].found
         return found.value if found else None
 
     def edits(self, values: abc.Mapping[Target, Value | None], path: Keys, unset: Value | None) -> list[Edit] | None:
@@ -52,11 +57,10 @@ class Scopes:
         # Services that get one value through the same layers need the same edits.
         distinct = {(repr(value), self._candidates(target, path)): value for target, value in values.items()}
         for (text, layers), value in distinct.items():
-            options = [self._edits_at(layer, path, value, sharing[text], unset) for layer in layers]
-            best = min((option for option in options if option), key=len, default=None)
-            if best is None:
+            options = [own for layer in layers if (own := self._edits_at(layer, path, value, sharing[text], unset))]
+            if not options:
                 return None
-            for edit in best:
+            for edit in min(options, key=len):
                 if (edit.file, edit.keys) not in edits or not edit.pins:
                     edits[edit.file, edit.keys] = edit
         return list(edits.values())
@@ -65,10 +69,11 @@ class Scopes:
         self, layer: Layer, path: Keys, value: Value | None, intended: set[Target], unset: Value | None
     ) -> list[Edit] | None:
         slots = _slots(layer.node, path)
-        if value is None and (slots[-1][1] is not None or self._affected(slots, path) - intended):
+        others = self._affected(slots, path) - intended
+        if value is None and (slots[-1][1] is not None or others):
             return None  # an inherited value, or one that others inherit, cannot be removed
         edits = [_edit(layer, path, value)]
-        for other in sorted(self._affected(slots, path) - intended):
+        for other in sorted(others):
             present = self.written(other, path)
             present = unset if present is None else present
             pin_layer = self._pin_layer(other, path, slots, intended)
@@ -79,35 +84,38 @@ class Scopes:
 
     def _pin_layer(self, target: Target, path: Keys, slots: list[Slot], intended: set[Target]) -> Layer | None:
         """A layer in which this service can keep its value while the slots change."""
-        for layer, seen, _ in self._lookups(target, path):
+        for lookup in self._lookups(target, path):
+            layer = lookup.layer
             own_slots = _slots(layer.node, path)
             if layer.writable and own_slots != slots and not self._affected(own_slots, path) & intended:
                 return layer
-            if any(slot in seen for slot in slots):
+            if any(slot in lookup.seen for slot in slots):
                 break
         return None
 
     def _candidates(self, target: Target, path: Keys) -> tuple[Layer, ...]:
         """The layers in which a value would win: first the one that has it now, last those that are yet to be made."""
-        if (target, path) not in self._ranked:
-            lookups = sorted(self._lookups(target, path), key=lambda lookup: (not lookup[2], not lookup[0].exists))
-            self._ranked[target, path] = tuple(layer for layer, _, _ in lookups if layer.writable)
-        return self._ranked[target, path]
+        lookups = self._lookups(target, path)
+        if len(lookups) > 1:
+            lookups = sorted(lookups, key=lambda lookup: (not lookup.found, not lookup.layer.exists))
+        return tuple([lookup.layer for lookup in lookups if lookup.layer.writable])
 
-    def _lookups(self, target: Target, path: Keys) -> Iterator[tuple[Layer, list[Slot], EditableNode | None]]:
-        for layer in self._layers[target]:
+    def _lookups(self, target: Target, path: Keys) -> list[_Lookup]:
+        """In its layers, up to the one that settles the value."""
+        lookups = self._looked_up.setdefault((target, path), [])
+        for layer in () if lookups else self._layers[target]:
+            if lookups and (lookups[-1].found or any(node.replaces for node, _ in lookups[-1].seen)):
+                break
             seen: list[Slot] = []
-            found = _find(layer.node, path, seen)
-            yield layer, seen, found
-            if found or any(node.replaces for node, _ in seen):
-                return
+            lookups.append(_Lookup(layer, seen, _find(layer.node, path, seen)))
+        return lookups
 
     def _affected(self, slots: list[Slot], path: Keys) -> set[Target]:
         if path not in self._readers:
             readers = self._readers[path] = defaultdict(set)
             for target in self._layers:
-                for _, seen, _ in self._lookups(target, path):
-                    for slot in seen:
+                for lookup in self._lookups(target, path):
+                    for slot in lookup.seen:
                         readers[slot].add(target)
         return {target for slot in slots for target in self._readers[path].get(slot, ())}
 
@@ -148,4 +156,7 @@ def _child(node: EditableNode, key: str, seen: list[Slot]) -> EditableNode | Non
     seen.append((node, key))
     if key in node.own:
         return node.own[key]
-    return next(filter(None, (_child(base, key, seen) for base in node.bases)), None)
+    for base in node.bases:
+        if child := _child(base, key, seen):
+            return child
+    return None

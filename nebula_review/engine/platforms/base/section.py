@@ -16,7 +16,7 @@ from nebula_review.engine.model.deployment import MASK, SHELL_FORM, UNSEEN, Argv
 from nebula_review.engine.model.edits import Edit, Keys, Value
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.parsers.templates import is_templated
-from nebula_review.engine.parsers.tree import Mapping, Node, Scalar, Sequence, dig, items_of, pairs_of, text_of
+from nebula_review.engine.parsers.tree import Mapping, Node, Scalar, Sequence, items_of, node_at, pairs_of, text_of
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.declaration import Key
 
@@ -61,7 +61,7 @@ class Section(Record):
 
     def at(self, *keys: str) -> Self | None:
         """None where nothing or a null is written."""
-        node = dig(self.node, *keys)
+        node = node_at(self.node, keys)
         if node is None or (type(node) is Scalar and node.is_null):
             return None
         return self.replace(node=node, keys=self.keys + keys)
@@ -105,7 +105,7 @@ class Section(Record):
 
     def word(self, *keys: str) -> str:
         """Empty if there is none. It is not masked yet."""
-        return text_of(dig(self.node, *keys)) or ""
+        return text_of(node_at(self.node, keys)) or ""
 
     def default(self, key: Key) -> Fact[int]:
         assert isinstance(key.default, int)
@@ -222,7 +222,7 @@ class Section(Record):
         self.checker.keys(self.node, known, ".".join(self.keys))
 
     def report(self, code: str, message: str, *keys: str, severity: Severity = "error") -> None:
-        node = dig(self.node, *keys) or self.node
+        node = node_at(self.node, keys) or self.node
         self.checker.report(code, message, node, self.vault.mask(".".join(self.keys + keys)), severity)
 
     def _split(self) -> list[str] | None:

@@ -135,7 +135,7 @@ class TablePlatform(Platform):
         if Level.CONTAINER in key.levels or PROCESS in key.path:
             return dict(values)
         return {
-            target._replace(container=spec.name): value
+            Target(target.environment, target.service, spec.name): value
             for target, value in values.items()
             for spec in self.containers[target][0].containers
         }

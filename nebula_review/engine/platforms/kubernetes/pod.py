@@ -119,12 +119,14 @@ class Pod:
 
 def _words(container: Section, key: Key, env: Env) -> Fact[Argv] | None:
     value = container.at(*key.path)
-    if value and isinstance(value.node, Scalar):
+    if value is None:
+        return None
+    if isinstance(value.node, Scalar):
         value.report("wrong_type", f"{key.label} must be a list of words. Kubernetes refuses one string.")
     words = container.argv(key)
-    if value is None or words is None or not words.value:
+    if words is None or not words.value:
         return None
-    return words.to(tuple(env.expand(word, value) for word in words.value))
+    return words.to(tuple([env.expand(word, value) for word in words.value]))
 
 
 def _stop_signal(signal: Section) -> Fact[str]:

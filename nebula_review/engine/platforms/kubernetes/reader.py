@@ -59,18 +59,18 @@ class EnvironmentReader:
             workload: pod for workload in resources.of_kind(*WORKLOAD_KINDS) if (pod := self._pod_of(workload))
         }
         self._waves: defaultdict[str, set[int]] = defaultdict(set)
-        for workload, pod in self._pods.items():
+        for workload, pod in self._pods.items() if resources.of_kind("Job") else ():
             if workload.kind in RESIDENT_KINDS:
                 self._waves[_code_of(pod)].add(wave_of(workload))
 
     def environment(self, name: str, is_production: bool) -> Environment:
         services = {resource: self._service(resource) for resource in self.names}
-        hosts = {
-            host: reached
+        mentioned = dict.fromkeys(
+            (local, resource.namespace)
             for resource, service in services.items()
-            for local, reached in _local_names(service, resource.namespace)
-            for host in (local, *qualified_names(local, resource.namespace))
-        }
+            for local in _local_names(service, resource.namespace)
+        )
+        hosts = {host: local for local, namespace in mentioned for host in (local, *qualified_names(local, namespace))}
         # A name that is only mentioned must not displace the workload that it leads to.
         for resource, service in services.items():
             for own in self._network.services_of(resource):
@@ -109,9 +109,8 @@ class EnvironmentReader:
             return service.replace(not_reviewed=Claim(text))
         pod.check_places()
         self.written[service.name] = Written(pod, self._autoscalers.get(resource))
-        return service.replace(
-            processes=(self._process(pod),), image=pod.image_of(pod.containers[0]), code=_code_of(pod)
-        )
+        process, image = self._process(pod), pod.image_of(pod.containers[0])
+        return service.replace(processes=(process,), image=image, code=image_name(image.value))
 
     def _why_idle(self, resource: Resource) -> Claim | None:
         if not runs_in_a_deploy(resource):
@@ -124,7 +123,7 @@ class EnvironmentReader:
 
     def _process(self, pod: Pod) -> Process:
         workload, services = pod.workload, self._network.services_of(pod.workload)
-        kind = kind_of(workload, self._waves[_code_of(pod)])
+        kind = kind_of(workload, self._waves[_code_of(pod)] if self._waves else ())
         replicas = replicas_of(workload, self._autoscalers.get(workload))
         restart: Restart = "always" if kind is Kind.RESIDENT else "on-failure"
         is_served = any(service.spec.word("clusterIP") != "None" for service in services)
@@ -156,13 +155,13 @@ def _code_of(pod: Pod) -> str:
     return image_name(pod.image_of(pod.containers[0]).value)
 
 
-def _local_names(service: Service, namespace: str) -> Iterator[tuple[str, str]]:
+def _local_names(service: Service, namespace: str) -> Iterator[str]:
     """A bare host name is a Service of this namespace, even if that Service is not in the files."""
     for spec in service.containers:
         for backend in conventional_backends(spec.variables):
             name = local_name(backend.host or "", namespace)
             if name and name != "localhost" and not is_hidden(name):
-                yield name, name
+                yield name
 
 
 def _with_outside_hosts(environments: Sequence[Environment]) -> Iterator[Environment]:

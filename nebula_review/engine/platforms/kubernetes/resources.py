@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from nebula_review.engine.base.facts import Fact, Location, Origin
 from nebula_review.engine.base.problems import Problem
 from nebula_review.engine.base.records import Record
-from nebula_review.engine.parsers.tree import Document, Mapping, Node, dig, items_of, pairs_of, text_of
+from nebula_review.engine.parsers.tree import Document, Mapping, Node, items_of, node_at, pairs_of, text_of
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.declaration import Key
 from nebula_review.engine.platforms.base.section import Section
@@ -22,19 +22,16 @@ _DEEPEST_POD = 6
 _PLACEHOLDER = re.compile(r"\$|\{\{|<.*>|__\w+__|%\w+%|#\{")
 
 
-class Resource(Record):
+class Resource(Record, eq=False):
     kind: str
     name: str
     namespace: str
     body: Section
+    spec: Section  # the body, if it has none
 
     @property
     def where(self) -> Location:
-        return (self.body.at("metadata", "name") or self.body).where
-
-    @property
-    def spec(self) -> Section:
-        return self.body.at("spec") or self.body
+        return (node_at(self.body.node, ("metadata", "name")) or self.body.node).where
 
     @property
     def template(self) -> Section | None:
@@ -57,12 +54,13 @@ class Resources:
 
     def __init__(self, documents: Sequence[Document], checker: Checker) -> None:
         bodies = [Section(node, (resource_id(node),), checker) for own in documents for node in resource_nodes(own)]
-        namespaces = {body.word("metadata", "namespace") for body in bodies} - {""}
+        written = [body.word("metadata", "namespace") for body in bodies]
+        namespaces = set(written) - {""}
         # A team that names one namespace applies the other resources to it as well.
         usual = namespaces.pop() if len(namespaces) == 1 else "default"
         self._by_id: dict[tuple[str, str, str], Resource] = {}
-        for body in bodies:
-            self._add(body, body.word("metadata", "namespace") or usual)
+        for body, namespace in zip(bodies, written, strict=True):
+            self._add(body, namespace or usual)
         self._by_kind: defaultdict[str, list[Resource]] = defaultdict(list)
         for resource in self:
             self._by_kind[resource.kind].append(resource)
@@ -79,19 +77,15 @@ class Resources:
     def _add(self, body: Section, namespace: str) -> None:
         kind = body.word("kind")
         name = body.word("metadata", "name") or body.word("metadata", "generateName").rstrip("-")
-        required = {
-            "kind": kind,
-            "apiVersion": body.word("apiVersion"),
-            "metadata.name": name or kind not in WORKLOAD_KINDS,
-        }
-        if missing := next((key for key, value in required.items() if not value), None):
+        if not (kind and body.word("apiVersion") and (name or kind not in WORKLOAD_KINDS)):
+            missing = next((key for key in ("kind", "apiVersion") if not body.word(key)), "metadata.name")
             report_unread(body, f"This document has no `{missing}`, so it was not read.")
             return
         if kind in WORKLOAD_KINDS and (earlier := self.get(kind, namespace, name)):
             place = f"{earlier.where}"
             message = f"The {kind} `{name}` is also at {place}, and only this one was reviewed. Keep one of the two."
             body.report("duplicate_resource", message, "metadata", "name", severity="warning")
-        self._by_id[kind, namespace, name] = Resource(kind, name, namespace, body)
+        self._by_id[kind, namespace, name] = Resource(kind, name, namespace, body, body.at("spec") or body)
 
 
 def report_unread(section: Section, message: str) -> None:
@@ -101,7 +95,8 @@ def report_unread(section: Section, message: str) -> None:
 
 def listed_in(section: Section, *keys: str) -> list[Section]:
     """The items of a list, where they need have no name."""
-    return [Section(item, section.keys + keys, section.checker) for item in items_of(dig(section.node, *keys))]
+    items = items_of(node_at(section.node, keys))
+    return [Section(item, section.keys + keys, section.checker) for item in items] if items else []
 
 
 def words_in(node: Node | None) -> dict[str, str]:
@@ -112,7 +107,9 @@ def words_in(node: Node | None) -> dict[str, str]:
 def number(section: Section, key: Key) -> Fact[int]:
     """Unknown where a placeholder stands for it."""
     value = section.at(*key.path)
-    if value and _PLACEHOLDER.search(value.word()):
+    if value is None:
+        return section.default(key)
+    if _PLACEHOLDER.search(value.word()):
         return section.default(key).replace(origin=Origin.UNKNOWN, where=value.where)
     return section.number(key)
 

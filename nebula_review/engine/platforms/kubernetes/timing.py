@@ -20,7 +20,8 @@ _HOOKS = {
 
 def hooks_of(resource: Resource) -> list[str]:
     """Argo CD's own hook switches Helm's off."""
-    return re.findall(r"[\w-]+", resource.annotation("argocd.argoproj.io/hook") or resource.annotation("helm.sh/hook"))
+    hooks = resource.annotation("argocd.argoproj.io/hook") or resource.annotation("helm.sh/hook")
+    return re.findall(r"[\w-]+", hooks) if hooks else []
 
 
 def runs_in_a_deploy(resource: Resource) -> bool:

@@ -56,7 +56,8 @@ class VariableReader:
             data, prefix = self._data_of(kind, namespace, source.word(key, "name")), source.word("prefix")
             is_complete &= data is not None
             container.checker.count_values(len(data or ()), source.node)
-            variables.update((prefix + name, variable) for name, variable in (data or {}).items())
+            if data:
+                variables |= {prefix + name: variable for name, variable in data.items()} if prefix else data
         env = Env(variables, is_complete)
         for entry in container.items("env", named_by="name"):
             variables[entry.name] = self._referred(entry, namespace) if entry.at("valueFrom") else _written(entry, env)
@@ -71,13 +72,13 @@ class VariableReader:
         return _unseen(entry.name, entry)
 
     def _data_of(self, kind: str, namespace: str, name: str) -> dict[str, Variable] | None:
-        resource = self._resources.get(kind, namespace, name)
-        if resource is None or resource.body.at("sops"):
-            return None
-        if (kind, namespace, name) not in self._data:
-            entries = _secret_data(resource) if kind == "Secret" else _config_data(resource)
-            self._data[kind, namespace, name] = dict(entries)
-        return self._data[kind, namespace, name]
+        key = kind, namespace, name
+        if key not in self._data:
+            resource = self._resources.get(*key)
+            if resource is None or resource.body.at("sops"):
+                return None
+            self._data[key] = dict(_secret_data(resource) if kind == "Secret" else _config_data(resource))
+        return self._data[key]
 
 
 def _written(entry: Section, env: Env) -> Variable:

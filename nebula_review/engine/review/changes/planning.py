@@ -42,7 +42,8 @@ def plan(platform: Platform, requests: Sequence[ChangeRequest]) -> list[PlannedC
         granted = [edits_for(*ask) for ask in asks]
         if any(granted) and None not in granted:
             edits[index] = [edit for need_edits in granted for edit in need_edits or ()]
-    _yield_pins(edits, requests)
+    if any(edit.pins for own in edits.values() for edit in own):
+        _yield_pins(edits, requests)
     return [_merged({index: edits[index] for index in group}) for group in _groups(edits)]
 
 
@@ -57,7 +58,7 @@ def _agree(requests: Sequence[ChangeRequest]) -> dict[tuple[Need, str], tuple[Ne
         for need in request.remedy.needs:
             for environment in request.environments:
                 held = winners.setdefault((_setting(need), environment), need)
-                if _size(need.value) > _size(held.value):
+                if held is not need and _size(need.value) > _size(held.value):
                     winners[_setting(need), environment] = need
     environments: defaultdict[Need, set[str]] = defaultdict(set)
     for (_, environment), need in winners.items():
@@ -110,9 +111,10 @@ def _groups(edits: dict[int, list[Edit]]) -> list[list[int]]:
 
 
 def _merged(requests: dict[int, list[Edit]]) -> PlannedChange:
-    by_key: defaultdict[Key, list[Edit]] = defaultdict(list)
+    won: dict[Key, Edit] = {}
     for edit in chain.from_iterable(requests.values()):
-        by_key[_key(edit)].append(edit)
-    won = {key: max(rivals, key=lambda edit: (not edit.pins, _size(edit.new))) for key, rivals in by_key.items()}
+        held = won.setdefault(_key(edit), edit)
+        if held is not edit and (not edit.pins, _size(edit.new)) > (not held.pins, _size(held.new)):
+            won[_key(edit)] = edit
     caused = {index: [won[_key(edit)] for edit in own if not edit.pins] for index, own in requests.items()}
     return PlannedChange(caused, list(won.values()))

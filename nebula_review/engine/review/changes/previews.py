@@ -4,13 +4,13 @@ import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import accumulate
 
+from nebula_review.engine.base.text import line_starts
 from nebula_review.engine.model.edits import Edit, Splice, in_order, spliced
 from nebula_review.engine.model.findings import Advice
 from nebula_review.engine.platforms.base import Platform
 from nebula_review.engine.review.changes.applying import by_file
-from nebula_review.engine.review.changes.diffs import CONTEXT_LINES, hunks, lines_of
+from nebula_review.engine.review.changes.diffs import CONTEXT_LINES, hunks
 from nebula_review.engine.review.schema import Hunk
 
 
@@ -22,7 +22,7 @@ class Previews:
         self._sources = sources
         self._format = cache(lambda file: platform.declaration.format_of(file, sources[file]))
         self._editor = cache(lambda file, start, end: self._format(file).editor(sources[file][start:end]))
-        self._line_starts = cache(lambda file: [0, *accumulate(map(len, lines_of(sources[file])))])
+        self._line_starts = cache(lambda file: _starts_and_end(sources[file]))
 
     def of_edits(self, edits: Sequence[Edit]) -> list[Hunk]:
         return [hunk for file, own in by_file(edits).items() for hunk in self._hunks(file, self._splices(file, own))]
@@ -77,6 +77,10 @@ class Previews:
             result += hunks(file, old, new, first + 1, shift)
             shift += new.count("\n") - old.count("\n")
         return result
+
+
+def _starts_and_end(text: str) -> list[int]:
+    return [0, *line_starts(text.removesuffix("\n"))[1:], len(text)] if text else [0]
 
 
 def _advised(line: str, advice: Advice) -> Splice | None:

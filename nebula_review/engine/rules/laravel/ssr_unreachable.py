@@ -40,16 +40,20 @@ _ITSELF = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
 @environment_rule("ssr-unreachable", cites=["inertia.ssr.url", "nebula.aliases"])
 def ssr_unreachable(subject: OneEnvironment) -> Iterator[Finding]:
     renderers = [workload for workload in subject.workloads if _renders(workload)]
+    by_service = {renderer.service.name: renderer for renderer in reversed(renderers)}
+    by_code = {renderer.service.code: renderer for renderer in reversed(renderers)}
+    has_local_renderer = any("localhost" in renderer.process.hosts for renderer in renderers)
     reported = set()
     for workload, framework in running_frameworks(subject):
         service, setting = workload.service, framework.renderer
         if setting is None or service.name in reported or not _serves_pages(workload):
             continue
-        own = [renderer for renderer in renderers if renderer.service.name == service.name]
-        own = own or [renderer for renderer in renderers if service.code and renderer.service.code == service.code]
-        if own and (fault := _fault(setting.url.value or "", workload, renderers, subject.environment)):
+        own = by_service.get(service.name) or (by_code.get(service.code) if service.code else None)
+        if own and (
+            fault := _fault(setting.url.value or "", workload, renderers, subject.environment, has_local_renderer)
+        ):
             reported.add(service.name)
-            yield _finding(workload, own[0], setting.url, setting.variable, fault)
+            yield _finding(workload, own, setting.url, setting.variable, fault)
         elif not renderers and setting.wanted and _is_local(setting.url.value or "", subject.environment):
             reported.add(service.name)
             if not may_run_unseen(subject, service, framework):
@@ -86,13 +90,15 @@ def _renders(workload: Workload) -> bool:
     return any(path.program.runtime == inertia.RUNTIME for path in workload.programs)
 
 
-def _fault(url: str, web: Workload, renderers: Sequence[Workload], environment: Environment) -> str | None:
+def _fault(
+    url: str, web: Workload, renderers: Sequence[Workload], environment: Environment, has_local_renderer: bool
+) -> str | None:
     address = _ADDRESS.fullmatch(url)
     if address is None:
         return None
     host, port = address[2].lower(), int(address[3] or (443 if address[1] == "https" else 80))
     if host in _ITSELF:
-        shares_network = any("localhost" in workload.process.hosts for workload in (web, *renderers))
+        shares_network = has_local_renderer or "localhost" in web.process.hosts
         return None if _renders(web) or shares_network else f"`{host}` is the container of `{web.name}` itself"
     reached = next((renderer for renderer in renderers if host in renderer.process.hosts), None)
     if reached is None:
