@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 QueueNames = tuple[str | None, ...]  # None is one that we cannot tell, and `*` is all
 
+FLASK_OPTIONS = ("--app", "-A", "--env-file", "-e")  # those with a value that come before its command
+
 _PINNED_IN = ("uv.lock", "poetry.lock", "requirements.txt")
 _NUMBER = r"([0-9]{1,4}(?:\.[0-9]{1,4})+)"
 

@@ -1,19 +1,36 @@
-"""A script or management command of the app's own, which starts a worker, a server or a scheduler, or is one."""
+"""A script or command of the app's own, which starts a worker, a server or a scheduler, or is one."""
 
+import posixpath
+import re
 from typing import TYPE_CHECKING
 
 from nebula_review.engine.base.facts import Claim, Fact, read_at
 from nebula_review.engine.frameworks.backends import backend_of
 from nebula_review.engine.frameworks.python import has_python_files
-from nebula_review.engine.model.deployment import Argv
-from nebula_review.engine.model.programs import ABORTS, DRAINS, SIGNALS, Drain, Fate, Program, Role, Signals, Work
-from nebula_review.engine.runtimes import Launch, recognise
-from nebula_review.engine.runtimes._python import python_code
+from nebula_review.engine.model.deployment import Argv, Kind
+from nebula_review.engine.model.gaps import Gap
+from nebula_review.engine.model.programs import (
+    ABORTS,
+    DRAINS,
+    SIGNALS,
+    Drain,
+    Fate,
+    Program,
+    Role,
+    Schedule,
+    Signals,
+    Work,
+)
+from nebula_review.engine.runtimes import Launch, executable_of, past_options, recognise
+from nebula_review.engine.runtimes._python import FLASK_OPTIONS, python_code
 from nebula_review.engine.runtimes._python_servers import timer_program
-from nebula_review.engine.runtimes._shapes import ask_longest
+from nebula_review.engine.runtimes._shapes import ask_longest, ask_overlap, unknown_length
+from nebula_review.engine.runtimes.described import declaration_for
 
 if TYPE_CHECKING:
-    from nebula_review.engine.frameworks.python.start_up import Script
+    from nebula_review.engine.frameworks.python.scripts import Script
+
+OWN_LOOP = "python-script"
 
 _SOURCE = "python.signals"
 _ADD_HANDLER = Claim(
@@ -21,49 +38,113 @@ _ADD_HANDLER = Claim(
 )
 
 
+def app_command(launch: Launch) -> Program | None:
+    """Python code that is run by its own name: a file, a console script, or a command of Django or Flask."""
+    if not has_python_files(launch.context):
+        return None
+    path, files = launch.argv[0], launch.context.files
+    name = posixpath.basename(path)
+    if executable_of(launch.argv) in ("django-admin", "django", "flask"):
+        words = past_options(launch.argv[1:], FLASK_OPTIONS)
+        return _program(launch, " ".join((name, *words[:1])), python_code(launch).script(None, words))
+    if path.endswith(".py") or ("/" in path and re.match(r"#!.*python", files.first_line(path) or "")):
+        return app_script(launch, launch.argv)
+    # pyproject.toml, setup.cfg and setup.py all spell it `name = module:function`.
+    declared = rf"""(?m)(?:^|["'])[ \t]*{re.escape(name)}["']? *= *["']?([\w.]+):(\w+)"""
+    for file in filter(None, map(files.read, ("pyproject.toml", "setup.cfg", "setup.py"))):
+        if found := re.search(declared, file.text):
+            code = python_code(launch)
+            module = code.named(found[1])
+            return _program(launch, name, code.script(module, launch.argv[1:], found[2])) if module else None
+    return None
+
+
 def app_script(launch: Launch, words: Argv, *, is_module: bool = False) -> Program | None:
     """`words` begin with the script's path, or with the module's name."""
     if not words or not has_python_files(launch.context):
         return None
+    code = python_code(launch)
     if is_module:
-        code = python_code(launch)
         module = code.named(f"{words[0]}.__main__") or code.named(words[0])
     else:
-        file = launch.context.files.read(words[0]) if words[0].endswith(".py") else None
-        code = python_code(launch)
+        file = launch.context.files.read(words[0])
         code.roots.insert(0, code.files.absolute(f"{words[0]}/.."))
         module = file and code.in_file(file)
-    script = code.script(module, words[1:]) if module else None
+    name = " ".join(words[: 2 if words[0].endswith("manage.py") else 1])
+    return _program(launch, name, code.script(module, words[1:])) if module else None
+
+
+def _program(launch: Launch, name: str, script: "Script | None") -> Program | None:
     if script is None:
         return None
-    return _as_command(launch, script) if script.command else _own_loop(launch, words[0], script)
+    if script.command:
+        return _as_command(launch, script)
+    if script.timer or "SIGTERM" in script.handlers:
+        return _own_loop(launch, name, script)
+    # A loop alone is weak evidence, so what the config or the team says of the program comes first.
+    answer = launch.context.workspace.answer(launch.question_id("program"), launch.context.service.name)
+    is_described = answer or declaration_for(launch) or launch.process.kind is not Kind.RESIDENT
+    return None if is_described else _own_loop(launch, name, script)
 
 
 def _as_command(launch: Launch, script: "Script") -> Program | None:
-    program = recognise(launch.replace(argv=script.command, where=script.where))
-    if program and script.redis_url:
+    # A script that runs itself again would be read for ever.
+    program = (
+        None if script.where == launch.where else recognise(launch.replace(argv=script.command, where=script.where))
+    )
+    if program is None:
+        return None
+    if script.redis_url:
         backend = backend_of(launch.context, "queue", script.redis_url)
         program = program.replace(queues=tuple(queue.replace(backend=backend) for queue in program.queues))
-    if program and program.consumer:
+    if program.consumer:
         advice = "Add `{queue}` to the queues that the code of `{process}` gives its worker."
         program = program.replace(consumer=program.consumer.replace(add_queue=advice))
+    if program.migration:
+        program = program.replace(migration=program.migration.replace(command=launch.argv))
+    if script.timer and not program.embedded:
+        return program.replace(embedded=(timer_program(launch, script.timer, program.signals),))
+    if script.loop and program.role is Role.WEB and not script.timer:
+        message = f"`{script.loop.file}` runs a loop of its own beside `{program.name}`, and we did not judge its work."
+        remedy = "Run the loop as a process of its own, or check that it may be cut off and may run twice."
+        return program.replace(gaps=(*program.gaps, Gap("loop_beside_server", message, remedy, script.loop)))
     return program
 
 
 def _own_loop(launch: Launch, name: str, script: "Script") -> Program:
     reactions = {signal: DRAINS if finishes else ABORTS for signal, finishes in script.handlers.items()}
     reactions.setdefault("SIGINT", ABORTS.replace(exit_code=130))
+    if script.may_hide_handler:
+        reactions["SIGTERM"] = DRAINS
     usual_first = dict(sorted(reactions.items(), key=lambda reaction: reaction[0] != "SIGTERM"))
     signals: Fact[Signals] = read_at(usual_first, SIGNALS, script.where, _SOURCE)
+    if script.may_hide_handler:
+        signals = signals.assuming("Code that we could not follow handles SIGTERM, and finishes its work.")
+    # A team that runs several copies of a loop means them to share its work.
+    shares_work = script.takes_jobs or launch.process.replicas.value > 1
+    is_worker = not script.timer and (shares_work or "SIGTERM" in script.handlers)
+    noun = "job" if is_worker else "task"
+    if script.timer or DRAINS in reactions.values():
+        longest = ask_longest(launch, noun, f"We see no limit on how long a {noun} runs.")
+    else:
+        longest = unknown_length(launch, noun)
     if script.timer:
         program = timer_program(launch, script.timer, signals).replace(where=launch.where)
-    else:
+    elif script.handlers.get("SIGTERM"):
         overlap = Claim("It runs its own loop, so we treat it as a worker and assume that two can run at once.")
-        program = Program("python-script", name, Role.WORKER, launch.where, signals, overlap)
-    noun = "task" if script.timer else "job"
-    longest = ask_longest(launch, noun, f"We see no limit on how long a {noun} runs.")
+        program = Program(OWN_LOOP, name, Role.WORKER, launch.where, signals, overlap)
+    else:
+        program = _loop_that_may_overlap(launch, name, signals, is_worker)
     return program.replace(
         work=Work(noun, longest, Fate.LOST, Claim(f"We see nothing that runs a killed {noun} again.")),
         drain=Drain(clean_exit_proves=False),
-        alternatives=() if script.handlers.get("SIGTERM") else (_ADD_HANDLER,),
+        alternatives=() if reactions.get("SIGTERM") == DRAINS else (_ADD_HANDLER,),
     )
+
+
+def _loop_that_may_overlap(launch: Launch, name: str, signals: Fact[Signals], is_worker: bool) -> Program:
+    may_overlap = ask_overlap(launch, likely=is_worker)
+    text = "Two may run at once only if its own code gives each piece of work to one of them."
+    role = Role.WORKER if is_worker else Role.SCHEDULER
+    schedule = None if is_worker and may_overlap.value else Schedule(name, may_overlap, (_SOURCE,))
+    return Program(OWN_LOOP, name, role, launch.where, signals, Claim(text, (), (may_overlap,)), schedule=schedule)

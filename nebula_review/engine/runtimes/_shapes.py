@@ -1,8 +1,19 @@
 """Helpers that build the common kinds of program: web servers and one-off commands."""
 
-from nebula_review.engine.base.facts import Claim, Fact, Question, assumed, default, unknown
+from nebula_review.engine.base.facts import YES_OR_NO, Claim, Fact, Question, assumed, default, is_yes, unknown
 from nebula_review.engine.files.options import Option
-from nebula_review.engine.model.programs import SIGNALS, Drain, Fate, Program, Reaction, Response, Role, Signals, Work
+from nebula_review.engine.model.programs import (
+    LOCKED,
+    SIGNALS,
+    Drain,
+    Fate,
+    Program,
+    Reaction,
+    Response,
+    Role,
+    Signals,
+    Work,
+)
 from nebula_review.engine.runtimes import Launch
 
 
@@ -24,6 +35,21 @@ def ask_longest(launch: Launch, noun: str, why: str, guess: Fact[float | None] |
     )
     fact = launch.context.apply_answer(guess or unknown_length(launch, noun), question, float)
     return fact.replace(label=f"the longest {noun}") if fact.by else fact
+
+
+def ask_overlap(launch: Launch, *, likely: bool = True) -> Fact[bool | None]:
+    """For a loop that uses no job library. One that is seen to take jobs is `likely` to lock them."""
+    question = Question(
+        launch.question_id("may-overlap"),
+        f"Can two of {launch.subject} run at once without doing the same work twice?",
+        "Its own code fetches its work, and we cannot tell whether that locks each job.",
+        "choice",
+        YES_OR_NO,
+    )
+    guess: Fact[bool | None] = assumed(
+        True, "Each job is locked", "Each of its jobs goes to one worker.", where=launch.where
+    )
+    return launch.context.apply_answer(guess if likely else unknown(LOCKED, launch.where), question, is_yes)
 
 
 def web_server(

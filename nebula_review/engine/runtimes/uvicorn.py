@@ -9,10 +9,26 @@ from nebula_review.engine.runtimes._python_servers import with_timers
 from nebula_review.engine.runtimes._shapes import handles, web_server, worker_processes
 
 _TIMEOUT = "--timeout-graceful-shutdown"
+_USUAL_APPS = ("main", "app.main", "app", "api", "app.app", "app.api")  # where `fastapi` looks for one
+
+
+@runtime("fastapi")
+def fastapi(launch: Launch) -> Program | None:
+    """FastAPI's command calls `uvicorn.run`, with no limit on its wait."""
+    if launch.argv[1:2] not in (("run",), ("dev",)):
+        return None
+    reloads = ("--reload",) if launch.argv[1] == "dev" else ()
+    program = _server(launch.replace(argv=("uvicorn", *launch.argv[2:], *reloads, *_USUAL_APPS)))
+    bound = f"`fastapi` waits for its requests without limit. Run `uvicorn` with `{_TIMEOUT}` to bound that."
+    return program.replace(alternatives=(Claim(bound, ("uvicorn.drain",)),))
 
 
 @runtime("uvicorn")
 def uvicorn(launch: Launch) -> Program:
+    return _server(launch)
+
+
+def _server(launch: Launch) -> Program:
     environ = environ_of(launch.context)
     timeout = given(launch, _TIMEOUT) or environ.get("UVICORN_TIMEOUT_GRACEFUL_SHUTDOWN")
     workers = given(launch, "--workers") or environ.get("UVICORN_WORKERS") or environ.get("WEB_CONCURRENCY")

@@ -5,11 +5,13 @@ from nebula_review.engine.model.jobs import JobLibrary
 
 # The programs that load a Python app, as in `Framework.runtimes`.
 RUNTIMES = (
+    "aiohttp",
     "arq",
     "celery",
     "daphne",
     "django",
     "dramatiq",
+    "flask",
     "granian",
     "gunicorn",
     "huey",
@@ -17,9 +19,11 @@ RUNTIMES = (
     "procrastinate",
     "python",
     "rq",
+    "streamlit",
     "taskiq",
     "uvicorn",
     "uwsgi",
+    "waitress",
 )
 
 CELERY = JobLibrary("Celery", "Add a process that runs `celery worker -Q {queue}`.", ("celery.worker.queues",))

@@ -4,8 +4,9 @@ from nebula_review.engine.frameworks.python.celery import CeleryCode, celery_cod
 from nebula_review.engine.frameworks.python.dramatiq import DramatiqCode
 from nebula_review.engine.frameworks.python.huey import HueyCode
 from nebula_review.engine.frameworks.python.rq import RqCode
+from nebula_review.engine.frameworks.python.scripts import Script, read_script
 from nebula_review.engine.frameworks.python.sources import Sources
-from nebula_review.engine.frameworks.python.start_up import Script, Server, read_script, read_server
+from nebula_review.engine.frameworks.python.start_up import Server, read_server
 from nebula_review.engine.model.deployment import Argv
 from nebula_review.engine.parsers.python.modules import Module
 
@@ -26,5 +27,5 @@ class PythonCode(Sources):
     def server(self, entries: list[str], hooks: Module | None) -> Server:
         return read_server(self, entries, hooks)
 
-    def script(self, module: Module, words: Argv) -> Script | None:
-        return read_script(self, module, words)
+    def script(self, module: Module | None, words: Argv, function: str = "") -> Script | None:
+        return read_script(self, module, words, function)

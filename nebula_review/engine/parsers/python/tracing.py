@@ -1,10 +1,12 @@
 """The calls that a program makes as it starts, followed through the app's own functions and imports."""
 
 import ast
+import re
 from collections import deque
 from collections.abc import Iterator
 
-from nebula_review.engine.parsers.python.calls import Call, decorators_of
+from nebula_review.engine.base.facts import Location
+from nebula_review.engine.parsers.python.calls import Call, decorators_of, last_name
 from nebula_review.engine.parsers.python.expressions import dotted
 from nebula_review.engine.parsers.python.modules import Module
 from nebula_review.engine.parsers.python.names import Codebase, Definition, Namespace, Target, blocks_of
@@ -17,27 +19,32 @@ _RUNNERS = ("Thread", "run", "run_in_executor", "to_thread", "submit", "spawn", 
 _START_UP_DECORATORS = ("on_event", "before_first_request", "before_serving", "before_server_start", "listener")
 _START_UP_KEYWORDS = ("lifespan", "on_startup")
 _START_UP_CALLS = ("add_event_handler", "on_startup.append", "cleanup_ctx.append")
+_ABOUT_STOPPING = re.compile(r"(?i)stop|shut|running|exit|quit|kill|terminat|once|burst")
 
 
 class Trace:
     """Add where the program starts, and then read `calls`. A condition that we cannot decide is taken both ways."""
 
-    def __init__(self, code: Codebase, *, main: Module | None = None, follows_imports: bool = False) -> None:
+    def __init__(
+        self, code: Codebase, *, main: Module | None = None, words: tuple[str, ...] = (), follows_imports: bool = False
+    ) -> None:
+        """`words` are the arguments of the `main` module."""
         self.code = code
         self.complete = True  # False once it has met the limit on files
         self.hooks: list[Namespace] = []  # what a web framework calls at its start-up; not followed until added
         self.loops = False  # it has met a `while`
-        self._main, self._follows_imports = main, follows_imports
+        self.endless_loop: Location | None = None  # the first that ends only with the process
+        self.modules: set[Module] = set()
+        self._main, self._words, self._follows_imports = main, words, follows_imports
         self._pending: deque[Namespace] = deque()
         self._seen: set[Namespace] = set()
-        self._modules: set[Module] = set()
 
     def add(self, *namespaces: Namespace | None) -> None:
         for namespace in namespaces:
             if namespace is None or namespace in self._seen:
                 continue
-            self._modules.add(namespace.module)
-            if len(self._modules) > MAX_TRACED_FILES:
+            self.modules.add(namespace.module)
+            if len(self.modules) > MAX_TRACED_FILES:
                 self.complete = False
                 return
             self._seen.add(namespace)
@@ -77,24 +84,30 @@ class Trace:
                     yield from ast.walk(part)
             if surely_runs and isinstance(statement, ast.Return | ast.Raise):
                 return
-            if isinstance(statement, ast.If) and (holds := self._decide(namespace, statement.test)) is not None:
+            if isinstance(statement, ast.If) and (holds := self._decide(namespace, statement)) is not None:
                 pending += ((step, surely_runs) for step in reversed(statement.body if holds else statement.orelse))
             else:
                 pending += ((step, False) for step in reversed(blocks_of(statement)))
 
-    def _decide(self, namespace: Namespace, test: ast.expr) -> bool | None:
-        match test:
+    def _decide(self, namespace: Namespace, choice: ast.If) -> bool | None:
+        match choice.test:
             case ast.Compare(ast.Name("__name__"), [sign], [ast.Constant("__main__")]):
                 return (namespace.module is self._main) == isinstance(sign, ast.Eq)
             case ast.Name("TYPE_CHECKING"):
                 return False
-        condition = namespace.evaluate(test)
-        return bool(condition.value) if condition.fact.certain else None
+        condition = namespace.evaluate(choice.test)
+        if condition.fact.certain:
+            return bool(condition.value)
+        # In `if command == "serve": ... elif command == "work":`, an argument picks the branch.
+        picked = [name in self._words for name in _compared_names(choice)]
+        return picked[0] if picked.count(True) == 1 else None
 
     def _note(self, namespace: Namespace, statement: ast.stmt) -> None:
         match statement:
             case ast.While():
                 self.loops = True
+                if self.endless_loop is None and _is_endless(statement):
+                    self.endless_loop = namespace.at(statement)
             case ast.Import(aliases) if self._follows_imports:
                 for alias in aliases:
                     self.add_import(alias.name)
@@ -116,6 +129,43 @@ class Trace:
         for keyword in _START_UP_KEYWORDS:
             if given := call.written(keyword):
                 self.hooks += _functions(call, *(given.elts if isinstance(given, ast.List) else [given]))
+
+
+def _compared_names(choice: ast.stmt) -> list[object]:
+    match choice:
+        case ast.If(ast.Compare(_, [ast.Eq()], [ast.Constant(name)]), _, rest):
+            return [name, *(_compared_names(rest[0]) if len(rest) == 1 else ())]
+    return []
+
+
+def _is_endless(loop: ast.While) -> bool:
+    """Unlike a retry, or a walk through pages, it ends only when it is told to."""
+    is_always = isinstance(loop.test, ast.Constant) and bool(loop.test.value)
+    return (is_always or _is_about_stopping(loop.test)) and not _may_end(loop.body)
+
+
+def _may_end(body: list[ast.stmt]) -> bool:
+    pending = [(statement, False) for statement in body]
+    while pending:
+        statement, in_inner_loop = pending.pop()
+        match statement:
+            case ast.If(test) if _is_about_stopping(test):
+                continue
+            case ast.Break() if not in_inner_loop:
+                return True
+            case ast.Return() | ast.Expr(ast.Yield()):
+                return True
+            case ast.Expr(ast.Call(called)) | ast.Raise(ast.Call(called)):
+                if last_name(called) in ("exit", "SystemExit"):
+                    return True
+        if not isinstance(statement, Definition):
+            is_loop = isinstance(statement, ast.While | ast.For | ast.AsyncFor)
+            pending += ((step, in_inner_loop or is_loop) for step in blocks_of(statement))
+    return False
+
+
+def _is_about_stopping(test: ast.expr) -> bool:
+    return any(_ABOUT_STOPPING.search(last_name(node)) for node in ast.walk(test) if isinstance(node, ast.expr))
 
 
 def _function(target: Target) -> Namespace | None:

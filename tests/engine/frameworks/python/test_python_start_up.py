@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.engine import alarms
-from tests.support.runtimes import program, report, severities, workload
+from tests.support.runtimes import drain_limit, program, questions, report, severities, workload
 
 DUPLICATED = "scheduler-duplicated"
 MAKE = (
@@ -113,7 +113,19 @@ def test_a_scripts_own_handler_decides_whether_its_work_is_finished():
     assert program("python work.py", loop("sys.exit(0)")).signals.value["SIGTERM"].response == "aborts"
 
 
-@pytest.mark.parametrize("code", [RQ, "while True: work()", loop("pass")["work.py"] + "\nimport os\nos.system('x')"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        RQ,
+        loop("pass")["work.py"] + "\nimport os\nos.system('x')",
+        "while True:\n  try:\n    connect()\n    break\n  except OSError:\n    sleep(1)",
+        "while not ready: ready = ping()",
+        "import sys\nwhile True:\n  if ping(): sys.exit(0)",
+        "import subprocess\nwhile True: subprocess.run(['celery', 'worker'])",
+        "from aiogram import Dispatcher\nDispatcher().start_polling()\nwhile True: claim()",
+        "import os\nos.execvp('python', ['python', 'work.py'])",
+    ],
+)
 def test_a_script_that_we_cannot_explain_stays_unknown(code):
     assert not program("python work.py", {"work.py": code}).is_recognised
 
@@ -122,3 +134,97 @@ def test_a_script_that_runs_a_scheduler_must_run_once():
     reviewed = report("python clock.py", {"clock.py": IN_THREAD}, deploy={"replicas": 2})
 
     assert DUPLICATED in alarms(reviewed)
+
+
+SERVE = "import uvicorn\ndef serve(): uvicorn.run('web:app')\n"
+BOTH = f"{RQ}{SERVE}if args.command == 'serve': serve()\nelif args.command == 'work': main()"
+CLICK = {"shop/__init__.py": "", "shop/cli.py": RQ.replace("def ", "@cli.command('run-jobs')\ndef ") + "def cli(): ..."}
+DJANGO = "import sys\nfrom django.core.management import execute_from_command_line as run\ndef main(): run(sys.argv)"
+FLASK = "from flask import Flask\napp = Flask(__name__)\n"
+GUNICORN = """
+from gunicorn.app.base import BaseApplication
+class Server(BaseApplication): ...
+Server({"graceful_timeout": 5}).run()
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "runtime"),
+    [
+        ("shop run-jobs", {"pyproject.toml": '[project.scripts]\nshop = "shop.cli:cli"', **CLICK}, "rq-worker"),
+        ("shop run-jobs", {"setup.py": "setup(entry_points=['shop=shop.cli:cli'])", **CLICK}, "rq-worker"),
+        ("shop other", {"setup.cfg": "console_scripts =\n  shop = shop.cli:cli", **CLICK}, "unknown"),
+        ("hop run-jobs", {"setup.cfg": "console_scripts =\n  shop = shop.cli:cli", **CLICK}, "unknown"),
+        ("flask --app shop run-jobs", CLICK, "rq-worker"),
+        ("shop qcluster", {"pyproject.toml": 'shop = "shop:main"', "shop.py": DJANGO}, "django-q"),
+        ("./manage.py work", {"manage.py": "", "shop/management/commands/work.py": COMMAND}, "rq-worker"),
+        ("django-admin work", {"shop/management/commands/work.py": COMMAND}, "rq-worker"),
+        ("bin/work", {"bin/work": f"#!/usr/bin/env python3\n{RQ}main()", "shop.py": ""}, "rq-worker"),
+        ("python run.py work", {"run.py": BOTH}, "rq-worker"),
+        ("python run.py serve", {"run.py": BOTH}, "uvicorn"),
+        ("python run.py", {"run.py": BOTH}, "unknown"),
+        ("python run.py", {"run.py": f"{FLASK}app.run()"}, "flask"),
+        ("python run.py", {"run.py": f"{FLASK}import waitress\napp.run() if x else waitress.serve(app)"}, "waitress"),
+        ("python run.py", {"run.py": "from aiohttp import web\nweb.run_app(app)"}, "aiohttp"),
+        ("python run.py", {"run.py": "import uvicorn\nuvicorn.Server(x).run()"}, "uvicorn"),
+        ("python run.py", {"run.py": "import os\nos.execvp('celery', ['celery', 'beat'])"}, "celery-beat"),
+        ("python run.py", {"run.py": GUNICORN}, "gunicorn"),
+        ("fastapi run app/main.py", {}, "uvicorn"),
+        ("flask --app shop run", {}, "flask"),
+        ("python -m streamlit run home.py", {}, "streamlit"),
+    ],
+)
+def test_an_apps_own_launcher_is_what_it_starts(command, files, runtime):
+    assert program(command, files).runtime == runtime
+
+
+def test_a_server_keeps_the_limit_that_its_script_gives_it():
+    aiohttp = "from aiohttp import web\nweb.run_app(app, shutdown_timeout=7)"
+
+    assert drain_limit("python run.py", {"run.py": GUNICORN}) == (5, "read")
+    assert drain_limit("python run.py", {"run.py": aiohttp}) == (7, "read")
+
+
+def test_what_a_script_starts_beside_its_server_is_not_passed_over():
+    beside = "def poll():\n  while True: claim()\nThread(target=poll).start()\n"
+    reviewed = report("python run.py", {"run.py": f"{SERVE}{beside}serve()"})
+
+    assert "loop_beside_server" in [gap["code"] for gap in reviewed["gaps"]]
+    assert (
+        schedulers(
+            "python run.py", {"run.py": f"{MAKE}{FLASK}if __name__ == '__main__':\n scheduler.start()\n app.run()"}
+        )
+        == 1
+    )
+
+
+def test_a_loop_that_takes_jobs_and_has_no_handler_is_killed_at_work():
+    reviewed = report("python work.py", {"work.py": "while True:\n  run(queue.claim_next())\n  if args.once: break"})
+
+    assert severities(reviewed, "grace-wasted") == ["warning"]
+    assert questions(reviewed) == ["may-overlap:app/app"]
+
+
+def test_a_loop_that_takes_no_jobs_stops_first_until_it_is_said_to_be_harmless():
+    files = {"work.py": "while True:\n  refresh()\n  sleep(60)"}
+    asked, answered = (report("python work.py", files, answers=said) for said in ((), {"may-overlap:app/app": "yes"}))
+
+    assert (asked["verdicts"][0]["recommended"], asked["summary"]["status"]) == ("stop-first", "unverified")
+    assert answered["verdicts"][0]["recommended"] == "rolling"
+
+
+def test_a_handler_that_we_cannot_follow_raises_no_alarm_about_the_signal():
+    files = {"work.py": "from stops import Guard\nwhile True: claim()", "stops.py": "NAMES = ['SIGTERM']"}
+
+    assert severities(report("python work.py", files), "grace-wasted") == []
+
+
+@pytest.mark.parametrize("command", ["alembic -c a.ini upgrade head", "flask --app shop db upgrade"])
+def test_alembic_races_unless_the_app_takes_a_lock(command):
+    def race(env):
+        files = {"migrations/env.py": f"{env}\ncontext.run_migrations()"}
+        reviewed = report(["sh", "-c", f"{command} && exec gunicorn web"], files, deploy={"replicas": 2})
+        return "migration-race" in alarms(reviewed)
+
+    assert race("")
+    assert not race("execute('select pg_advisory_lock(1)')")

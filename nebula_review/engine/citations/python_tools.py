@@ -1,0 +1,35 @@
+"""Python's smaller web servers, and Alembic."""
+
+from nebula_review.engine.citations import Repository
+
+AIOHTTP = Repository("aio-libs/aiohttp", "495e778360d1924da63e16dba0f0d76baf56a56a")
+ALEMBIC = Repository("sqlalchemy/alembic", "20e58db01cad3432c24734e11b893303cdb687a4", "Alembic 1.19")
+STREAMLIT = Repository("streamlit/streamlit", "00f945e06350c29291c32c9f7fdcb7158856fee9")
+WAITRESS = Repository("Pylons/waitress", "4a378915f6fef264c6aaf03f059bd992287ba8ba", "Waitress 3.0")
+WERKZEUG = Repository("pallets/werkzeug", "1b00618e787f40dfb21eba29caf8f8be7c8e1d93", "Werkzeug 3.1")
+
+SOURCES = {
+    "aiohttp.stop": AIOHTTP.cite(
+        "On SIGTERM or SIGINT `run_app` gives its requests `shutdown_timeout`, 60 s by default.",
+        "aiohttp/web_runner.py",
+        "305-365",
+    ),
+    "alembic.upgrade": ALEMBIC.cite(
+        "Alembic reads the current revision and applies those after it. It takes no lock.",
+        "alembic/runtime/migration.py",
+        "599-621",
+    ),
+    "streamlit.stop": STREAMLIT.cite(
+        "On SIGTERM, SIGINT or SIGQUIT the server shuts its threads down and exits.", "lib/streamlit/web/bootstrap.py"
+    ),
+    "waitress.stop": WAITRESS.cite(
+        "Waitress handles no signal. SIGINT ends the loop that sends its responses.",
+        "src/waitress/server.py",
+        "323-331",
+    ),
+    "werkzeug.stop": WERKZEUG.cite(
+        "Of Flask's development server only the reloader handles SIGTERM, by exiting at once.",
+        "src/werkzeug/_reloader.py",
+        "389",
+    ),
+}

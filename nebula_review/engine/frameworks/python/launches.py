@@ -1,0 +1,147 @@
+"""A call that starts a server or a worker, as the command that would do the same."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.records import Record
+from nebula_review.engine.files.options import UNKNOWN, Option
+from nebula_review.engine.frameworks.python.jobs import redis_url
+from nebula_review.engine.frameworks.python.sources import Sources
+from nebula_review.engine.model.deployment import UNSEEN, Argv
+from nebula_review.engine.parsers.python.calls import Call, last_name, maker_of
+from nebula_review.engine.parsers.python.expressions import items_of
+from nebula_review.engine.parsers.python.names import Target
+
+_RQ_WORKER = re.compile(r"(django_)?rq\..*\.work|rq\..*WorkerPool\.start")
+_CELERY_WORKER = re.compile(r"celery\..*(\.worker_main|Celery\.start|Worker\.start)")
+_CELERY_BEAT = re.compile(r"celery\..*Beat\.run")
+_GUNICORN = re.compile(r"gunicorn\.app\..*Application\.run")
+_LASTING_COMMANDS = ("db_worker", "qcluster", "rqscheduler", "rqworker", "run_huey", "rundramatiq", "runserver")
+
+
+class Launched(Record):
+    where: Location
+    command: Argv  # its words may hold `UNSEEN`
+    redis_url: Option | None = None
+
+
+def launched_by(code: Sources, call: Call, target: Target, arguments: Argv) -> Launched | None:
+    """`arguments` are the script's own."""
+    maker = maker_of(target)
+    if _RQ_WORKER.fullmatch(target.name) and maker:
+        return _rq_worker(code, call, maker)
+    command = _server(code, call, target) or _worker(code, call, target) or _handed_on(code, call, target, arguments)
+    return Launched(call.where, command) if command else None
+
+
+def _server(code: Sources, call: Call, target: Target) -> Argv:
+    module = call.namespace.module.name
+    match target.name.split("."):
+        case ["uvicorn", "run"]:
+            return _uvicorn(code, call)
+        case ["uvicorn", *_, "Server", "run" | "serve"]:
+            maker = maker_of(target)
+            config = maker and maker.written("config", 0)
+            return _uvicorn(code, (maker and config and maker_of(maker.namespace.resolve(config))) or call)
+        case ["flask", *_, "Flask", "run"]:
+            return ("flask", f"--app={module}", "run", *_options(code, call, "port"), *_flags(call, "debug"))
+        case ["waitress", "serve"]:
+            return ("waitress-serve", module, *_options(code, call, "port"))
+        case ["aiohttp", "web", "run_app"]:
+            return ("aiohttp.web", module, *_options(code, call, "port", "shutdown_timeout"))
+    return ("gunicorn", module, *_gunicorn_settings(code, call)) if _GUNICORN.fullmatch(target.name) else ()
+
+
+def _uvicorn(code: Sources, call: Call) -> Argv:
+    app = code.name_in(call.argument("app", 0)) or call.namespace.module.name
+    options = _options(code, call, "workers", "port", "timeout_graceful_shutdown")
+    return ("uvicorn", app, *options, *_flags(call, "reload"))
+
+
+def _gunicorn_settings(code: Sources, call: Call) -> Iterator[str]:
+    """They are the keys of a dictionary, or given to `cfg.set`, anywhere in the module."""
+    for node in (node for statement in call.namespace.module.body for node in ast.walk(statement)):
+        match node:
+            case ast.Dict(keys, values):
+                pairs = list(zip(keys, values, strict=True))
+            case ast.Call(ast.Attribute(_, "set"), [key, value]):
+                pairs = [(key, value)]
+            case _:
+                continue
+        for name, written in pairs:
+            if isinstance(name, ast.Constant) and name.value in ("graceful_timeout", "workers"):
+                yield _option(code, str(name.value), call.namespace.evaluate(written))
+
+
+def _worker(code: Sources, call: Call, target: Target) -> Argv:
+    maker = maker_of(target)
+    if _CELERY_WORKER.fullmatch(target.name):
+        words = _words(code, call, call.written("argv", 0), default=("worker",))
+        if maker and maker.name == "Worker":
+            queues = maker.written("queues")
+            words = ("worker", "-Q", ",".join(_words(code, maker, queues))) if queues else ("worker",)
+        return ("celery", *(word for word in words if word != "celery" or words[0] != word))
+    if _CELERY_BEAT.fullmatch(target.name):
+        return ("celery", "beat")
+    if (target.package, call.name) == ("arq", "run_worker") and (settings := call.written("settings_cls", 0)):
+        return ("arq", call.namespace.resolve(settings).name)
+    return ("rqscheduler",) if (target.package, call.name) == ("rq_scheduler", "run") else ()
+
+
+def _handed_on(code: Sources, call: Call, target: Target, arguments: Argv) -> Argv:
+    """The script becomes another program, or is Django's `manage.py` under another name."""
+    match target.package, target.name.rpartition(".")[2], call.node.args:
+        case "os", "execv" | "execvp" | "execve" | "execvpe", [_, argv, *_]:
+            return _words(code, call, argv)
+        case "os", "execl" | "execlp", [_, *nodes]:
+            return tuple(word for node in nodes for word in _words(code, call, node))
+        case "django", "execute_from_command_line", [] | [ast.Attribute(_, "argv")]:
+            return ("django-admin", *arguments)
+        case "django", "call_command", [ast.Constant(name), *_] if name in _LASTING_COMMANDS:
+            words = (word for node in call.node.args for word in _words(code, call, node))
+            return ("django-admin", *words, *[UNSEEN] * bool(call.node.keywords))
+    return ()
+
+
+def _options(code: Sources, call: Call, *keywords: str) -> Iterator[str]:
+    return (_option(code, name, option) for name, option in call.options(*keywords).items())
+
+
+def _option(code: Sources, name: str, option: Option) -> str:
+    return f"--{name.replace('_', '-')}={_word(code, option)}"
+
+
+def _flags(call: Call, *keywords: str) -> Iterator[str]:
+    return (f"--{name.replace('_', '-')}" for name in keywords if (call.argument(name) or UNKNOWN).value)
+
+
+def _rq_worker(code: Sources, call: Call, worker: Call) -> Launched:
+    if worker.name == "get_worker":
+        given = tuple(word for node in worker.node.args for word in _words(code, worker, node))
+        command: Argv = ("django-admin", "rqworker", *given)
+    else:
+        command = ("rq", "worker", *_words(code, worker, worker.written("queues", 0), default=(UNSEEN,)))
+    command += ("--with-scheduler",) if call.name == "start" else ()
+    command += tuple(_flags(call, "with_scheduler", "burst", "max_jobs"))
+    connection = worker.written("connection")
+    redis = maker_of(worker.namespace.resolve(connection)) if connection else None
+    if redis and redis.name == "from_url":
+        return Launched(call.where, command, redis.argument("url", 0))
+    return Launched(call.where, command, redis and redis_url(redis.options("host", "port", "db")))
+
+
+def _words(code: Sources, call: Call, node: ast.expr | None, default: Argv = ()) -> Argv:
+    """Of a list in which only some items may be known."""
+    if node is None:
+        return default
+    if isinstance(node, ast.Call) and last_name(node.func) == "map" and node.args:
+        node = node.args[-1]
+    parts = node.elts if isinstance(node, ast.List | ast.Tuple) else [node]
+    return tuple(_word(code, item) for part in parts for item in items_of(call.namespace.evaluate(part)))
+
+
+def _word(code: Sources, option: Option) -> str:
+    option = option.entries.get("name", option)
+    return code.masked(str(option.value)) if isinstance(option.value, str | int | float) else UNSEEN

@@ -1,0 +1,161 @@
+"""What a script or command of the app's own does for as long as it runs."""
+
+import ast
+import re
+
+from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.records import Record
+from nebula_review.engine.files.options import Option
+from nebula_review.engine.frameworks.python.launches import Launched, launched_by
+from nebula_review.engine.frameworks.python.sources import Sources
+from nebula_review.engine.frameworks.python.start_up import Timer, timer_started_by
+from nebula_review.engine.model.deployment import Argv
+from nebula_review.engine.parsers.python.calls import Call, last_name
+from nebula_review.engine.parsers.python.modules import Module
+from nebula_review.engine.parsers.python.names import Namespace, Target, statements
+from nebula_review.engine.parsers.python.tracing import Trace
+
+# Each serves or takes work in a way that we do not follow, and some handle signals themselves.
+_RUNS_A_LIBRARY = re.compile(
+    r"(aiogram|aiohttp\.web|arq|discord|dramatiq|faststream|faust|flask\w*|grpc|huey|hypercorn|procrastinate|saq|sanic"
+    r"|taskiq|telegram|tornado|websockets)\.(.*[._])?(run|serve|listen|start)[a-z_]*"
+)
+# These take work until the process ends, and leave its signals alone.
+_NEVER_RETURNS = re.compile(r"temporalio\.worker\.Worker\.run|.*\.start_consuming")
+_STARTS_PROCESSES = re.compile(r"subprocess\.Popen|multiprocessing\..*Process.*|os\.(exec|spawn|system|fork).*")
+# The names of calls that take one job from among those that wait.
+_TAKES_A_JOB = re.compile(
+    r"b[lr]pop\w*|bl?move|bzpop\w+|xreadgroup|receive_messages?|basic_get|start_consuming"
+    r"|(\w*_)?(claim|dequeue|consume|next_(job|task)|(process|run|handle|execute)_(job|task|message))(_\w+)?"
+)
+_NAMES_A_PROGRAM = re.compile(r"executable|python|celery|gunicorn|uvicorn|manage\.py")
+
+
+class Script(Record):
+    where: Location
+    command: Argv = ()  # of a program that does the same; its words may hold `UNSEEN`
+    redis_url: Option | None = None
+    timer: Timer | None = None
+    loop: Location | None = None  # one that ends only with the process
+    handlers: dict[str, bool] = {}  # the signals that it handles, and whether it then finishes its work
+    takes_jobs: bool = False  # else its loop may as well repeat one task by the clock
+    may_hide_handler: bool = False  # code that we did not follow names SIGTERM
+
+
+def read_script(code: Sources, module: Module | None, words: Argv, function: str = "") -> Script | None:
+    """`words` are its arguments, which may name a management command or one of Click or Typer.
+
+    A console script starts at a `function` of its module. `django-admin` and `flask` have no module in the app.
+    """
+    trace = Trace(code, main=None if function else module, words=words)
+    if commands := _commands(code, module, words):
+        trace.add(*commands)
+    elif module:
+        top = code.top_of(module)
+        trace.add(top, top.member(function).inside if function else None, *_only_command(code, module))
+    calls = list(trace.calls())
+    if not trace.complete:
+        return None
+    timer = next(filter(None, (timer_started_by(call, target) for call, target in calls)), None)
+    consuming = next((call.where for call, target in calls if _NEVER_RETURNS.fullmatch(target.name)), None)
+    loop = None if "--once" in words else consuming or trace.endless_loop
+    if launched := [found for call, target in calls if (found := launched_by(code, call, target, words))]:
+        chosen = _in_production(launched)
+        return chosen and Script(chosen.where, chosen.command, chosen.redis_url, timer, loop)
+    if any(_RUNS_A_LIBRARY.fullmatch(target.name) or _starts_a_program(call, target) for call, target in calls):
+        return None
+    handlers = [call for call, target in calls if target.name == "signal.signal" or call.name == "add_signal_handler"]
+    reactions = {name: _finishes_its_work(call) for call in handlers for name in _signals_of(call)}
+    has_handler = "SIGTERM" in reactions
+    start = timer.where if timer else loop or (handlers[0].where if has_handler and trace.loops else None)
+    if start is None:
+        return None
+    return Script(
+        handlers[0].where if handlers else start,
+        timer=timer,
+        loop=loop,
+        handlers=reactions,
+        takes_jobs=consuming is not None or any(_takes_a_job(call) for call, _ in calls),
+        may_hide_handler=not has_handler and _may_handle_sigterm(code, trace),
+    )
+
+
+def _in_production(launched: list[Launched]) -> Launched | None:
+    """Beside another server Flask's own is for development. Between any other two we cannot choose."""
+    others = [found for found in launched if found.command[0] != "flask"] or launched
+    kinds = {found.command[: 2 if found.command[0] in ("celery", "django-admin", "rq") else 1] for found in others}
+    return min(others, key=lambda found: "--reload" in found.command) if len(kinds) == 1 else None
+
+
+def _commands(code: Sources, module: Module | None, words: Argv) -> list[Namespace | None]:
+    names = [word.replace("-", "_") for word in words[:3] if re.fullmatch(r"[a-z][\w-]*", word, re.ASCII)]
+    if not names:
+        return []
+    if classes := [top.member("Command").inside for top in code.at_paths(f"/management/commands/{names[0]}.py")]:
+        return [command and command.member("handle").inside for command in classes]
+    found = [function for function, call in code.decorated("command") if _command_name(function, call) in names]
+
+    def fit(function: Namespace) -> tuple[int, bool]:
+        """Two groups may each have a `start`, and each group is usually a module of that name."""
+        return len(set(names).intersection(function.name.split("."))), function.module is module
+
+    return [function for function in found if fit(function) == max(map(fit, found))]
+
+
+def _command_name(function: Namespace, decorator: Call) -> str:
+    given = decorator.argument("name", 0)
+    return ((given and given.text) or function.name.rpartition(".")[2]).replace("-", "_")
+
+
+def _only_command(code: Sources, module: Module) -> list[Namespace]:
+    """Typer runs an app's one command without its name."""
+    if "typer" not in module.file.text:
+        return []
+    found = [function for function, _ in code.decorated("command") if function.module is module]
+    return found if len(found) == 1 else []
+
+
+def _takes_a_job(call: Call) -> bool:
+    """It may hand the function to a thread, as in `to_thread(store.claim)`."""
+    names = map(last_name, (call.node.func, *(node for node in call.node.args if isinstance(node, ast.Attribute))))
+    return call.written("skip_locked") is not None or any(map(_TAKES_A_JOB.fullmatch, names))
+
+
+def _starts_a_program(call: Call, target: Target) -> bool:
+    """A job may well wait for a tool such as ffmpeg. A script that starts Python may be a supervisor."""
+    if target.package == "subprocess":
+        text = call.namespace.file.text
+        if _NAMES_A_PROGRAM.search(text.partition("\n")[2] if text.startswith("#!") else text):
+            return True
+    return _STARTS_PROCESSES.fullmatch(target.name) is not None
+
+
+def _may_handle_sigterm(code: Sources, trace: Trace) -> bool:
+    """Whether a module that it runs names the signal, or imports one that does."""
+    names = {top.name.rpartition(".")[2] for top in code.holding("SIGTERM")}
+    imports = (line for module in trace.modules for line in module.file.text.split("\n") if "import " in line)
+    is_imported = any(names.intersection(re.findall(r"\w+", line)) for line in imports)
+    return is_imported or any("SIGTERM" in module.file.text for module in trace.modules)
+
+
+def _signals_of(call: Call) -> list[str]:
+    """The handled signals, including those in a loop such as `for number in (SIGTERM, SIGINT)`."""
+    given = call.written("signalnum", 0)
+    sources: list[ast.expr] = [given] if given else []
+    if isinstance(given, ast.Name):
+        loops = (step for step in statements(call.namespace.body) if isinstance(step, ast.For))
+        sources += (loop.iter for loop in loops if last_name(loop.target) == given.id)
+    names = (last_name(node) for source in sources for node in ast.walk(source) if isinstance(node, ast.expr))
+    return [name for name in names if name in ("SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP")]
+
+
+def _finishes_its_work(call: Call) -> bool:
+    """A handler that exits, raises or cancels does so in the middle of the work, unless it first waits for it."""
+    handler = call.written("handler", 1)
+    if handler is None:
+        return False
+    function = call.namespace.resolve(handler).inside
+    nodes = [node for step in (function.body if function else [handler]) for node in ast.walk(step)]
+    names = {last_name(node) for node in nodes if isinstance(node, ast.expr)}
+    ends = names & {"exit", "_exit", "cancel", "SIG_DFL", "default_int_handler"}
+    return bool(names & {"join", "shutdown"}) or not (ends or any(isinstance(node, ast.Raise) for node in nodes))
