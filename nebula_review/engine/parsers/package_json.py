@@ -28,6 +28,12 @@ class Package(Record):
         return re.match(r"yarn@[2-9]", self.manager) is not None
 
 
+def required_release(text: str, package: str) -> tuple[int, int] | None:
+    """The lowest major and minor release of a dependency that a package.json allows."""
+    found = re.search(rf'"{re.escape(package)}"\s*:\s*"[~^>=]*([0-9]{{1,4}})(?:\.([0-9]{{1,4}}))?', text)
+    return (int(found[1]), int(found[2] or 0)) if found else None
+
+
 def read_package(workspace: Workspace, file: File) -> Package | None:
     """None for a file that is not a JSON object."""
     try:

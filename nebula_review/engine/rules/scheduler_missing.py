@@ -25,6 +25,7 @@ from collections.abc import Iterator
 from nebula_review.engine.base.facts import Claim, read_at
 from nebula_review.engine.base.wording import counted, named
 from nebula_review.engine.model.findings import Finding
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import Schedule, Task
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneEnvironment, environment_rule
@@ -32,7 +33,7 @@ from nebula_review.engine.rules._frameworks import may_run_unseen, running_frame
 
 
 @environment_rule("scheduler-missing", cites=["laravel.schedule.cron"], symptoms=["never ran"])
-def scheduler_missing(subject: OneEnvironment) -> Iterator[Finding]:
+def scheduler_missing(subject: OneEnvironment) -> Iterator[Finding | Gap]:
     declared = [
         (workload, framework, schedule)
         for workload, framework in running_frameworks(subject)
@@ -47,10 +48,10 @@ def scheduler_missing(subject: OneEnvironment) -> Iterator[Finding]:
     for workload, framework, schedule in declared:
         tasks = [task for task in schedule.tasks if task.certain]
         # A scheduler with no folder is one whose files we do not have, so it may be this app's.
-        if tasks and settled.isdisjoint({(schedule.name, framework.folder), (schedule.name, None)}):
+        if schedule.tasks and settled.isdisjoint({(schedule.name, framework.folder), (schedule.name, None)}):
             settled.add((schedule.name, framework.folder))
             if not may_run_unseen(subject, workload.service, framework):
-                yield _finding(workload, schedule, tasks)
+                yield _finding(workload, schedule, tasks) if tasks else _doubt(workload, schedule)
 
 
 def _may_fire(workload: Workload, schedule: Schedule) -> bool:
@@ -66,6 +67,15 @@ def _subject(workload: Workload, schedule: Schedule) -> str:
     """Tells findings apart only in an app that has several schedules."""
     app = workload.container.app
     return schedule.name if app and len(app.schedules) > 1 else ""
+
+
+def _doubt(workload: Workload, schedule: Schedule) -> Gap:
+    message = (
+        f"This config runs no scheduler, and we cannot tell whether the app schedules "
+        f"{named(task.name for task in schedule.tasks)}. That depends on a condition in its code."
+    )
+    remedy = "Add a scheduler, unless that condition is false in this environment."
+    return Gap("conditional_schedule", message, remedy, schedule.tasks[0].where, workload.service.name)
 
 
 def _finding(workload: Workload, schedule: Schedule, tasks: list[Task]) -> Finding:

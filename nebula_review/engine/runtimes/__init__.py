@@ -56,18 +56,19 @@ class Launch(Record):
 
 Recogniser = Callable[[Launch], Program | None]
 
-_recognisers: defaultdict[str, list[Recogniser]] = defaultdict(list)
+_recognisers: defaultdict[str, list[tuple[int, Recogniser]]] = defaultdict(list)  # each with its turn
 
 
-def runtime(*executables: str, first: bool = False) -> Callable[[Recogniser], Recogniser]:
+def runtime(*executables: str, first: bool = False, last: bool = False) -> Callable[[Recogniser], Recogniser]:
     """Registers a recogniser for these base names. A version suffix is dropped first: `php8.4` is `php`.
 
-    `first` is for a special case of a program that another runtime would take.
+    `first` is for a special case of a program that another runtime would take, and `last` for what they all leave.
     """
 
     def register(recogniser: Recogniser) -> Recogniser:
         for executable in executables:
-            _recognisers[executable].insert(0 if first else len(_recognisers[executable]), recogniser)
+            _recognisers[executable].append((0 if first else 2 if last else 1, recogniser))
+            _recognisers[executable].sort(key=lambda entry: entry[0])
         return recogniser
 
     return register
@@ -100,7 +101,7 @@ def has_runtime(executable: str) -> bool:
 
 def recognise(launch: Launch) -> Program | None:
     _load()
-    for recogniser in _recognisers.get(executable_of(launch.argv), ()):
+    for _, recogniser in _recognisers.get(executable_of(launch.argv), ()):
         if program := recogniser(launch):
             return program
     return None

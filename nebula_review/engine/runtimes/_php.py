@@ -6,7 +6,7 @@ from nebula_review.engine.model.programs import SIGNALS, Signals
 from nebula_review.engine.runtimes import Launch
 
 # These take their value as the next word.
-_PHP_OPTIONS = ("-c", "-d", "-z", "--define", "--php-ini")
+PHP_OPTIONS = ("-c", "-d", "-z", "--define", "--php-ini")
 _PCNTL = Question(
     "php-pcntl",
     "Does the app's PHP have the pcntl extension?",
@@ -22,7 +22,7 @@ def after_script(argv: Argv, script: str) -> int | None:
     for index, word in enumerate(argv):
         if word.rpartition("/")[2] == script:
             return index + 1
-        is_option = word.startswith("-") or word == "php-cli" or argv[index - 1] in _PHP_OPTIONS
+        is_option = word.startswith("-") or word == "php-cli" or argv[index - 1] in PHP_OPTIONS
         if index and not is_option:
             return None
     return None

@@ -16,6 +16,7 @@ from nebula_review.engine.base.facts import (
     read_at,
     unknown,
 )
+from nebula_review.engine.files.filesystem import FileSystem
 from nebula_review.engine.files.options import UNKNOWN
 from nebula_review.engine.frameworks._sources import unfollowed_library
 from nebula_review.engine.frameworks.node.libraries import BULL, BULLMQ, BY_PACKAGE, PG_BOSS, UNFOLLOWED, Library
@@ -39,7 +40,7 @@ from nebula_review.engine.model.programs import (
     Work,
 )
 from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
-from nebula_review.engine.runtimes._shapes import ask_longest, unknown_length, web_server
+from nebula_review.engine.runtimes._shapes import ask_longest, one_off, unknown_length, web_server
 from nebula_review.engine.runtimes.described import declaration_for
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ _TAKE_A_VALUE = {"-r", "--require", "--import", "--loader", "--preload", "--env-
 _TAKE_A_VALUE |= {"-P", "--project", "--tsconfig"}
 _NO_ENTRY_FILE = ("-e", "--eval", "-p", "--print", "--run", "--test")
 _WORKERS_NAME = re.compile("worker|queue|consumer|processor", re.IGNORECASE)
+_RUNS_ONCE = re.compile(r"migrat|seed|setup|\binit\b|wait-?for", re.IGNORECASE)
+_NITRO = "nitro.signals"
 _USUAL = {"SIGTERM": DRAINS, "SIGINT": DRAINS}
 _SERVERS = frozenset({"@nestjs/core", "express", "fastify", "hono", "http", "koa", "next", "node:http"})
 _ADD_QUEUE = "Start the worker of `{queue}` in `{process}` too, or in a process of its own."
@@ -60,7 +63,7 @@ def node(launch: Launch) -> Program | None:
     # An Inertia SSR bundle has a runtime of its own.
     if entry is None or re.search(r"(^|/)ssr(/|\.[cm]?js$)", entry):
         return None
-    script = _read(launch, entry) or _read_generated(launch, entry)
+    script = _read(launch, entry) or _read_generated(launch, entry) or _read_in_repository(launch, entry)
     if script is None:
         library = _likely_library(launch, entry)
         # Code that we cannot see may well answer a health check.
@@ -68,11 +71,12 @@ def node(launch: Launch) -> Program | None:
     return _described(launch, entry, script)
 
 
-@runtime("next", "nuxt", "remix-serve", "react-router-serve")
+@runtime("astro", "next", "nuxt", "remix-serve", "react-router-serve")
 def framework_server(launch: Launch) -> Program | None:
-    starts = launch.argv[1:2] == ("start",) or executable_of(launch.argv).endswith("-serve")
-    script = _read_generated(launch, "") if starts else None
-    return script and _described(launch, "".join(launch.argv[1:2]), script)
+    command = "".join(launch.argv[1:2])
+    is_built = command == "start" or executable_of(launch.argv).endswith("-serve")
+    script = _read_generated(launch, "") if is_built or command in ("dev", "preview") else None
+    return script and _described(launch, command, script if is_built else script.replace(framework_stop=""))
 
 
 def _described(launch: Launch, entry: str, script: "Script") -> Program | None:
@@ -86,31 +90,68 @@ def _described(launch: Launch, entry: str, script: "Script") -> Program | None:
         message = f"`{timer.where.file}` uses `{timer.package}`, and we cannot tell whether {launch.subject} starts it."
         remedy = "Check that it does not, or that each task is locked or harmless when it runs twice."
         gaps += (Gap("scheduler_not_traced", message, remedy, timer.where),)
+    elif script.timer is None and script.own_loop and program.role is Role.WEB:
+        message = f"{launch.subject} seems to run work of its own in the background, in `{script.own_loop.file}`."
+        remedy = "Check that a stop lets that work finish, and that two instances do not both do it."
+        gaps += (Gap("scheduler_not_traced", message, remedy, script.own_loop),)
     return _with_schedule(launch, program, script).replace(consumer=_consumer(launch, script), gaps=gaps)
 
 
 def _program(launch: Launch, entry: str, script: "Script") -> Program | None:
-    name, is_named_as_worker = executable_of(launch.argv).removesuffix("js"), bool(_WORKERS_NAME.search(entry))
-    workers = script.workers or (script.possible_workers if is_named_as_worker and not script.listens else ())
+    name = executable_of(launch.argv).removesuffix("js")
+    title, is_named_as_worker = f"{name} {entry}", bool(_WORKERS_NAME.search(entry))
+    is_among_workers = is_named_as_worker or bool(_WORKERS_NAME.search(script.source))
+    workers = script.workers or (script.possible_workers if is_among_workers else ())
     if workers:
         worker = _worker(launch, BY_PACKAGE[workers[0].package], script)
         return worker.replace(listens=script.listens or not script.complete)
+    takes_work = script.consumer is not None or (is_among_workers and script.stays)
     # A worker often listens too, for its health check.
-    if script.listens and not is_named_as_worker:
-        server = web_server(launch, name, f"{name} {entry}", _signals(launch, script), Drain(clean_exit_proves=False))
-        return _unless_handled(server, "calls `server.close()` and exits when that is done", "node.signals")
-    may_serve = script.listens or not _SERVERS.isdisjoint(script.packages) or not script.complete
-    if launch.process.kind is not Kind.RESIDENT or (may_serve and not is_named_as_worker) or declaration_for(launch):
+    if script.listens and not (is_named_as_worker or takes_work):
+        return _server(launch, name, title, script)
+    if declaration_for(launch):
         return None
-    if any(handler.waits for handler in script.handlers):
-        return _own_worker(launch, f"{name} {entry}", script).replace(listens=may_serve)
-    if script.timer:
-        return Program(name, f"{name} {entry}", Role.SCHEDULER, launch.where, _signals(launch, script), Claim(""))
+    stays = takes_work or script.stays or script.timer is not None
+    arguments = launch.argv[launch.argv.index(entry) + 1 :] if entry in launch.argv else ()
+    if not (stays or script.listens) and _RUNS_ONCE.search(" ".join((posixpath.basename(entry), *arguments[:1]))):
+        return one_off(launch, name, title)
+    may_serve = script.listens or not _SERVERS.isdisjoint(script.packages) or not script.complete
+    if launch.process.kind is not Kind.RESIDENT or (may_serve and not (is_among_workers or takes_work)):
+        return None
+    waits = any(handler.waits for handler in script.handlers)
+    if script.timer and not waits and not script.consumer:
+        return Program(name, title, Role.SCHEDULER, launch.where, _signals(launch, script), Claim(""))
+    if waits or stays or not UNFOLLOWED.isdisjoint(script.packages):
+        return _own_worker(launch, title, script).replace(listens=may_serve)
     return None
 
 
+def _server(launch: Launch, runtime: str, name: str, script: "Script") -> Program:
+    drain = Drain(clean_exit_proves=False)
+    if script.framework_stop == _NITRO:
+        instead = "Set `NITRO_SHUTDOWN_TIMEOUT`, in milliseconds."
+        drain = drain.replace(limit=Limit(default(30.0, "`NITRO_SHUTDOWN_TIMEOUT`", _NITRO), instead=instead))
+    server = web_server(launch, runtime, name, _signals(launch, script), drain)
+    return _unless_handled(server, "calls `server.close()` and exits when that is done", "node.signals")
+
+
 def _own_worker(launch: Launch, name: str, script: "Script") -> Program:
-    """It uses no library that we know, but its code asks for time to finish something."""
+    """It uses no job library that we know, but its code takes messages, keeps looping or asks for time to finish."""
+    cut = Claim("Its own code decides what happens to a job that is cut off.", ("node.signals",))
+    longest = ask_longest(launch, "job", "Its own signal handler decides how long it waits.")
+    program = Program(
+        runtime="node-worker",
+        name=name,
+        role=Role.WORKER,
+        where=launch.where,
+        signals=_signals(launch, script),
+        overlap=Claim("It takes its messages from a broker, so we assume that each goes to one instance."),
+        work=Work("job", longest, Fate.LOST, cut),
+        drain=Drain(_forced_exit(script), clean_exit_proves=False),
+    )
+    program = _unless_handled(program, "lets the running job finish and then exits", "node.signals")
+    if script.consumer:
+        return program
     question = Question(
         launch.question_id("may-overlap"),
         f"Can two of {launch.subject} run at once without doing the same work twice?",
@@ -122,17 +163,8 @@ def _own_worker(launch: Launch, name: str, script: "Script") -> Program:
         True, "Each job is locked", "Each of its jobs goes to one worker.", where=launch.where
     )
     may_overlap = launch.context.apply_answer(guess, question, is_yes)
-    cut = Claim("Its own code decides what happens to a job that is cut off.", ("node.signals",))
-    longest = ask_longest(launch, "job", "Its own signal handler decides how long it waits.")
-    return Program(
-        runtime="node-worker",
-        name=name,
-        role=Role.WORKER,
-        where=launch.where,
-        signals=_signals(launch, script),
+    return program.replace(
         overlap=Claim("Two may run at once only if its own code gives each job to one of them.", (), (may_overlap,)),
-        work=Work("job", longest, Fate.LOST, cut),
-        drain=Drain(_forced_exit(script), clean_exit_proves=False),
         schedule=None if may_overlap.value else Schedule(name, may_overlap, ()),
     )
 
@@ -176,10 +208,22 @@ def _entry(launch: Launch) -> str | None:
 def _read(launch: Launch, entry: str) -> "Script | None":
     if launch.context.image.app is None and not launch.context.service.mounts:
         return None
-    from nebula_review.engine.frameworks.node.program import find_source, read_program  # loads the JavaScript parser
+    from nebula_review.engine.frameworks.node.program import find_source  # loads the JavaScript parser
 
-    files = launch.context.files
-    source = find_source(files, entry)
+    return _read_source(launch.context.files, find_source(launch.context.files, entry))
+
+
+def _read_in_repository(launch: Launch, entry: str) -> "Script | None":
+    if launch.context.image.app is None or "node_modules/" in entry:
+        return None
+    from nebula_review.engine.frameworks.node.projects import source_in_repository
+
+    return _read_source(launch.context.files, source_in_repository(launch.context, entry))
+
+
+def _read_source(files: FileSystem, source: str | None) -> "Script | None":
+    from nebula_review.engine.frameworks.node.program import read_program
+
     key = ("node", files.layers, files.workdir, source)
     return files.workspace.cached(key, lambda: read_program(files, source)) if source else None
 
@@ -189,14 +233,20 @@ def _read_generated(launch: Launch, entry: str) -> "Script | None":
     from nebula_review.engine.frameworks.node import servers  # loads the JavaScript parser
 
     name, context = executable_of(launch.argv), launch.context
-    if name == "next" or posixpath.basename(entry) == "server.js":
-        return servers.read_next_server(context, posixpath.dirname(entry))
-    if name == "nuxt" or f"/{entry}".endswith("/server/index.mjs"):
-        return servers.read_nuxt_server(context, entry.removesuffix("server/index.mjs").removesuffix(".output/"))
-    if name.endswith("-serve"):
-        return servers.read_remix_server(context)
-    is_built = posixpath.normpath(entry) in ("build", "build/index.js")
-    return servers.read_sveltekit_server(context) if is_built else None
+
+    def before(ending: str) -> str | None:
+        found = re.fullmatch(rf"(|.*?/){ending}", posixpath.normpath(entry))
+        return found and found[1]
+
+    if name == "next" or (posixpath.basename(entry) == "server.js" and "dist/" not in entry):
+        return servers.read_next_server(context, posixpath.dirname(entry).removesuffix(".next/standalone"))
+    if (folder := before(r"(\.output/)?server/index\.mjs")) is not None or name == "nuxt":
+        return servers.read_nitro_server(context, folder or "")
+    if (folder := before(r"(dist/)?server/entry\.mjs")) is not None or name == "astro":
+        return servers.read_astro_server(context, folder or "")
+    if (folder := before(r"build(/index(\.js)?)?")) is not None:
+        return servers.read_sveltekit_server(context, folder)
+    return servers.read_remix_server(context) if name.endswith("-serve") else None
 
 
 def _likely_library(launch: Launch, entry: str) -> Library | None:
@@ -213,7 +263,10 @@ def _signals(launch: Launch, script: "Script | None") -> Fact[Signals]:
         reraised = {handler.signal for handler in script.handlers if handler.reraises}
         reactions = {name: ABORTS if name in hasty else DRAINS.replace(reraises=name in reraised) for name in names}
         return read_at(reactions, SIGNALS, script.handlers[0].where, "node.signals")
-    if script and script.complete:
+    if script and script.framework_stop and not script.workers:
+        return default(_USUAL, SIGNALS, script.framework_stop, launch.where)
+    # Some of the libraries that we do not follow have handlers of their own.
+    if script and script.complete and UNFOLLOWED.isdisjoint(script.packages):
         return default({}, SIGNALS, "node.signals", launch.where)
     question = Question(
         launch.question_id("handles-sigterm"),

@@ -11,8 +11,8 @@ _SOURCE = ("prisma.migrate",)
 @runtime("prisma")
 def prisma(launch: Launch) -> Program | None:
     command = operands(launch.argv[1:], ("--schema", "--config"))
-    if command == ("generate",):
-        return one_off(launch, "prisma", "prisma generate")
+    if command in (("generate",), ("db", "push"), ("db", "seed")):
+        return one_off(launch, "prisma", " ".join(("prisma", *command)))
     if command != ("migrate", "deploy"):
         return None
     overlap = Claim("It takes an advisory lock, for which a second one waits 10 s.", _SOURCE)

@@ -37,7 +37,7 @@ def test_nuxt_with_a_schedule_of_its_own_stays_unknown():
         ("npx tailwindcss -i a.css --watch", "helper"),
         ("vite build -w", "helper"),
         ("esbuild a.js --minify", "one-off"),
-        ("vite", "unknown"),
+        ("vite", "web"),
         ("esbuild --watch --serve", "unknown"),
     ],
 )

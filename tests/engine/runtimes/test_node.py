@@ -212,7 +212,7 @@ def test_a_timer_in_the_handler_limits_a_worker_s_wait(timer, seconds):
         ("pnpm --filter missing start", "unknown"),
         ("pnpm -F jobs -F web start", "unknown"),
         ("pnpm -r start", "unknown"),
-        ("tsx watch apps/jobs/main.ts", "unknown"),
+        ("tsx watch apps/jobs/main.ts", "bullmq"),
     ],
 )
 def test_typescript_runners_and_workspaces_are_followed(command, runtime):

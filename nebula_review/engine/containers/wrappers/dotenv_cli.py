@@ -4,15 +4,17 @@ from nebula_review.engine.base.facts import default
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.model.container import Child, Link
+from nebula_review.engine.runtimes import past_options
 
 
 @wrapper("dotenv")
 def dotenv(call: Invocation) -> StartResult | None:
-    end = call.argv.index("--") if "--" in call.argv[:-1] else None
-    if end is None or "run" in call.argv[:end]:  # `dotenv run` is Python's
+    end = call.argv.index("--") if "--" in call.argv else None
+    command = past_options(call.argv[1:], ("-e", "-v", "-c", "-f")) if end is None else call.argv[end + 1 :]
+    if not command or "run" in (*call.argv[: end or 0], command[0]):  # `dotenv run` is Python's
         return None
     context = call.context.replace(service=call.context.service.replace(sees_all_variables=False))
-    started = start(call.replace(context=context).spawning(call.argv[end + 1 :]))
+    started = start(call.replace(context=context).spawning(command))
     if started.node is None:
         return started
     basis = default("passes on every stop signal but SIGQUIT", "`dotenv`", "dotenvcli.signals", call.where)

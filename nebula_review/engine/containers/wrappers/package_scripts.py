@@ -1,22 +1,24 @@
 """npm, pnpm, yarn and bun, running a script of package.json."""
 
 import posixpath
+import re
 import shlex
+from itertools import islice
 
 from nebula_review.engine.base.facts import assumed, default
-from nebula_review.engine.containers.invocation import Invocation, Node, StartResult, wrapper
+from nebula_review.engine.containers.invocation import WRAPPERS, Invocation, Node, StartResult, wrapper
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.files.filesystem import File
+from nebula_review.engine.frameworks._sources import files_matching
 from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.deployment import Argv
 from nebula_review.engine.model.findings import Advice
 from nebula_review.engine.parsers.package_json import Package, read_package
-from nebula_review.engine.runtimes import past_options
+from nebula_review.engine.runtimes import has_runtime, past_options
 
 _FOLDER_OPTIONS = ("--prefix", "--cwd", "--dir", "-C")
 _ONE_PACKAGE = ("-w", "--workspace", "--filter", "-F", "workspace")
 _ALL_PACKAGES = ("--workspaces", "-r", "workspaces")
-_RUN_AS_SCRIPTS = ("node", "ts-node", "tsx")
 _MAX_PACKAGES = 200
 _STOPS = frozenset({"SIGTERM", "SIGINT"})
 
@@ -35,7 +37,7 @@ def package_script(call: Invocation) -> StartResult | None:
     file = call.files.read("package.json") if words else None
     package = file and _read(call, file)
     script = package and package.script(words[0])
-    if package and not script and call.name in ("yarn", "pnpm") and words[0] in _RUN_AS_SCRIPTS:
+    if package and not script and call.name in ("yarn", "pnpm") and _is_a_binary(words[0]):
         script = File(words[0], call.where, embedded=True)
     if not package or not script:
         return None
@@ -43,6 +45,11 @@ def package_script(call: Invocation) -> StartResult | None:
     steps = [_run(call, before, ()).as_step()] if before else []
     started = _run(call, script, tuple(word for word in words[1:] if word != "--")).after(*steps)
     return started.replace(node=_link(call, package, started.node)) if started.node else started
+
+
+def _is_a_binary(name: str) -> bool:
+    """These managers run an installed program as they would a script."""
+    return name not in ("init", "env") and (name in WRAPPERS or has_runtime(name))
 
 
 def _in_its_workspace(call: Invocation) -> Invocation | None:
@@ -60,9 +67,14 @@ def _in_its_workspace(call: Invocation) -> Invocation | None:
 def _folder_of(call: Invocation, name: str) -> str | None:
     if call.files.is_file(f"{name}/package.json"):
         return name
-    for path in (*call.files.glob("*/package.json"), *call.files.glob("*/*/package.json"))[:_MAX_PACKAGES]:
-        package = (file := call.files.read(path)) and _read(call, file)
-        if package and name in (package.name, package.name.partition("/")[2]):
+    workspace, files = call.context.workspace, call.files
+    pattern = re.compile(rf'"name"\s*:\s*"(@[^"/]+/)?{re.escape(name)}"'.encode())
+    for found in islice(files_matching(workspace, "", ("package.json",), pattern), _MAX_PACKAGES):
+        package, parts = _read(call, found), found.where.file.split("/")
+        # A manager knows every package of a workspace from inside any of them.
+        paths = ("/".join((top, *parts[start:])) for top in (".", "..", "../..") for start in range(len(parts)))
+        is_named = package is not None and name in (package.name, package.name.partition("/")[2])
+        if is_named and (path := next((path for path in paths if files.read(path) == found), None)):
             return posixpath.dirname(path)
     return None
 

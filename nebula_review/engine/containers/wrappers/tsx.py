@@ -4,15 +4,20 @@ from nebula_review.engine.base.facts import default
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.model.container import Child, Link
+from nebula_review.engine.model.programs import Limit
 
 
 @wrapper("tsx")
 def tsx(call: Invocation) -> StartResult | None:
-    if call.argv[1:2] in ((), ("watch",)):
+    watches = call.argv[1:2] == ("watch",)
+    arguments = call.argv[2 if watches else 1 :]
+    if not arguments:
         return None
-    started = start(call.spawning(("node", *call.argv[1:])))
+    started = start(call.spawning(("node", *arguments)))
     if started.node is None:
         return started
     basis = default("passes on SIGTERM and SIGINT only", "`tsx`", "tsx.signals", call.where)
-    link = Link("tsx", basis, call.where, (Child(started.node),), passes=frozenset({"SIGTERM", "SIGINT"}))
+    wait = Limit(default(5.0, "the wait of `tsx watch`", "tsx.watch", call.where), instead="Start it without `watch`.")
+    child = Child(started.node, deadline=wait if watches else None)
+    link = Link("tsx", basis, call.where, (child,), passes=frozenset({"SIGTERM", "SIGINT"}))
     return started.replace(node=link)

@@ -38,9 +38,21 @@ _TIMERS = {
     "node-schedule": r"(\w+\.)?scheduleJob",
     "@nestjs/schedule": r"Cron|Interval|ScheduleModule\.forRoot",
 }
+_CONSUMERS = {
+    "amqplib": r".*\.consume",
+    "amqp-connection-manager": r".*\.consume",
+    "kafkajs": r"(?i:.*consumer\w*)\.run",
+    "@nestjs/microservices": r".*\.(createMicroservice|connectMicroservice)",
+    "@golevelup/nestjs-rabbitmq": "RabbitSubscribe",
+}
+_SERVES = ("Bun.serve", "Deno.serve", "serve", "listen", "startStandaloneServer")
+_STAYS = re.compile(r"(?i)setInterval|.*\.(createApplicationContext|b[lr]pop\w*|xread\w*|p?subscribe)")
+_LOOPS = re.compile(r"\b(while ?\((true|!?(this\.)?\w*(?i:running|stop|shut)\w*)\)|for ?\(; ?;\))")
+# Bun serves what the entry file exports.
+_EXPORTS_SERVER = re.compile(r"export default \{[^{}]{0,500}\bfetch\b")
 _STOPS = {"pg-boss": rf"{_BOSS}\.stop"}
 # Their objects are made in one file and used in others.
-_USED_WITHOUT_IMPORT = ("bull", "pg-boss")
+_USED_WITHOUT_IMPORT = ("bull", "pg-boss", "amqplib", "kafkajs")
 _MAX_USES = 100
 
 _COMMENT = re.compile(r"(?m)^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))")
@@ -48,7 +60,10 @@ _IMPORT = re.compile(
     r"""(?:\b(?:import|export)\b(?! type )[\w\s{},*$]{0,5000}?\bfrom|\bimport|\b(?:require|import)\s*\()\s*"""
     r"""["'`]([^"'`\n]{1,300})["'`]"""
 )
-_ACTS = re.compile(r"process\.(on|addListener)|enableShutdownHooks|\.listen\b|serve\(|\.(process|work)\b|[bB]oss\w*\.")
+_ACTS = re.compile(
+    r"process\.(on|addListener)|enableShutdownHooks|\.listen\b|serve\(|\.(process|work|consume)\b|[bB]oss\w*\."
+    r"|onsumer\.run|RabbitSubscribe|startStandaloneServer"
+)
 
 
 class Use(Record):
@@ -67,7 +82,9 @@ class Module(Record):
     senders: tuple[Use, ...]
     timers: tuple[Use, ...]
     stops: tuple[Use, ...]
+    consumers: tuple[Use, ...]  # of a message broker
     listens: bool
+    stays: bool  # it has a loop, an interval or a subscription
 
 
 def imports_in(workspace: Workspace, file: File) -> tuple[str, ...]:
@@ -114,5 +131,8 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         tuple(uses(_SENDERS)),
         tuple(uses(_TIMERS)),
         tuple(uses(_STOPS)),
-        listens=any(name.endswith(".listen") or name in ("Bun.serve", "serve") for _, name, _ in calls),
+        tuple(uses(_CONSUMERS)),
+        listens=any(name.endswith(".listen") or name in _SERVES for _, name, _ in calls)
+        or _EXPORTS_SERVER.search(file.text) is not None,
+        stays=any(_STAYS.fullmatch(name) for _, name, _ in calls) or _LOOPS.search(file.text) is not None,
     )

@@ -16,7 +16,8 @@ from nebula_review.engine.parsers.javascript import CALLBACK
 
 MAX_IMPORTED_FILES = 400
 
-_EXTENSIONS = ("", ".js", ".ts", ".mjs", ".cjs", ".mts", "/index.js", "/index.ts")
+_EXTENSIONS = ("", ".js", ".ts", ".mjs", ".cjs", ".mts", ".tsx", ".jsx", "/index.js", "/index.ts", "/index.tsx")
+_BACKGROUND = re.compile(r"(?i)(worker|schedul|cron|\bjobs?\b)[^/]*(/[^/]*)?$")
 _FROM_SOURCE_FOLDER = ("@/", "~/", "src/")
 # NestJS calls these itself.
 _HOOKS = ("onModuleInit", "onApplicationBootstrap")
@@ -34,6 +35,11 @@ class Script(Record):
     packages: Mapping[str, Location]  # each that it imports, and a file that does
     complete: bool  # all of the app's code that it imports was seen
     possible_timer: Use | None = None  # one that starts only if a callback runs
+    source: str = ""  # its entry file, in the tree
+    consumer: Use | None = None  # it takes messages from a broker
+    stays: bool = False  # its entry file shows that it does not end by itself
+    own_loop: Location | None = None  # a file that is named for background work, and has an interval
+    framework_stop: str = ""  # the citation for a framework that finishes its requests without the app's help
 
 
 def find_source(files: FileSystem, path: str) -> str | None:
@@ -64,6 +70,8 @@ def read_program(files: FileSystem, entry: str) -> Script:
 
     handlers = [(module, handler) for module in modules for handler in module.handlers]
     workers = [(module, use) for module in modules for use in module.workers if use.package in packages]
+    consumers = [(module, use) for module in modules for use in module.consumers if use.package in packages]
+    loops = (file.where for file in sources if _BACKGROUND.search(file.where.file) and "setInterval(" in file.text)
     return Script(
         handlers=tuple(handler for module, handler in handlers if handler.waits or runs(module, handler.inside)),
         workers=tuple(use for module, use in workers if runs(module, use.inside)),
@@ -73,6 +81,10 @@ def read_program(files: FileSystem, entry: str) -> Script:
         listens=any(module.listens for module in modules),
         packages=packages,
         complete=all(found),
+        source=sources[0].where.file if sources else "",
+        consumer=next((use for module, use in consumers if runs(module, use.inside)), None),
+        stays=any(module.stays for module in modules[:1]),
+        own_loop=next(loops, None),
         possible_timer=next(
             (
                 use

@@ -6,7 +6,10 @@ import re
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, with_repository
 from nebula_review.engine.frameworks.node.program import Script, find_source, read_program
+from nebula_review.engine.frameworks.node.projects import projects_for
+from nebula_review.engine.parsers.package_json import required_release
 
+_ON_NITRO = ("nitro", "nitropack", "@tanstack/react-start", "@solidjs/start", "@analogjs/platform")
 _ONLY_SERVES = Script((), (), (), None, None, True, {}, False)
 # Nitro's own scheduler, and plugins at paths that we do not follow.
 _NITRO_STARTS_MORE = re.compile(
@@ -17,30 +20,42 @@ _NITRO_STARTS_MORE = re.compile(
 def read_next_server(context: ServiceContext, folder: str) -> Script | None:
     """`folder` is the server's in the container. None unless one Next.js project among the files fits it."""
     config = _config_of(context, "next", folder)
-    return _loading(context, posixpath.dirname(config), "instrumentation", "src/instrumentation") if config else None
-
-
-def read_nuxt_server(context: ServiceContext, folder: str) -> Script | None:
-    config = _config_of(context, "nuxt", folder)
-    if config is None or _NITRO_STARTS_MORE.search(context.workspace.text(config) or ""):
+    if config is None:
         return None
     project = posixpath.dirname(config)
-    plugins = (path for path in context.workspace.under(project) if "server/plugins/" in path)
-    return _loading(context, "", *plugins)
+    script = _loading(context, project, "instrumentation", "src/instrumentation")
+    drains = _release_of(context, project, "next") >= (14, 2) and "NEXT_MANUAL_SIG_HANDLE" not in context.variables
+    return script.replace(framework_stop="next.signals") if drains else script
 
 
-def read_sveltekit_server(context: ServiceContext) -> Script | None:
-    project = _project_with(context, "@sveltejs/adapter-node")
+def read_nitro_server(context: ServiceContext, folder: str) -> Script | None:
+    """Nuxt's, or that of another framework that is built on Nitro."""
+    config = _config_of(context, "nuxt", folder)
+    project = posixpath.dirname(config) if config else _project_with(context, folder, *_ON_NITRO)
+    if project is None:
+        return None
+    configs = (config, *(posixpath.join(project, f"{name}.config.ts") for name in ("nitro", "vite", "app")))
+    if any(_NITRO_STARTS_MORE.search(context.workspace.text(path) or "") for path in configs):
+        return None
+    script = _loading(context, "", *(path for path in context.workspace.under(project) if "server/plugins/" in path))
+    is_as_usual = not any(name.startswith("NITRO_SHUTDOWN") for name in context.variables)
+    drains = is_as_usual and _release_of(context, project, "nuxt")[0] in (3, 4)
+    return script.replace(framework_stop="nitro.signals") if drains else script
+
+
+def read_sveltekit_server(context: ServiceContext, folder: str) -> Script | None:
+    project = _project_with(context, folder, "@sveltejs/adapter-node")
     return None if project is None else _loading(context, project, "src/hooks.server", "src/instrumentation.server")
 
 
 def read_remix_server(context: ServiceContext) -> Script | None:
-    project = _project_with(context, "@remix-run/serve", "@react-router/serve")
-    return (
-        None
-        if project is None
-        else _loading(context, project, "app/entry.server", "app/entry.server.tsx", "app/entry.server.jsx")
-    )
+    project = _project_with(context, "", "@remix-run/serve", "@react-router/serve")
+    return None if project is None else _loading(context, project, "app/entry.server")
+
+
+def read_astro_server(context: ServiceContext, folder: str) -> Script | None:
+    project = _project_with(context, folder, "astro")
+    return None if project is None else _loading(context, project, "src/middleware")
 
 
 def _config_of(context: ServiceContext, framework: str, folder: str) -> str | None:
@@ -49,23 +64,31 @@ def _config_of(context: ServiceContext, framework: str, folder: str) -> str | No
         return None
     is_config = re.compile(rf"(^|/){framework}\.config\.[cm]?[jt]s$").search
     found = workspace.cached(("node configs", framework, app), lambda: list(filter(is_config, workspace.under(app))))
-    configs = [config for config in found if workspace.text(config) is not None]
-    place = context.files.absolute(folder)
-    configs = [own for own in configs if "/" in own and place.endswith(f"/{posixpath.dirname(own)}")] or configs
-    return configs[0] if len(configs) == 1 else None
+    configs = {posixpath.dirname(config): config for config in found if workspace.text(config) is not None}
+    projects = [*projects_for(context, folder), *(configs if len(configs) == 1 else ())]
+    return next((configs[project] for project in projects if project in configs), None)
 
 
-def _project_with(context: ServiceContext, *packages: str) -> str | None:
-    """The tree's folder of the `package.json` in the working directory, if that depends on one of these."""
-    file = context.files.read("package.json")
-    return posixpath.dirname(file.where.file) if file and any(f'"{name}"' in file.text for name in packages) else None
+def _project_with(context: ServiceContext, folder: str, *packages: str) -> str | None:
+    """The folder of the tree that the container's comes from, if it depends on one of these."""
+    projects = projects_for(context, folder)
+    return next((own for own in projects if any(f'"{name}"' in _package(context, own) for name in packages)), None)
+
+
+def _release_of(context: ServiceContext, project: str, package: str) -> tuple[int, int]:
+    found = (required_release(_package(context, folder), package) for folder in (project, context.image.app or ""))
+    return next(filter(None, found), (0, 0))
+
+
+def _package(context: ServiceContext, project: str) -> str:
+    return context.workspace.text(posixpath.join(project, "package.json")) or ""
 
 
 def _loading(context: ServiceContext, project: str, *names: str) -> Script:
     files = with_repository(context.files)
     sources = filter(None, (find_source(files, posixpath.join(REPOSITORY, project, name)) for name in names))
     scripts = [read_program(files, source) for source in dict.fromkeys(sources)]
-    # Whether it finishes its requests depends on the framework's release, which is code that we do not read.
+    # It is never complete: how it stops is up to the framework, which is code that we do not read.
     return _ONLY_SERVES.replace(
         handlers=tuple(handler for script in scripts for handler in script.handlers),
         workers=tuple(use for script in scripts for use in script.workers),

@@ -1,0 +1,53 @@
+"""The servers of front ends, and the tools that run an app during development."""
+
+from nebula_review.engine.citations import Repository
+from nebula_review.engine.citations.node import TSX
+
+HTTP_SERVER = Repository("http-party/http-server", "741ae2b482e283c96fd87e1744af06e7de9852ab", "http-server 14.1")
+NEST_CLI = Repository("nestjs/nest-cli", "81e15c3e60aae3af98f4fbad148cc26f6fce681b", "Nest CLI 10.4")
+NEXT = Repository("vercel/next.js", "64105ccfa0bd55a422d63067a75e136c8a3a5597", "Next.js 14.2 and later")
+NITRO = Repository("nitrojs/nitro", "3fcc019095909c1455d6349510c1cb03188e4fdd", "Nitro 2.12, in Nuxt 3 and 4")
+NODEMON = Repository("remy/nodemon", "1d0a639b67f6d9dfa6dc3089d53461993106ebab", "nodemon 3")
+PHP = Repository("php/php-src", "004207b39a95c42ae4bd2780bad6eaf0198d6e07", "PHP 8")
+SERVE = Repository("vercel/serve", "37b3a743fa90d0e11d7f5b5efe88c27017b7ee13", "serve 14.2")
+VITE = Repository("vitejs/vite", "a98c8d95d552c6fa98ab66fb810f5b39ad5abf49", "Vite 8.2")
+
+SOURCES = {
+    "httpserver.signals": HTTP_SERVER.cite(
+        "On SIGTERM or SIGINT http-server exits without waiting for its requests.", "bin/http-server", "397-404"
+    ),
+    "nest.start": NEST_CLI.cite(
+        "`nest start` runs the app in a shell, and handles no signal.", "actions/start.action.ts", "108-183"
+    ),
+    "next.signals": NEXT.cite(
+        "Next.js stops gracefully on SIGTERM or SIGINT, unless `NEXT_MANUAL_SIG_HANDLE` leaves that to the app.",
+        "docs/01-app/02-guides/self-hosting.mdx",
+        basis="docs",
+    ),
+    "nitro.signals": NITRO.cite(
+        "Nuxt's server finishes its requests on SIGTERM or SIGINT, for up to 30 s.",
+        "src/runtime/internal/shutdown.ts",
+        "5-29",
+    ),
+    "nodemon.stop": NODEMON.cite(
+        "On SIGTERM or SIGINT nodemon sends its program SIGINT, and exits after at most 10 s.",
+        "lib/monitor/run.js",
+        "490-560",
+    ),
+    "php.server": PHP.cite(
+        "PHP's built-in server handles only SIGINT, on which it leaves its loop.", "sapi/cli/php_cli_server.c"
+    ),
+    "serve.signals": SERVE.cite(
+        "On SIGTERM or SIGINT `serve` stops listening, and exits when its connections have ended.",
+        "source/utilities/server.ts",
+        "126-127",
+    ),
+    "tsx.watch": TSX.cite(
+        "`tsx watch` passes SIGTERM and SIGINT on, and kills its program 5 s later.", "src/watch/index.ts", "195-281"
+    ),
+    "vite.signals": VITE.cite(
+        "On SIGTERM Vite's servers destroy their open connections and exit.",
+        "packages/vite/src/node/server/index.ts",
+        "1169-1203",
+    ),
+}

@@ -1,0 +1,50 @@
+"""The folder of the repository that a build made a container's files from."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from nebula_review.engine.files.context import ServiceContext
+from nebula_review.engine.files.workspace import Workspace
+from nebula_review.engine.frameworks.node import BUILD_FOLDERS
+from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, with_repository
+from nebula_review.engine.frameworks.node.program import find_source
+
+_BUILT = re.compile(rf"(^|/)(?=({'|'.join(BUILD_FOLDERS)})/)")
+
+
+def projects_for(context: ServiceContext, folder: str) -> list[str]:
+    """The folders of the tree that this one of the container may come from, likeliest first."""
+    app, base = context.image.app, context.image.base.where
+    if app is None:
+        return []
+    parts = context.files.absolute(folder).split("/")[1:]
+    alike = [posixpath.join(app, *parts[start:]) for start in range(len(parts)) if parts[start]]
+    package = context.files.read(posixpath.join(folder, "package.json"))
+    files = [package.where.file] if package else []
+    files += [base.file] if base and "erfile" in base.file else []
+    # The top of a monorepo has a package.json too, so it comes last.
+    beside = [posixpath.dirname(file) for file in files if posixpath.dirname(file) != app]
+    return list(dict.fromkeys((*alike, *beside, app)))
+
+
+def source_in_repository(context: ServiceContext, entry: str) -> str | None:
+    """The source of an entry file that a bundler or a packing tool made, as a path below REPOSITORY."""
+    built = _BUILT.search(entry)
+    folder, rest = (entry[: built.start()], entry[built.end() :]) if built else posixpath.split(entry)
+    files = with_repository(context.files)
+    candidates = (
+        posixpath.join(REPOSITORY, project, path)
+        for project in projects_for(context, folder)
+        for path in (rest, f"src/{rest}", *_lone_namesake(context.workspace, project, rest if built else ""))
+    )
+    return next(filter(None, (find_source(files, candidate) for candidate in candidates)), None)
+
+
+def _lone_namesake(workspace: Workspace, project: str, built: str) -> Iterator[str]:
+    """A bundler puts `src/jobs/worker.ts` at `dist/worker.js`."""
+    stem, sources = posixpath.basename(built).partition(".")[0], posixpath.join(project, "src")
+    if stem not in ("", "index", "main"):
+        names = (f"/{stem}.ts", f"/{stem}.js", f"/{stem}/index.ts", f"/{stem}/main.ts")
+        found = [path for path in workspace.under(sources) if path.endswith(names)]
+        yield from (f"src{path[len(sources) :]}" for path in found if len(found) == 1)

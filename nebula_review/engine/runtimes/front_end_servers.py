@@ -1,0 +1,42 @@
+"""Servers of a front end's files. They run none of the app's code that could hold a job or a timer."""
+
+from nebula_review.engine.base.facts import Fact, Origin
+from nebula_review.engine.model.programs import ABORTS, DRAINS, SIGNALS, Drain, Program, Signals
+from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
+from nebula_review.engine.runtimes._shapes import handles, unknown_length, web_server
+
+_VITE_VALUES = ("--host", "--port", "--config", "-c", "--mode", "-m", "--base", "--outDir")
+_FOR_DEVELOPMENT = {"ng": "serve", "react-scripts": "start", "vue-cli-service": "serve", "webpack": "serve"}
+
+
+@runtime("serve")
+def serve(launch: Launch) -> Program | None:
+    """Many programs take `serve` as an argument, so the image or the options have to show that this is npm's."""
+    if not (launch.flag("-s", "--single") or "node" in (launch.context.image.base.value or "")):
+        return None
+    return _server(launch, handles("serve.signals", SIGTERM=DRAINS, SIGINT=DRAINS))
+
+
+@runtime("http-server")
+def http_server(launch: Launch) -> Program:
+    return _server(launch, handles("httpserver.signals", SIGTERM=ABORTS, SIGINT=ABORTS))
+
+
+@runtime("vite")
+def vite(launch: Launch) -> Program | None:
+    if operands(launch.argv[1:], _VITE_VALUES)[:1] not in ((), ("dev",), ("serve",), ("preview",)):
+        return None
+    return _server(launch, handles("vite.signals", SIGTERM=ABORTS))
+
+
+@runtime(*_FOR_DEVELOPMENT)
+def development_server(launch: Launch) -> Program | None:
+    if launch.argv[1:2] != (_FOR_DEVELOPMENT[executable_of(launch.argv)],):
+        return None
+    return _server(launch, Fact({"SIGTERM": DRAINS}, Origin.UNKNOWN, SIGNALS, launch.where))
+
+
+def _server(launch: Launch, signals: Fact[Signals]) -> Program:
+    name = executable_of(launch.argv)
+    server = web_server(launch, name, name, signals, Drain(clean_exit_proves=False))
+    return server.replace(work=server.work and server.work.replace(longest=unknown_length(launch, "request")))

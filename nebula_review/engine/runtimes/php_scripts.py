@@ -1,0 +1,102 @@
+"""PHP's built-in server, and a script or console command of the app's own."""
+
+import posixpath
+import re
+
+from nebula_review.engine.base.facts import Claim, Fact, Origin, default
+from nebula_review.engine.base.text import line_at
+from nebula_review.engine.files.filesystem import File
+from nebula_review.engine.frameworks._sources import files_matching, root_of
+from nebula_review.engine.model.programs import ABORTS, DRAINS, SIGNALS, Drain, Fate, Program, Role, Signals, Work
+from nebula_review.engine.runtimes import Launch, executable_of, operands, past_options, runtime
+from nebula_review.engine.runtimes._php import PHP_OPTIONS, after_script, has_pcntl, signals_with
+from nebula_review.engine.runtimes._shapes import ask_longest, handles, one_off, unknown_length, web_server
+from nebula_review.engine.runtimes.described import declaration_for
+
+_SYMFONY_ONE_OFFS = ("assets:", "asset-map:", "cache:", "doctrine:", "importmap:", "lexik:", "secrets:", "d:m:")
+_NAMES_A_COMMAND = r"\$(signature|name|defaultName)\s*=|(setName|AsCommand|Signature)\(\s*(name:)?"
+_COMMENT = r"(?m)^[ \t]*(//|#(?!\[)|/?\*).*"
+_LOOP = r"while\s*\(\s*(true|1|!?\s*\$(this->)?\w*(?i:run|stop|quit|exit|shut|continue)\w*)\s*\)|for\s*\(\s*;\s*;\s*\)"
+_CONSUMES = r"basic_consume\(|->consume\(|(::|->)p?subscribe\("
+_LISTENS_FOR_SIGNALS = r"pcntl_signal\(|->trap\(|getSubscribedSignals"
+_ADD_HANDLER = Claim("Add a SIGTERM handler that lets the running job finish and then leaves the loop.")
+
+
+@runtime("php")
+def built_in_server(launch: Launch) -> Program | None:
+    own = launch.argv[: len(launch.argv) - len(past_options(launch.argv[1:], (*PHP_OPTIONS, "-S", "-t")))]
+    if "-S" not in own:
+        return None
+    server = web_server(launch, "php-server", "php -S", handles("php.server", SIGINT=ABORTS), Drain())
+    better = Claim("PHP's built-in server is for development; php-fpm and FrankenPHP can finish their requests.")
+    return server.replace(alternatives=(better,))
+
+
+@runtime("composer")
+def composer(launch: Launch) -> Program | None:
+    command = "".join(operands(launch.argv[1:], ("-d",))[:1])
+    is_known = command in ("install", "update", "dump-autoload", "dump-env")
+    return one_off(launch, "composer", f"composer {command}") if is_known else None
+
+
+@runtime("php", "artisan", "console", last=True)
+def own_code(launch: Launch) -> Program | None:
+    for script in ("artisan", "console"):
+        if (start := after_script(launch.argv, script)) is not None:
+            name = "".join(operands(launch.argv[start:], ("--env", "-e"))[:1])
+            if script == "console" and (name.startswith(_SYMFONY_ONE_OFFS) or name == "messenger:setup-transports"):
+                return one_off(launch, "symfony-console", name)
+            return _own_loop(launch, name, _declaring(launch, name))
+    path = "".join(past_options(launch.argv[1:], PHP_OPTIONS)[:1]) if executable_of(launch.argv) == "php" else ""
+    return (
+        _own_loop(launch, posixpath.basename(path), launch.context.files.read(path)) if path.endswith(".php") else None
+    )
+
+
+def _declaring(launch: Launch, command: str) -> File | None:
+    """The one class that gives itself this name."""
+    root = root_of(launch.context, ("artisan", "bin/console", "composer.json")) if command else None
+    if root is None:
+        return None
+    declaration = re.compile(rf"""({_NAMES_A_COMMAND})\s*["']{re.escape(command)}["'\s]""".encode())
+    found = list(files_matching(launch.context.workspace, root, (".php",), declaration, [command.encode()]))
+    return found[0] if len(found) == 1 else None
+
+
+def _own_loop(launch: Launch, name: str, file: File | None) -> Program | None:
+    """A worker, if this file shows that it keeps running."""
+    code = re.sub(_COMMENT, "", file.text) if file else ""
+    loop, consumes = re.search(_LOOP, code), re.search(_CONSUMES, code)
+    # A loop with no pause is more often one over the pages of a result.
+    stays = consumes or (loop and re.search(r"sleep\(|->wait\(|(?i:b[lr]pop)|Sleep::", code))
+    if file is None or not stays or declaration_for(launch):
+        return None
+    signals = _signals(launch, file, code)
+    overlap = Claim("It runs its own loop, so we treat it as a worker and assume that two can run at once.")
+    why = "We see no limit on how long a job runs."
+    longest = ask_longest(launch, "job", why) if signals.value else unknown_length(launch, "job")
+    return Program(
+        runtime="php-script",
+        name=name,
+        role=Role.WORKER,
+        where=launch.where,
+        signals=signals,
+        overlap=overlap,
+        work=Work("job", longest, Fate.LOST, Claim("Its own code decides what happens to a job that is cut off.")),
+        drain=Drain(clean_exit_proves=False),
+        alternatives=() if signals.value else (_ADD_HANDLER,),
+    )
+
+
+def _signals(launch: Launch, file: File, code: str) -> Fact[Signals]:
+    handler = re.search(_LISTENS_FOR_SIGNALS, code)
+    names = [name for name in ("SIGTERM", "SIGINT", "SIGQUIT") if handler and name in code]
+    if handler and names:
+        signals = signals_with(has_pcntl(launch), dict.fromkeys(names, DRAINS), "laravel.worker.pcntl")
+        where = file.at(line_at(code, handler.start()))
+        note = "Its signal handler lets the running job finish."
+        return signals.replace(where=where).assuming(note) if signals.value else signals
+    # A parent class, a trait or a library's consumer may have the handler.
+    if handler or re.search(r"extends (?!Command\b)|->consume\(|(?m:^[ \t]+use \w*(?i:signal|grace|shut))", code):
+        return Fact({"SIGTERM": DRAINS}, Origin.UNKNOWN, SIGNALS, file.where)
+    return default({}, SIGNALS, "docker.pid1", file.where)

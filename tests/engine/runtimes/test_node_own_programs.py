@@ -1,0 +1,139 @@
+"""Node.js programs that use no job library, the sources of built ones, and the tools around them."""
+
+import json
+
+import pytest
+
+from tests.support.runtimes import program, questions, report, stopped, workload
+
+BULLMQ = 'import { Worker } from "bullmq";\nconst worker = new Worker("mail", send);\n'
+HANDLER = 'process.on("SIGTERM", async () => { await worker.close(); });\n'
+SERVER = "express().listen(80);\n"
+
+
+def package(**dependencies):
+    return json.dumps({"dependencies": dependencies})
+
+
+def packed(workdir):
+    """The image holds nothing that we can trace: a tool packed it."""
+    return f"FROM node:24 AS build\nCOPY . /repo\nFROM node:24\nWORKDIR {workdir}\nCOPY --from=build /repo/x/y .\n"
+
+
+@pytest.mark.parametrize(
+    ("workdir", "entry", "source"),
+    [
+        ("/srv/apps/mail", "main", "apps/mail/src/main.ts"),
+        ("/srv", "apps/mail/dist/index.js", "apps/mail/src/index.ts"),
+        ("/srv", "dist/index.js", "services/built/src/index.ts"),
+        ("/srv", "dist/send.js", "services/built/src/entries/send.ts"),
+    ],
+)
+def test_the_source_of_a_packed_program_is_found_in_the_repository(workdir, entry, source):
+    files = {"services/built/Dockerfile": packed(workdir), source: BULLMQ, "apps/other/src/index.ts": SERVER}
+    build = {"dockerfile": "services/built/Dockerfile"}
+    assert program(f"node {entry}", files, build=build).runtime == "bullmq"
+
+
+def test_one_of_two_namesakes_is_not_guessed():
+    files = {"Dockerfile": packed("/srv"), "src/a/send.ts": BULLMQ, "src/b/send.ts": SERVER}
+    assert program("node dist/send.js", files).role == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "role"),
+    [
+        ("main.js", 'import amqp from "amqplib";\nchannel.consume("mail", send);\n' + SERVER, "worker"),
+        ("main.js", 'import "kafkajs";\nawait consumer.run({ eachMessage });', "worker"),
+        ("main.js", 'import amqp from "amqplib";\nchannel.publish("mail");\n' + SERVER, "web"),
+        ("main.js", "while (true) { await next(); }", "worker"),
+        ("main.js", "setInterval(clean, 1000);\n" + SERVER, "web"),
+        ("worker/main.js", "setInterval(poll, 1000);\n" + SERVER, "worker"),
+        ("main.js", "export default { port: 80, fetch: app.fetch };", "web"),
+        ("migrate.js", "await migrate(db);", "one-off"),
+        ("migrate.js", "setInterval(poll, 1000);", "worker"),
+        ("main.js", "start();", "unknown"),
+    ],
+)
+def test_its_code_gives_a_script_its_role(name, code, role):
+    assert program(f"node {name}", {name: code}).role == role
+
+
+def test_a_library_that_we_do_not_follow_may_handle_the_signal():
+    found = report("node main.js", {"main.js": 'import { Worker } from "@temporalio/worker";'}, init=True)
+    assert "handles-sigterm:app/app" in questions(found)
+    assert found["summary"]["errors"] == 0
+
+
+def test_a_server_with_background_work_of_its_own_is_not_called_safe():
+    files = {"main.js": f'import "./jobs/poll.js";\n{SERVER}{HANDLER}', "jobs/poll.js": "setInterval(poll, 1000);"}
+    assert "scheduler_not_traced" in [gap["code"] for gap in report("node main.js", files)["gaps"]]
+
+
+@pytest.mark.parametrize(
+    ("command", "config", "dependency", "variables", "is_asked"),
+    [
+        ("next start", "next", "^15.1.0", {}, False),
+        ("next start", "next", "13.5.6", {}, True),
+        ("next start", "next", "latest", {}, True),
+        ("next start", "next", "15", {"NEXT_MANUAL_SIG_HANDLE": "1"}, True),
+        ("next dev", "next", "15", {}, True),
+        ("node .output/server/index.mjs", "nuxt", "^3.12", {}, False),
+        ("node .output/server/index.mjs", "nuxt", "^3.12", {"NITRO_SHUTDOWN_DISABLED": "true"}, True),
+        ("node dist/server/entry.mjs", "astro", "5", {}, True),
+    ],
+)
+def test_the_release_of_a_framework_tells_whether_it_finishes_its_requests(
+    command, config, dependency, variables, is_asked
+):
+    files = {f"{config}.config.js": "", "package.json": package(**{config: dependency})}
+    found = program(command, files, variables)
+    assert (found.role, not found.signals.certain) == ("web", is_asked)
+
+
+@pytest.mark.parametrize(
+    ("command", "draining"),
+    [("npx serve -s dist", ["SIGTERM", "SIGINT"]), ("http-server dist", []), ("vite preview --host 0.0.0.0", [])],
+)
+def test_servers_of_files(command, draining):
+    assert (program(command).role, program(command).draining_signals) == ("web", draining)
+
+
+@pytest.mark.parametrize(
+    ("command", "role"),
+    [
+        ("npx drizzle-kit migrate", "one-off"),
+        ("yarn typeorm -d source.js migration:run", "one-off"),
+        ("npx drizzle-kit studio", "unknown"),
+        ("npm run ci", "unknown"),
+        ("serve", "unknown"),
+    ],
+)
+def test_tools(command, role):
+    assert program(command, {"package.json": "{}"}).role == role
+
+
+@pytest.mark.parametrize(
+    ("command", "response"),
+    [
+        ("dotenv -e .env node src/main.ts", "drains"),
+        ("tsx watch src/main.ts", "drains"),
+        ("nodemon --watch src src/main.ts", "dies"),
+        ("nest start", "unreached"),
+    ],
+)
+def test_a_tool_decides_which_signal_arrives(command, response):
+    files = {"src/main.ts": BULLMQ + HANDLER, "package.json": package(**{"@nestjs/cli": "^10.0.0"})}
+    assert [outcome.response for outcome in stopped(command, files).outcomes] == [response]
+
+
+def test_a_later_nest_may_pass_the_signal_on():
+    files = {"src/main.ts": SERVER + HANDLER, "package.json": package(**{"@nestjs/cli": "^11.0.0"})}
+    assert "assumed_signal" in [gap["code"] for gap in report("nest start", files)["gaps"]]
+
+
+def test_a_package_is_found_from_inside_another():
+    files = {"apps/web/package.json": "{}", "apps/mail/main.js": BULLMQ}
+    files["apps/mail/package.json"] = '{"name": "mail", "scripts": {"start": "node main.js"}}'
+    found = workload("pnpm --filter mail start", files, working_dir="/app/apps/web")
+    assert found.programs[0].program.runtime == "bullmq"

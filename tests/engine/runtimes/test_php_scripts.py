@@ -1,0 +1,67 @@
+"""PHP's built-in server, and the scripts and console commands that an app writes itself."""
+
+import pytest
+
+from tests.support.engine import alarms
+from tests.support.runtimes import program, report
+
+POLLS = "while (true) { $this->next(); sleep(5); }"
+TRAPS = "$this->trap([SIGTERM], fn () => $this->stop = true);"
+
+
+def command(body, declares="protected $signature = 'mail:poll {--once}';", parent="Command"):
+    return {
+        "artisan": "<?php // Illuminate",
+        "bin/console": "<?php",
+        "app/Poll.php": f"<?php\nclass Poll extends {parent} {{\n{declares}\nfunction handle() {{\n{body}\n}} }}",
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("php artisan mail:poll", command(POLLS)),
+        ("bin/console mail:poll -v", command("$channel->basic_consume('a');", "#[AsCommand(name: 'mail:poll')]")),
+        ("php -d memory_limit=1G jobs/poll.php", {"jobs/poll.php": f"<?php {POLLS}"}),
+    ],
+)
+def test_a_loop_with_no_handler_is_a_worker_that_a_stop_cuts_off(line, files):
+    found = program(line, files)
+    assert (found.role, found.signals.value, found.signals.certain) == ("worker", {}, True)
+    assert any("stop-signal-mismatch" in alarm for alarm in map(str, alarms(report(line, files, init=True))))
+
+
+def test_a_handler_is_taken_to_finish_the_job():
+    assert program("php artisan mail:poll", command(TRAPS + POLLS)).draining_signals == ["SIGTERM"]
+
+
+def test_a_handler_that_may_be_inherited_is_a_gap():
+    found = report("php artisan mail:poll", command(POLLS, parent="Daemon"))
+    assert (found["verdicts"][0]["role"], found["summary"]["status"]) == ("worker", "unverified")
+
+
+@pytest.mark.parametrize(
+    ("line", "body"),
+    [
+        ("mail:poll", "$this->service->run();"),
+        ("mail:poll", f"// {POLLS}"),
+        ("mail:poll", "while (true) { if (!$page = $this->next()) break; }"),
+        ("mail:po", POLLS),
+    ],
+)
+def test_without_a_loop_in_its_own_file_a_command_stays_unknown(line, body):
+    assert program(f"php artisan {line}", command(body)).role == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("line", "role"),
+    [
+        ("php -S 0.0.0.0:80 -t public", "web"),
+        ("php import.php -S", "unknown"),
+        ("php bin/console doctrine:migrations:migrate -n", "one-off"),
+        ("composer install --no-dev", "one-off"),
+        ("composer run dev", "unknown"),
+    ],
+)
+def test_other_commands(line, role):
+    assert program(line).role == role
