@@ -55,15 +55,16 @@ class DirectoryTree:
             prefix = "" if name == "." else f"{name}/"
             with suppress(OSError), os.scandir(folder) as entries:
                 for entry in entries:
-                    if entry.name != portable(entry.name):
+                    path = prefix + entry.name
+                    if not path.isascii() and entry.name != portable(entry.name):
                         continue
-                    if entry.is_dir(follow_symlinks=False):
-                        waiting += [] if entry.name in SKIPPED_FOLDERS else [(entry.path, prefix + entry.name)]
-                    elif entry.is_file(follow_symlinks=False):
-                        self._plain.add(prefix + entry.name)
-                        yield prefix + entry.name
+                    if entry.is_file(follow_symlinks=False):
+                        self._plain.add(path)
+                        yield path
+                    elif entry.is_dir(follow_symlinks=False):
+                        waiting += [] if entry.name in SKIPPED_FOLDERS else [(entry.path, path)]
                     elif entry.is_symlink() and not os.path.isdir(entry.path):  # noqa: PTH112 (never raises)
-                        yield prefix + entry.name
+                        yield path
 
 
 def portable(name: str) -> str:

@@ -15,6 +15,7 @@ from nebula_review.engine.base.inputs import Inputs, MemoryTree
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.parsers.php.calls import CodeInterpreter
 from nebula_review.engine.parsers.php.codebase import Codebase
+from nebula_review.engine.parsers.php.nodes import Call, walk
 from nebula_review.engine.parsers.php.objects import Frame
 from tests.support.engine import inputs, read, review
 from tests.support.laravel import config, console, deployment, job, php, program, redis_queue
@@ -112,6 +113,42 @@ def test_code_that_would_exhaust_the_reader_is_unknown(code):
 def test_code_past_the_depth_limit_names_the_limit():
     (gap,) = read(deployment("queue:work", files=redis_queue("'a' => " + "[" * 201 + "]" * 201))).gaps
     assert "limit of 200 levels" in gap.message
+
+
+SETS_TIMEOUT = "function __construct()\n    {\n        $this->timeout = 600;\n    }"
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "    function handle()\n    {\n        run();\n\n        run();\n    }\n    ",
+        "    #[Route(\n        path: '/',\n    )]\n    public function show() {\n        run();\n    }\n    ",
+        "    function handle() {\n        run();\n      }\n      ",
+        "    function handle() {\n        if (1) {\n        run();\n    }\n    }\n    ",
+        "    function handle() {\n        return '\n    }\n';\n    }\n    ",
+        "    function handle() {\n        return <<<A\n    }\n    A;\n    }\n    ",
+        "    /*\n    function old() {\n        run();\n    }\n    */\n    ",
+    ],
+    ids=range(7),
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_method_is_found_on_its_line_however_the_one_before_is_laid_out(before, newline):
+    ((path, text),) = job("Export", before + SETS_TIMEOUT).items()
+    longest = program(deployment("queue:work", files={path: text.replace("\n", newline).encode()})).work.longest
+    assert (longest.value, longest.where.line) == (600, text[: text.index("600")].count("\n") + 1)
+
+
+def test_a_function_is_skipped_for_a_fault_only_where_it_is_needed():
+    broken = "    function {}()\n    {{\n        $this->timeout = ]];\n    }}"
+    assert not read(deployment("queue:work", files=job("Export", broken.format("handle")))).gaps
+    (gap,) = read(deployment("queue:work", files=job("Export", broken.format("__construct")))).gaps
+    assert "Line 7 is not PHP" in gap.message
+
+
+def test_a_method_of_an_anonymous_class_is_read_with_its_file():
+    text = php("return new class {\n    function up() {\n        run();\n    }\n};")
+    file = Codebase(Workspace(Inputs([], MemoryTree({"a.php": text.encode()}))), "").file("a.php")
+    assert "run" in [node.name for node in walk(file.code.tree()) if isinstance(node, Call)]
 
 
 def test_classes_that_inherit_from_each_other_are_read_once():

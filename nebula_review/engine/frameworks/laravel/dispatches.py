@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.records import Record
+from nebula_review.engine.frameworks.laravel.excerpts import Excerpts
 from nebula_review.engine.frameworks.laravel.helpers import LaravelInterpreter, Settings, enum_value, is_facade
 from nebula_review.engine.parsers.php import nodes as php
 from nebula_review.engine.parsers.php.calls import NO_ARGUMENTS, UNSEEN_ARGUMENTS
@@ -13,6 +14,7 @@ from nebula_review.engine.parsers.php.objects import Arguments, ClassName, Closu
 from nebula_review.engine.parsers.php.values import UNKNOWN, Table, Value
 
 _MARKS = ("nQueue(", "nConnection(", "pushOn(", "laterOn(", "->job(", "::job(", "Queue::route(", "Queue::forward(")
+_SENDS = (b"::dispatch", b"::withChain", b"new ")
 _STARTS = ("new", "dispatch", "dispatchif", "dispatchunless", "withchain")
 _AT_ONCE = ("dispatchsync", "dispatch_sync", "dispatchnow", "dispatch_now", "dispatchafterresponse", "afterresponse")
 _SETTERS = {"onqueue": "queue", "allonqueue": "queue", "onconnection": "connection", "allonconnection": "connection"}
@@ -58,10 +60,16 @@ class Dispatches(LaravelInterpreter):
         self._registered: dict[str, Route] = {}
         self._forwarded: dict[str, Route] = {}
         self._scanned: set[php.Part] = set()
-        self._scan(self.code.containing(*_MARKS), lambda source: any(mark.encode() in source for mark in _MARKS))
+        self._excerpts = self.code.workspace.cached((Excerpts, self.code), lambda: Excerpts(self.code, jobs))
+        marks = [mark.encode() for mark in _MARKS]
+        self._scan(self.code.containing(*_MARKS), lambda source: any(map(source.__contains__, marks)))
         # A job that one place sends elsewhere may be sent to its own queue by another.
-        routed = {php.short_name(job).encode() for job, own in self._sendings.items() if job and _is_routed(own)}
-        self._scan(self.code.naming(routed), lambda source: mentions(source, routed))
+        rerouted = {
+            php.short_name(job).encode()
+            for job, own in self._sendings.items()
+            if job and _is_routed(own) and all(_is_routed([sending]) or not sending.routes for sending in own)
+        }
+        self._scan(self.code.naming(rerouted, _SENDS), lambda source: mentions(source, rerouted))
         self.strays += (route for sending in self._sendings[None] if _is_routed([sending]) for route in sending.routes)
 
     def routes(self, job: php.Class, own: Route) -> list[Route]:
@@ -127,10 +135,11 @@ class Dispatches(LaravelInterpreter):
                 if name != "configurejob"
             )
             for within, part in parts:
-                if part not in self._scanned and matters(part.source):
+                if matters(part.source) and part not in self._scanned:
                     self._scanned.add(part)
                     self._in_method = []
-                    super().enter(part, Frame(file.path, within, within and Instance(within)), UNSEEN_ARGUMENTS)
+                    frame = Frame(file.path, within, within and Instance(within))
+                    super().enter(self._excerpts.of(file, part), frame, UNSEEN_ARGUMENTS)
 
     def _register(self, name: str, arguments: Arguments, where: Location) -> None:
         """`Queue::route()` sends a class's jobs elsewhere, and `Queue::forward()` a queue's."""

@@ -1,6 +1,6 @@
 """The app's queued classes: how long each may run, and where it is sent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.records import Record
@@ -37,7 +37,9 @@ _SETTERS = {"onqueue": "queue", "onconnection": "connection", "settimeout": "tim
 # A class of the laravel-actions package keeps the same settings under other names.
 _ACTIONS = {"AsAction", "AsJob"}
 _BUILDERS = ("new", "make", "resolve")  # not followed: the objects that a job builds set none of its limits
-_WORDS = (b"timeout", b"queue", b"connection", b"tries", b"$this->", b"parent::")
+_WORDS = (b"timeout", b"queue", b"connection", b"tries")
+_CALLS_ON = (b"$this->", b"parent::")
+_READS_OR_HANDS_ON = (b"backoff", b"$this)", b"$this,")
 
 
 class QueuedClass(Record):
@@ -105,11 +107,14 @@ def _foreign_parents(code: Codebase, php_class: php.Class) -> list[str]:
     return [parent for ancestor in code.lineage(php_class) if (parent := ancestor.parent) and not code.find(parent)]
 
 
+def _holds(parts: Iterable[php.Part], words: Sequence[bytes]) -> bool:
+    return any(any(map(part.source.lower().__contains__, words)) for part in parts)
+
+
 class _Reader(LaravelInterpreter):
     def job(self, of: php.Class, dispatches: Dispatches) -> QueuedClass:
         instance = Instance(of)
-        constructor = self.lookup(of, "__construct", lambda ancestor: ancestor.methods)
-        if constructor and any(word in constructor[1].source.lower() for word in _WORDS):
+        if self._constructor_matters(of):
             self.method(of, instance, "__construct", UNSEEN_ARGUMENTS)
         self.method(of, instance, "configurejob", Arguments({0: Value(instance)}, None))
         connection = self._setting(instance, "connection", "viaconnection")
@@ -133,6 +138,15 @@ class _Reader(LaravelInterpreter):
             owner.data.properties[_SETTERS[name]] = arguments(0, _SETTERS[name]).replace(where=arguments.where)
             return owner
         return super().call(owner, name, arguments, frame)
+
+    def _constructor_matters(self, of: php.Class) -> bool:
+        """Whether it may set a limit or a queue, itself or through another of the class's methods."""
+        found = self.lookup(of, "__construct", lambda ancestor: ancestor.methods)
+        constructor = [found[1]] if found else []
+        methods = (method for ancestor in self.code.lineage(of) for method in ancestor.methods.values())
+        return _holds(constructor, _WORDS) or (
+            _holds(constructor, _CALLS_ON) and _holds(methods, (*_WORDS, *_READS_OR_HANDS_ON))
+        )
 
     def _has(self, of: php.Class, method: str) -> bool:
         return self.lookup(of, method, lambda ancestor: ancestor.methods) is not None

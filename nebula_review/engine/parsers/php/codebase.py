@@ -11,6 +11,7 @@ from nebula_review.engine.parsers.php.nodes import Class, File, Part
 
 _FEW_NAMES = 20  # up to here, to look for each is faster than to split every file into words
 _ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
+_STEMS = ("ueue", "imeout", "onnection", "chedul")
 _NOT_CODE = ("bootstrap/cache/", "database/", "lang/", "public/", "resources/", "storage/", "stubs/")
 
 
@@ -40,17 +41,19 @@ class Codebase:
     def containing(self, *needles: str) -> list[File]:
         """Only these files are kept with the review."""
         if needles not in self._matches:
-            self._matches[needles] = list(filter(None, map(self.file, self._holding(self._paths, needles))))
+            found = {path for needle in needles for path in self._holding(self._likely(needle), [needle])}
+            self._matches[needles] = list(filter(None, map(self.file, sorted(found))))
         return self._matches[needles]
 
-    def naming(self, names: Set[bytes]) -> list[File]:
-        """The files that hold one of these names as a whole word."""
-        likely = self.workspace.search(self._paths if names else (), [*names] if len(names) <= _FEW_NAMES else [b""])
-        return list(filter(None, (self.file(path) for path, data in likely if mentions(data, names))))
+    def naming(self, names: Set[bytes], words: Sequence[bytes]) -> list[File]:
+        """The files that hold one of the words, and one of the names as a whole word."""
+        likely = self.workspace.search(self._paths if names else (), words)
+        files = (self.file(path) for path, data in likely if mentions(data, names))
+        return self.workspace.cached((self, frozenset(names), *words), lambda: list(filter(None, files)))
 
     def function(self, name: str, caller: str) -> tuple[File, Part] | None:
         """A function of the calling file, or one of the app's global helpers."""
-        files = filter(None, map(self.file, (caller, *self._helpers.get(name, ()))))
+        files = filter(None, map(self.file, (caller, *self.helpers.get(name, ()))))
         return next(((file, file.functions[name]) for file in files if name in file.functions), None)
 
     @property
@@ -84,11 +87,19 @@ class Codebase:
         """The names of all that it inherits from, a package's classes included."""
         return {name for ancestor in self.lineage(start) for name in _bases(ancestor)}
 
+    def _likely(self, needle: str) -> list[str]:
+        """Many needles share a stem, and one search for that rules out most files for all of them."""
+        stem = next((stem for stem in _STEMS if stem in needle), None)
+        if stem is None:
+            return self._paths
+        return self.workspace.cached((self, stem), lambda: list(self._holding(self._paths, [stem])))
+
     def _holding(self, paths: Iterable[str], needles: Sequence[str]) -> Iterator[str]:
         return (path for path, _ in self.workspace.search(paths if needles else (), [*map(str.encode, needles)]))
 
     @cached_property
-    def _helpers(self) -> dict[str, list[str]]:
+    def helpers(self) -> dict[str, list[str]]:
+        """The files that may define each global function, by its name in lower case."""
         likely = (path for path in self._paths if re.search("helper|function|support", path, re.IGNORECASE))
         found = defaultdict(list)
         for path, data in self.workspace.search(likely, (b"\nfunction ", b"function_exists(")):
@@ -116,7 +127,13 @@ class Codebase:
 
 
 def mentions(source: bytes, names: Set[bytes]) -> bool:
-    return not names.isdisjoint(source.translate(_ONLY_WORDS).split())
+    if len(names) <= _FEW_NAMES and not any(map(source.__contains__, names)):
+        return False
+    return not names.isdisjoint(words_in(source))
+
+
+def words_in(source: bytes) -> list[bytes]:
+    return source.translate(_ONLY_WORDS).split()
 
 
 def _bases(php_class: Class) -> list[str]:

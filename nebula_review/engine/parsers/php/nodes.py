@@ -1,7 +1,7 @@
 """The part of PHP that we understand, as a small tree. Class names are fully qualified, with no leading backslash."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 from msgspec.structs import astuple
 
@@ -106,12 +106,26 @@ class Function(Record):
 Node: TypeAlias = Literal | Name | Variable | Member | Call | Array | Operation | Block | Branch | Loop | Function
 
 
+Keeps: TypeAlias = Callable[[bytes], bool]  # given the source of a statement
+
+
+class Builder(Protocol):
+    def __call__(self, keeps: Keeps | None = None) -> Node:
+        """With `keeps`, the other statements may be left out, but for one that itself returns or jumps."""
+
+
 class Part(Record):
     """A declaration. Most are never needed, so its tree is built on demand."""
 
     source: bytes
     line: int
-    tree: Callable[[], Node]
+    tree: Builder
+
+
+def settled(part: Part, keeps: Keeps | None = None) -> Part:
+    """With its tree built now."""
+    tree = part.tree(keeps)
+    return part.replace(tree=lambda keeps=None: tree)
 
 
 class Field(Record):
@@ -151,6 +165,7 @@ class File(Record):
     code: Part  # what is outside its classes and functions
     classes: tuple[Class, ...]
     functions: Mapping[str, Part]
+    aliases: tuple[str, ...]  # the other names under which it imports classes
 
     @property
     def parts(self) -> list[Part]:

@@ -8,6 +8,7 @@ from tree_sitter import Node as Syntax
 
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.parsers.php import nodes as php
+from nebula_review.engine.parsers.php.outline import NAMED_FUNCTION, outline_of
 from nebula_review.engine.parsers.php.syntax import MAX_DEPTH, Converter, TooDeepError
 from nebula_review.engine.parsers.syntax_nodes import line_of, parts_of, text_of
 
@@ -15,14 +16,26 @@ _LANGUAGE = Language(tree_sitter_php.language_php())
 _CLASSES = ("class_declaration", "trait_declaration", "interface_declaration", "enum_declaration")
 
 
+class _UnparsedError(Exception):
+    def __init__(self, root: Syntax) -> None:
+        super().__init__(f"Line {_first_error(root)} is not PHP that we can parse.")
+
+
 def syntax_tree(text: str) -> Syntax:
     return Parser(_LANGUAGE).parse(text.encode()).root_node
 
 
 def parse(workspace: Workspace, path: str, text: str) -> php.File | None:
+    """The body of a function is parsed only when it is needed, so a fault in any other goes unnoticed."""
+    source = text.encode()
+    root = Parser(_LANGUAGE, included_ranges=outline_of(source)).parse(source).root_node
+    file = None if root.has_error else _Reader(workspace, path).file(root)
+    # The methods of an anonymous class are not parsed on their own.
+    if file and not NAMED_FUNCTION.search(file.code.source):
+        return file
     root = syntax_tree(text)
     if root.has_error:
-        workspace.skip(path, f"Line {_first_error(root)} is not PHP that we can parse.")
+        workspace.skip(path, str(_UnparsedError(root)))
         return None
     return _Reader(workspace, path).file(root)
 
@@ -38,6 +51,7 @@ class _Reader:
         self._workspace = workspace
         self._path = path
         self._names = Converter()
+        self._aliases: list[str] = []
 
     def file(self, root: Syntax) -> php.File:
         classes, code = [], []
@@ -54,8 +68,8 @@ class _Reader:
         source = b"\n".join(node.text or b"" for node in code)
         part = self._part(source, 1, lambda names: names.block(code, 1))
         if classes or functions:  # then little is outside them, and it is not worth keeping the syntax tree for that
-            part = _settled(part)
-        return php.File(self._path, part, tuple(classes), functions)
+            part = php.settled(part)
+        return php.File(self._path, part, tuple(classes), functions, tuple(self._aliases))
 
     def _statements(self, root: Syntax) -> Iterator[Syntax]:
         for node in parts_of(root):
@@ -71,8 +85,9 @@ class _Reader:
         for clause in parts_of(group or node):
             if not (node.child_by_field_name("type") or clause.child_by_field_name("type")):
                 name = (prefix + text_of(parts_of(clause)[0])).lstrip("\\")
-                alias = text_of(clause.child_by_field_name("alias")) or php.short_name(name)
-                self._names.imports[alias.lower()] = name
+                if alias := text_of(clause.child_by_field_name("alias")):
+                    self._aliases.append(alias)
+                self._names.imports[(alias or php.short_name(name)).lower()] = name
 
     def _class(self, node: Syntax) -> php.Class:
         heading, members = _by_type(node), _by_type(node.child_by_field_name("body"))
@@ -140,12 +155,13 @@ class _Reader:
 
     def _part(self, source: bytes, line: int, convert: Callable[[Converter], php.Node]) -> php.Part:
         names = self._names
-        built: list[php.Node] = []
+        built: dict[php.Keeps | None, php.Node] = {}
 
-        def tree() -> php.Node:
-            if not built:
-                built.append(self._convert(names, convert, line))
-            return built[0]
+        def tree(keeps: php.Keeps | None = None) -> php.Node:
+            if keeps not in built:
+                names.keeps = keeps
+                built[keeps] = self._convert(names, convert, line)
+            return built[keeps]
 
         return php.Part(source, line, tree)
 
@@ -154,22 +170,20 @@ class _Reader:
         try:
             return convert(names)
         except (TooDeepError, RecursionError):
-            if self._path not in self._workspace.skipped:
-                self._workspace.skip(self._path, f"The code at line {line} nests over the limit of {MAX_DEPTH} levels.")
-            return php.Operation("return", (php.Block((), line, understood=False),), line)
+            reason = f"The code at line {line} nests over the limit of {MAX_DEPTH} levels."
+        except _UnparsedError as error:
+            reason = str(error)
+        if self._path not in self._workspace.skipped:
+            self._workspace.skip(self._path, reason)
+        return php.Operation("return", (php.Block((), line, understood=False),), line)
 
 
 def _parsed_again(before: str, source: str, after: str, line: int) -> Syntax:
-    """One declaration, on the line that it has in its file.
-
-    Few are ever needed, and the syntax trees of whole files would take forty times the memory of their text.
-    """
-    return parts_of(syntax_tree(f"<?php {before}" + "\n" * (line - 1) + source + after))[-1]
-
-
-def _settled(part: php.Part) -> php.Part:
-    tree = part.tree()
-    return part.replace(tree=lambda: tree)
+    """One declaration in full, on the line that it has in its file."""
+    root = syntax_tree(f"<?php {before}" + "\n" * (line - 1) + source + after)
+    if root.has_error:
+        raise _UnparsedError(root)
+    return parts_of(root)[-1]
 
 
 def _definitions(statement: Syntax) -> list[Syntax]:

@@ -13,6 +13,7 @@ MAX_DEPTH = 200
 _CASTS = {"int": "intval", "integer": "intval", "float": "floatval", "string": "strval", "bool": "boolval"}
 _SYNONYMS = {"and": "&&", "or": "||", "<>": "!="}
 _NAMES = ("name", "qualified_name", "relative_name", "relative_scope")
+_EXITS = (b"return", b"throw ", b"continue")
 _NOTHING = php.Literal(None)
 _DECLARATIONS = ("_declaration", "function_definition", "namespace_definition", "php_tag", "declare_statement")
 
@@ -28,6 +29,7 @@ class Converter:
         self.namespace = namespace
         self.imports: dict[str, str] = {}
         self.depth = 0
+        self.keeps: php.Keeps | None = None
 
     def qualify(self, name: str) -> str:
         if name.lower() in ("self", "static", "parent"):
@@ -49,13 +51,27 @@ class Converter:
         return converted
 
     def block(self, statements: Iterable[Syntax], line: int) -> php.Node:
-        return php.Block(tuple(map(self.convert, statements)), line)
+        return php.Block(self._kept(statements), line)
+
+    def _kept(self, nodes: Iterable[Syntax]) -> tuple[php.Node, ...]:
+        return tuple([self.convert(node) for node in nodes if not self._is_left_out(node)])
+
+    def _is_left_out(self, node: Syntax) -> bool:
+        if self.keeps is None or not node.type.endswith("_statement"):
+            return False
+        source = node.text or b""
+        return not (source.startswith(_EXITS) or self.keeps(source))
+
+    def _return(self, node: Syntax) -> php.Node:
+        is_kept = self.keeps is None or self.keeps(node.text or b"")
+        value = self._inner(node) if is_kept else php.Block((), line_of(node), understood=False)
+        return php.Operation("return", (value,), line_of(node))
 
     def _field(self, node: Syntax, name: str) -> php.Node:
         return self.convert(node.child_by_field_name(name))
 
     def _other(self, node: Syntax) -> php.Node:
-        parts = () if node.type.endswith(_DECLARATIONS) else tuple(map(self.convert, parts_of(node)))
+        parts = () if node.type.endswith(_DECLARATIONS) else self._kept(parts_of(node))
         return php.Block(parts, line_of(node), understood=False)
 
     def _inner(self, node: Syntax) -> php.Node:
@@ -233,7 +249,7 @@ _BY_TYPES: dict[str, Callable[[Converter, Syntax], php.Node]] = {
     "compound_statement colon_block try_statement": Converter._sequence,
     "if_statement": Converter._if,
     "foreach_statement": Converter._foreach,
-    "return_statement": lambda self, node: php.Operation("return", (self._inner(node),), line_of(node)),
+    "return_statement": Converter._return,
     "continue_statement throw_expression": lambda _, node: php.Operation("jump", (), line_of(node)),
 }
 _CONVERTERS = {kind: convert for kinds, convert in _BY_TYPES.items() for kind in kinds.split()}

@@ -74,6 +74,7 @@ def test_a_timeout_that_the_worker_never_meets_does_not_count(files):
         "function __construct() { $this->onConnection('redis')->onQueue(\\App\\Queues::Slow); }",
         "function __construct() { $this->queue = \\App\\Queues::Slow->value; }",
         "function viaQueue() { return 'slow'; }",
+        "function __construct() { $this->prepare(); } function prepare() { $this->onQueue('slow'); }",
         "function __construct() { $this->onQueue(slow_queue()); }",
         "function configureJob($job) { $job->onQueue('slow'); }",
     ],
@@ -92,6 +93,8 @@ def test_a_job_counts_for_the_worker_of_its_own_queue(route):
         ("foreach ($rows as $row) { $all[] = new Export; } Bus::chain($all)->onQueue('slow')->dispatch();", (60, 600)),
         ("$rows->each(fn ($row) => Export::dispatch($row)->onQueue('slow'));", (60, 600)),
         ("Export::dispatch()->onQueue('old'); \\Queue::forward('old', 'slow');", (60, 600)),
+        ("$name = strtolower('SLOW'); Export::dispatch()->onQueue($name);", (60, 600)),
+        ("$sent = Export::dispatch(); if ($rows) { return; } $sent->onQueue('slow');", (600, 600)),
         ("$other->job(new Export, 'slow');", (60, 600)),
         ("\\Queue::route(Export::class, queue: 'slow');", (60, 600)),
         ("Export::dispatch()->onQueue('slow'); Export::dispatchSync();", (60, 600)),
@@ -101,6 +104,31 @@ def test_a_job_counts_for_the_worker_of_its_own_queue(route):
 )
 def test_the_place_that_dispatches_a_job_can_choose_its_queue(code, expected):
     assert longest(LONG | QUEUES | sender(code)) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "is_sent"),
+    [
+        ("if ($rows) { return; }", True),
+        ("return;", False),
+        ("if (! config('a.on')) { return; }", False),
+        ("$on = config('a.on'); $also = $on; if (! $also) { throw new Off; }", False),
+        ("$on = config('a.on'); if ($rows) { $on = $other->isOn(); } if (! $on) { return; }", True),
+        ("$on = false; if (! $on) { return; }", False),
+        ("$on = false; foreach ($rows as $row) { $on = $row; } if (! $on) { return; }", True),
+        ("if (slow_queue() === 'slow') { return; }", False),
+        ("if (Queues::Slow->value) { return; }", False),
+        ("if (app()->isProduction()) { return; }", False),
+    ],
+)
+def test_a_dispatch_counts_unless_the_code_before_it_surely_leaves(before, is_sent):
+    files = LONG | QUEUES | config("a", "['on' => false]") | sender(f"{before} Export::dispatch()->onQueue('slow');")
+    assert longest(files) == ((60, 600) if is_sent else (600, 60))
+
+
+def test_a_job_is_followed_under_another_name():
+    code = "function send() { $it = new Other; dispatch($it)->onQueue('slow'); }"
+    assert longest(LONG | {"app/send.php": php(f"use App\\Jobs\\Export as Other; {code}")}) == (60, 600)
 
 
 def test_a_notification_may_send_each_channel_to_another_queue():
