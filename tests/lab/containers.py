@@ -106,7 +106,7 @@ class Container:
         pid = self._pid_1()
         if Path(f"/proc/{pid}/comm").read_text().startswith("tini"):
             pid = _only_child(pid)
-        return all(_catches(one, number) for one in (_children(pid) if children else [pid]))
+        return all(_catches(process, number) for process in (_children(pid) if children else [pid]))
 
     def _pid_1(self):
         return _only_child(self.process.popen.pid)

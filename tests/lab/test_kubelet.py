@@ -99,19 +99,25 @@ def results():
 
 
 def test_a_late_request_is_refused_unless_a_hook_delays_the_signal(results):
-    assert (results["no hook"].late_served, results["no hook"].alarms) == (False, ["requests-dropped"])
-    assert (results["hook"].late_served, results["hook"].alarms) == (True, [])
+    assert results["no hook"].late_served is False
+    assert results["no hook"].alarms == ["requests-dropped"]
+    assert results["hook"].late_served is True
+    assert results["hook"].alarms == []
 
 
 def test_the_hook_takes_its_time_out_of_the_grace(results):
     result = results["hook in a short grace"]
-    assert (result.finished, result.exits["app"].killed, result.alarms) == (False, True, ["grace-too-short"])
+    assert result.finished is False
+    assert result.exits["app"].killed is True
+    assert result.alarms == ["grace-too-short"]
 
 
 def test_only_a_native_sidecar_outlasts_the_request(results):
     plain, native = results["plain sidecar"], results["native sidecar"]
-    assert (plain.finished, plain.alarms) == (False, ["sidecar-stops-first"])
-    assert (native.finished, native.alarms) == (True, [])
+    assert plain.finished is False
+    assert plain.alarms == ["sidecar-stops-first"]
+    assert native.finished is True
+    assert native.alarms == []
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)

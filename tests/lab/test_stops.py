@@ -30,4 +30,5 @@ def test_following_the_review_ends_the_harm_that_it_warned_of(lab, before, after
     assert harmed.warned
     assert harmed.fate in (Fate.LOST, Fate.FAILED, Fate.RERUN)
     assert not repaired.warned
-    assert (repaired.fate, repaired.killed) == (Fate.FINISHED, False)
+    assert repaired.fate == Fate.FINISHED
+    assert repaired.killed is False

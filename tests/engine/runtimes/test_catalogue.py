@@ -105,4 +105,5 @@ def test_a_known_base_leaves_nothing_to_ask_about_the_image(base, command, runti
     built = container(
         f"FROM {base}\nCOPY . .\nCMD {command}\n", {"server.js": "require('http').createServer().listen(80)"}
     )
-    assert (tree(built.root), built.signal.certain) == (runtime, True)
+    assert tree(built.root) == runtime
+    assert built.signal.certain is True

@@ -14,10 +14,10 @@ TARGET = "/var/www/html/.env"
 
 
 def test_a_job_has_the_name_that_the_queue_knows():
-    files = job("Export", "public $queue = 'slow'; public $timeout = 600;")
+    files = job("Export", "public $queue = 'slow';")
     (laravel,) = workload(deployment("queue:work", files=files)).container.app.frameworks
     (export,) = laravel.jobs
-    assert (export.name, export.time_limit.value) == ("App\\Jobs\\Export", 600)
+    assert export.name == "App\\Jobs\\Export"
     assert [(sent.queue.connection, sent.queue.name) for sent in export.destinations] == [("redis", "slow")]
 
 

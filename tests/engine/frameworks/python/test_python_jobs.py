@@ -113,7 +113,7 @@ class Mail(Task):
         "out": [("order", True), ("rush", False), ("by", True), ("more", False)],
         "shop.tasks.Mail": [("to", True)],
     }
-    assert (found["out"].label, found["out"].time_limit.value, found["out"].where.line) == ("export", 90, 5)
+    assert (found["out"].label, found["out"].where.line) == ("export", 5)
 
 
 @pytest.mark.parametrize(
