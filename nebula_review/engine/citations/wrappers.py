@@ -13,8 +13,23 @@ DUMB_INIT = Repository("Yelp/dumb-init", "5ccca9cb0498d8a4cb7579a43c8d3ee8c41469
 FOREMAN = Repository("ddollar/foreman", "f65ddba83932bd4670e014389d6e27ea1e20b469", "Foreman 0.90")
 HONCHO = Repository("nickstenning/honcho", "2f47b723587c65ecbadc99e674b515b20a749179", "Honcho 2.0")
 UTIL_LINUX = Repository("util-linux/util-linux", "08273c672b105602e1a9031160ccefec171b02ed", "util-linux's su")
+MAKE = Repository("mirror/make", "c63a5bc6a2881d515bb3020ed477fcba08fb2f3d", "GNU Make 4.4")
+WATCHDOG = Repository("gorakhargosh/watchdog", "a0bb46c54bc26b9f62975d5d0d625d8cac82e968", "watchdog 6.0")
+WATCHFILES = Repository("samuelcolvin/watchfiles", "b6eb04ffaa99c3e656e448c75d137013ffa2ece3", "watchfiles 1.2")
 
 SOURCES = {
+    "make.signals": MAKE.cite(
+        "make passes SIGTERM, and no other signal, to its children, and waits for them.", "src/commands.c", "529-566"
+    ),
+    "watchfiles.stop": WATCHFILES.cite(
+        "watchfiles stops its command with SIGINT, and kills it after 5 s.", "watchfiles/run.py", "323-341"
+    ),
+    "watchmedo.stop": WATCHDOG.cite(
+        "`auto-restart` sends `--signal`, SIGINT by default, to its command's process group. It kills that after "
+        "`--kill-after`, 10 s by default.",
+        "src/watchdog/tricks/__init__.py",
+        "268-296",
+    ),
     "su.signals": UTIL_LINUX.cite(
         "On a stop signal `su` sends its child SIGTERM, and SIGKILL 2 s later.", "login-utils/su.1.adoc", basis="docs"
     ),

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.files.options import Option
+from nebula_review.engine.frameworks._sources import unfollowed_library
+from nebula_review.engine.frameworks.ruby.app import RubyApp
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import JobLibrary, QueueAddress, unknown_queue
 from nebula_review.engine.model.programs import Program, Reaction, Response
 from nebula_review.engine.parsers.ruby import read_ruby
@@ -28,6 +31,11 @@ def addresses(library: JobLibrary, names: Iterable[str | None]) -> tuple[QueueAd
     return tuple(
         QueueAddress(library, name, is_pattern="*" in name) if name else unknown_queue(library) for name in names
     )
+
+
+def unread_jobs(launch: Launch, *gems: str) -> tuple[Gap, ...]:
+    """For a program whose jobs we do not read. An app whose Gemfile names one of its gems has this gap already."""
+    return (unfollowed_library(gems[0], launch.where),) if RubyApp(launch.context).gems.keys().isdisjoint(gems) else ()
 
 
 def schedulers_inside(launch: Launch) -> tuple[Program, ...]:

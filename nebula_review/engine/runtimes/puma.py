@@ -1,4 +1,4 @@
-"""Puma, by its own name or as `rails server`."""
+"""Puma, by its own name or as `rails server` or `rackup`."""
 
 import re
 
@@ -30,6 +30,13 @@ _NOT_ZERO = Claim(
 _IN_PUMA = "SOLID_QUEUE_IN_PUMA"
 _PRELOADS_SINCE = 7
 _WAIT_FOR_GOOD_JOB = "Call `GoodJob.shutdown` in `at_exit` in `config/puma.rb`, and in `before_worker_shutdown` too."
+
+
+@runtime("rackup")
+def rackup(launch: Launch) -> Program | None:
+    """Rack takes Puma first, where it is installed."""
+    server = text_given(launch, "--server", "-s") or ("puma" if "puma" in RubyApp(launch.context).gems else None)
+    return puma(launch) if server == "puma" else None
 
 
 @runtime("puma", "rails")

@@ -1,13 +1,13 @@
-"""Resque, which finishes its job on SIGQUIT and by default kills it on SIGTERM."""
+"""Resque, which finishes its job on SIGQUIT and by default kills it on SIGTERM, and resque-scheduler."""
 
-from nebula_review.engine.base.facts import Claim
+from nebula_review.engine.base.facts import Claim, default
 from nebula_review.engine.frameworks.ruby.libraries import RESQUE
 from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.model.jobs import Consumer
-from nebula_review.engine.model.programs import ABORTS, DRAINS, Drain, Fate, Program, Role, Work
-from nebula_review.engine.runtimes import Launch, runtime
+from nebula_review.engine.model.programs import ABORTS, DRAINS, Drain, Fate, Program, Role, Schedule, Work
+from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._options import environ_of
-from nebula_review.engine.runtimes._ruby import addresses
+from nebula_review.engine.runtimes._ruby import addresses, unread_jobs
 from nebula_review.engine.runtimes._shapes import ask_longest, handles
 
 _SIGNALS = "resque.signals"
@@ -40,4 +40,22 @@ def resque(launch: Launch) -> Program | None:
         drain=Drain(clean_exit_proves=False),
         consumer=Consumer(RESQUE, addresses(RESQUE, names), "Set `QUEUES={queues}` for `{process}`."),
         alternatives=() if is_graceful else (_GRACEFUL,),
+    )
+
+
+@runtime("rake", "rails", "resque-scheduler")
+def resque_scheduler(launch: Launch) -> Program | None:
+    if "resque:scheduler" not in launch.argv and executable_of(launch.argv) != "resque-scheduler":
+        return None
+    source = "resque.scheduler.lock"
+    locked = default(True, "Only one resque-scheduler enqueues", source, launch.where)
+    return Program(
+        runtime="resque-scheduler",
+        name="resque-scheduler",
+        role=Role.SCHEDULER,
+        where=launch.where,
+        signals=handles("resque.scheduler.signals", SIGTERM=DRAINS, SIGINT=DRAINS, SIGQUIT=DRAINS),
+        overlap=Claim("A lock in Redis lets only one scheduler enqueue at a time.", (source,), (locked,)),
+        schedule=Schedule("resque-scheduler", locked, (source,)),
+        gaps=unread_jobs(launch, "resque-scheduler"),
     )

@@ -15,7 +15,21 @@ from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import Destination, QueueAddress, unknown_queue
 from nebula_review.engine.model.programs import Framework
 
-_RUNTIMES = ("puma", "rails", "sidekiq", "solid-queue", "good-job", "resque")
+_RUNTIMES = (
+    "clockwork",
+    "delayed-job",
+    "good-job",
+    "karafka",
+    "passenger",
+    "puma",
+    "que",
+    "rails",
+    "resque",
+    "shoryuken",
+    "sidekiq",
+    "solid-queue",
+    "unicorn",
+)
 _UNFOLLOWED = (
     "arask backburner clockwork crono delayed delayed_job delayed_job_active_record karafka que queue_classic "
     "resque-scheduler shoryuken sidecloq sidekiq-ent sneakers sucker_punch whenever"

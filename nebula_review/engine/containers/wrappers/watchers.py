@@ -1,0 +1,65 @@
+"""watchfiles and watchmedo, which restart a command when files change. Both stop it with SIGINT, and soon kill it."""
+
+from nebula_review.engine.base.facts import Fact, default
+from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
+from nebula_review.engine.containers.starting import start
+from nebula_review.engine.containers.stop_sequence import signalled_together
+from nebula_review.engine.model.container import Child, Link
+from nebula_review.engine.model.deployment import signal_name
+from nebula_review.engine.model.findings import Advice
+from nebula_review.engine.model.programs import Limit
+from nebula_review.engine.runtimes import operands, past_options
+from nebula_review.engine.runtimes._options import given
+
+_WATCHFILES, _WATCHMEDO = "watchfiles.stop", "watchmedo.stop"
+_WATCHFILES_VALUES = (
+    "--args --filter --grace-period --ignore-paths --sigint-timeout --sigkill-timeout --target-type --verbosity"
+)
+_WATCHMEDO_VALUES = (
+    "-d -i -p --debounce-interval --directory --ignore-pattern --ignore-patterns --interval --kill-after --pattern "
+    "--patterns --signal --timeout"
+)
+
+
+@wrapper("watchfiles")
+def watchfiles(call: Invocation) -> StartResult | None:
+    target = "".join(operands(call.argv[1:], _WATCHFILES_VALUES.split())[:1])
+    if target == "celery.__main__.main" and (arguments := call.launch.option("--args")):
+        target = f"celery {arguments.value}"
+    if " " not in target:
+        return None
+    started = start(call.spawning(("sh", "-c", f"exec {target}")).replace(group_signal=None))
+    # `--sigint-timeout` applies only to a restart.
+    limit = Limit(default(5.0, "`watchfiles`'s fixed wait", _WATCHFILES, call.where), instead=_remove(call))
+    return _watching(call, started, default("SIGINT", "The signal that it sends", _WATCHFILES, call.where), limit)
+
+
+@wrapper("watchmedo")
+def watchmedo(call: Invocation) -> StartResult | None:
+    command = past_options(call.argv[2:], _WATCHMEDO_VALUES.split())
+    if call.argv[1:2] != ("auto-restart",) or not command:
+        return None
+    own = call.launch.replace(argv=call.launch.argv[: -len(command)])
+    signal = default("SIGINT", "`--signal`", _WATCHMEDO, call.where)
+    if (named := given(own, "--signal")) and named.text:
+        signal = named.fact.to(signal_name(named.text))
+    written = given(own, "--kill-after")
+    limit = written.limit(_WATCHMEDO) if written else Limit(default(10.0, "`--kill-after`", _WATCHMEDO, call.where))
+    group = default("", "`watchmedo`", _WATCHMEDO, call.where)
+    started = start(call.spawning(command).replace(group_signal=group if signal.value == "SIGTERM" else None))
+    node = started.node and signalled_together(started.node, signal.value, group)
+    return _watching(call, started.replace(node=node), signal, limit)
+
+
+def _watching(call: Invocation, started: StartResult, signal: Fact[str], limit: Limit) -> StartResult | None:
+    if started.node is None:
+        return None
+    advice = Advice(f"Run it without `{call.name}`", _remove(call), call.where)
+    child = Child(started.node, signal=signal, signal_advice=advice, deadline=limit)
+    basis = signal.to(f"stops it with {signal.value}", f"`{call.name}`")
+    link = Link(call.name, basis, call.where, (child,), frozenset({"SIGTERM", "SIGINT"}), leaves_group=True)
+    return started.replace(node=link, keeps_running=True)
+
+
+def _remove(call: Invocation) -> str:
+    return f"`{call.name}` is for development, so start the program without it."

@@ -1,0 +1,25 @@
+"""Clockwork, which fires every event however many others do."""
+
+from nebula_review.engine.base.facts import Claim, assumed
+from nebula_review.engine.model.programs import ABORTS, DRAINS, LOCKED, Program, Role, Schedule
+from nebula_review.engine.runtimes import Launch, runtime
+from nebula_review.engine.runtimes._ruby import unread_jobs
+from nebula_review.engine.runtimes._shapes import handles
+
+_EVENTS = "clockwork.events"
+
+
+@runtime("clockwork")
+def clockwork(launch: Launch) -> Program:
+    locked = assumed(False, LOCKED, "The app takes no lock of its own in its events.", _EVENTS, launch.where)
+    return Program(
+        runtime="clockwork",
+        name="Clockwork",
+        role=Role.SCHEDULER,
+        where=launch.where,
+        signals=handles("clockwork.signals", SIGTERM=DRAINS, SIGHUP=DRAINS, SIGINT=ABORTS),
+        overlap=Claim("Clockwork takes no lock, so while two run, each fires every event.", (_EVENTS,), (locked,)),
+        schedule=Schedule(" ".join(("Clockwork", *launch.argv[1:2])), locked, (_EVENTS,)),
+        costs=(Claim("Every start fires each event that has no `at`, so every deploy runs them.", (_EVENTS,)),),
+        gaps=unread_jobs(launch, "clockwork"),
+    )

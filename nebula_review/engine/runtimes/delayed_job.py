@@ -1,0 +1,47 @@
+"""Delayed Job, as `rake jobs:work` or `delayed_job run`."""
+
+from nebula_review.engine.base.facts import Claim, read_at
+from nebula_review.engine.files.options import UNKNOWN
+from nebula_review.engine.model.programs import DRAINS, Drain, Fate, Limit, Program, Role, Work
+from nebula_review.engine.runtimes import Launch, executable_of, runtime
+from nebula_review.engine.runtimes._ruby import schedulers_inside, settings_in, unread_jobs
+from nebula_review.engine.runtimes._shapes import ask_longest, handles, unknown_length
+
+_SIGNALS, _LOCK = "delayed.signals", "delayed.lock"
+_KILLED = Claim("A killed job stays locked for `max_run_time`, 4 hours by default, and then runs again.", (_LOCK,))
+_NO_LIMIT = "Delayed Job waits for its job, which by default may run for 4 hours."
+_GEMS = ("delayed_job", "delayed_job_active_record", "delayed_job_mongoid")
+
+
+@runtime("rake", "rails", "delayed_job")
+def delayed_job(launch: Launch) -> Program | None:
+    commands = ("run",) if executable_of(launch.argv) == "delayed_job" else ("jobs:work", "jobs:workoff")
+    # Heroku's default worker is `jobs:work`, so apps give that name to the tasks of other libraries too.
+    if not launch.flag(*commands) or not _may_be_installed(launch):
+        return None
+    settings = settings_in(launch, *launch.context.files.read_matching("config/initializers/*delayed*.rb"))
+    limit = settings.get("Delayed::Worker.max_run_time", UNKNOWN).limit(_LOCK).seconds
+    if (raises := settings.get("Delayed::Worker.raise_signal_exceptions", UNKNOWN)).value:
+        at_once = Limit(raises.fact.to(0.0).replace(source=_SIGNALS))
+        drain, longest = Drain(at_once, Fate.REQUEUED, clean_exit_proves=False), unknown_length(launch, "job")
+    else:
+        drain, longest = Drain(), limit if limit.certain else ask_longest(launch, "job", _NO_LIMIT)
+    ends = read_at("jobs:workoff", "`jobs:workoff`", launch.where) if launch.flag("jobs:workoff") else None
+    return Program(
+        runtime="delayed-job",
+        name="Delayed Job",
+        role=Role.WORKER,
+        where=launch.where,
+        signals=handles(_SIGNALS, SIGTERM=DRAINS, SIGINT=DRAINS),
+        overlap=Claim("A worker locks the row of each job that it takes, so old and new ones can overlap.", (_LOCK,)),
+        work=Work("job", longest, Fate.RERUN, _KILLED),
+        drain=drain,
+        exits_by_design=ends,
+        embedded=schedulers_inside(launch),
+        gaps=unread_jobs(launch, *_GEMS),
+    )
+
+
+def _may_be_installed(launch: Launch) -> bool:
+    file = launch.context.files.read_first("Gemfile.lock", "Gemfile")
+    return file is None or "delayed_job" in file.text

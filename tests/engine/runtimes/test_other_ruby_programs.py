@@ -1,0 +1,61 @@
+import pytest
+
+from tests.support.runtimes import drain_limit, longest, program, report, severities, stopped
+
+DELAYED = "config/initializers/delayed_job.rb"
+SWAP = "before_fork do\n  Signal.trap('TERM') { Process.kill 'QUIT', Process.pid }\nend"
+
+
+@pytest.mark.parametrize(
+    ("command", "gem", "runtime", "safe"),
+    [
+        ("bundle exec rake jobs:work", "delayed_job_active_record", "delayed-job", "rolling"),
+        ("bundle exec rake jobs:work", "resque", "unknown", "unknown"),
+        ("bin/delayed_job run", "delayed_job", "delayed-job", "rolling"),
+        ("bundle exec clockwork config/clock.rb", "clockwork", "clockwork", "stop-first"),
+        ("bundle exec que", "que", "que", "rolling"),
+        ("bundle exec shoryuken -R", "shoryuken", "shoryuken", "rolling"),
+        ("bundle exec karafka server", "karafka", "karafka", "rolling"),
+        ("bundle exec rake environment resque:scheduler", "resque-scheduler", "resque-scheduler", "rolling"),
+        ("bundle exec passenger start", "passenger", "passenger", "rolling"),
+        ("bundle exec rackup -p 80", "puma", "puma", "rolling"),
+        ("bundle exec rackup -p 80", "thin", "unknown", "unknown"),
+    ],
+)
+def test_each_program_gets_its_verdict(command, gem, runtime, safe):
+    (verdict,) = report(command, {"Gemfile": f"gem '{gem}'"})["verdicts"]
+
+    assert (verdict["runtime"], verdict["recommended"]) == (runtime, safe)
+
+
+@pytest.mark.parametrize("files", [{}, {"Gemfile": "gem 'clockwork'"}])
+def test_jobs_that_we_do_not_read_are_one_gap(files):
+    assert [gap["code"] for gap in report("clockwork clock.rb", files)["gaps"]] == ["library_not_followed"]
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "expected"),
+    [
+        ("shoryuken", {}, (8, "default")),
+        ("shoryuken -C s.yml", {}, (8, "assumed")),
+        ("shoryuken -C s.yml", {"s.yml": "concurrency: 2\ntimeout: 25"}, (25, "read")),
+        ("karafka server", {"karafka.rb": "setup do |config|\n config.shutdown_timeout = 30_000\nend"}, (30, "read")),
+        ("unicorn -c u.rb", {"u.rb": "timeout 15"}, (15, "read")),
+        ("unicorn", {}, (60, "default")),
+    ],
+)
+def test_how_long_it_waits(command, files, expected):
+    assert drain_limit(command, files) == expected
+
+
+def test_delayed_job_follows_its_initializer():
+    interrupts = {DELAYED: "Delayed::Worker.raise_signal_exceptions = :term"}
+
+    assert longest("rake jobs:work", {DELAYED: "Delayed::Worker.max_run_time = 5.minutes"}) == (300, "read")
+    assert stopped("rake jobs:work", interrupts, remaining=60).outcomes[0].fate == "requeued"
+    assert stopped("rake jobs:work", remaining=60).outcomes[0].fate == "rerun later"
+
+
+def test_unicorn_needs_sigquit_unless_its_config_swaps_the_signals():
+    assert severities(report("unicorn -c u.rb", {"u.rb": ""}), "stop-signal-mismatch") == ["warning"]
+    assert program("unicorn -c u.rb", {"u.rb": SWAP}).draining_signals == ["SIGTERM", "SIGQUIT"]
