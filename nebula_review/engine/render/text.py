@@ -299,7 +299,7 @@ class _Writer:
 
     def _what_fix_does(self) -> dict[str, object]:
         if self._repeated:  # a short report lacks their changes, so it cannot count them
-            has_changes = any(finding["changes"] for finding in self._findings if "waiver" not in finding)
+            has_changes = not self._printed.isdisjoint(self._changes)
             return {"nebula-review fix …": has_changes and "makes the changes that are safe; --diff shows them first"}
         changes = wanted_changes(self._report)
         safe = sum(change["safe"] for change in changes)

@@ -103,10 +103,8 @@ def _store(app: Laravel, purpose: Purpose, named: Value) -> Backend:
 
 def log_sinks(app: Laravel) -> Iterator[Backend]:
     """The channels in use that send to another machine."""
-    default = app.config.get("logging", "default")
-    for name, settings in app.context.workspace.cached(
-        ("laravel-logs", app.config), lambda: _remote_channels(app.config)
-    ):
+    for name in app.evaluated(_remote_channels):
+        default, settings = app.config.get("logging", "default"), _channel_settings(app.config, name)
         backend = Backend("logs", app.fact(default, app.context.workspace.vault.mask(name), "Log channel"))
         sink = _server(app, backend, settings).replace(driver=backend.driver)
         if sink.host or sink.identity:
@@ -114,17 +112,17 @@ def log_sinks(app: Laravel) -> Iterator[Backend]:
             yield sink.replace(host=None, database=None) if sink.database else sink
 
 
-def _remote_channels(config: Config) -> list[tuple[str, Value]]:
-    default, channels = config.get("logging", "default"), config.get("logging", "channels")
-    stacked = channels.at(default.text or "").at("channels").elements() or []
-    found = []
-    for name in filter(None, (channel_name.text for channel_name in (default, *stacked))):
-        channel = channels.at(name)
-        options = channel.at("handler_with")
-        settings = options if options.truth else channel
-        if settings.has("host") or settings.has("url"):
-            found.append((name, settings))
-    return found
+def _remote_channels(config: Config) -> list[str]:
+    default = config.get("logging", "default")
+    stacked = config.get("logging", "channels").at(default.text or "").at("channels").elements() or []
+    names = filter(None, (channel.text for channel in (default, *stacked)))
+    return [name for name in names if any(map(_channel_settings(config, name).has, ("host", "url")))]
+
+
+def _channel_settings(config: Config, name: str) -> Value:
+    channel = config.get("logging", "channels").at(name)
+    options = channel.at("handler_with")
+    return options if options.truth else channel
 
 
 def _entry(app: Laravel, name: Fact[str | None], *keys: str) -> tuple[Value, Fact[str | None]]:

@@ -1,5 +1,6 @@
 """The second step: all that can be said about one process by itself."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nebula_review.engine.base.facts import Fact, Origin
@@ -24,17 +25,26 @@ class Analysis(NamedTuple):
     gaps: list[Gap]
 
 
-def judge(model: Model, workload: Workload) -> tuple[Stop, Results]:
-    """Its worst stop, and what the rules about one process find."""
-    stop = worst_stop(workload)
-    siblings = model.workloads[workload.siblings.start : workload.siblings.stop]
-    return stop, process_rule.run(OneProcess(workload, stop, siblings, model.policy))
+def judge(model: Model, workloads: Sequence[Workload]) -> list[tuple[Stop, Results]]:
+    """The worst stop of each, and what the rules about one process find."""
+    subjects = [
+        OneProcess(own, worst_stop(own), model.workloads[own.siblings.start : own.siblings.stop], model.policy)
+        for own in workloads
+    ]
+    return [(own.stop, results) for own, results in zip(subjects, process_rule.run_on_each(subjects), strict=True)]
 
 
-def analyse(model: Model, index: int, *, is_short: bool = False) -> Analysis:
-    """With `is_short`, its rationale is empty."""
-    workload = model.workloads[index]
-    stop, results = judge(model, workload)
+def analyse(model: Model, index: int) -> Analysis:
+    return analyse_all(model, [model.workloads[index]])[0]
+
+
+def analyse_all(model: Model, workloads: Sequence[Workload], *, is_short: bool = False) -> list[Analysis]:
+    """With `is_short`, their rationales are empty."""
+    judged = zip(workloads, judge(model, workloads), strict=True)
+    return [_analysis(workload, stop, results, is_short) for workload, (stop, results) in judged]
+
+
+def _analysis(workload: Workload, stop: Stop, results: Results, is_short: bool) -> Analysis:
     findings = uncovered(results.findings)
     own = [finding for _, finding in findings]
     claims = claims_about(workload, stop, own)

@@ -44,7 +44,7 @@ class HarmCheck:
             for rule, finding in (analysis.findings if analysis else ())
             for severity in SEVERITIES[SEVERITIES.index(finding.severity) :]
         }
-        _, after = judge(self._model, with_needs(self._model.workloads[index], needs))
+        [(_, after)] = judge(self._model, [with_needs(self._model.workloads[index], needs)])
         for rule, finding in uncovered(after.findings):
             if finding.severity != "note" and (rule, finding.subject, finding.severity) not in before:
                 yield f"This change causes a new problem: {finding.headline}."

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 
 from nebula_review.engine.citations import all_sources
-from nebula_review.engine.review.analysis import Analysis, analyse
+from nebula_review.engine.review.analysis import Analysis, analyse_all
 from nebula_review.engine.review.model import Model
 from nebula_review.engine.review.report import tables
 from nebula_review.engine.review.report.draft import draft
@@ -14,7 +14,7 @@ from nebula_review.engine.review.schema import CitationRow, EditRow, FindingRow,
 
 
 def report_on(model: Model) -> Report:
-    return conclude(model, [analyse(model, index) for index in range(len(model.workloads))])
+    return conclude(model, analyse_all(model, model.workloads))
 
 
 def conclude(model: Model, results: Sequence[Analysis | None]) -> Report:

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from nebula_review.engine.base.inputs import SEVERITIES
 from nebula_review.engine.base.problems import Problem
-from nebula_review.engine.review.analysis import Analysis, analyse
+from nebula_review.engine.review.analysis import Analysis, analyse_all
 from nebula_review.engine.review.model import Model
 from nebula_review.engine.review.release.rows import facts_in_doubt, release_row
 from nebula_review.engine.review.report.findings import (
+    MergedFinding,
     finding_row,
     merged_findings,
     repeated_alarms,
@@ -29,7 +30,7 @@ _NOT_SUMMARISED = Summary(status="incomplete", headline="", detail="", errors=0,
 
 def short_report(model: Model) -> Report:
     """Just what the short text prints. It has no rationale, no side tables, and no remedy for a repeated alarm."""
-    results = [analyse(model, index, is_short=True) for index in range(len(model.workloads))]
+    results = analyse_all(model, model.workloads, is_short=True)
     return model.redaction.applied_to(draft(model, results, is_short=True)[0])
 
 
@@ -39,9 +40,9 @@ def draft(model: Model, results: Sequence[Analysis | None], *, is_short: bool = 
     judged = results_by_environment(model, results)
     found = merged_findings(model, judged)
     findings = [finding_row(merged) for merged in found]
-    wanted = _printed_in_full(findings) if is_short else {finding["id"] for finding in findings}
-    changes = change_rows(model, results, found, findings, wanted)
-    advice = advice_rows(model, found, findings, wanted)
+    to_repair, rows = _in_full(found, findings) if is_short else (found, findings)
+    changes = change_rows(model, results, to_repair, rows)
+    advice = advice_rows(model, to_repair, rows)
     table = VerdictTable(model, results, found, findings, changes)
     asked = list(questions_asked(model, results, found, [*table.asked, *facts_in_doubt(model.release)]))
     questions = question_rows(asked)
@@ -91,10 +92,15 @@ def draft(model: Model, results: Sequence[Analysis | None], *, is_short: bool = 
     return report, changes
 
 
-def _printed_in_full(findings: Sequence[FindingRow]) -> set[str]:
-    """Where no alarm is cut short, the text also counts the changes of the notes."""
-    repeated = {finding["id"] for finding in repeated_alarms(findings)}
-    return {finding["id"] for finding in findings if not repeated or finding["severity"] != "note"} - repeated
+def _in_full(found: list[MergedFinding], rows: list[FindingRow]) -> tuple[list[MergedFinding], list[FindingRow]]:
+    """All findings of the services that have an alarm printed in full, since their changes may have to be joined."""
+    repeated = {row["id"] for row in repeated_alarms(rows)}
+    services = {
+        row["service"] for row in rows if not repeated or (row["severity"] != "note" and row["id"] not in repeated)
+    }
+    return [own for own in found if own.finding.service in services], [
+        row for row in rows if row["service"] in services
+    ]
 
 
 def _failures(model: Model, results: Sequence[Analysis | None]) -> Iterator[Problem]:

@@ -1,7 +1,7 @@
 """Changes and advice as rows, linked both ways with their findings."""
 
 import json
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.edits import Edit
@@ -22,13 +22,8 @@ class Change(Record):
 
 
 def change_rows(
-    model: Model,
-    analyses: Sequence[Analysis | None],
-    found: Sequence[MergedFinding],
-    rows: Sequence[FindingRow],
-    wanted: Set[str],
+    model: Model, analyses: Sequence[Analysis | None], found: Sequence[MergedFinding], rows: Sequence[FindingRow]
 ) -> list[Change]:
-    """Those of the findings with the `wanted` ids. All findings get their changes' ids, which do not depend on that."""
     if model.platform is None:
         return []
     repairable = [
@@ -36,20 +31,13 @@ def change_rows(
     ]
     requests = [ChangeRequest(remedy, frozenset(row["environments"])) for remedy, row in repairable]
     previews, harm = Previews(model.platform, model.sources), HarmCheck(model, analyses)
-    changes = []
-    for number, planned in enumerate(plan(model.platform, requests), 1):
-        own = [repairable[index][1] for index in planned.requests]
-        for row in own:
-            row["changes"].append(f"c{number}")
-        if any(row["id"] in wanted for row in own):
-            changes.append(_change(f"c{number}", repairable, planned, previews, harm))
-    return changes
+    return [
+        _change(f"c{number}", repairable, planned, previews, harm)
+        for number, planned in enumerate(plan(model.platform, requests), 1)
+    ]
 
 
-def advice_rows(
-    model: Model, found: Sequence[MergedFinding], rows: Sequence[FindingRow], wanted: Set[str]
-) -> list[AdviceRow]:
-    """As `change_rows`, which must have run."""
+def advice_rows(model: Model, found: Sequence[MergedFinding], rows: Sequence[FindingRow]) -> list[AdviceRow]:
     if model.platform is None:
         return []
     ids: dict[Advice, str] = {}
@@ -58,7 +46,6 @@ def advice_rows(
         if remedy and not row["changes"]:
             own = (*model.platform.advice(remedy, merged.environments[0]), *own)
         row["advice"] = [ids.setdefault(advice, f"a{len(ids) + 1}") for advice in own]
-    needed = {advice_id for row in rows if row["id"] in wanted for advice_id in row["advice"]}
     previews = Previews(model.platform, model.sources)
     return [
         {
@@ -70,7 +57,6 @@ def advice_rows(
             "diff": previews.of_advice(advice),
         }
         for advice, advice_id in ids.items()
-        if advice_id in needed
     ]
 
 
@@ -84,6 +70,8 @@ def _change(
     members, edits = [repairable[index] for index in planned.requests], planned.edits
     remedy, lead = members[0]
     rows = [row for _, row in members]
+    for row in rows:
+        row["changes"].append(change_id)
     needs = [(need, row["environments"]) for member, row in members for need in member.needs]
     conditions = [*(member.condition for member, _ in members), *(edit.condition for edit in edits)]
     conditions += harm.conditions(needs)
