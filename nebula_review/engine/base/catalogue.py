@@ -43,7 +43,7 @@ def entries_for(repository: str) -> tuple[Entry, ...]:
     """`repository` has no tag. A registry or mirror may come before its publisher."""
     parts = repository.split("/")
     names = {"/".join(parts[-2:]), f"*/{parts[-1]}"} if parts[1:] else {repository}
-    written = [quoted for name in names if (quoted := f'"{name}"') in _text()]
+    written = [f'"{name}"' for name in names & _strings()]
     found = (_parsed(block) for quoted in written for block in _blocks()[1:] if quoted in block)
     return tuple(entry for entry in found if not names.isdisjoint(entry.images))
 
@@ -65,6 +65,11 @@ def _slug(name: str) -> str:
 @cache
 def _text() -> str:
     return Path(__file__).with_suffix(".toml").read_text("utf-8")
+
+
+@cache
+def _strings() -> set[str]:
+    return set(_text().split('"'))
 
 
 @cache
