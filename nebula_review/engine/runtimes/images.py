@@ -130,12 +130,13 @@ _SSU_VARIANTS = {
 
 # We do not know how these stop, only that the team's files say nothing about them. A word is a publisher or a name.
 _THIRD_PARTIES = """
-    adminer altinity apache axllent bitnami bitnamilegacy browserless caddy certbot clamav clickhouse cloudflare
-    cockroachdb confluentinc containrrr couchdb dpage dragonflydb edoburu elasticsearch envoyproxy getmeili gotenberg
-    grafana haproxy hashicorp influxdb jaegertracing jc21 keycloak keydb kibana linuxserver localstack logstash
-    mailcatcher maildev mailhog mcuadros memcached minio mongo-express mssql mysql nats neo4j nginxproxy ollama
-    opensearchproject otel percona pgautoupgrade pgbouncer phpmyadmin portainer prodrigestivill prom qdrant rabbitmq
-    redis rediscommander selenium soketi solr tailscale timescale traefik typesense varnish zookeeper
+    adminer altinity ankane apache axllent bitnami bitnamilegacy browserless caddy certbot citusdata clamav clickhouse
+    cloudflare cockroachdb confluentinc containrrr couchdb dpage dragonflydb edoburu elasticsearch envoyproxy eqalpha
+    getmeili gotenberg grafana haproxy hashicorp imresamu influxdb jaegertracing jc21 kartoza keycloak keydb kibana
+    linuxserver localstack logstash mailcatcher maildev mailhog mcuadros memcached minio mongo-express mongodb mssql
+    mysql nats neo4j nginxproxy ollama opensearchproject otel paradedb percona pgautoupgrade pgbouncer pgrouting
+    phpmyadmin portainer prodrigestivill prom qdrant rabbitmq redis rediscommander redislabs selenium soketi solr
+    tailscale tensorchord timescale traefik typesense valkey-io varnish zookeeper
 """
 # What may come before an image's usual name. A mirror keeps `library/`, and a variable that is glued to a publisher's
 # name holds a registry.
