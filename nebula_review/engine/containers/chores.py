@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from nebula_review.engine.base.facts import Claim, default, unknown
+from nebula_review.engine.base.facts import Claim, Origin, default, unknown
 from nebula_review.engine.containers.invocation import Invocation
 from nebula_review.engine.containers.script_lookup import SHELLS
 from nebula_review.engine.model.deployment import Argv
@@ -24,6 +24,7 @@ _DOES_MORE = (
     r"xargs (?!rm\b).*|find .* -exec (?!rm |chmod |chown ).*|nc (.* )?-\w*l.*|rpk redpanda start.*"
     r"|.* (--daemon|--watch|daemon)( .*)?"
 )
+_PROMPTS = (("sh",), ("bash",), ("python3",), ("node",), ("irb",), ("php", "-a"))
 _PASSES_TIME = ("sleep", "wait", "echo", "printf", "date")
 
 
@@ -44,6 +45,15 @@ def idles(argv: Argv) -> bool:
     return name == "sleep" and argv[1:] in (("infinity",), ("inf",))
 
 
+def is_prompt(call: Invocation) -> bool:
+    """A shell or an interpreter with nothing to run, as in a service that is there for `docker compose run`."""
+    image, named = call.context.image, call.context.service.image
+    if call.spec.command or call.spec.entrypoint or image.command.origin is not Origin.DEFAULT:
+        return len(call.argv) == 1 and call.name in SHELLS
+    # Where a team's build is left with its base's command, we have more likely missed the real one.
+    return named is not None and named.value == image.base.value and call.argv in _PROMPTS
+
+
 def starts_first(call: Invocation) -> bool:
     """Whether nothing has run before it: a script, or a team's entrypoint that we cannot see, may leave a daemon."""
     image = call.context.image
@@ -57,7 +67,7 @@ def one_off_chores(call: Invocation) -> Program:
 
 
 def idler(call: Invocation) -> Program:
-    overlap = Claim("It only keeps its container alive. Two may run at once.")
+    overlap = Claim("It only idles. Two may run at once.")
     return Program("idle", call.name, Role.HELPER, call.where, default({}, SIGNALS, "docker.pid1"), overlap)
 
 

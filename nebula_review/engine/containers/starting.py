@@ -4,7 +4,7 @@ import re
 
 from nebula_review.engine.base.facts import assumed
 from nebula_review.engine.base.text import typography_problem
-from nebula_review.engine.containers.chores import idler, idles, is_chore, one_off_chores, starts_first
+from nebula_review.engine.containers.chores import idler, idles, is_chore, is_prompt, one_off_chores, starts_first
 from nebula_review.engine.containers.embedding import with_embedded
 from nebula_review.engine.containers.invocation import NOTHING, WRAPPERS, Invocation, Node, StartResult
 from nebula_review.engine.containers.script_lookup import find_script
@@ -122,7 +122,7 @@ def _detaches(call: Invocation) -> bool:
 def _chore(call: Invocation) -> StartResult | None:
     if not starts_first(call):
         return None
-    if idles(call.argv):
+    if idles(call.argv) or is_prompt(call):
         return StartResult(idler(call))
     # With no arguments, `cat` or `psql` waits for input.
     ends = is_chore(call.argv) and (len(call.argv) > 1 or call.name == "true")

@@ -32,6 +32,7 @@ def test_a_stock_store_on_its_defaults_is_left_alone(image):
         ("memcached:1", "-m 64", "Memcached"),
         ("quay.io/minio/minio", "server /data", "MinIO"),
         ("getmeili/meilisearch:v1", None, "Meilisearch"),
+        ("example.com/redis:1", None, "Redis"),
         ("bitnami/postgresql:17", None, "PostgreSQL"),
         ("docker.elastic.co/elasticsearch/elasticsearch:9.0.0", None, "Elasticsearch"),
     ],
@@ -41,7 +42,7 @@ def test_a_store_is_known_by_its_image_where_its_command_is_not(image, command, 
     assert report(command, image=image)["findings"] == []
 
 
-@pytest.mark.parametrize(("image", "command"), [("rabbitmq:4", "rabbitmqctl list"), ("example.com/redis:1", None)])
+@pytest.mark.parametrize(("image", "command"), [("rabbitmq:4", "rabbitmqctl list"), ("example.com/redis-gc:1", None)])
 def test_a_stores_name_alone_does_not_make_a_store(image, command):
     assert program(command, image=image).role != "store"
 
