@@ -3,7 +3,8 @@
 import os
 from unittest import mock
 
-from nebula_review import engine, rendering
+from nebula_review import rendering
+from nebula_review.engine.review import analysis
 from nebula_review.sandbox import jobs
 
 
@@ -27,11 +28,11 @@ def analyse_all_but_the_worker(*arguments):
 
 
 def _fault_in_the_worker():
-    analyse = engine.analyse
+    judge = analysis.judge
 
-    def faulty(model, index):
-        if model.workloads[index].process.name == "worker":
+    def faulty(model, workload):
+        if workload.process.name == "worker":
             raise KeyError("a secret that the fault quotes")
-        return analyse(model, index)
+        return judge(model, workload)
 
-    return mock.patch.object(engine, "analyse", faulty)
+    return mock.patch.object(analysis, "judge", faulty)
