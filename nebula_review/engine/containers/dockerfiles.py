@@ -10,14 +10,14 @@ from nebula_review.engine.files.workspace import Workspace, dockerfile_of
 from nebula_review.engine.model.deployment import Build
 from nebula_review.engine.runtimes.images import image_reference
 
-_NAME = re.compile(r"(?:Docker|Container)file(?:[._-]([\w-]+))?|([\w-]+)\.[Dd]ockerfile")
+_NAME = re.compile(r"(?:[Dd]ocker|Container)file(?:[._-]([\w-]+))?|([\w-]+)\.[Dd]ockerfile")
 _STAGE = re.compile(r"^ *FROM .* AS +([\w-]+)", re.IGNORECASE | re.MULTILINE)
-_PLAIN_NAMES = ("Dockerfile", "Containerfile")
+_PLAIN_NAMES = ("Dockerfile", "dockerfile", "Containerfile")
 _PRODUCTION = ("production", "prod")
 _TOOLING_FOLDERS = frozenset(
     {"docker", ".docker", "dockerfiles", "containers", "compose", "docker-compose", "environment"}
     | {"deploy", "deployment", "deployments", "devops", "infra", "infrastructure", "ops"}
-    | {"hosting", "self-host", "self-hosted", "self-hosting", "selfhost"}
+    | {"hosting", "self-host", "self-hosted", "self-hosting", "selfhost", "install", "setup"}
 )
 # These folder names do not tell images apart, so the parent folder's name is used as well.
 _GENERIC = frozenset({"app", "application", "django", "laravel", "php", "rails"})

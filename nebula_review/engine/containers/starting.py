@@ -116,6 +116,8 @@ def _detaches(call: Invocation) -> bool:
     words = " ".join(call.argv)
     if call.name == "nginx":
         return "daemon off" not in words
+    if re.fullmatch(r"php-fpm[0-9.]+", call.name):  # a system's package; the official image stays in the foreground
+        return not re.search(r" (-\w*F|--nodaemonize)", words)
     return any(word in _DETACHING for word in call.argv) and not re.search(r"FOREGROUND|--daemonize no", words)
 
 

@@ -46,7 +46,7 @@ FIRM = {
     },
     "tags by a script": {
         CI: workflow(
-            {"id": "names", "run": 'NAME=team/shop\necho "all=${NAME}:1" >> $GITHUB_OUTPUT'},
+            {"id": "names", "run": 'NAME=team/shop\necho "all=$(suffixed "${NAME}:1")" >> $GITHUB_OUTPUT'},
             action(file=ONE, target="first", tags="${{ steps.names.outputs.all }}"),
         )
     },
@@ -67,6 +67,13 @@ FIRM = {
     "run": {CI: workflow({"run": f"docker buildx build --push -f {ONE} \\\n  --target=first -t team/shop ."})},
     "make": {"Makefile": f"NAME ?= team/shop\nimage:\n\tdocker build -t $(NAME) --target first -f {ONE} .\n"},
     "script": {"scripts/release.sh": f'docker build -f {ONE} --target first -t "${{NAME:-team/shop}}:$1" .\r\n'},
+    "bake": {
+        "docker-bake.hcl": (
+            'variable "OWNER" { default = "team" }\n'
+            f'target "common" {{\n  dockerfile = "{ONE}"\n}}\n'
+            'target "x" {\n  inherits = ["common"]\n  target = "first"\n  tags = [\n    "${OWNER}/shop:1",\n  ]\n}\n'
+        )
+    },
     "compose": {
         "ci/compose.build.yml": json.dumps(
             {
@@ -92,6 +99,7 @@ def test_a_build_that_gives_the_very_name_is_a_fact_and_is_kept(files):
     "files",
     [
         {CI: workflow(action(file=TWO, tags="ghcr.io/${{ github.repository }}:1"))},
+        {CI: workflow(uses="./build.yml", **{"with": {"image-name": "shop", "file": TWO}})},
         {"Makefile": f"image:\n\tdocker build -t shop -f {TWO} .\n"},
         {"compose.build.yml": json.dumps({"services": {"app": {"build": {"dockerfile": TWO}}}})},
     ],

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.engine import alarms
-from tests.support.runtimes import program, report
+from tests.support.runtimes import program, report, workload
 
 POLLS = "while (true) { $this->next(); sleep(5); }"
 TRAPS = "$this->trap([SIGTERM], fn () => $this->stop = true);"
@@ -65,3 +65,9 @@ def test_without_a_loop_in_its_own_file_a_command_stays_unknown(line, body):
 )
 def test_other_commands(line, role):
     assert program(line).role == role
+
+
+@pytest.mark.parametrize(("fpm", "runtimes"), [("php-fpm8.3", ["nginx", "php-fpm"]), ("php-fpm8.3 -F", ["php-fpm"])])
+def test_a_systems_php_fpm_goes_into_the_background(fpm, runtimes):
+    found = workload(["sh", "-c", f"{fpm}; exec nginx -g 'daemon off;'"])
+    assert [placed.program.runtime for placed in found.programs] == runtimes

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from nebula_review.engine.containers.recipes.recipe import Recipe, arguments_in, assignments_in, expanded
+from nebula_review.engine.containers.recipes.recipe import ANY, Recipe, arguments_in, assignments_in, expanded
 from nebula_review.engine.model.deployment import Build
 
 _BUILD = re.compile(r"(?m)^(?![ \t]*#).*?\b(?:docker|podman) (?:buildx |image )?build[ \t]+([^\n;|&]+)")
@@ -14,7 +14,8 @@ _FLAGS = ("--push", "--load", "--pull", "--no-cache", "--rm", "--force-rm", "--q
 def recipes_in(file: str, text: str, values: Mapping[str, str] = {}) -> Iterator[Recipe]:
     values = {**values, **assignments_in(text)}
     for line in _BUILD.findall(re.sub(r"\\\n", " ", text)):
-        options, context = _parsed(word.strip("\"',") for word in expanded(line, values).split())
+        words = re.sub(r"\$\([^()]*\)", ANY, expanded(line, values)).split()
+        options, context = _parsed(word.strip("\"',") for word in words)
         if context is not None:
             dockerfile = next(iter(options["-f"] + options["--file"]), f"{context}/Dockerfile")
             target = next(iter(options["--target"]), None)

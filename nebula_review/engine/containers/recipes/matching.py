@@ -8,7 +8,7 @@ from itertools import islice
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.base.text import decode
 from nebula_review.engine.containers.dockerfiles import is_for, is_for_development, repository_of
-from nebula_review.engine.containers.recipes import commands, compose_files, workflows
+from nebula_review.engine.containers.recipes import bake, commands, compose_files, workflows
 from nebula_review.engine.containers.recipes.recipe import ANY, Recipe, located
 from nebula_review.engine.files.filesystem import plain_lines
 from nebula_review.engine.files.workspace import Workspace, can_be_searched
@@ -21,7 +21,7 @@ MAX_FILES, MAX_RECIPES = 100, 1000
 _WORKFLOW = re.compile(r"(^|/)\.github/workflows/[^/]+\.ya?ml$")
 _COMPOSE_FILE = re.compile(r"compose[^/]*\.ya?ml$")
 _SCRIPT = re.compile(
-    r"(^|/)(Makefile|[Jj]ustfile|Taskfile\.ya?ml|\.gitlab-ci\.yml|bitbucket-pipelines\.yml|Jenkinsfile"
+    r"(^|/)(Makefile|[Jj]ustfile|Taskfile\.ya?ml|\.gitlab-ci\.yml|bitbucket-pipelines\.yml|Jenkinsfile|docker-bake\.hcl"
     r"|[^/]*(build|deploy|docker|image|publish|push|release)[^/]*\.sh)$"
 )
 
@@ -89,7 +89,7 @@ def _recipes(workspace: Workspace) -> list[Recipe]:
 
 
 def _all_recipes(workspace: Workspace) -> Iterator[Recipe]:
-    paths = (path for path in workspace.under("") if path.endswith(("ml", "file", ".sh")))
+    paths = (path for path in workspace.under("") if path.endswith(("ml", "file", ".sh", ".hcl")))
     files = [path for path in paths if _WORKFLOW.search(path) or _COMPOSE_FILE.search(path) or _SCRIPT.search(path)]
     for file in sorted(files, key=lambda path: path.count("/"))[:MAX_FILES]:
         for recipe in _recipes_in(file, workspace.data(file) or b""):
@@ -103,10 +103,12 @@ def _recipes_in(file: str, data: bytes) -> Iterator[Recipe]:
         return
     try:
         text = plain_lines(decode(file, data, "replace"))
-        if _SCRIPT.search(file):
+        if file.endswith(".hcl"):
+            yield from bake.recipes_in(file, text)
+        elif _SCRIPT.search(file):
             yield from commands.recipes_in(file, text)
         elif _WORKFLOW.search(file):
-            if re.search(r"build-push-action|dockerfile:|docker (buildx )?build\b", text):
+            if re.search(r"build-push-action|dockerfile:|image[-_]name|docker (buildx )?build\b", text):
                 yield from workflows.recipes_in(file, yaml.parse(file, text).root)
         elif "build" in text:
             yield from compose_files.recipes_in(file, yaml.parse(file, text).root)

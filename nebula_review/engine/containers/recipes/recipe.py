@@ -10,7 +10,7 @@ from nebula_review.engine.model.deployment import Build
 
 ANY = "*"  # stands for a part of a value that only the build knows
 
-_VARIABLE = re.compile(r"\$\{\{([^{}]*)\}\}|\$\{(\w+)(?::?-([^{}]*))?[^{}]*\}|\$\(([^()]*)\)|\$(\w+)")
+_VARIABLE = re.compile(r"\$\{\{([^{}]*)\}\}|\$\{(\w+)(?::?-([^{}]*))?[^{}]*\}|\$\((\w+)\)|\$(\w+)")
 _ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export )?(\w+) *(?:[?:]?=|: ) *["']?([^"'\n#]*)""")
 _MAX_LENGTH, _MAX_NESTING = 20_000, 4
 
@@ -19,7 +19,7 @@ class Recipe(Record):
     file: str  # that describes it
     build: Build
     images: tuple[str, ...]  # the names that it gives the result
-    service: str = ""  # in a Compose file
+    service: str = ""  # in a Compose file, or a target of Bake
 
 
 def expanded(text: str, values: Mapping[str, str]) -> str:

@@ -11,6 +11,7 @@ from nebula_review.engine.parsers.tree import Node, dig, items_of, pairs_of, tex
 
 _MAX_ENTRIES = 64
 _NAMING_INPUTS = ("tags", "outputs", "image", "images", "image-name", "image_name")
+_BUILDING_INPUTS = ("context", "dockerfile", "file", "target")
 _IMAGE = re.compile(r"(?<![\w.*/-])[\w.*-]+(?:/[\w.*-]+)+(?::[\w.*-]+)?")
 _REPOSITORY = {"github.repository": f"{ANY}/{ANY}"}
 
@@ -32,7 +33,8 @@ def recipes_in(file: str, root: Node | None) -> Iterator[Recipe]:
 
 def _builds(step: Node) -> bool:
     is_the_action = "build-push-action" in (text_of(step.get("uses")) or "")
-    return is_the_action or dig(step, "with", "dockerfile") is not None
+    inputs = pairs_of(step.get("with")).keys()
+    return is_the_action or not (inputs.isdisjoint(_NAMING_INPUTS) or inputs.isdisjoint(_BUILDING_INPUTS))
 
 
 def _of_inputs(file: str, inputs: Mapping[str, str], steps: list[Node], values: Mapping[str, str]) -> Recipe:
@@ -44,7 +46,8 @@ def _of_inputs(file: str, inputs: Mapping[str, str], steps: list[Node], values: 
     # The names often come from an earlier step, such as docker/metadata-action.
     earlier = (step for step in steps if f"steps.{text_of(step.get('id'))}." in naming)
     texts = [expanded(naming, values), *(_names_made_by(step, values) for step in earlier)]
-    return Recipe(file, build, tuple(dict.fromkeys(_IMAGE.findall(" ".join(texts)))))
+    bare = (given[name] for name in _NAMING_INPUTS if re.fullmatch(r"[\w.-]+", given.get(name, "")))
+    return Recipe(file, build, tuple(dict.fromkeys((*_IMAGE.findall(" ".join(texts)), *bare))))
 
 
 def _names_made_by(step: Node, values: Mapping[str, str]) -> str:

@@ -1,0 +1,28 @@
+"""The targets of a `docker-bake.hcl`, as far as they are written out."""
+
+import re
+from collections.abc import Iterator
+
+from nebula_review.engine.containers.recipes.recipe import ANY, Recipe, expanded
+from nebula_review.engine.model.deployment import Build
+
+_BLOCK = re.compile(r'(?ms)^(target|variable) "([\w-]+)" \{(?:([^\n]*)\}$|(.*?)^\})')
+_SETTING = re.compile(r"(?m)^\s*(\w+)\s*=\s*(\[[^\[\]]*\]|.*)")
+
+
+def recipes_in(file: str, text: str) -> Iterator[Recipe]:
+    blocks = {(kind, name): _settings(short or long) for kind, name, short, long in _BLOCK.findall(text)}
+    values = {name: own["default"][0] for (kind, name), own in blocks.items() if own.get("default")}
+    for (kind, name), own in blocks.items():
+        parents = (blocks.get(("target", parent), {}) for parent in own.get("inherits", ()))
+        settings = {key: texts for block in (*parents, own) for key, texts in block.items()}
+        given = {key: [expanded(text, values) for text in texts] or [ANY] for key, texts in settings.items()}
+        context, target = given.get("context", ["."])[0], next(iter(given.get("target", ())), None)
+        if kind == "target":
+            build = Build(context, f"{context}/{given.get('dockerfile', ['Dockerfile'])[0]}", target)
+            yield Recipe(file, build, tuple(given.get("tags", ())), name)
+
+
+def _settings(block: str) -> dict[str, list[str]]:
+    """The quoted texts of each."""
+    return {key: re.findall(r'"([^"]*)"', value) for key, value in _SETTING.findall(block)}
