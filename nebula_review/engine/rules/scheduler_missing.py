@@ -56,7 +56,7 @@ def scheduler_missing(subject: OneEnvironment) -> Iterator[Finding | Gap]:
 
 def _may_fire(workload: Workload, schedule: Schedule) -> bool:
     """Its scheduler runs here, or a crontab does whose commands we do not recognise."""
-    programs = (placed.program for placed in workload.programs)
+    programs = (path.program for path in workload.programs)
     return any(
         program.runtime == "cron" or (program.schedule and program.schedule.name == schedule.name)
         for program in programs

@@ -44,7 +44,9 @@ def responses(found):
 def test_handlers_are_read_from_the_entry_file(code, expected):
     found = program("node worker.js", {"worker.js": WORKER + code})
 
-    assert (found.runtime, found.signals.certain, responses(found)) == ("bullmq", True, expected)
+    assert found.runtime == "bullmq"
+    assert found.signals.certain is True
+    assert responses(found) == expected
 
 
 @pytest.mark.parametrize(("given", "reraises"), [("", True), ("[], { useProcessExit: true }", False)])

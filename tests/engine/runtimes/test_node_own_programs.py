@@ -88,7 +88,8 @@ def test_the_release_of_a_framework_tells_whether_it_finishes_its_requests(
 ):
     files = {f"{config}.config.js": "", "package.json": package(**{config: dependency})}
     found = program(command, files, variables)
-    assert (found.role, not found.signals.certain) == ("web", is_asked)
+    assert found.role == "web"
+    assert (not found.signals.certain) == is_asked
 
 
 @pytest.mark.parametrize(

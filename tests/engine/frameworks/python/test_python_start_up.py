@@ -34,7 +34,7 @@ def clean(): ...
 
 
 def schedulers(*described):
-    return sum(placed.copies for placed in workload(*described).programs if placed.program.schedule)
+    return sum(path.copies for path in workload(*described).programs if path.program.schedule)
 
 
 @pytest.mark.parametrize(
