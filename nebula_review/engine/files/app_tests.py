@@ -3,12 +3,11 @@
 import re
 
 _TEST = re.compile(
-    r"(?:^|/)(?:[Tt]ests?|__tests__|e2e)/|(?:^|/)spec/(?!.*\.py$)"
-    r"|(?:^|/)(?:test_[^/]*|tests|conftest)\.py$|_test\.(?:py|go|sql)$"
-    r"|\.(?:test|spec)\.\w+$|_(?:test|spec)\.[cm]?[jt]sx?$"
+    r"/(?:(?:[Tt]ests?|__tests__|e2e)/|spec/(?!.*\.py$)|(?:test_[^/]*|tests|conftest)\.py$)"
+    r"|_test\.(?:py|go|sql)$|\.(?:test|spec)\.\w+$|_(?:test|spec)\.[cm]?[jt]sx?$"
 )
 
 
 def is_test(path: str) -> bool:
     """Ruby and PHP keep tests in folders of their own, so `app/models/ab_test.rb` is none."""
-    return _TEST.search(path) is not None
+    return _TEST.search(f"/{path}") is not None

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
@@ -36,7 +37,8 @@ class Layer(Record):
 
 
 def plain_lines(text: str) -> str:
-    return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removeprefix(BOM)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 class FileSystem(Record):
@@ -92,11 +94,12 @@ class FileSystem(Record):
         parts = path.split("/")
         fixed = next((index for index, part in enumerate(parts) if set(part) & set("*?[")), None)
         if fixed is None:
-            return [path] if self.is_file(path) or any(self._files_under(path)) else []
-        heads = {tuple(found.split("/")[: len(parts)]) for found in self._files_under("/".join(parts[:fixed]) or "/")}
-        return sorted(
-            "/".join(head) for head in heads if len(head) == len(parts) and all(map(fnmatchcase, head, parts))
-        )
+            return [path] if self.is_file(path) or any(map(self.is_file, self._copied_under(path))) else []
+        heads: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+        for found in self._copied_under("/".join(parts[:fixed]) or "/"):
+            heads[tuple(found.split("/", len(parts))[: len(parts)])].append(found)
+        matching = (head for head in heads if len(head) == len(parts) and all(map(fnmatchcase, head, parts)))
+        return sorted("/".join(head) for head in matching if any(map(self.is_file, heads[head])))
 
     def with_layers(self, *layers: Layer) -> "FileSystem":
         self.budget.spend(len(self.layers))
@@ -148,14 +151,17 @@ class FileSystem(Record):
             elif isinstance(source, str) and (rest := _relative_to(target, folder)):
                 yield Layer(destination, posixpath.join(source, rest))
 
-    def _files_under(self, folder: str) -> Iterator[str]:
+    def _copied_under(self, folder: str) -> Iterator[str]:
+        """A later layer may have removed any of them."""
         for layer in self._relocated(folder, folder):
             target, source = layer.target, layer.source
-            if target != folder and self.is_file(target):
+            if target != folder:
                 yield target
             if isinstance(source, str):
-                inside = (path[len(source) :].lstrip("/") for path in self.workspace.under(source))
-                yield from filter(self.is_file, (posixpath.join(target, rest) for rest in inside))
+                prefix, start = f"{target.rstrip('/')}/", len(source) + bool(source)
+                for path in self.workspace.under(source):
+                    self.budget.spend(5)
+                    yield prefix + path[start:]
 
 
 def _relative_to(folder: str, path: str) -> str | None:

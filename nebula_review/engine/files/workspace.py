@@ -99,9 +99,12 @@ class Workspace:
         It keeps no file with the review. One that cannot be searched becomes a gap, since it may hold anything.
         """
         for path in paths:
-            data = self._searchable(path)
-            if any(map(data.__contains__, words)) and (pattern is None or pattern.search(data)):
-                yield path, data
+            data = self._searched.get(path) or self._searchable(path)
+            for word in words:
+                if word in data:
+                    if pattern is None or pattern.search(data):
+                        yield path, data
+                    break
 
     def data(self, path: str) -> bytes | None:
         """As the tree gives it, without reading again what a search has read. It is not kept with the review."""
@@ -123,11 +126,9 @@ class Workspace:
 
     def under(self, folder: str) -> Iterator[str]:
         """The paths of all files below a folder, sorted. Listing keeps nothing."""
-        prefix = f"{folder}/" if folder else ""
-        for index in range(bisect_left(self._sorted_paths, prefix), len(self._sorted_paths)):
-            if not self._sorted_paths[index].startswith(prefix):
-                return
-            yield self._sorted_paths[index]
+        paths = self._sorted_paths
+        # `0` is the character after `/`.
+        return iter(paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")] if folder else paths)
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Many services share an app or an image; this reads it once a review."""
@@ -172,7 +173,7 @@ class Workspace:
 
     @cached_property
     def base_names(self) -> frozenset[str]:
-        return frozenset(map(posixpath.basename, self.paths))
+        return frozenset([path.rpartition("/")[2] for path in self.paths])
 
     @cached_property
     def _sorted_paths(self) -> list[str]:

@@ -10,9 +10,9 @@ from nebula_review.engine.files.filesystem import File, plain_lines
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.model.gaps import Gap
 
-_NOT_DEPLOYED = re.compile(r"(^|/)((vendor|node_modules|dist)/|db/(\w*migrat\w*/|seeds\b|\w*schema\.rb))")
+_NOT_DEPLOYED = re.compile(r"/((vendor|node_modules|dist)/|db/(\w*migrat\w*/|seeds\b|\w*schema\.rb))")
 # These are often too large to search, and no server runs them.
-_BUNDLES_AND_TYPES = re.compile(r"(^|/)(public|static|assets|\.[^/]+)/.*\.[cm]?js$|\.min\.js$|\.d\.ts$")
+_BUNDLES_AND_TYPES = re.compile(r"/(public|static|assets|\.[^/]+)/.*\.[cm]?js$|\.min\.js$|\.d\.ts$")
 
 
 def root_of(context: ServiceContext, markers: Iterable[str]) -> str | None:
@@ -39,11 +39,10 @@ def files_matching(
 
 def _sources(workspace: Workspace, folder: str, suffixes: tuple[str, ...]) -> Iterator[str]:
     for path in workspace.under(folder):
-        inside = path[len(folder) :]
-        if path.endswith(suffixes) and not (
-            is_test(inside) or _NOT_DEPLOYED.search(inside) or _BUNDLES_AND_TYPES.search(inside)
-        ):
-            yield path
+        if path.endswith(suffixes):
+            inside = f"/{path[len(folder) :]}"
+            if not (is_test(inside) or _NOT_DEPLOYED.search(inside) or _BUNDLES_AND_TYPES.search(inside)):
+                yield path
 
 
 def note_once(context: ServiceContext, gap: Gap) -> None:

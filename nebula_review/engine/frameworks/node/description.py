@@ -16,10 +16,12 @@ from nebula_review.engine.model.programs import Framework
 
 _RUNTIMES = ("node", "bun", "ts-node", "next", "bull", "pg-boss")
 _SOURCES = (".js", ".mjs", ".cjs", ".ts", ".mts")
-_USES_QUEUES = re.compile(
-    rb"""new [\w.]*(?:Worker|Queue)\b|@InjectQueue\(|@Processor\(|oss\w*\.(?:work|send|schedule)"""
+# One search for each is several times faster than one for any of them.
+_USES_OF_QUEUES = (
+    rb"new [\w.]*(?:Worker|Queue)\b",
+    rb"@(?:InjectQueue|Processor)\(",
+    rb"oss\w*\.(?:work|send|schedule)",
 )
-_QUEUE_WORDS = (b"Worker", b"Queue", b"@Processor(", b"oss")
 
 
 def describe(context: ServiceContext) -> Framework | None:
@@ -29,7 +31,7 @@ def describe(context: ServiceContext) -> Framework | None:
 
 
 def _jobs(workspace: Workspace, folders: Sequence[str]) -> Iterator[Job]:
-    modules = _modules(workspace, folders, _USES_QUEUES, _QUEUE_WORDS)
+    modules = list(_modules(workspace, folders, _USES_OF_QUEUES))
     workers = [use for module in modules for use in module.workers]
     senders = [use for module in modules for use in module.senders]
     constants = _constants(workspace, folders, (*workers, *senders))
@@ -50,12 +52,11 @@ def _jobs(workspace: Workspace, folders: Sequence[str]) -> Iterator[Job]:
             yield Job(queue.name, queue.name, use.where, queue.library, destinations, enqueued_at=callers)
 
 
-def _modules(
-    workspace: Workspace, folders: Sequence[str], pattern: re.Pattern[bytes], words: Sequence[bytes]
-) -> list[Module]:
+def _modules(workspace: Workspace, folders: Sequence[str], patterns: Sequence[bytes]) -> Iterator[Module]:
     outermost = (folder for folder in folders if not any(_is_inside(folder, other) for other in folders))
-    files = (file for folder in outermost for file in files_matching(workspace, folder, _SOURCES, pattern, words))
-    return [module_of(workspace, file) for file in files]
+    for folder in outermost:
+        files = {file for own in patterns for file in files_matching(workspace, folder, _SOURCES, re.compile(own))}
+        yield from (module_of(workspace, file) for file in sorted(files, key=lambda file: file.where))
 
 
 def _is_inside(folder: str, other: str) -> bool:
@@ -69,7 +70,7 @@ def _constants(workspace: Workspace, folders: Sequence[str], uses: Iterable[Use]
         return {}
     pattern = rf"export (?:const |enum |const enum )(?:{'|'.join(map(re.escape, sorted(names)))})\b"
     found: dict[str, Option] = {}
-    for module in _modules(workspace, folders, re.compile(pattern.encode()), [b"export "]):
+    for module in _modules(workspace, folders, [pattern.encode()]):
         found |= {
             name: UNKNOWN if name in found else module.constants[name] for name in names & module.constants.keys()
         }

@@ -47,7 +47,7 @@ _CONSUMERS = {
 }
 _SERVES = ("Bun.serve", "Deno.serve", "serve", "listen", "startStandaloneServer")
 _STAYS = re.compile(r"(?i)setInterval|.*\.(createApplicationContext|b[lr]pop\w*|xread\w*|p?subscribe)")
-_LOOPS = re.compile(r"\b(while ?\((true|!?(this\.)?\w*(?i:running|stop|shut)\w*)\)|for ?\(; ?;\))")
+_LOOPS = re.compile(r"while(?<=\bwhile) ?\((true|!?(this\.)?\w*(?i:running|stop|shut)\w*)\)|for(?<=\bfor) ?\(; ?;\)")
 # Bun serves what the entry file exports.
 _EXPORTS_SERVER = re.compile(r"export default \{[^{}]{0,500}\bfetch\b")
 _STOPS = {"pg-boss": rf"{_BOSS}\.stop"}
@@ -55,15 +55,18 @@ _STOPS = {"pg-boss": rf"{_BOSS}\.stop"}
 _USED_WITHOUT_IMPORT = ("bull", "pg-boss", "amqplib", "kafkajs")
 _MAX_USES = 100
 
-_COMMENT = re.compile(r"(?m)^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))")
-_IMPORT = re.compile(
-    r"""(?:\b(?:import|export)\b(?! type )[\w\s{},*$]{0,5000}?\bfrom|\bimport|\b(?:require|import)\s*\()\s*"""
-    r"""["'`]([^"'`\n]{1,300})["'`]"""
+# These search every file. A pattern that begins with plain text is found many times faster than any other.
+_COMMENT = re.compile(r"\n[ \t]*+/(?:/.*|\*(?s:.*?)(?:\*/|\Z))")
+_QUOTED = r"""\s*["'`]([^"'`\n]{1,300})["'`]"""
+_IMPORTS = (
+    re.compile(r"port(?:(?<=\b(?:im|ex)port)\b(?! type )[\w\s{},*$]{0,5000}?\bfrom|(?<=\bimport)(?:\s*\()?)" + _QUOTED),
+    re.compile(r"require(?<=\brequire)\s*\(" + _QUOTED),
 )
-_ACTS = re.compile(
-    r"process\.(on|addListener)|enableShutdownHooks|\.listen\b|serve\(|\.(process|work|consume)\b|[bB]oss\w*\."
-    r"|onsumer\.run|RabbitSubscribe|startStandaloneServer"
+_ACTS = (
+    re.compile(r"\.(?:(?:listen|process|work|consume)\b|(?<=process\.)(?:on|addListener)|(?<=onsumer\.)run)"),
+    re.compile(r"oss(?<=[bB]oss)\w*\."),
 )
+_ACTING_WORDS = ("enableShutdownHooks", "serve(", "RabbitSubscribe", "startStandaloneServer")
 
 
 class Use(Record):
@@ -89,14 +92,21 @@ class Module(Record):
 
 def imports_in(workspace: Workspace, file: File) -> tuple[str, ...]:
     """Found without parsing, since most files of a program only lead to others."""
-    return workspace.cached(("imports", file), lambda: tuple(_IMPORT.findall(_COMMENT.sub("", file.text))))
+
+    def find() -> tuple[str, ...]:
+        code = _COMMENT.sub("\n", f"\n{file.text}")
+        found = (match for pattern in _IMPORTS for match in pattern.finditer(code))
+        return tuple([match[1] for match in sorted(found, key=re.Match.start)])
+
+    return workspace.cached(("imports", file), find)
 
 
 def may_act(workspace: Workspace, file: File) -> bool:
     """False for a file that surely has no handler, server, worker or timer."""
     packages = (name for name in imports_in(workspace, file) if not name.startswith("."))
     is_of_note = any(name in _WORKERS or name in _TIMERS or re.fullmatch(_STOPPERS, name) for name in packages)
-    return is_of_note or _ACTS.search(file.text) is not None
+    has_word = any(map(file.text.__contains__, _ACTING_WORDS))
+    return is_of_note or has_word or any(pattern.search(file.text) for pattern in _ACTS)
 
 
 def module_of(workspace: Workspace, file: File) -> Module:
@@ -107,6 +117,7 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
     root = parse(file.text)
     found, values = found_in(root), Values(file, root)
     calls = list(calls_in(found))
+    names = {call.callee for call in calls}
     callees: dict[str | None, set[str]] = {}
     for call in calls:
         callees.setdefault(call.inside, set()).add(call.callee.rpartition(".")[2])
@@ -116,7 +127,8 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
 
     def uses(patterns: Mapping[str, str]) -> Iterator[Use]:
         for package in sorted(patterns.keys() & {*imports, *_USED_WITHOUT_IMPORT}):
-            for call in islice((call for call in calls if re.fullmatch(patterns[package], call.callee)), _MAX_USES):
+            matching = set(filter(re.compile(patterns[package]).fullmatch, names))
+            for call in islice((call for call in calls if call.callee in matching), _MAX_USES) if matching else ():
                 first = next(iter(arguments_of(call.node)), None)
                 written = text_of(first) if first and first.type in ("identifier", "member_expression") else ""
                 # Bull's `process` takes the name of a job, not of its queue.
@@ -132,7 +144,7 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         tuple(uses(_TIMERS)),
         tuple(uses(_STOPS)),
         tuple(uses(_CONSUMERS)),
-        listens=any(name.endswith(".listen") or name in _SERVES for _, name, _ in calls)
+        listens=any(name.endswith(".listen") or name in _SERVES for name in names)
         or _EXPORTS_SERVER.search(file.text) is not None,
-        stays=any(_STAYS.fullmatch(name) for _, name, _ in calls) or _LOOPS.search(file.text) is not None,
+        stays=any(map(_STAYS.fullmatch, names)) or _LOOPS.search(file.text) is not None,
     )

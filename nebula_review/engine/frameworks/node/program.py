@@ -44,14 +44,19 @@ class Script(Record):
 
 def find_source(files: FileSystem, path: str) -> str | None:
     """The file that a path means, or the source that it is compiled from."""
-    stems = [path, re.sub(r"\.[cm]?js$", "", path)]
+    return next((stem + end for stem in _stems(path) for end in _EXTENSIONS if files.is_file(stem + end)), None)
+
+
+def _stems(path: str) -> Iterator[str]:
+    yield path
+    yield (stem := re.sub(r"\.[cm]?js$", "", path))
     folders = "|".join(BUILD_FOLDERS)
-    stems += (re.sub(rf"(^|/)({folders})/(src/)?", rf"\1{source}", stems[1], count=1) for source in ("src/", ""))
+    stems = [re.sub(rf"(^|/)({folders})/(src/)?", rf"\1{source}", stem, count=1) for source in ("src/", "")]
     # In a monorepo the compiler repeats the package's own path: `dist/apps/api/src/main`.
-    stems += (re.sub(rf"(^|/)({folders})/.+?/src/", kept, stems[1], count=1) for kept in (r"\1src/", r"\1\2/src/"))
+    stems += (re.sub(rf"(^|/)({folders})/.+?/src/", kept, stem, count=1) for kept in (r"\1src/", r"\1\2/src/"))
     # Nx bundles `apps/api/src/main` as `dist/apps/api/main`.
-    stems.append(re.sub(r"(^|/)dist/(apps/[^/]+)/", r"\1\2/src/", stems[1], count=1))
-    return next((stem + end for stem in dict.fromkeys(stems) for end in _EXTENSIONS if files.is_file(stem + end)), None)
+    stems.append(re.sub(r"(^|/)dist/(apps/[^/]+)/", r"\1\2/src/", stem, count=1))
+    yield from (other for other in dict.fromkeys(stems) if other != stem)
 
 
 def read_program(files: FileSystem, entry: str) -> Script:

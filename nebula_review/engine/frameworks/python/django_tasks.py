@@ -12,7 +12,8 @@ _DECORATORS = (("django", "tasks", "task"), ("django_tasks", "task"))
 
 
 def django_tasks(code: Sources) -> Jobs:
-    if code.django_setting("TASKS") is None:
+    is_imported = code.imports("django_tasks") or code.mentions("django.tasks", "django import tasks")
+    if not is_imported or code.django_setting("TASKS") is None:
         return Jobs()
     jobs = []
     chosen = [call for call in code.calls_given("queue_name", matching=r"\.using\(") if call.name == "using"]

@@ -18,14 +18,15 @@ from nebula_review.engine.parsers.python.names import Codebase, Namespace
 
 T = TypeVar("T")
 
-_NOT_DEPLOYED = re.compile(r"^/?(docs|examples)/|(^|/)((testing|site-packages|\.[^/]+)/|migrations/\d)")
+_NOT_DEPLOYED = re.compile(r"/((testing|site-packages|\.[^/]+)/|migrations/\d)")
 _SETTINGS = "DJANGO_SETTINGS_MODULE"
 _SETS_DEFAULT = rf"""setdefault\(\s*["']{_SETTINGS}["'],\s*["']([\w.]+)["']"""
 _IMPORT_OR_DECORATOR = re.compile(rb"\n[ \t]*+(?:(?:from|import) (\w+(?:, \w+)*+)|@(?:\w+\.)*+(\w+))")
 
 
 def _is_deployed(path: str) -> bool:
-    return not (is_test(path) or _NOT_DEPLOYED.search(path))
+    is_beside = path.removeprefix("/").startswith(("docs/", "examples/"))
+    return not (is_beside or is_test(path) or _NOT_DEPLOYED.search(f"/{path}"))
 
 
 class _Index:
@@ -88,6 +89,10 @@ class Sources(Codebase):
     def imports(self, *packages: str) -> bool:
         """Whether any of the app's files does. It reads none of them."""
         return any(package in self._index.importing for package in packages)
+
+    def mentions(self, *words: str) -> bool:
+        """Whether any of the app's files holds one. It parses none of them."""
+        return any(map(self._paths_with, words))
 
     def importing(self, *packages: str) -> Iterator[Namespace]:
         return self._modules(path for package in packages for path in self._index.importing.get(package, ()))
