@@ -45,4 +45,4 @@ class _Sources(dict[str, Source]):
 
 @cache
 def all_sources() -> dict[str, Source]:
-    return _Sources(item for module in modules_of(__name__, __path__) for item in module.SOURCES.items())
+    return _Sources(item for module in modules_of(__name__) for item in module.SOURCES.items())

@@ -49,4 +49,4 @@ def languages_in(words: Iterable[str]) -> set[str]:
 
 @cache
 def _load() -> None:
-    children_of(__name__, __path__)
+    children_of(__name__)

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from nebula_review.engine.base.facts import Fact
 from nebula_review.engine.base.inputs import Answer, Policy
 from nebula_review.engine.base.problems import Problem
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.gaps import Gap
-from nebula_review.engine.model.release import Release
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.platforms.base import Platform
 from nebula_review.engine.review.redaction import Redaction
+
+if TYPE_CHECKING:
+    from nebula_review.engine.review.release.compared import ComparedRelease
 
 
 class Model(Record):
@@ -26,7 +29,7 @@ class Model(Record):
     answers: tuple[Answer, ...] = ()
     answered: tuple[tuple[str, Fact[object]], ...] = ()  # each service's facts that an answer gave
     challenges: Mapping[Answer, str] = {}  # answers that were not used, and why
-    release: Release | None = None  # None where there was no running release to compare with
+    release: "ComparedRelease | None" = None  # None where there was no running release to compare with
 
     def by_environment(self) -> defaultdict[str, list[Workload]]:
         grouped: defaultdict[str, list[Workload]] = defaultdict(list)

@@ -60,7 +60,7 @@ def read(inputs: Inputs, *, for_report: bool = True) -> Model:
 
         release = compare(workspace, workloads, inputs.previous, lambda old: _all_workloads(old, _read_configs(old)))
     mask = workspace.vault.mask
-    compared = release.names if release else set()
+    compared = release.changes.names if release else set()
     sources, redaction = dict.fromkeys(workspace.texts, ""), Redaction()
     if for_report:
         sources, redaction = redact_files(

@@ -76,7 +76,9 @@ _rules: dict[str, Rule] = {}
 class Scope(Generic[Subject]):
     """The rules that look at one kind of subject. Calling it registers one."""
 
-    def __init__(self) -> None:
+    def __init__(self, load: Callable[[], object]) -> None:
+        """`load` imports its rules."""
+        self._load = cache(load)
         self._checks: dict[str, Check[Subject]] = {}
 
     def __call__(
@@ -95,7 +97,7 @@ class Scope(Generic[Subject]):
 
     def run_on_each(self, subjects: Sequence[Subject]) -> list[Results]:
         """One rule at a time, which is a sixth faster than one subject at a time."""
-        all_rules()
+        self._load()
         judged = [(subject, Results([], [])) for subject in subjects]
         for rule_id, check in self._checks.items():
             for subject, results in judged:
@@ -104,14 +106,24 @@ class Scope(Generic[Subject]):
         return [results for _, results in judged]
 
 
-process_rule = Scope[OneProcess]()
-environment_rule = Scope[OneEnvironment]()
+@cache
+def _load_general_rules() -> None:
+    modules_of(__name__, but="release")
+
+
+process_rule = Scope[OneProcess](_load_general_rules)
+environment_rule = Scope[OneEnvironment](_load_general_rules)
 
 
 @cache
 def all_rules() -> dict[str, Rule]:
-    modules_of(__name__, __path__)
+    modules_of(__name__)
     return dict(sorted(_rules.items()))
+
+
+def rule_behind(rule_id: str) -> Rule:
+    """For the id of a finding. Unlike `all_rules`, it imports nothing."""
+    return _rules[rule_id]
 
 
 def uncovered(found: Sequence[tuple[str, Finding]]) -> list[tuple[str, Finding]]:

@@ -109,4 +109,4 @@ def recognise(launch: Launch) -> Program | None:
 
 @cache
 def _load() -> None:
-    children_of(__name__, __path__)
+    children_of(__name__)

@@ -13,4 +13,4 @@ def is_wrapper(executable: str) -> bool:
 
 @cache
 def load() -> None:
-    modules_of(__name__, __path__)
+    modules_of(__name__)

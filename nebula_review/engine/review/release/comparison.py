@@ -25,6 +25,7 @@ from nebula_review.engine.model.release import (
 )
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.review.redaction import redact_files
+from nebula_review.engine.review.release.compared import ComparedRelease
 from nebula_review.engine.review.release.job_changes import JobComparison
 from nebula_review.engine.review.release.migrations import Migrations
 from nebula_review.engine.review.release.running import Reader, RunningRelease
@@ -38,8 +39,8 @@ _JOB_BY_HAND = "Check by hand that the workers of each release can run this job 
 _Quoted = TypeVar("_Quoted", Use, Crossing)
 
 
-def compare(workspace: Workspace, workloads: Sequence[Workload], previous: Previous, read: Reader) -> Release:
-    return _Comparison(workspace, workloads, previous, read).release()
+def compare(workspace: Workspace, workloads: Sequence[Workload], previous: Previous, read: Reader) -> ComparedRelease:
+    return ComparedRelease(_Comparison(workspace, workloads, previous, read).release())
 
 
 class _Comparison:

@@ -72,9 +72,9 @@ def release_row(release: Release, findings: Sequence[FindingRow]) -> ReleaseRow:
     }
 
 
-def facts_in_doubt(release: Release | None) -> Iterator[tuple[str, Fact[object]]]:
+def facts_in_doubt(release: Release) -> Iterator[tuple[str, Fact[object]]]:
     """The assumed facts, with their services. When a migration runs matters even if our assumption raises no alarm."""
-    for app in release.apps if release else ():
+    for app in release.apps:
         matters = {change.held_back for change in app.schema if change.old_use or change.new_use}
         for (_, held_back), timing in app.timings.items():
             yield from [(timing.service, timing.moment)] if held_back in matters else ()

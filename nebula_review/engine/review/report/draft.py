@@ -6,7 +6,6 @@ from nebula_review.engine.base.inputs import SEVERITIES
 from nebula_review.engine.base.problems import Problem
 from nebula_review.engine.review.analysis import Analysis, analyse_all
 from nebula_review.engine.review.model import Model
-from nebula_review.engine.review.release.rows import facts_in_doubt, release_row
 from nebula_review.engine.review.report.findings import (
     MergedFinding,
     finding_row,
@@ -44,7 +43,8 @@ def draft(model: Model, results: Sequence[Analysis | None], *, is_short: bool = 
     changes = change_rows(model, results, to_repair, rows)
     advice = advice_rows(model, to_repair, rows)
     table = VerdictTable(model, results, found, findings, changes)
-    asked = list(questions_asked(model, results, found, [*table.asked, *facts_in_doubt(model.release)]))
+    in_doubt = model.release.facts_in_doubt() if model.release else ()
+    asked = list(questions_asked(model, results, found, [*table.asked, *in_doubt]))
     questions = question_rows(asked)
     problems = sorted(
         (*model.problems, *_failures(model, results)),
@@ -87,7 +87,7 @@ def draft(model: Model, results: Sequence[Analysis | None], *, is_short: bool = 
         "citations": {},
     }
     if model.release:
-        report["release"] = release_row(model.release, findings)
+        report["release"] = model.release.row(findings)
     report["summary"] = summarise(report)
     return report, changes
 

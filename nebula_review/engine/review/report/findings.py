@@ -10,8 +10,7 @@ from nebula_review.engine.review.analysis import Analysis
 from nebula_review.engine.review.model import Model
 from nebula_review.engine.review.rows import cited, fact_row
 from nebula_review.engine.review.schema import FindingRow
-from nebula_review.engine.rules import OneEnvironment, Results, all_rules, environment_rule, uncovered, with_policy
-from nebula_review.engine.rules.release import OneRelease, release_rule
+from nebula_review.engine.rules import OneEnvironment, Results, environment_rule, rule_behind, uncovered, with_policy
 
 ALARMS_IN_FULL = 10  # for each rule
 
@@ -36,7 +35,7 @@ def results_by_environment(model: Model, analyses: Sequence[Analysis | None]) ->
         name = environment.name
         compared = environment_rule.run(OneEnvironment(environment, workloads[name], production, model.policy))
         if model.release:
-            released = release_rule.run(OneRelease(model.release, environment, workloads[name]))
+            released = model.release.judged_in(environment, workloads[name])
             compared = Results(compared.findings + released.findings, compared.gaps + released.gaps)
         own[name] = Results(uncovered(own[name].findings + compared.findings), own[name].gaps + compared.gaps)
     return own
@@ -84,7 +83,7 @@ def finding_row(found: MergedFinding) -> FindingRow:
         "message": finding.message,
         "file": finding.where.file,
         "line": finding.where.line,
-        "citations": cited(finding.citations, finding.facts) or list(all_rules()[found.rule].cites),
+        "citations": cited(finding.citations, finding.facts) or list(rule_behind(found.rule).cites),
         "facts": [fact_row(fact) for fact in finding.facts],
         "changes": [],
         "advice": [],

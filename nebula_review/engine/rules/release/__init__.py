@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from nebula_review.engine.base.discovery import modules_of
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.deployment import Environment
 from nebula_review.engine.model.release import AppRelease, JobChange, Release, SchemaChange, Timing
@@ -27,4 +28,4 @@ class OneRelease(Record):
             yield from app.jobs.get(self.environment.name, ())
 
 
-release_rule = Scope[OneRelease]()
+release_rule = Scope[OneRelease](lambda: modules_of(__name__))

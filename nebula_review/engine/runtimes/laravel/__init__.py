@@ -21,4 +21,4 @@ def artisan_program(launch: Launch) -> Program | None:
 
 @cache
 def _load() -> None:
-    modules_of(__name__, __path__)
+    modules_of(__name__)
