@@ -94,12 +94,12 @@ from .review.analysis import Analysis as Analysis, analyse as analyse, preview a
 from .review.changes.applying import apply_changes as apply_changes
 from .review.changes.diffs import hunks as hunks, lines_of as lines_of, unified_diff as unified_diff
 from .review.documents import already_applied as already_applied, same_settings as same_settings
+from .review.kept_files import app_folders as app_folders, files_to_keep as files_to_keep
 from .review.masked_edits import files_needed as files_needed
 from .review.model import Model as Model
 from .review.pipeline import check as check
 from .review.reading import precheck as precheck, read as read
 from .review.redaction import mask_again as mask_again, mask_command as mask_command
-from .review.release.keeping import app_folders as app_folders, files_to_keep as files_to_keep
 from .review.rendering import (
     RenderError as RenderError,
     RenderJob as RenderJob,
