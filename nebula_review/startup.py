@@ -86,8 +86,6 @@ def warm_up() -> None:
     with suppress(sandbox.SandboxError):
         sandbox.run(examples.warm_up)
     gc.freeze()  # all that is loaded by now stays, and each collection would walk it again
-    # A large report is some 100,000 objects and no garbage. By default, every 700 of them start a collection.
-    gc.set_threshold(100_000)
 
 
 def start_separate_process() -> None:

@@ -1,7 +1,9 @@
 """The three steps. Each calls the engine with no lock held, then stores the result under the review's lock."""
 
+import gc
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 from uuid import UUID, uuid4
 
@@ -128,6 +130,17 @@ def _conclude(step: Step) -> None:
         _store_report(review, report, failed=review.results.first())
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A large report is some 100,000 objects and no garbage. Collecting among them adds a quarter to its time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_without_collecting()
 def _store_report(review: Review, report: str, failed: ProcessResult | None = None) -> None:
     """Call it with the project and the review locked."""
     review.stored_report = StoredReport.objects.create(review=review, json=report)
@@ -137,6 +150,7 @@ def _store_report(review: Review, report: str, failed: ProcessResult | None = No
     else:
         _end(review, Review.State.COMPLETE)
     index_review(review)
+    del review.report  # frees it before the collector is back
 
 
 def _give_up(step: Step, cause: str) -> Step | None:
