@@ -1,10 +1,11 @@
-"""Python's smaller web servers, and Alembic."""
+"""Python's smaller web servers, Alembic and Temporal."""
 
 from nebula_review.engine.citations import Repository
 
 AIOHTTP = Repository("aio-libs/aiohttp", "495e778360d1924da63e16dba0f0d76baf56a56a")
 ALEMBIC = Repository("sqlalchemy/alembic", "20e58db01cad3432c24734e11b893303cdb687a4", "Alembic 1.19")
 STREAMLIT = Repository("streamlit/streamlit", "00f945e06350c29291c32c9f7fdcb7158856fee9")
+TEMPORAL = Repository("temporalio/sdk-python", "3a464f9b56bad49926f03aa7b421209dbaa784f8")
 WAITRESS = Repository("Pylons/waitress", "4a378915f6fef264c6aaf03f059bd992287ba8ba", "Waitress 3.0")
 WERKZEUG = Repository("pallets/werkzeug", "1b00618e787f40dfb21eba29caf8f8be7c8e1d93", "Werkzeug 3.1")
 
@@ -21,6 +22,12 @@ SOURCES = {
     ),
     "streamlit.stop": STREAMLIT.cite(
         "On SIGTERM, SIGINT or SIGQUIT the server shuts its threads down and exits.", "lib/streamlit/web/bootstrap.py"
+    ),
+    "temporal.stop": TEMPORAL.cite(
+        "A worker that shuts down cancels its activities after `graceful_shutdown_timeout`, or at once without one.",
+        "README.md",
+        "1525-1530",
+        "docs",
     ),
     "waitress.stop": WAITRESS.cite(
         "Waitress handles no signal. SIGINT ends the loop that sends its responses.",

@@ -15,8 +15,10 @@ from nebula_review.engine.containers.shell.trace import Step, Trace
 from nebula_review.engine.containers.shell_links import Job, RunningShell
 from nebula_review.engine.containers.starting import missing_script, opaque_program, start
 from nebula_review.engine.files.filesystem import File
+from nebula_review.engine.files.options import literal
 from nebula_review.engine.model.container import programs_in
 from nebula_review.engine.model.deployment import Argv, Kind
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import Program, Role
 from nebula_review.engine.parsers.shell.syntax import ScriptError
 from nebula_review.engine.runtimes.unknown import Unread
@@ -26,6 +28,8 @@ _SAVES_VARIABLES = re.compile(
     r"(?<![\w./-])(printenv|env|set|export|declare)( -\w+)? *[|>]|/proc/\w+/environ|/etc/environment|\benvsubst\b"
     r"|(>|\. |source ) ?\S{0,200}env(\.sh)?\b(?!/)|artisan (config:cache|optimize)(?!:)"
 )
+_DEVELOPMENT = frozenset({"runserver", "runserver_plus", "flask", "--reload", "dev"})
+_SLOW_LOOP_SECONDS = 30
 _DECIDE = "Set the variables that it tests in the config, or start each program without a condition."
 
 
@@ -49,7 +53,10 @@ def run_script(call: Invocation, file: File, argv: Argv, *, inline: bool) -> Sta
     undecided = Unread(
         f"We cannot tell what `{name}` starts, because it depends on a condition in the script.", _DECIDE
     )
-    started = _Script(call, shell, trace, undecided).outcome() or opaque_program(named, undecided)
+    script = _Script(call, shell, file, undecided)
+    started = script.outcome()
+    if started is None or (started.node and not _is_recognised(started.node)):
+        started = script.by_its_defaults() or started or opaque_program(named, undecided)
     if any(map(_STARTS_PROGRAMS.search, trace.uncertain_files)):
         started = started.missing(undecided, file.where)
     for path, where in trace.missing_sources.items():
@@ -59,8 +66,9 @@ def run_script(call: Invocation, file: File, argv: Argv, *, inline: bool) -> Sta
 
 
 class _Script:
-    def __init__(self, call: Invocation, shell: RunningShell, trace: Trace, undecided: Unread) -> None:
-        self.call, self.shell, self.steps, self.undecided = call, shell, trace.steps, undecided
+    def __init__(self, call: Invocation, shell: RunningShell, file: File, undecided: Unread) -> None:
+        self.call, self.shell, self.file, self.undecided = call, shell, file, undecided
+        self.steps = shell.trace.steps
         self.earlier: list[StartResult] = []
         self.jobs: list[Job] = []
 
@@ -72,12 +80,40 @@ class _Script:
     def _sees_all(self) -> bool:
         return starts_first(self.call) and not self.shell.trace.missing_sources
 
+    @cached_property
+    def _default_trace(self) -> Trace:
+        """What the script does if no variable is set but those that the config names."""
+        call, (name, *arguments) = self.call, self.shell.argv
+        if call.context.service.sees_all_variables and not any(step.has_unseen_variables for step in self.steps):
+            return self.shell.trace
+        named = call.context.variables
+        try:
+            return follow(self.file, name, tuple(arguments), call.files, call.variable, lambda name: name not in named)
+        except ScriptError:
+            return self.shell.trace
+
+    def by_its_defaults(self) -> StartResult | None:
+        """For a script that we could not decide. None unless its defaults lead to programs that we know."""
+        if [step.argv for step in self._default_trace.steps] == [step.argv for step in self.steps]:
+            return None
+        started = _Script(self.call, self.shell.replace(trace=self._default_trace), self.file, self.undecided).outcome()
+        if started is None or started.node is None or not _is_recognised(started.node):
+            return None
+        return self._assuming(started, "they are unset, and followed its defaults")
+
+    def _assuming(self, started: StartResult, guess: str) -> StartResult:
+        message = f"What `{self.shell.name}` starts depends on variables that we cannot see. We assumed that {guess}."
+        return started.missing(Unread(message, _DECIDE), self.file.where)
+
     def outcome(self) -> StartResult | None:
         """None where the main program depends on a condition that cannot be decided."""
         endings = list(self._endings())
-        if len({_signature(ending.started.node) for ending in endings}) > 1:
+        if len({_signature(ending.started.node) for ending in endings}) <= 1:
+            started = endings[-1].started if endings else self._ended()
+        elif server := _production_server(endings):
+            started = self._assuming(server, "it does not start its development server")
+        else:
             return None
-        started = endings[-1].started if endings else self._ended()
         left = StartResult(None, background=tuple(job.node for job in self.jobs))
         return started.after(*self.earlier, left)
 
@@ -173,8 +209,14 @@ class _Script:
         if not any(step.certain for step in commands) and len({_signature(started.node) for started in turns}) == 1:
             turns = turns[-1:]  # the branches of a condition, such as `gosu` or `su-exec`
         nodes = [started.node for started in turns if started.node]
-        node = self._timer(steps[0], nodes) or self.shell.loop_link(steps[0], nodes)
-        return StartResult(node).after(*turns)
+        if node := self._timer(steps[0], nodes):
+            return StartResult(node).after(*turns)
+        if _is_slow(steps) and (unknown := _only_unknown(nodes)):
+            message = f"A loop runs `{unknown.name}` and then sleeps. We assumed that it is a task that ends by itself."
+            cause = Unread(message, "Declare it under `[[programs]]` in `nebula-review.toml`.")
+            node = timer(self._call(steps[0]), [step.argv for step in steps], list(self.shell.trace.traps))
+            return StartResult(node).after(*turns).missing(cause, steps[0].where)
+        return StartResult(self.shell.loop_link(steps[0], nodes)).after(*turns)
 
     def _timer(self, first: Step, nodes: list[Node]) -> Program | None:
         """A loop that is all that the script does, and whose every command ends by itself."""
@@ -207,13 +249,13 @@ class _Script:
     def _move_past(self, step: Step, started: StartResult) -> None:
         passed = started.as_step()
         if not step.certain:
-            before = (doubted for program in passed.start_up if (doubted := self._as_assumed(program, step)))
-            passed = passed.replace(start_up=tuple(before))
+            programs, passed = passed.start_up, passed.replace(start_up=())
+            passed = passed.after(*(self._as_assumed(program, step) for program in programs))
             if passed.background:
                 passed = passed.replace(background=()).missing(self.undecided, step.where)
         self.earlier.append(passed)
 
-    def _as_assumed(self, program: Program, step: Step) -> Program | None:
+    def _as_assumed(self, program: Program, step: Step) -> StartResult:
         text = f"Does the start script run `{program.name}`?"
         why = f"It runs under a condition at `{step.where}`, which we cannot work out."
         if len(step.conditions) == 1 and step.conditions[0]:
@@ -223,7 +265,16 @@ class _Script:
         question = Question(f"runs-at-start:{program.name}", text, why, "choice", YES_OR_NO)
         fact = assumed(True, f"`{program.name}` runs at start", note, where=step.where)
         runs = self.call.context.apply_answer(fact, question, is_yes)
-        return program.replace(runs=runs) if runs.value else None
+        if (
+            program.migration
+            and not runs.certain
+            and all(other.where != step.where for other in self._default_trace.steps)
+        ):
+            message = (
+                f"A variable that we cannot see may make it run `{program.name}` at start. By default it does not."
+            )
+            return NOTHING.replace(gaps=(Gap("unread_start", message, _DECIDE, step.where),))
+        return NOTHING.replace(start_up=(program.replace(runs=runs),) if runs.value else ())
 
     def _call(self, step: Step, *, same_process: bool = False) -> Invocation:
         call = self.call.replace(files=step.files)
@@ -237,6 +288,32 @@ class _Script:
 
 def _is_utility(step: Step) -> bool:
     return is_utility(step.argv)
+
+
+def _is_recognised(node: Node) -> bool:
+    return all(path.program.is_recognised for path in programs_in(node))
+
+
+def _production_server(endings: list[_Ending]) -> StartResult | None:
+    """Of a script that starts either one web server or a development server."""
+    others = [ending.started for ending in endings if not _DEVELOPMENT.intersection(ending.step.argv)]
+    roles = {
+        path.program.role for ending in endings if ending.started.node for path in programs_in(ending.started.node)
+    }
+    return others[-1] if roles == {Role.WEB} and len({_signature(started.node) for started in others}) == 1 else None
+
+
+def _only_unknown(nodes: list[Node]) -> Program | None:
+    """The first unknown program, if the others are all unknown or one-off."""
+    programs = [path.program for node in nodes for path in programs_in(node)]
+    others = [program for program in programs if program.role is not Role.ONE_OFF]
+    return others[0] if others and all(program.role is Role.UNKNOWN for program in others) else None
+
+
+def _is_slow(turn: list[Step]) -> bool:
+    """A loop that restarts a worker does not wait this long."""
+    pauses = (literal("".join(step.argv[1:])) for step in turn if step.argv[0] == "sleep")
+    return any((pause.seconds or 0) >= _SLOW_LOOP_SECONDS for pause in pauses)
 
 
 def _signature(node: Node | None) -> object:

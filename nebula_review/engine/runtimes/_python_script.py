@@ -25,6 +25,7 @@ from nebula_review.engine.runtimes import Launch, executable_of, past_options, r
 from nebula_review.engine.runtimes._python import FLASK_OPTIONS, python_code
 from nebula_review.engine.runtimes._python_servers import timer_program
 from nebula_review.engine.runtimes._shapes import ask_longest, ask_overlap, unknown_length
+from nebula_review.engine.runtimes._temporal import temporal_worker
 from nebula_review.engine.runtimes.described import declaration_for
 
 if TYPE_CHECKING:
@@ -120,6 +121,8 @@ def _own_loop(launch: Launch, name: str, script: "Script") -> Program:
     signals: Fact[Signals] = read_at(usual_first, SIGNALS, script.where, _SOURCE)
     if script.may_hide_handler:
         signals = signals.assuming("Code that we could not follow handles SIGTERM, and finishes its work.")
+    if script.temporal is not None:
+        return temporal_worker(launch, name, signals, script.temporal)
     # A team that runs several copies of a loop means them to share its work.
     shares_work = script.takes_jobs or launch.process.replicas.value > 1
     is_worker = not script.timer and (shares_work or "SIGTERM" in script.handlers)

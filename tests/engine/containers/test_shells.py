@@ -148,13 +148,14 @@ ROLES = f"""
         ({}, "gunicorn"),
         ({"environment": {"CONTAINER_ROLE": "queue"}}, "start.sh(laravel-queue)"),
         ({"environment": {"CONTAINER_ROLE": "scheduler"}}, "start.sh(laravel-schedule-run)"),
-        ({"env_file": "missing.env"}, "unknown"),
+        ({"env_file": "missing.env"}, "gunicorn"),
+        ({"environment": ["CONTAINER_ROLE"]}, "unknown"),
     ],
 )
 def test_a_role_variable_picks_the_program_and_an_unseen_one_picks_none(service, expected):
     found = scripted(ROLES, shell="bash", **service)
     assert tree(found.root) == expected
-    assert found.opaque == (expected == "unknown")
+    assert found.opaque == (expected == "unknown" or "env_file" in service)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.containers import reviewed
+from tests.support.engine import alarms
 
 MIGRATE = "python manage.py migrate"
 DOCKERFILE = 'FROM python:3.13\nWORKDIR /app\nCOPY . .\nCMD ["sh", "/app/start.sh"]\n'
@@ -39,3 +40,59 @@ def test_any_other_condition_is_named_by_its_line(line):
     question = question_about(line)
     assert question["text"] == "Does the start script run `manage.py migrate`?"
     assert "`start.sh:2`" in question["why"]
+
+
+WORK, SERVE = "exec celery -A shop worker", "exec gunicorn shop.wsgi"
+
+
+def without_its_env_file(script, files=None, **service):
+    report = reviewed(DOCKERFILE, {"start.sh": f"#!/bin/sh\n{script}\n", **(files or {})}, env_file=".env", **service)
+    return report, [gap["message"] for gap in report["gaps"] if gap["code"] == "unread_start"]
+
+
+@pytest.mark.parametrize(
+    ("script", "runtime"),
+    [
+        (f'ROLE=${{ROLE:-worker}}\ncase "$ROLE" in web) {SERVE};; worker) {WORK};; esac', "celery-worker"),
+        (f'if [ "$ROLE" = worker ]; then {WORK}; fi\n{SERVE}', "gunicorn"),
+        ("exec ${CELERY:-celery} beat", "celery-beat"),
+        (f'if [ "$STAGE" = live ]; then {SERVE}; else exec python manage.py runserver; fi', "gunicorn"),
+    ],
+)
+def test_a_script_that_a_missing_file_decides_follows_its_default_and_says_so(script, runtime):
+    report, (gap,) = without_its_env_file(script)
+
+    assert report["verdicts"][0]["runtime"] == runtime
+    assert "We assumed that" in gap
+
+
+@pytest.mark.parametrize(
+    ("script", "service"),
+    [
+        (f'case "$ROLE" in web) {SERVE};; worker) {WORK};; esac', {}),
+        (f'if [ "$ROLE" = worker ]; then {WORK}; fi\n{SERVE}', {"environment": ["ROLE"]}),
+    ],
+)
+def test_a_script_stays_undecided_with_no_default_or_where_the_config_sets_its_variable(script, service):
+    assert without_its_env_file(script, **service)[0]["verdicts"][0]["runtime"] == "unknown"
+
+
+@pytest.mark.parametrize(("usual", "races"), [(0, False), (1, True)])
+def test_a_migration_that_is_off_by_default_is_a_gap_and_no_alarm(usual, races):
+    script = f"if [ ${{AUTO:-{usual}}} = 1 ]; then {MIGRATE}; fi\n{SERVE}"
+    report, gaps = without_its_env_file(script, deploy={"replicas": 2})
+
+    assert ("migration-race" in alarms(report), len(gaps)) == (races, 0 if races else 1)
+
+
+@pytest.mark.parametrize(("pause", "role", "gaps"), [("1h", "scheduler", 1), ("5", "unknown", 0)])
+def test_a_loop_with_a_long_pause_repeats_a_task(pause, role, gaps):
+    report, found = without_its_env_file(f"while true; do python manage.py tidy; sleep {pause}; done")
+
+    assert (report["verdicts"][0]["role"], len(found)) == (role, gaps)
+
+
+def test_a_crontab_that_whenever_makes_is_a_schedule_that_we_did_not_read():
+    report, (gap,) = without_its_env_file("whenever > tasks\nexec supercronic tasks", {"config/schedule.rb": ""})
+
+    assert (report["verdicts"][0]["recommended"], "`whenever`" in gap) == ("stop-first", True)

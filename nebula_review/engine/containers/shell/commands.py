@@ -49,6 +49,7 @@ class Commands(ABC):
         self.traps: dict[str, File] = {}
         self.missing_sources: dict[str, Location] = {}
         self.stdin = UNSEEN
+        self.may_be_unset: Callable[[str], bool] | None = None  # as in `follow`
         self._assigned_at: dict[str, Location] = {}
 
     @abstractmethod
@@ -63,7 +64,17 @@ class Commands(ABC):
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.lookup, self.state.arguments[0], self.assign, self.output_of)
+        return Scope(self.lookup, self.state.arguments[0], self.assign, self.output_of, self._is_taken_as_unset)
+
+    @property
+    def testing_scope(self) -> Scope:
+        """For the words of a test or a `case`, whose last branch is a default too."""
+        return self.scope.replace(lookup=lambda name: None if self._is_taken_as_unset(name) else self.lookup(name))
+
+    def _is_taken_as_unset(self, name: str) -> bool:
+        if self.may_be_unset is None or name in self.state.variables:
+            return False
+        return self._value(name) == UNSEEN and not _AMBIENT.fullmatch(name) and self.may_be_unset(name)
 
     def lookup(self, name: str) -> str | None:
         value = self._value(name)
@@ -89,7 +100,7 @@ class Commands(ABC):
     def command(self, command: Command, tail: Tail) -> None:
         self.where = self.file.at(command.line)
         self.state = self.state.replace(status=Status.SUCCESS)
-        scope = self.scope
+        scope = self.testing_scope if command.words[:1] in (("[",), ("[[",), ("test",)) else self.scope
         size = len(command.text) + sum(len(word) for _, word in (*command.assignments, *command.redirects))
         size += sum(sum(map(len, scope.arguments)) + 1 if "$" in word else 1 for word in command.words)
         self.state.files.budget.spend(20 + size)

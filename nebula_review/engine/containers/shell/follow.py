@@ -1,6 +1,6 @@
 """Control flow: lists, pipes, conditions, loops and functions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from nebula_review.engine.base.facts import any_of
@@ -20,9 +20,20 @@ MAX_TURNS = 64
 _SUBSTITUTION_DEPTH = 4  # how many levels a `$(...)` counts as, since it is nested inside a word
 
 
-def follow(file: File, name: str, arguments: Argv, files: FileSystem, inherited: Lookup) -> Trace:
-    """Raises ScriptError for a script that is not understood or goes past a limit."""
+def follow(
+    file: File,
+    name: str,
+    arguments: Argv,
+    files: FileSystem,
+    inherited: Lookup,
+    may_be_unset: Callable[[str], bool] | None = None,
+) -> Trace:
+    """Raises ScriptError for a script that is not understood or goes past a limit.
+
+    With `may_be_unset`, the script's own defaults decide for each unseen variable that it holds for.
+    """
     shell = _Shell(file, name, State(files, (arguments,)), inherited)
+    shell.may_be_unset = may_be_unset
     shell.include(file, "top")
     steps, files = tuple(shell.steps), shell.state.files
     traps = {signal: shell.handle(action) for signal, action in list(shell.traps.items())}
@@ -174,7 +185,7 @@ class _Shell(Branching):
 
     def _case(self, case: Case, tail: Tail) -> None:
         scope = self.scope
-        value = scope.text(case.word)
+        value = self.testing_scope.text(case.word)
         possible: list[Branch] = []
         for patterns, body in case.branches:
             fit = any_of(matches_pattern(value, scope.text(pattern)) for pattern in patterns)

@@ -18,6 +18,7 @@ MAX_ENTRIES = 200
 _SYSTEM_TABLES = ("/etc/crontab", "/etc/cron.d/*")
 _USER_TABLES = ("/var/spool/cron/crontabs/*", "/etc/crontabs/*")
 _SYSTEM_VARIABLES = ("TZ", "PATH", "HOME", "LANG", "PUID", "PGID")
+_WHENEVER = "config/schedule.rb"
 _STOPS = ("SIGTERM", "SIGINT", "SIGQUIT")
 
 
@@ -58,12 +59,17 @@ def _scheduling(call: Invocation, found: list[Entry], *, waits: bool) -> StartRe
         for entry in dict.fromkeys(found[:MAX_ENTRIES])
         if entry.frequency != "@reboot" and (entry.where, entry.command.partition(" ")[2]) not in bare
     ]
+    source = "supercronic.stop" if waits else "cron.stop"
+    signals = default(dict.fromkeys(_STOPS if waits else (), DRAINS), SIGNALS, source)
+    if not found and call.files.is_file(_WHENEVER):
+        message = f"`whenever` makes the crontab of `{call.name}` from `{_WHENEVER}`, whose tasks we do not read."
+        cause = Unread(message, "Check that each task may be cut off by a deploy.")
+        return StartResult(_own_tasks(call, found, signals, source)).missing(cause, call.where)
     if not found:
         return opaque_program(call, Unread(f"We found no crontab for `{call.name}`.", "Add it.", "its crontab"))
     results = [start(call.spawning(("sh", "-c", entry.command), entry.where)) for entry in found]
     programs = [path.program for started in results if started.node for path in programs_in(started.node)]
     scheduled = [program for program in programs if program.role in (Role.SCHEDULER, Role.WORKER)]
-    source = "supercronic.stop" if waits else "cron.stop"
     gaps = tuple(gap for started in results for gap in started.as_step().gaps)
     result = StartResult(
         None,
@@ -76,7 +82,6 @@ def _scheduling(call: Invocation, found: list[Entry], *, waits: bool) -> StartRe
     if is_too_long:
         message = f"`{call.name}` has more than the limit of {MAX_ENTRIES} entries, and we did not read the rest."
         result = result.missing(Unread(message, "Split the crontab over several containers."), call.where)
-    signals = default(dict.fromkeys(_STOPS if waits else (), DRAINS), SIGNALS, source)
     if not scheduled:
         return result.replace(node=_own_tasks(call, found, signals, source))
     does = "starts no more runs, and waits for those in hand" if waits else "signals no run that it has started"
@@ -119,6 +124,8 @@ def _is_in_dotenv(call: Invocation, variable: Variable) -> bool:
 def _own_tasks(call: Invocation, found: list[Entry], signals: Fact[Signals], source: str) -> Program:
     mask = call.context.workspace.vault.mask
     tasks = tuple(Task(mask(entry.command), entry.where, entry.frequency, None) for entry in found)
-    schedule = Schedule(call.name, unknown(LOCKED, found[0].where), (source,), tasks, complete=True)
+    schedule = Schedule(
+        call.name, unknown(LOCKED, found[0].where if found else call.where), (source,), tasks, complete=bool(tasks)
+    )
     overlap = Claim("Each instance runs every line of its crontab.", (source,))
     return Program("cron", call.name, Role.SCHEDULER, call.where, signals, overlap, schedule=schedule)

@@ -117,7 +117,18 @@ class CeleryCode:
         # A task that is sent with a queue of the caller's choice may never be sent without one.
         is_redirected = any("queue" in send.options for send in sends)
         usual = self._destination(task.name, task.options, job.where, certain=not is_redirected)
+        if usual.certain and not sends and self._is_never_sent(task):
+            usual = usual.replace(certain=False)
         return job.replace(destinations=tuple(dict.fromkeys((usual, *found))))
+
+    def _is_never_sent(self, task: _Declared) -> bool:
+        """The example from Celery's guide, or a task that is left out of the routes and run as a plain function."""
+        name = task.name or ""
+        if name.endswith(".debug_task"):
+            return True
+        if not self.settings.routes or self.settings.route_of(name):
+            return False
+        return any(self._code.calls(task.function.name.rpartition(".")[2])) and not any(self._code.holding(name))
 
     def _destination(self, task: str | None, options: Options, where: Location, certain: bool) -> Destination:
         return destination(self._code, CELERY, self._queue_of(task, options), where, certain and self._surely_sends)

@@ -20,12 +20,10 @@ _RUNS_A_LIBRARY = re.compile(
     r"(aiogram|aiohttp\.web|arq|discord|dramatiq|faststream|faust|flask\w*|grpc|huey|hypercorn|procrastinate|saq|sanic"
     r"|taskiq|telegram|tornado|websockets)\.(.*[._])?(run|serve|listen|start)[a-z_]*"
 )
-# These take work until the process ends, and leave its signals alone.
-_NEVER_RETURNS = re.compile(r"temporalio\.worker\.Worker\.run|.*\.start_consuming")
 _STARTS_PROCESSES = re.compile(r"subprocess\.Popen|multiprocessing\..*Process.*|os\.(exec|spawn|system|fork).*")
 # The names of calls that take one job from among those that wait.
 _TAKES_A_JOB = re.compile(
-    r"b[lr]pop\w*|bl?move|bzpop\w+|xreadgroup|receive_messages?|basic_get|start_consuming"
+    r"b[lr]pop\w*|bl?move|bzpop\w+|xreadgroup|receive_messages?|basic_get"
     r"|(\w*_)?(claim|dequeue|consume|next_(job|task)|(process|run|handle|execute)_(job|task|message))(_\w+)?"
 )
 _NAMES_A_PROGRAM = re.compile(r"executable|python|celery|gunicorn|uvicorn|manage\.py")
@@ -39,6 +37,7 @@ class Script(Record):
     loop: Location | None = None  # one that ends only with the process
     handlers: dict[str, bool] = {}  # the signals that it handles, and whether it then finishes its work
     takes_jobs: bool = False  # else its loop may as well repeat one task by the clock
+    temporal: dict[str, Option] | None = None  # the options of its Temporal worker, if it has one
     may_hide_handler: bool = False  # code that we did not follow names SIGTERM
 
 
@@ -57,12 +56,15 @@ def read_script(code: Sources, module: Module | None, words: Argv, function: str
     if not trace.complete:
         return None
     timer = next(filter(None, (timer_started_by(call, target) for call, target in calls)), None)
-    consuming = next((call.where for call, target in calls if _NEVER_RETURNS.fullmatch(target.name)), None)
-    loop = None if "--once" in words else consuming or trace.endless_loop
-    if launched := [found for call, target in calls if (found := launched_by(code, call, target, words))]:
+    temporal = next((call for call, target in calls if target.name == "temporalio.worker.Worker"), None)
+    consuming = temporal or next((call for call, _ in calls if call.name == "start_consuming"), None)
+    loop = None if "--once" in words else consuming.where if consuming else trace.endless_loop
+    launched = [found for call, target in calls if (found := launched_by(code, call, target, words))]
+    if launched and not temporal:  # a server beside a Temporal worker is for its health checks
         chosen = _in_production(launched)
         return chosen and Script(chosen.where, chosen.command, chosen.redis_url, timer, loop)
-    if any(_RUNS_A_LIBRARY.fullmatch(target.name) or _starts_a_program(call, target) for call, target in calls):
+    hides_more = (_RUNS_A_LIBRARY.fullmatch(target.name) or _starts_a_program(call, target) for call, target in calls)
+    if not temporal and any(hides_more):
         return None
     handlers = [call for call, target in calls if target.name == "signal.signal" or call.name == "add_signal_handler"]
     reactions = {name: _finishes_its_work(call) for call in handlers for name in _signals_of(call)}
@@ -76,6 +78,7 @@ def read_script(code: Sources, module: Module | None, words: Argv, function: str
         loop=loop,
         handlers=reactions,
         takes_jobs=consuming is not None or any(_takes_a_job(call) for call, _ in calls),
+        temporal=temporal and _stop_options(temporal),
         may_hide_handler=not has_handler and _may_handle_sigterm(code, trace),
     )
 
@@ -113,6 +116,15 @@ def _only_command(code: Sources, module: Module) -> list[Namespace]:
         return []
     found = [function for function, _ in code.decorated("command") if function.module is module]
     return found if len(found) == 1 else []
+
+
+def _stop_options(worker: Call) -> dict[str, Option]:
+    """Its timeout is a `timedelta`, and we want the seconds."""
+    name = "graceful_shutdown_timeout"
+    if (span := worker.written(name)) is None:
+        return {}
+    seconds = worker.namespace.evaluate(ast.Call(ast.Attribute(span, "total_seconds"), [], []))
+    return {name: seconds.assigned(name, worker.namespace.file, span.lineno)}
 
 
 def _takes_a_job(call: Call) -> bool:

@@ -122,7 +122,8 @@ class Trace:
     def _follow(self, call: Call, target: Target) -> None:
         if target.inside:
             self.add(target.inside if target.function else _function(target.inside.member("__init__")))
-        if call.name in _RUNNERS:
+        # A script may hand its main function to one of the app's own, as in `run_until_stopped(main)`.
+        if call.name in _RUNNERS or (target.function and not self._follows_imports):
             self.add(*_functions(call, *call.node.args, *(given.value for given in call.node.keywords)))
         elif dotted(call.node.func).endswith(_START_UP_CALLS):
             self.hooks += _functions(call, *call.node.args)

@@ -25,6 +25,7 @@ class Scope(Record):
     arguments: Argv = ()
     assign: Callable[[str, str], None] | None = None
     substitute: Callable[[str], str] | None = None  # the output of `$(...)`
+    is_taken_as_unset: Callable[[str], bool] | None = None  # of an unseen variable that has a default
 
     def fields(self, word: str) -> Argv:
         """The arguments that a word becomes."""
@@ -111,7 +112,9 @@ class Scope(Record):
         if operator.startswith("["):
             return UNSEEN if operand else _split(value or "")
         if value == UNSEEN:
-            return UNSEEN
+            if not (operator.endswith(("-", "=")) and self.is_taken_as_unset and self.is_taken_as_unset(name)):
+                return UNSEEN
+            value = None
         is_set = bool(value) if operator.startswith(":") else value is not None
         if operator.endswith("+"):
             return self._expand(operand, depth, quoted) if is_set else ""

@@ -213,6 +213,33 @@ def test_a_loop_that_takes_no_jobs_stops_first_until_it_is_said_to_be_harmless()
     assert answered["verdicts"][0]["recommended"] == "rolling"
 
 
+def test_a_temporal_worker_waits_as_long_as_its_script_says():
+    code = """
+import asyncio, signal
+from datetime import timedelta
+from temporalio.worker import Worker
+async def main():
+    loop.add_signal_handler(signal.SIGTERM, done.set)
+    async with Worker(client, graceful_shutdown_timeout=timedelta(seconds=30)): await done.wait()
+def run_until_stopped(function): asyncio.run(function())
+run_until_stopped(main)
+"""
+
+    assert drain_limit("python work.py", {"work.py": code}) == (30, "read")
+    assert "grace-too-short" in alarms(report("python work.py", {"work.py": code}))
+
+
+def test_a_celery_task_that_is_only_called_needs_no_worker():
+    def unserved(use):
+        app = "from celery import Celery\napp = Celery(broker='redis://redis')\n@app.task\ndef debug_task(): ...\n"
+        app += "app.conf.task_routes = {'shop.send': 'mail'}"
+        tasks = f"\n@app.task\ndef send(): ...\n@app.task\ndef count(): ...\ndef view(): {use}"
+        return "queue-not-consumed" in alarms(report("celery -A shop worker -Q mail", {"shop.py": app + tasks}))
+
+    assert unserved("count.delay()")
+    assert not unserved("count()")
+
+
 def test_a_handler_that_we_cannot_follow_raises_no_alarm_about_the_signal():
     files = {"work.py": "from stops import Guard\nwhile True: claim()", "stops.py": "NAMES = ['SIGTERM']"}
 
