@@ -10,6 +10,7 @@ NITRO = Repository("nitrojs/nitro", "3fcc019095909c1455d6349510c1cb03188e4fdd", 
 NODEMON = Repository("remy/nodemon", "1d0a639b67f6d9dfa6dc3089d53461993106ebab", "nodemon 3")
 PHP = Repository("php/php-src", "004207b39a95c42ae4bd2780bad6eaf0198d6e07", "PHP 8")
 SERVE = Repository("vercel/serve", "37b3a743fa90d0e11d7f5b5efe88c27017b7ee13", "serve 14.2")
+TS_NODE_DEV = Repository("wclr/ts-node-dev", "32bdc92458a59f66bcbd36e87de2a793f529a825", "ts-node-dev 2.0")
 VITE = Repository("vitejs/vite", "a98c8d95d552c6fa98ab66fb810f5b39ad5abf49", "Vite 8.2")
 
 SOURCES = {
@@ -41,6 +42,9 @@ SOURCES = {
         "On SIGTERM or SIGINT `serve` stops listening, and exits when its connections have ended.",
         "source/utilities/server.ts",
         "126-127",
+    ),
+    "tsnodedev.stop": TS_NODE_DEV.cite(
+        "On SIGTERM ts-node-dev signals its program and exits without waiting for it.", "src/index.ts", "265-269"
     ),
     "tsx.watch": TSX.cite(
         "`tsx watch` passes SIGTERM and SIGINT on, and kills its program 5 s later.", "src/watch/index.ts", "195-281"

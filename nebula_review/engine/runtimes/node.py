@@ -50,7 +50,7 @@ _TAKE_A_VALUE = {"-r", "--require", "--import", "--loader", "--preload", "--env-
 _TAKE_A_VALUE |= {"-P", "--project", "--tsconfig"}
 _NO_ENTRY_FILE = ("-e", "--eval", "-p", "--print", "--run", "--test")
 _WORKERS_NAME = re.compile("worker|queue|consumer|processor", re.IGNORECASE)
-_RUNS_ONCE = re.compile(r"migrat|seed|setup|\binit\b|wait-?for", re.IGNORECASE)
+_RUNS_ONCE = re.compile(r"migrat|seed|setup|\binit\b", re.IGNORECASE)
 _NITRO = "nitro.signals"
 _USUAL = {"SIGTERM": DRAINS, "SIGINT": DRAINS}
 _SERVERS = frozenset({"@nestjs/core", "express", "fastify", "hono", "http", "koa", "next", "node:http"})
@@ -112,13 +112,16 @@ def _program(launch: Launch, entry: str, script: "Script") -> Program | None:
     if declaration_for(launch):
         return None
     stays = takes_work or script.stays or script.timer is not None
+    waits = any(handler.waits for handler in script.handlers)
+    # What it starts as another process may be the real program.
+    if script.spawns and not (takes_work or script.timer or waits):
+        return None
     arguments = launch.argv[launch.argv.index(entry) + 1 :] if entry in launch.argv else ()
     if not (stays or script.listens) and _RUNS_ONCE.search(" ".join((posixpath.basename(entry), *arguments[:1]))):
         return one_off(launch, name, title)
     may_serve = script.listens or not _SERVERS.isdisjoint(script.packages) or not script.complete
     if launch.process.kind is not Kind.RESIDENT or (may_serve and not (is_among_workers or takes_work)):
         return None
-    waits = any(handler.waits for handler in script.handlers)
     if script.timer and not waits and not script.consumer:
         return Program(name, title, Role.SCHEDULER, launch.where, _signals(launch, script), Claim(""))
     if waits or stays or not UNFOLLOWED.isdisjoint(script.packages):

@@ -157,3 +157,12 @@ def test_a_build_may_be_run_from_the_top_of_the_repository(config, build):
         "apps/jobs/start.sh": "#!/bin/sh\nexec celery worker",
     }
     assert read(files).workloads[0].programs[0].program.runtime == "celery-worker"
+
+
+def test_a_secret_in_a_file_that_is_kept_for_its_build_is_masked():
+    secret = "tr0ub4dor-and-3"
+    build = f"docker build --build-arg API_TOKEN={secret} -t team/shop -f {TWO} ."
+    for files in ({"Makefile": f"PASSWORD = {secret}\nall:\n\t{build}\n"}, {CI: workflow({"run": build})}):
+        sources = model_of(files).sources
+        assert files.keys() <= sources.keys()
+        assert secret not in "".join(sources.values())

@@ -52,6 +52,7 @@ def test_one_of_two_namesakes_is_not_guessed():
         ("main.js", "export default { port: 80, fetch: app.fetch };", "web"),
         ("migrate.js", "await migrate(db);", "one-off"),
         ("migrate.js", "setInterval(poll, 1000);", "worker"),
+        ("setup.js", 'import { spawn } from "node:child_process";\nspawn("node", ["main.js"]);', "unknown"),
         ("main.js", "start();", "unknown"),
     ],
 )
@@ -120,6 +121,7 @@ def test_tools(command, role):
         ("dotenv -e .env node src/main.ts", "drains"),
         ("tsx watch src/main.ts", "drains"),
         ("nodemon --watch src src/main.ts", "dies"),
+        ("ts-node-dev --respawn -P tsconfig.json src/main.ts", "unreached"),
         ("nest start", "unreached"),
     ],
 )
@@ -138,3 +140,12 @@ def test_a_package_is_found_from_inside_another():
     files["apps/mail/package.json"] = '{"name": "mail", "scripts": {"start": "node main.js"}}'
     found = workload("pnpm --filter mail start", files, working_dir="/app/apps/web")
     assert found.programs[0].program.runtime == "bullmq"
+
+
+@pytest.mark.parametrize(("options", "runtime"), [("--filter=mail", "bullmq"), ("", "unknown")])
+def test_turbo_is_followed_to_one_task_and_its_stop_is_a_gap(options, runtime):
+    files = {"apps/mail/main.js": BULLMQ + HANDLER}
+    files["apps/mail/package.json"] = '{"name": "mail", "scripts": {"start": "node main.js"}}'
+    found = report(f"npx turbo run start {options}", files)
+    assert found["verdicts"][0]["runtime"] == runtime
+    assert ("assumed_signal" in [gap["code"] for gap in found["gaps"]]) == bool(options)

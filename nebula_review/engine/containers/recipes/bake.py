@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from nebula_review.engine.containers.recipes.recipe import ANY, Recipe, expanded
 from nebula_review.engine.model.deployment import Build
 
-_BLOCK = re.compile(r'(?ms)^(target|variable) "([\w-]+)" \{(?:([^\n]*)\}$|(.*?)^\})')
-_SETTING = re.compile(r"(?m)^\s*(\w+)\s*=\s*(\[[^\[\]]*\]|.*)")
+# A block ends at the next line that is not indented.
+_BLOCK = re.compile(r'(?m)^(target|variable) "([\w-]+)" \{(.*(?:\n(?:[ \t].*)?$)*+)')
+_SETTING = re.compile(r"(?m)^[ \t]*(\w+) *= *(\[[^\[\]]*\]|.*)")
 
 
 def recipes_in(file: str, text: str) -> Iterator[Recipe]:
-    blocks = {(kind, name): _settings(short or long) for kind, name, short, long in _BLOCK.findall(text)}
+    blocks = {(kind, name): _settings(body) for kind, name, body in _BLOCK.findall(text)}
     values = {name: own["default"][0] for (kind, name), own in blocks.items() if own.get("default")}
     for (kind, name), own in blocks.items():
         parents = (blocks.get(("target", parent), {}) for parent in own.get("inherits", ()))

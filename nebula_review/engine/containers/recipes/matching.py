@@ -92,7 +92,7 @@ def _all_recipes(workspace: Workspace) -> Iterator[Recipe]:
     paths = (path for path in workspace.under("") if path.endswith(("ml", "file", ".sh", ".hcl")))
     files = [path for path in paths if _WORKFLOW.search(path) or _COMPOSE_FILE.search(path) or _SCRIPT.search(path)]
     for file in sorted(files, key=lambda path: path.count("/"))[:MAX_FILES]:
-        for recipe in _recipes_in(file, workspace.data(file) or b""):
+        for recipe in islice(_recipes_in(file, workspace.data(file) or b""), MAX_RECIPES):
             if build := located(workspace, file, recipe.build):
                 yield recipe.replace(build=build)
 

@@ -10,7 +10,7 @@ from nebula_review.engine.model.deployment import Build
 
 ANY = "*"  # stands for a part of a value that only the build knows
 
-_VARIABLE = re.compile(r"\$\{\{([^{}]*)\}\}|\$\{(\w+)(?::?-([^{}]*))?[^{}]*\}|\$\((\w+)\)|\$(\w+)")
+_VARIABLE = re.compile(r"\$\{\{([^{}]*+)\}\}|\$\{(\w++)(?::?-([^{}]*+))?[^{}]*+\}|\$\((\w+)\)|\$(\w+)")
 _ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export )?(\w+) *(?:[?:]?=|: ) *["']?([^"'\n#]*)""")
 _MAX_LENGTH, _MAX_NESTING = 20_000, 4
 

@@ -1,4 +1,4 @@
-"""Development tools that keep a Node.js program as their child: nodemon and `nest start`."""
+"""Development tools that keep a Node.js program as their child: nodemon, ts-node-dev and `nest start`."""
 
 import re
 import shlex
@@ -11,10 +11,11 @@ from nebula_review.engine.model.findings import Advice
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import Limit
 from nebula_review.engine.parsers.package_json import required_release
-from nebula_review.engine.runtimes import operands
+from nebula_review.engine.runtimes import operands, past_options
 
 _STOPS = frozenset({"SIGTERM", "SIGINT"})
 _NODEMON_VALUES = ("-w", "--watch", "-e", "--ext", "-i", "--ignore", "-x", "--exec", "-d", "--delay", "-r", "--require")
+_TS_NODE_VALUES = ("-r", "--require", "-P", "--project", "--watch", "--ignore-watch")
 _NEST_VALUES = ("-p", "--path", "-b", "--builder", "--entryFile", "--env-file", "--debug")
 
 
@@ -38,6 +39,17 @@ def nodemon(call: Invocation) -> StartResult | None:
     )
     basis = default("stops its program on SIGTERM and SIGINT only", "`nodemon`", source, call.where)
     return started.replace(node=Link("nodemon", basis, call.where, (child,), passes=_STOPS, repair=advice))
+
+
+@wrapper("ts-node-dev", "tsnd")
+def ts_node_dev(call: Invocation) -> StartResult | None:
+    script = past_options(call.argv[1:], _TS_NODE_VALUES)
+    started = start(call.spawning(("node", *script))) if script else None
+    if started is None or started.node is None:
+        return started
+    basis = default("exits on SIGTERM without waiting for its program", "ts-node-dev", "tsnodedev.stop", call.where)
+    link = Link(call.name, basis, call.where, (Child(started.node),), exit_code=0, repair=_run_directly(call))
+    return started.replace(node=link.replace(abandons=frozenset({"SIGTERM"})))
 
 
 @wrapper("nest")

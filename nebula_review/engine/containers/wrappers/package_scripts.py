@@ -1,4 +1,4 @@
-"""npm, pnpm, yarn and bun, running a script of package.json."""
+"""npm, pnpm, yarn, bun and turbo, running a script of package.json."""
 
 import posixpath
 import re
@@ -13,8 +13,9 @@ from nebula_review.engine.frameworks._sources import files_matching
 from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.deployment import Argv
 from nebula_review.engine.model.findings import Advice
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.parsers.package_json import Package, read_package
-from nebula_review.engine.runtimes import has_runtime, past_options
+from nebula_review.engine.runtimes import has_runtime, operands, past_options
 
 _FOLDER_OPTIONS = ("--prefix", "--cwd", "--dir", "-C")
 _ONE_PACKAGE = ("-w", "--workspace", "--filter", "-F", "workspace")
@@ -45,6 +46,26 @@ def package_script(call: Invocation) -> StartResult | None:
     steps = [_run(call, before, ()).as_step()] if before else []
     started = _run(call, script, tuple(word for word in words[1:] if word != "--")).after(*steps)
     return started.replace(node=_link(call, package, started.node)) if started.node else started
+
+
+@wrapper("turbo")
+def turbo(call: Invocation) -> StartResult | None:
+    """One task of one package. We have not read how turbo stops it, so that is a gap."""
+    inside = _in_its_workspace(call) if call.launch.flag("--filter", "-F") else None
+    tasks = [word for word in operands(inside.argv[1:], ()) if word != "run"] if inside else []
+    package = inside and (file := inside.files.read("package.json")) and _read(inside, file)
+    script = package.script(tasks[0]) if package and len(tasks) == 1 else None
+    if inside is None or script is None:
+        return None
+    # With bash, which hands over: whether a script's shell keeps the signal depends on turbo too.
+    started = start(inside.spawning(("bash", "-c", script.text), script.where))
+    if started.node is None or started.keeps_running is False:
+        return started
+    note = "We assumed that `turbo` passes the stop signal to its task, and waits for it."
+    basis = assumed("is taken to pass the signal on", "`turbo`", note, where=call.where)
+    gap = Gap("assumed_signal", note, "Start the task's command directly.", call.where)
+    link = Link("turbo", basis, call.where, (Child(started.node),), passes=_STOPS)
+    return started.replace(node=link, gaps=(*started.gaps, gap))
 
 
 def _is_a_binary(name: str) -> bool:

@@ -38,6 +38,7 @@ class Script(Record):
     source: str = ""  # its entry file, in the tree
     consumer: Use | None = None  # it takes messages from a broker
     stays: bool = False  # its entry file shows that it does not end by itself
+    spawns: bool = False  # its entry file starts other processes
     own_loop: Location | None = None  # a file that is named for background work, and has an interval
     framework_stop: str = ""  # the citation for a framework that finishes its requests without the app's help
 
@@ -89,6 +90,7 @@ def read_program(files: FileSystem, entry: str) -> Script:
         source=sources[0].where.file if sources else "",
         consumer=next((use for module, use in consumers if runs(module, use.inside)), None),
         stays=any(module.stays for module in modules[:1]),
+        spawns=any(name.endswith("child_process") for file in sources[:1] for name in imports_in(workspace, file)),
         own_loop=next(loops, None),
         possible_timer=next(
             (
