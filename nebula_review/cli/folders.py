@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -22,7 +23,16 @@ class DirectoryTree:
         self._real = [Path(os.path.realpath(folder)) for folder in folders]
         self._plain: set[str] = set()  # the listed files that no symlink leads to, which need no second look
 
+    def covers(self, root: Path, folders: Sequence[Path]) -> bool:
+        """Whether a tree of these would hold the same files under the same names."""
+        is_whole = self._folders == [self.root] == [root] and root in folders
+        return is_whole and all(folder.resolve().is_relative_to(root) for folder in folders)
+
     def paths(self) -> Collection[str]:
+        return self._listing
+
+    @cached_property
+    def _listing(self) -> list[str]:
         paths = list(islice(self._walk(), MAX_LISTED))
         if len(paths) == MAX_LISTED:
             say(f"Only the first {MAX_LISTED:,} files were listed. Put the config in the app's own folder.")

@@ -120,7 +120,7 @@ def load(options: argparse.Namespace) -> Loaded:
         return portable(path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name)
 
     files = [ConfigFile(name_of(path), _read(path, name_of(path)), environment) for environment, path in configs]
-    tree = DirectoryTree(root, folders)
+    tree = searched.tree if searched and searched.tree.covers(root, folders) else DirectoryTree(root, folders)
     team_name = posixpath.join(posixpath.dirname(files[0].name), TEAM_FILE_NAME)
     team = read_team_file(team_name, tree.read(team_name) or b"")
     if options.release_name is not None:

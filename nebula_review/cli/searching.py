@@ -27,6 +27,7 @@ MOST_NAMED = 8
 
 class Searched(NamedTuple):
     folder: Path
+    tree: DirectoryTree
     found: Search
     chosen: Candidate
 
@@ -45,8 +46,9 @@ class Searched(NamedTuple):
 
 def search_folder(folder: Path, command: str) -> Searched:
     """Raises UnreadableError if it holds no config, and UsageError if a person has to choose."""
+    tree = DirectoryTree(folder, [folder])
     with progress("Looking for the deploy config"):
-        found = search(DirectoryTree(folder, [folder]))
+        found = search(tree)
     if not found.candidates:
         message = f"We looked in this folder for {any_config()}, and found none. Name the file if it is there."
         raise UnreadableError("file_unreadable", message, Location(os.path.relpath(folder)))
@@ -55,7 +57,7 @@ def search_folder(folder: Path, command: str) -> Searched:
         if len(lines) > MOST_LISTED:
             lines[MOST_LISTED:] = [f"  and {len(lines) - MOST_LISTED} more"]
         raise UsageError("\n".join(["We cannot tell which config is production's. Run one of these:", *lines]))
-    return Searched(folder, found, found.chosen)
+    return Searched(folder, tree, found, found.chosen)
 
 
 def _arguments(folder: Path, candidate: Candidate) -> str:

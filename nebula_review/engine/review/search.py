@@ -37,9 +37,22 @@ __all__ = [
 ]
 
 MAX_SEARCHED = 2000
+_START = 64 * 1024
 # These hold many YAML files and no deployment.
 _UNSEARCHED = frozenset(
-    {".github", ".mypy_cache", ".tox", "cassettes", "fixtures", "i18n", "lang", "locale", "locales", "testdata"}
+    {
+        ".github",
+        ".mypy_cache",
+        ".tox",
+        "cassettes",
+        "fixtures",
+        "i18n",
+        "lang",
+        "locale",
+        "locales",
+        "testdata",
+        "vcr_cassettes",
+    }
 )
 
 
@@ -132,12 +145,14 @@ def _layouts() -> dict[str, Layout]:
 def _searched(tree: Tree) -> Iterator[str]:
     """Shallow files first. Dotfiles are the settings of tools."""
     layouts = _layouts().values()
+    endings = tuple({ending for layout in layouts for ending in (*layout.suffixes, *layout.platform.usual_names)})
     paths = [
         path
         for path in tree.paths()
-        if any(layout.may_be_config(path) for layout in layouts)
+        if path.endswith(endings)
         and _UNSEARCHED.isdisjoint(path.split("/"))
         and not posixpath.basename(path).startswith(".")
+        and any(layout.may_be_config(path) for layout in layouts)
     ]
     yield from sorted(paths, key=lambda path: (path.count("/"), path))[:MAX_SEARCHED]
 
@@ -149,8 +164,10 @@ def _is_another_installer(candidate: Candidate, images: Collection[bytes], tree:
 
 
 def _text(config: ConfigFile) -> str:
+    """Of a file that is too large to review, only the start, which is enough to say so."""
+    data = config.data if len(config.data) <= MAX_CONFIG_BYTES else config.data[:_START]
     try:
-        return decode(config.name, config.data[:MAX_CONFIG_BYTES], "replace")
+        return decode(config.name, data, "replace")
     except UnreadableError:
         return ""
 

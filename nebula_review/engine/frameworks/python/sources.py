@@ -19,6 +19,8 @@ from nebula_review.engine.parsers.python.names import Codebase, Namespace
 T = TypeVar("T")
 
 _NOT_DEPLOYED = re.compile(r"/((testing|site-packages|\.[^/]+)/|migrations/\d)")
+# Many of the words that are searched for hold one of these, and one search for it rules out most files for them all.
+_STEMS = ("ask", "queue", "time_limit")
 _SETTINGS = "DJANGO_SETTINGS_MODULE"
 _SETS_DEFAULT = rf"""setdefault\(\s*["']{_SETTINGS}["'],\s*["']([\w.]+)["']"""
 _IMPORT_OR_DECORATOR = re.compile(rb"\n[ \t]*+(?:(?:from|import) (\w+(?:, \w+)*+)|@(?:\w+\.)*+(\w+))")
@@ -139,8 +141,12 @@ class Sources(Codebase):
         return self.context.workspace.cached(("python sources", self.context.image.app, key), compute)
 
     def _paths_with(self, word: str) -> list[str]:
-        needle = word.encode()
-        return self._once(("word", word), lambda: [path for path, data in self._index.data.items() if needle in data])
+        def search() -> list[str]:
+            stem = next((stem for stem in _STEMS if stem in word and stem != word), None)
+            needle, data = word.encode(), self._index.data
+            return [path for path in (self._paths_with(stem) if stem else data) if needle in data[path]]
+
+        return self._once(("word", word), search)
 
     def _modules(self, paths: Iterable[str]) -> Iterator[Namespace]:
         """Leaves out the files that the image does not have."""

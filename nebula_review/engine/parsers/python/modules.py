@@ -57,15 +57,19 @@ class Modules:
         self.roots = [files.absolute(root) for root in (".", *filter(None, search_path.split(":")), "src")]
         self._loaded: dict[File, Module] = {}
         self._by_name: dict[str, Module] = {}
+        self._missing: set[tuple[str, str]] = set()  # a root, and a name that is not in it
 
     def named(self, name: str) -> "Module | None":
         if name in self._by_name:
             return self._by_name[name]
         stem = name.replace(".", "/")
         for root in self.roots if stem.strip("/") else ():
+            if (root, name) in self._missing:
+                continue
             for path, package in ((f"{stem}/__init__.py", name), (f"{stem}.py", name.rpartition(".")[0])):
                 if file := self.files.read(posixpath.join(root, path)):
                     return self._by_name.setdefault(name, self.in_file(file, package))
+            self._missing.add((root, name))
         return None
 
     def in_file(self, file: File, package: str = "") -> "Module":

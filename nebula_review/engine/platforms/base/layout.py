@@ -67,12 +67,14 @@ class Layout:
     A platform that is laid out otherwise has a module `layout`, with a subclass of this name.
     """
 
+    suffixes: tuple[str, ...] = (".toml", ".yaml", ".yml")  # that its configs may have, besides the usual names
+
     def __init__(self, platform: Declaration) -> None:
         self.platform = platform
 
     def may_be_config(self, path: str) -> bool:
         """Only these files are opened."""
-        return path.endswith((".toml", ".yaml", ".yml")) or self.platform.is_usual(path)
+        return path.endswith(self.suffixes) or self.platform.is_usual(path)
 
     def candidates(self, texts: Mapping[str, str], tree: Tree) -> Iterator[Candidate]:
         """`texts` holds the files of `tree` that this platform recognised."""

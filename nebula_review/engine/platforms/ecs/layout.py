@@ -7,6 +7,8 @@ from nebula_review.engine.platforms.base.layout import Likelihood
 class Layout(layout.FolderLayout):
     likelihood = Likelihood.YES
 
+    suffixes = (".json", ".yaml", ".yml")
+
     def may_be_config(self, path: str) -> bool:
         """A repository can hold thousands of JSON files."""
         if path.endswith(".json"):

@@ -21,9 +21,12 @@ _LISTED = re.compile(r"""(?m)^\s*-\s+["']?([\w.][\w./-]*)""")
 
 
 class Layout(layout.Layout):
+    suffixes = (".json", ".yaml", ".yml")
+
     def may_be_config(self, path: str) -> bool:
-        is_json_manifest = path.endswith(".json") and not set(_OWN_FOLDERS).isdisjoint(path.split("/"))
-        return is_json_manifest or super().may_be_config(path)
+        if path.endswith(".json"):
+            return not set(_OWN_FOLDERS).isdisjoint(path.split("/"))
+        return super().may_be_config(path)
 
     def candidates(self, texts: Mapping[str, str], tree: Tree) -> Iterator[Candidate]:
         if not texts:
