@@ -107,3 +107,8 @@ def test_a_known_base_leaves_nothing_to_ask_about_the_image(base, command, runti
     )
     assert tree(built.root) == runtime
     assert built.signal.certain is True
+
+
+def test_a_publishers_store_is_not_taken_for_the_app_whose_dockerfile_is_at_hand():
+    report = reviewed(image="paradedb/paradedb", files={"Dockerfile": 'FROM python\nCMD ["gunicorn", "shop.wsgi"]\n'})
+    assert verdict(report, "app")["runtime"] == "postgres"
