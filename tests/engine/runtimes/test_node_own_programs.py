@@ -142,10 +142,25 @@ def test_a_package_is_found_from_inside_another():
     assert found.programs[0].program.runtime == "bullmq"
 
 
-@pytest.mark.parametrize(("options", "runtime"), [("--filter=mail", "bullmq"), ("", "unknown")])
-def test_turbo_is_followed_to_one_task_and_its_stop_is_a_gap(options, runtime):
+@pytest.mark.parametrize(
+    ("command", "runtime"),
+    [
+        ("turbo run start --filter=mail", "bullmq"),
+        ("nx start mail", "bullmq"),
+        ("nx run mail:start", "bullmq"),
+        ("turbo run start", "unknown"),
+        ("nx serve mail", "unknown"),
+    ],
+)
+def test_a_task_runner_is_followed_to_one_script_and_its_stop_is_a_gap(command, runtime):
     files = {"apps/mail/main.js": BULLMQ + HANDLER}
     files["apps/mail/package.json"] = '{"name": "mail", "scripts": {"start": "node main.js"}}'
-    found = report(f"npx turbo run start {options}", files)
+    found = report(f"npx {command}", files)
     assert found["verdicts"][0]["runtime"] == runtime
-    assert ("assumed_signal" in [gap["code"] for gap in found["gaps"]]) == bool(options)
+    assert ("assumed_signal" in [gap["code"] for gap in found["gaps"]]) == (runtime == "bullmq")
+
+
+@pytest.mark.parametrize(("server", "role"), [("", "worker"), (SERVER, "web")])
+def test_a_consumer_in_a_callback_counts_unless_the_program_serves(server, role):
+    consumer = 'import amqp from "amqplib";\nchannel.addSetup((own) => own.consume("mail", send));'
+    assert program("node main.js", {"main.js": f'import "./mq.js";\n{server}', "mq.js": consumer}).role == role

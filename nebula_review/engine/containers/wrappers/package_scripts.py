@@ -1,4 +1,4 @@
-"""npm, pnpm, yarn, bun and turbo, running a script of package.json."""
+"""npm, pnpm, yarn, bun, turbo and nx, running a script of package.json."""
 
 import posixpath
 import re
@@ -50,21 +50,35 @@ def package_script(call: Invocation) -> StartResult | None:
 
 @wrapper("turbo")
 def turbo(call: Invocation) -> StartResult | None:
-    """One task of one package. We have not read how turbo stops it, so that is a gap."""
     inside = _in_its_workspace(call) if call.launch.flag("--filter", "-F") else None
     tasks = [word for word in operands(inside.argv[1:], ()) if word != "run"] if inside else []
-    package = inside and (file := inside.files.read("package.json")) and _read(inside, file)
-    script = package.script(tasks[0]) if package and len(tasks) == 1 else None
-    if inside is None or script is None:
+    return _task(inside, tasks[0]) if inside and len(tasks) == 1 else None
+
+
+@wrapper("nx")
+def nx(call: Invocation) -> StartResult | None:
+    words = operands(call.argv[1:], ())
+    if len(words) != 2:
         return None
-    # With bash, which hands over: whether a script's shell keeps the signal depends on turbo too.
-    started = start(inside.spawning(("bash", "-c", script.text), script.where))
+    project, task = words[1].partition(":")[::2] if words[0] == "run" else reversed(words)
+    folder = _folder_of(call, project)
+    return None if folder is None else _task(call.inside(folder), task)
+
+
+def _task(call: Invocation, name: str) -> StartResult | None:
+    """A script under a monorepo's task runner. We have not read how those stop it, so that is a gap."""
+    package = (file := call.files.read("package.json")) and _read(call, file)
+    script = package and package.script(name)
+    if script is None:
+        return None
+    # With bash, which hands over: whether the script's shell keeps the signal depends on the runner too.
+    started = start(call.spawning(("bash", "-c", script.text), script.where))
     if started.node is None or started.keeps_running is False:
         return started
-    note = "We assumed that `turbo` passes the stop signal to its task, and waits for it."
-    basis = assumed("is taken to pass the signal on", "`turbo`", note, where=call.where)
+    note = f"We assumed that `{call.name}` passes the stop signal to its task, and waits for it."
+    basis = assumed("is taken to pass the signal on", f"`{call.name}`", note, where=call.where)
     gap = Gap("assumed_signal", note, "Start the task's command directly.", call.where)
-    link = Link("turbo", basis, call.where, (Child(started.node),), passes=_STOPS)
+    link = Link(call.name, basis, call.where, (Child(started.node),), passes=_STOPS)
     return started.replace(node=link, gaps=(*started.gaps, gap))
 
 

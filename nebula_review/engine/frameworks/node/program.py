@@ -76,7 +76,14 @@ def read_program(files: FileSystem, entry: str) -> Script:
 
     handlers = [(module, handler) for module in modules for handler in module.handlers]
     workers = [(module, use) for module in modules for use in module.workers if use.package in packages]
+    listens = any(module.listens for module in modules)
     consumers = [(module, use) for module in modules for use in module.consumers if use.package in packages]
+    # A consumer is often set up in a callback. A server may only share the file with the program that runs it.
+    consumers = [
+        (module, use)
+        for module, use in consumers
+        if runs(module, use.inside) or (use.inside == CALLBACK and not listens)
+    ]
     loops = (file.where for file in sources if _BACKGROUND.search(file.where.file) and "setInterval(" in file.text)
     return Script(
         handlers=tuple(handler for module, handler in handlers if handler.waits or runs(module, handler.inside)),
@@ -84,11 +91,11 @@ def read_program(files: FileSystem, entry: str) -> Script:
         possible_workers=tuple(use for _, use in workers),
         stop=next((use for module in modules for use in module.stops), None),
         timer=next((use for module in modules for use in module.timers if runs(module, use.inside)), None),
-        listens=any(module.listens for module in modules),
+        listens=listens,
         packages=packages,
         complete=all(found),
         source=sources[0].where.file if sources else "",
-        consumer=next((use for module, use in consumers if runs(module, use.inside)), None),
+        consumer=next((use for _, use in consumers), None),
         stays=any(module.stays for module in modules[:1]),
         spawns=any(name.endswith("child_process") for file in sources[:1] for name in imports_in(workspace, file)),
         own_loop=next(loops, None),
