@@ -166,8 +166,8 @@ def test_every_required_value_is_named(check):
         (chart('a: 1\n{{ fail "pick a database" }}\n'), "pick a database", ("chart/templates/app.yaml", 2)),
         (
             chart('{{ include "common.name" . }}', "", REDIS.replace("redis", "common")),
-            "lacks `common`",
-            ("chart/Chart.yaml", 1),
+            "`common` is not in `charts/`",
+            ("chart/Chart.yaml", 5),
         ),
         (WORKER_CHART | {"chart/values-prod.yaml": "a:\n\tb: 1\n"}, "tab", ("chart/values-prod.yaml", 2)),
     ],
@@ -232,3 +232,40 @@ def test_values_are_only_for_a_chart(cli):
     done = cli("check", "a.yaml", "--values=b.yaml", files={"a.yaml": deployment_template("a", WORKER), "b.yaml": ""})
     assert done.status == 2
     assert "--values is for a Helm chart" in done.err
+
+
+def test_a_private_key_is_made_of_the_quick_kind():
+    key = '# {{ genPrivateKey "rsa" | trunc 13 }}\n'
+    files = inputs(chart(deployment_template("worker", WORKER) + key), ["chart/Chart.yaml"])
+    assert b"BEGIN EC" in rendering.read_with_files(files)[1]["chart/.rendered-production.yaml"]
+
+
+def test_a_missing_stores_names_and_defaults_are_unknown(check):
+    env = (
+        'env:\n- {name: A, value: {{ include "common.names.fullname" .Subcharts.redis | quote }} }\n'
+        '- {name: B, value: "{{ template "redis.secretName" . }}" }\n'
+        '- {name: C, value: "{{ required "no port" (tpl (toString .Values.redis.master.port) .) }}" }\n'
+        '- {name: D, value: "{{ tpl .Values.redis.user . }}" }'
+    )
+    own = 'terminationGracePeriodSeconds: {{ include "redis.patience" . }}'
+    files = chart(deployment_template("worker", WORKER, pod=own, container=env), "redis: {enabled: true}", REDIS)
+    report = check("chart", files=files | {"chart/templates/_own.tpl": '{{ define "redis.patience" }}41{{ end }}'})
+
+    assert report["problems"] == []
+    assert [gap["code"] for gap in report["gaps"] if gap["code"].startswith("missing")] == ["missing_dependency"]
+    assert "after 41 s" in findings(report, "grace-too-short")[0]["message"]
+
+
+@pytest.mark.parametrize("call", ["include", "template"])
+def test_a_template_that_needs_a_missing_library_is_left_out_and_named(check, call):
+    checksum = '# {{ include (print .Template.BasePath "/secret.yaml") . | sha256sum }}\n'
+    files = chart(deployment_template("worker", WORKER) + checksum, "", REDIS.replace("redis", "common")) | {
+        "chart/templates/_own.tpl": f'{{{{ define "own" }}}}{{{{ {call} "common.password" . }}}}{{{{ end }}}}',
+        "chart/templates/secret.yaml": '{{ include "own" . }}',
+    }
+    report = check("chart", files=files)
+
+    library, template = (problem["message"] for problem in report["problems"])
+    assert "`common` is not in `charts/`" in library
+    assert "could not render `secret.yaml` without" in template
+    assert (report["summary"]["status"], alarms(report)) == ("incomplete", ["grace-too-short"])

@@ -72,3 +72,9 @@ def test_overlays_are_environments_and_a_generated_secret_is_not_shown(cli, tmp_
 
     assert alarms(json.loads(done.out)) == ["environments-share-credential"]
     assert "plain-words-only" not in done.out + cli("check", "--environment=staging=../test").out
+
+
+def test_an_error_names_its_resource_in_plain_words(check):
+    overlay = f"{OVERLAY}configMapGenerator:\n- {{name: settings, behavior: merge, literals: [A=1]}}\n"
+    (problem,) = check("live", files=BASE | {"live/kustomization.yaml": overlay})["problems"]
+    assert "merging from generator: the ConfigMap `settings` does not exist" in problem["message"]

@@ -7,7 +7,7 @@ from itertools import pairwise
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.inputs import Rendering
 from nebula_review.engine.base.problems import Problem, UnreadableError
-from nebula_review.engine.base.wording import listed
+from nebula_review.engine.base.wording import listed, named
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.parsers import yaml
@@ -21,6 +21,8 @@ from nebula_review.engine.platforms.kubernetes.variables import decoded
 # A dependency that is not in `charts/` is rendered as one document of this kind, if the values switch it on.
 MISSING_CHART = "MissingChart"
 MISSING_VALUE = "MissingValue"  # and so is a required value that nothing sets
+MISSING_TEMPLATE = "MissingTemplate"  # and a template that needs a missing dependency's helpers
+_BUILD = "Run `helm dependency build` first."
 _SHORTEST_SECRET = 6  # anything shorter is a port or a switch
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 # A chart of one of these names runs none of the team's code.
@@ -48,6 +50,10 @@ def documents_by_environment(checker: Checker) -> dict[str, list[Document]]:
             if not workspace.texts[file].strip():
                 workspace.note_unread(Location(file), "It is empty.", "Put its manifests back, or leave it out.")
     return documents
+
+
+def is_store(chart: str) -> bool:
+    return any(store in chart for store in _STORES)
 
 
 def lines_by_resource(document: Document, workspace: Workspace) -> dict[tuple[str, str], range]:
@@ -78,10 +84,12 @@ def _rendered(checker: Checker, rendering: Rendering, environment: str) -> Docum
         document.locate = BaseLocator(document, rendering, workspace)
     missing = {
         kind: [text_of(root.get("name")) or "" for root in document.roots if text_of(root.get("kind")) == kind]
-        for kind in (MISSING_CHART, MISSING_VALUE)
+        for kind in (MISSING_CHART, MISSING_TEMPLATE, MISSING_VALUE)
     }
     for name in missing[MISSING_CHART]:
         _note_dependency(workspace, name, rendering.config, environment)
+    if missing[MISSING_TEMPLATE]:
+        _note_templates(workspace, missing[MISSING_TEMPLATE], rendering.config, environment)
     if missing[MISSING_VALUE]:
         _note_values(workspace, missing[MISSING_VALUE], rendering.config, environment)
     return document
@@ -91,8 +99,15 @@ def _note_dependency(workspace: Workspace, name: str, chart: str, environment: s
     lines = enumerate(workspace.lines(chart), 1)
     line = next((number for number, text in lines if "- " in text and text.rstrip("'\"\r ").endswith(name)), 1)
     message = f"The dependency `{name}` is not in `charts/`, so it was not reviewed."
-    gap = Gap("missing_dependency", message, "Run `helm dependency build` first.", Location(chart, line), name)
-    _note(workspace, gap.replace(environment=environment), is_harmless=any(store in name for store in _STORES))
+    gap = Gap("missing_dependency", message, _BUILD, Location(chart, line), name)
+    _note(workspace, gap.replace(environment=environment), is_harmless=is_store(name))
+
+
+def _note_templates(workspace: Workspace, paths: list[str], chart: str, environment: str) -> None:
+    names = named(sorted(map(posixpath.basename, paths)))
+    message = f"We could not render {names} without the helpers of a dependency that is not in `charts/`."
+    gap = Gap("missing_dependency", message, _BUILD, Location(chart), environment=environment)
+    _note(workspace, gap, is_harmless=False)
 
 
 def _note_values(workspace: Workspace, names: list[str], chart: str, environment: str) -> None:

@@ -17,16 +17,20 @@ from nebula_review.engine.model.edits import Edit
 from nebula_review.engine.parsers.tree import Document, Node, dig, items_of, text_of
 from nebula_review.engine.platforms.base.rendering import Renderer, RenderError, RenderJob
 from nebula_review.engine.platforms.kubernetes import CHART_NAME, resources_by_id
-from nebula_review.engine.platforms.kubernetes.documents import MISSING_CHART, MISSING_VALUE
+from nebula_review.engine.platforms.kubernetes.documents import MISSING_CHART, MISSING_TEMPLATE, MISSING_VALUE, is_store
 from nebula_review.engine.platforms.kubernetes.origins import SOURCE_LINE
 from nebula_review.engine.platforms.kubernetes.sources import Source
 from nebula_review.engine.platforms.kubernetes.sources.values import Values
 
 DEFAULT_RELEASE = "release-name"
+_LIBRARY = "common"  # by convention a chart of helpers, which deploys nothing
 _MOST_NESTED = 4
-_MOST_REQUIRED = 16
-_REQUIRED = re.compile(rb'required\s+"([^"\n]{1,300})"\s+\(?\$?\.Values\.(\w+(?:\.\w+)*)')
-_UNSET_PARENT = re.compile(r"<\$?\.Values\.(\w+(?:\.\w+)+)>:?\s+nil pointer")
+_MOST_RETRIES = 24
+_REQUIRED = re.compile(rb'required\s+"([^"\n]{1,300})"\s+(?:\((?:tpl|toString)\s+)*\(?\$?\.Values\.(\w+(?:\.\w+)*)')
+_UNSET = re.compile(
+    r"<\$?\.Values\.(\w+(?:\.\w+)*)>:?\s+"
+    r"(?:nil pointer|(?:invalid|wrong type for) value; expected string(?!; got [^i]))"
+)
 # `helm create` writes this image, and a team that names its own with `--set` leaves it there.
 _SCAFFOLD_IMAGE = re.compile(r"image: *[\"']?nginx:1\.16\.0\b")
 _IMAGE_VALUE = "image.repository"
@@ -38,6 +42,11 @@ _RANDOM = re.compile(rb"\b(rand[A-Z]\w*|uuidv4|gen[A-Z]\w*|htpasswd|bcrypt|encry
 # Two renderings in the same second agree on the time, but the next review's would not.
 _CLOCK = re.compile(rb"""(\{\{(?:[^}"]|"[^"]*+")*?(?<![\w.$]))now\b""")
 _FIXED_TIME = rb'\1(toDate "2006-01-02" "2000-01-01")'
+# An RSA key takes seconds to make, in each rendering, and we never look at it.
+_SLOW_KEY = re.compile(rb'(?<=genPrivateKey )"[rd]sa"')
+_NO_HELPER = re.compile(r'(?:no template|template) "[^/"]+" (?:associated|not defined)')
+_HELPER_CALL = re.compile(rb'\b(?:include|template) "(([\w-]*)[^"\n]*)"(?= +(?:\$?\.Subcharts\.(\w+))?)')
+_UNSEEN_HELPER = "nebula-review.unseen"
 _PLACE = re.compile(r"[\w.-]+/((?:charts/[\w.-]+/)*templates/[\w./-]+)(?::(\d{1,6}))?(?::\d+)?\)?:?")
 
 
@@ -52,6 +61,7 @@ class Chart(Source):
             self.parsed(path)  # for our own message about a syntax error
         self._missing: dict[str, str] = {}  # the version of each dependency
         self._required: list[str] = []  # values that the chart requires and nothing sets
+        self._left_out: list[str] = []  # the places of templates that need a missing dependency's helpers
         self._places: dict[str, str] = {}  # for each file that Helm gets, the one that we read it from
         self._add_chart(self.folder, "chart", 0)
         self._is_upgrade = any(re.search(rb"\.Is(Upgrade|Install)", data) for data in self.files.values())
@@ -65,32 +75,32 @@ class Chart(Source):
             try:
                 text = renderer(self._job(changed))
                 if _IMAGE_VALUE in self._required or not _SCAFFOLD_IMAGE.search(text):
-                    return text + "".join(map(_missing_value, self._required))
+                    return text + "".join(self._markers())
                 self._required.append(_IMAGE_VALUE)
             except RenderError as error:
-                if changed:
+                if changed or len(self._required) + len(self._left_out) >= _MOST_RETRIES:
                     raise
-                if self._is_upgrade:
+                if value := self._required_by(error):
+                    self._required.append(value)
+                elif template := self._template_without_helper(error):
+                    self._left_out.append(template)
+                elif self._is_upgrade:
                     # Some charts refuse an upgrade unless they can look up their passwords in the cluster.
-                    self._is_upgrade = bool(self._required_by(error))
-                    if not self._is_upgrade:
-                        continue
-                value = self._required_by(error)
-                if value is None or len(self._required) >= _MOST_REQUIRED:
+                    self._is_upgrade = False
+                else:
                     raise
-                self._required.append(value)
 
     def explain(self, error: RenderError) -> UnreadableError:
         said = " ".join(str(error).partition("Use --debug")[0].split()).removeprefix("Error: ")
         where = Location(self.config)
-        if self._missing and re.search(r'no template "[^/"]+"', said):
+        if self._missing and _NO_HELPER.search(said):
             message = f"The chart needs templates from a dependency, and `charts/` lacks {named(self._missing)}."
             return UnreadableError("missing_dependency", f"{message} Run `helm dependency build` first.", where)
         for place in list(_PLACE.finditer(said))[-1:]:
             if (path := self._places.get(f"chart/{place[1]}")) is not None:
                 where, said = Location(path, int(place[2] or 1)), said[place.end() :].strip('" ')
         message = f"Helm could not render the chart: {said[:400].rstrip('.')}."
-        if self._missing:
+        if self._missing and where.file != self.config:
             message += f" Its `charts/` lacks {named(self._missing)}: run `helm dependency build` first."
         elif not self.values and "execution error" in str(error):
             message += " Name production's values with `--values`."
@@ -100,15 +110,55 @@ class Chart(Source):
         own = {**self.files, **changed}
         given = [*(own[path] for path in self.values), *map(_unseen_value, self._required)]
         values = {f"values/{index}.yaml": data for index, data in enumerate(given)}
-        chart = {place: _at_fixed_time(place, own[path]) for place, path in self._places.items()}
+        chart = {place: self._prepared(place, own[path]) for place, path in self._places.items()}
         files = chart | values | dict(self._stand_ins())
         return RenderJob(self.tool, files, "chart", tuple(values), self._release, self._is_upgrade)
+
+    def _prepared(self, place: str, data: bytes) -> bytes:
+        """A file as Helm gets it. Every line keeps its number."""
+        if "/templates/" not in place:
+            return data
+        if place in self._left_out:
+            return b""
+        data = _SLOW_KEY.sub(b'"ecdsa"', _at_fixed_time(data))
+        return _HELPER_CALL.sub(self._past_missing_stores, data) if self._missing_stores else data
+
+    def _past_missing_stores(self, call: re.Match[bytes]) -> bytes:
+        """A store's helpers give the names of its Service and its Secret, which a review can do without."""
+        helper, prefix, subchart = (word.decode(errors="replace") for word in call.groups(b""))
+        is_missing = subchart in self._missing_stores or (
+            prefix in self._missing_stores and helper not in self._helpers
+        )
+        return f'include "{_UNSEEN_HELPER}"'.encode() if is_missing else call[0]
+
+    @cached_property
+    def _missing_stores(self) -> set[str]:
+        return set(filter(is_store, self._missing))
+
+    @cached_property
+    def _helpers(self) -> set[str]:
+        return {name for path in self.files for name in re.findall(r'\bdefine "([^"\n]+)"', self.text(path))}
+
+    def _template_without_helper(self, error: RenderError) -> str | None:
+        """The innermost one that Helm names, since a workload often includes its ConfigMap for a checksum."""
+        found = _PLACE.finditer(str(error)) if self._missing and _NO_HELPER.search(str(error)) else ()
+        places = [f"chart/{place[1]}" for place in found if not posixpath.basename(place[1]).startswith("_")]
+        return next((place for place in places[-1:] if place in self._places and place not in self._left_out), None)
+
+    def _markers(self) -> Iterator[str]:
+        """Documents that tell the reader what this rendering lacks."""
+        # A missing store's own defaults would have set the values under its name.
+        values = (name for name in self._required if name.partition(".")[0] not in self._missing_stores)
+        yield from (_marker(MISSING_VALUE, name) for name in values)
+        if self._left_out and _LIBRARY in self._missing:
+            yield _marker(MISSING_CHART, _LIBRARY)
+        yield from (_marker(MISSING_TEMPLATE, self._places[place]) for place in self._left_out)
 
     def _required_by(self, error: RenderError) -> str | None:
         """The value that the chart cannot do without. Teams often give secrets and images only at deploy time."""
         found = (pair for data in self.files.values() for pair in _REQUIRED.findall(data))
         values = [value.decode() for text, value in found if f": {text.decode(errors='replace')}" in str(error)]
-        values += _UNSET_PARENT.findall(str(error))
+        values += _UNSET.findall(str(error))
         return next((value for value in values if value not in self._required), None)
 
     def candidates(self, edits: Sequence[Edit], rendered: Document) -> Iterator[list[Edit]]:
@@ -161,13 +211,14 @@ class Chart(Source):
 
     def _stand_ins(self) -> Iterator[tuple[str, bytes]]:
         """Helm refuses a chart that lacks a dependency, even one that is switched off."""
+        if self._missing_stores:
+            yield "chart/templates/_unseen.tpl", f'{{{{ define "{_UNSEEN_HELPER}" }}}}{UNSEEN}{{{{ end }}}}'.encode()
         for name, wanted in self._missing.items():
             numbers = [*re.findall(r"\d+", re.split(r"[\s,|-]", wanted.lstrip("^~<>=v "))[0]), "0", "0", "0"]
             chart = {"apiVersion": "v2", "name": name, "version": ".".join(numbers[:3])}
             yield f"chart/charts/{name}/{CHART_NAME}", json.dumps(chart).encode()
-            if name != "common":  # by convention a library, which deploys nothing
-                marker = f"apiVersion: v1\nkind: {MISSING_CHART}\nname: {json.dumps(name)}\n"
-                yield f"chart/charts/{name}/templates/missing.yaml", marker.encode()
+            if name != _LIBRARY:
+                yield f"chart/charts/{name}/templates/missing.yaml", _marker(MISSING_CHART, name).encode()
 
 
 def dependencies_in(*documents: Document) -> list[Node]:
@@ -186,12 +237,12 @@ def _unseen_value(name: str) -> bytes:
     return json.dumps(value).encode()
 
 
-def _missing_value(name: str) -> str:
-    return f"\n---\napiVersion: v1\nkind: {MISSING_VALUE}\nname: {json.dumps(name)}\n"
+def _marker(kind: str, name: str) -> str:
+    return f"\n---\napiVersion: v1\nkind: {kind}\nname: {json.dumps(name)}\n"
 
 
-def _at_fixed_time(path: str, data: bytes) -> bytes:
-    if "/templates/" not in path or b"now" not in data:
+def _at_fixed_time(data: bytes) -> bytes:
+    if b"now" not in data:
         return data
     return b"\n".join(_CLOCK.sub(_FIXED_TIME, line) if len(line) < 1000 else line for line in data.split(b"\n"))
 

@@ -30,6 +30,9 @@ _DATA = frozenset(
     generatoroptions replicas source target targets vars""".split()  # noqa: SIM905
 )
 _REMOTE = re.compile(r"(?i)://|^(git::|github\.com[/:]|[a-z][a-z0-9-]*@)")
+# Kustomize prints its own structures in some errors, and an address differs with each run.
+_GO_ADDRESS = re.compile(r" &\{0x[^}]*\}")
+_GO_RESOURCE = re.compile(r'(?:id )?resid\.ResId\{[^}]*Kind:"(\w+)"[^}]*\}, Name:"([^"]*)"[^}]*\}')
 _MOST_NESTED = 16
 
 _resources_in = lru_cache(maxsize=1)(resources_by_id)  # each need asks about the same rendering
@@ -48,6 +51,7 @@ class Overlay(Source):
 
     def explain(self, error: RenderError) -> UnreadableError:
         said = " ".join(line for line in str(error).splitlines() if not line.startswith("# Warning"))
+        said = _GO_RESOURCE.sub(r"the \1 `\2`", _GO_ADDRESS.sub("", said))
         message = f"Kustomize could not render the overlay: {re.sub('(?i)^error: ', '', said)[-400:].rstrip('.')}."
         if "is not in or below" in said:
             message += (
