@@ -1,15 +1,22 @@
-"""Python's smaller web servers, Alembic and Temporal."""
+"""Python's smaller web servers, Alembic, Temporal and the libraries for Telegram."""
 
 from nebula_review.engine.citations import Repository
 
+AIOGRAM = Repository("aiogram/aiogram", "c1b0353ce3d3f8d70f90469038939a956e9e09f7", "aiogram 3.30")
 AIOHTTP = Repository("aio-libs/aiohttp", "495e778360d1924da63e16dba0f0d76baf56a56a")
 ALEMBIC = Repository("sqlalchemy/alembic", "20e58db01cad3432c24734e11b893303cdb687a4", "Alembic 1.19")
 STREAMLIT = Repository("streamlit/streamlit", "00f945e06350c29291c32c9f7fdcb7158856fee9")
+TELEGRAM = Repository("python-telegram-bot/python-telegram-bot", "1183d401f8358d8103de9da116156c0f4bcdf602")
 TEMPORAL = Repository("temporalio/sdk-python", "3a464f9b56bad49926f03aa7b421209dbaa784f8")
 WAITRESS = Repository("Pylons/waitress", "4a378915f6fef264c6aaf03f059bd992287ba8ba", "Waitress 3.0")
 WERKZEUG = Repository("pallets/werkzeug", "1b00618e787f40dfb21eba29caf8f8be7c8e1d93", "Werkzeug 3.1")
 
 SOURCES = {
+    "aiogram.stop": AIOGRAM.cite(
+        "On SIGTERM or SIGINT aiogram cancels its polling, and does not wait for its handlers.",
+        "aiogram/dispatcher/dispatcher.py",
+        "570-618",
+    ),
     "aiohttp.stop": AIOHTTP.cite(
         "On SIGTERM or SIGINT `run_app` gives its requests `shutdown_timeout`, 60 s by default.",
         "aiohttp/web_runner.py",
@@ -22,6 +29,10 @@ SOURCES = {
     ),
     "streamlit.stop": STREAMLIT.cite(
         "On SIGTERM, SIGINT or SIGQUIT the server shuts its threads down and exits.", "lib/streamlit/web/bootstrap.py"
+    ),
+    "telegram.conflict": TELEGRAM.cite("A long poll conflicts with another one.", "src/telegram/error.py", "253-254"),
+    "telegram.stop": TELEGRAM.cite(
+        "`run_polling` stops the application on SIGTERM or SIGINT.", "src/telegram/ext/_application.py", "1039-1044"
     ),
     "temporal.stop": TEMPORAL.cite(
         "A worker that shuts down cancels its activities after `graceful_shutdown_timeout`, or at once without one.",

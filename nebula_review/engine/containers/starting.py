@@ -12,6 +12,7 @@ from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.programs import Program, Role
 from nebula_review.engine.runtimes import Launch, executable_of, recognise
 from nebula_review.engine.runtimes._python_script import OWN_LOOP, app_command
+from nebula_review.engine.runtimes._ruby_script import OWN_RUBY_LOOP, app_task
 from nebula_review.engine.runtimes.described import as_declared, declaration_for
 from nebula_review.engine.runtimes.images import is_third_party
 from nebula_review.engine.runtimes.unknown import Unread, unrecognised
@@ -101,13 +102,17 @@ def _is_unknown(node: Node) -> bool:
 
 
 def _recognised(call: Invocation) -> StartResult | None:
-    program = recognise(call.launch) or app_command(call.launch)
+    program = recognise(call.launch) or app_command(call.launch) or app_task(call.launch)
     if program is None:
         return None
     if program.role is Role.UNKNOWN:
         program = as_declared(call.launch, program) or program
     ends = program.role is Role.ONE_OFF or (program.role is Role.SCHEDULER and program.exits_by_design is not None)
-    unsure = program.role is Role.UNKNOWN or program.runtime == OWN_LOOP or executable_of(call.argv) in _INTERPRETERS
+    unsure = (
+        program.role is Role.UNKNOWN
+        or program.runtime in (OWN_LOOP, OWN_RUBY_LOOP)
+        or executable_of(call.argv) in _INTERPRETERS
+    )
     node = with_embedded(program, call.app)
     return StartResult(node, False if ends else None if unsure else True, detaches=not ends and _detaches(call))
 

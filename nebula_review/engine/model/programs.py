@@ -215,6 +215,7 @@ class Program(Record):
     lacks: Fact[bool | None] | None = None
     collateral: Collateral | None = None
     health_command: tuple[str, ...] = ()  # a check that suits it and that its image ships
+    runs_alone: str = ""  # why two must not overlap though it has no schedule and no data, as a clause
     title: str = ""  # what people call it, where that is not its name: "Horizon"
     opaque: bool = False  # we know its role, but not whose jobs or tasks it runs
     costs: tuple[Claim, ...] = ()

@@ -5,6 +5,9 @@ import re
 from typing import TYPE_CHECKING
 
 from nebula_review.engine.base.facts import Claim, Fact, read_at
+from nebula_review.engine.files.app_tests import is_test
+from nebula_review.engine.files.filesystem import Layer
+from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.backends import backend_of
 from nebula_review.engine.frameworks.python import has_python_files
 from nebula_review.engine.model.deployment import Argv, Kind
@@ -17,22 +20,24 @@ from nebula_review.engine.model.programs import (
     Fate,
     Program,
     Role,
-    Schedule,
     Signals,
     Work,
 )
 from nebula_review.engine.runtimes import Launch, executable_of, past_options, recognise
 from nebula_review.engine.runtimes._python import FLASK_OPTIONS, python_code
 from nebula_review.engine.runtimes._python_servers import timer_program
-from nebula_review.engine.runtimes._shapes import ask_longest, ask_overlap, unknown_length
+from nebula_review.engine.runtimes._shapes import ask_longest, own_loop, unknown_length
+from nebula_review.engine.runtimes._telegram import polling_bot
 from nebula_review.engine.runtimes._temporal import temporal_worker
-from nebula_review.engine.runtimes.described import declaration_for
+from nebula_review.engine.runtimes.described import is_described
 
 if TYPE_CHECKING:
     from nebula_review.engine.frameworks.python.scripts import Script
 
 OWN_LOOP = "python-script"
 
+_PACKAGE_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
+_INSTALLED = "/site-packages"
 _SOURCE = "python.signals"
 _ADD_HANDLER = Claim(
     "Add a SIGTERM handler that lets the running task finish and then exits. Python has none of its own.", (_SOURCE,)
@@ -50,14 +55,36 @@ def app_command(launch: Launch) -> Program | None:
         return _program(launch, " ".join((name, *words[:1])), python_code(launch).script(None, words))
     if path.endswith(".py") or ("/" in path and re.match(r"#!.*python", files.first_line(path) or "")):
         return app_script(launch, launch.argv)
-    # pyproject.toml, setup.cfg and setup.py all spell it `name = module:function`.
-    declared = rf"""(?m)(?:^|["'])[ \t]*{re.escape(name)}["']? *= *["']?([\w.]+):(\w+)"""
-    for file in filter(None, map(files.read, ("pyproject.toml", "setup.cfg", "setup.py"))):
-        if found := re.search(declared, file.text):
-            code = python_code(launch)
-            module = code.named(found[1])
-            return _program(launch, name, code.script(module, launch.argv[1:], found[2])) if module else None
-    return None
+    return _console_script(launch, name)
+
+
+def _console_script(launch: Launch, name: str) -> Program | None:
+    context = launch.context
+    workspace, app = context.workspace, context.image.app or ""
+    declared = workspace.cached(("console scripts", app), lambda: _console_scripts(workspace, app))
+    if name not in declared:
+        return None
+    # An image may install the package and drop its sources, so we read them from the tree.
+    folder, dotted_name, function = declared[name]
+    if python_code(launch).named(dotted_name) is None:
+        image = context.image.replace(workdir=_INSTALLED)
+        launch = launch.replace(
+            context=context.replace(image=image, layers=(*context.layers, Layer(_INSTALLED, folder)))
+        )
+    code = python_code(launch)
+    module = code.named(dotted_name)
+    return _program(launch, name, code.script(module, launch.argv[1:], function)) if module else None
+
+
+def _console_scripts(workspace: Workspace, app: str) -> dict[str, tuple[str, str, str]]:
+    """The folder, module and function of each. All three kinds of file spell it `name = module:function`."""
+    paths = [path for path in workspace.under(app) if posixpath.basename(path) in _PACKAGE_FILES and not is_test(path)]
+    declaration = r"""(?m)(?:^|["'])[ \t]*([\w-]+)["']? *= *["']?([\w.]+):(\w+)"""
+    return {
+        name: (posixpath.dirname(path), module, function)
+        for path in sorted(paths, key=len, reverse=True)
+        for name, module, function in re.findall(declaration, workspace.text_holding(path, b"scripts"))
+    }
 
 
 def app_script(launch: Launch, words: Argv, *, is_module: bool = False) -> Program | None:
@@ -80,12 +107,12 @@ def _program(launch: Launch, name: str, script: "Script | None") -> Program | No
         return None
     if script.command:
         return _as_command(launch, script)
-    if script.timer or "SIGTERM" in script.handlers:
-        return _own_loop(launch, name, script)
-    # A loop alone is weak evidence, so what the config or the team says of the program comes first.
-    answer = launch.context.workspace.answer(launch.question_id("program"), launch.context.service.name)
-    is_described = answer or declaration_for(launch) or launch.process.kind is not Kind.RESIDENT
-    return None if is_described else _own_loop(launch, name, script)
+    if script.bot:
+        return polling_bot(launch, name, script.bot).replace(listens=script.listens)
+    is_plain = script.timer or "SIGTERM" in script.handlers
+    if is_plain or (launch.process.kind is Kind.RESIDENT and not is_described(launch)):
+        return _own_loop(launch, name, script).replace(listens=script.listens)
+    return None
 
 
 def _as_command(launch: Launch, script: "Script") -> Program | None:
@@ -125,7 +152,7 @@ def _own_loop(launch: Launch, name: str, script: "Script") -> Program:
         return temporal_worker(launch, name, signals, script.temporal)
     # A team that runs several copies of a loop means them to share its work.
     shares_work = script.takes_jobs or launch.process.replicas.value > 1
-    is_worker = not script.timer and (shares_work or "SIGTERM" in script.handlers)
+    is_worker = not script.timer and (shares_work or script.handlers.get("SIGTERM", False))
     noun = "job" if is_worker else "task"
     if script.timer or DRAINS in reactions.values():
         longest = ask_longest(launch, noun, f"We see no limit on how long a {noun} runs.")
@@ -137,17 +164,9 @@ def _own_loop(launch: Launch, name: str, script: "Script") -> Program:
         overlap = Claim("It runs its own loop, so we treat it as a worker and assume that two can run at once.")
         program = Program(OWN_LOOP, name, Role.WORKER, launch.where, signals, overlap)
     else:
-        program = _loop_that_may_overlap(launch, name, signals, is_worker)
+        program = own_loop(launch, OWN_LOOP, name, signals, is_worker=is_worker)
     return program.replace(
         work=Work(noun, longest, Fate.LOST, Claim(f"We see nothing that runs a killed {noun} again.")),
         drain=Drain(clean_exit_proves=False),
         alternatives=() if reactions.get("SIGTERM") == DRAINS else (_ADD_HANDLER,),
     )
-
-
-def _loop_that_may_overlap(launch: Launch, name: str, signals: Fact[Signals], is_worker: bool) -> Program:
-    may_overlap = ask_overlap(launch, likely=is_worker)
-    text = "Two may run at once only if its own code gives each piece of work to one of them."
-    role = Role.WORKER if is_worker else Role.SCHEDULER
-    schedule = None if is_worker and may_overlap.value else Schedule(name, may_overlap, (_SOURCE,))
-    return Program(OWN_LOOP, name, role, launch.where, signals, Claim(text, (), (may_overlap,)), schedule=schedule)

@@ -11,6 +11,7 @@ from nebula_review.engine.model.programs import (
     Reaction,
     Response,
     Role,
+    Schedule,
     Signals,
     Work,
 )
@@ -50,6 +51,15 @@ def ask_overlap(launch: Launch, *, likely: bool = True) -> Fact[bool | None]:
         True, "Each job is locked", "Each of its jobs goes to one worker.", where=launch.where
     )
     return launch.context.apply_answer(guess if likely else unknown(LOCKED, launch.where), question, is_yes)
+
+
+def own_loop(launch: Launch, runtime: str, name: str, signals: Fact[Signals], *, is_worker: bool) -> Program:
+    """An app's endless loop: a worker where it takes jobs, and else a scheduler that repeats one task."""
+    may_overlap = ask_overlap(launch, likely=is_worker)
+    text = "Two may run at once only if its own code gives each piece of work to one of them."
+    role = Role.WORKER if is_worker else Role.SCHEDULER
+    schedule = None if is_worker and may_overlap.value else Schedule(name, may_overlap, ())
+    return Program(runtime, name, role, launch.where, signals, Claim(text, (), (may_overlap,)), schedule=schedule)
 
 
 def web_server(

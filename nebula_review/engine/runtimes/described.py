@@ -49,6 +49,12 @@ def declaration_for(launch: Launch) -> Declaration | None:
     return None
 
 
+def is_described(launch: Launch) -> bool:
+    """Whether the team has said what the program is, which comes before any guess from its code."""
+    answer = launch.context.workspace.answer(launch.question_id("program"), launch.context.service.name)
+    return bool(answer or declaration_for(launch))
+
+
 def as_declared(launch: Launch, program: Program) -> Program | None:
     declaration = declaration_for(launch)
     if declaration is None:

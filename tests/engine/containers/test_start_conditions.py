@@ -96,3 +96,9 @@ def test_a_crontab_that_whenever_makes_is_a_schedule_that_we_did_not_read():
     report, (gap,) = without_its_env_file("whenever > tasks\nexec supercronic tasks", {"config/schedule.rb": ""})
 
     assert (report["verdicts"][0]["recommended"], "`whenever`" in gap) == ("stop-first", True)
+
+
+def test_a_variable_whose_name_is_unseen_does_not_stop_the_reading():
+    report, _ = without_its_env_file(f'POOL=$(eval echo "\\${{${{KIND}}_POOL:-}}")\n{WORK}')
+
+    assert report["verdicts"][0]["runtime"] == "celery-worker"

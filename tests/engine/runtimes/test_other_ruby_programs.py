@@ -59,3 +59,39 @@ def test_delayed_job_follows_its_initializer():
 def test_unicorn_needs_sigquit_unless_its_config_swaps_the_signals():
     assert severities(report("unicorn -c u.rb", {"u.rb": ""}), "stop-signal-mismatch") == ["warning"]
     assert program("unicorn -c u.rb", {"u.rb": SWAP}).draining_signals == ["SIGTERM", "SIGQUIT"]
+
+
+TASKS = """
+namespace :shop do
+  task work: [:environment, "resque:work"]
+  task(:delayed) { Delayed::Worker.new(quiet: false).start }
+  task :poll, [:seconds] => :environment do
+    loop { Feed.refresh; sleep 60 }
+  end
+  task :wait do
+    loop { break if ready?; sleep 1 }
+  end
+  task :supervise do
+    loop { system("sidekiq"); sleep 1 }
+  end
+end
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "runtime", "role"),
+    [
+        ("rake shop:work QUEUE=*", "resque", "worker"),
+        ("rails shop:delayed", "delayed-job", "worker"),
+        ("rake environment shop:poll[5]", "rails-script", "scheduler"),
+        ("rails runner bin/poll", "rails-script", "scheduler"),
+        ("bin/poll", "rails-script", "scheduler"),
+        ("rake poll", "unknown", "unknown"),
+        ("rake shop:wait", "unknown", "unknown"),
+        ("rake shop:supervise", "unknown", "unknown"),
+    ],
+)
+def test_an_apps_own_task_or_script_is_what_it_runs(command, runtime, role):
+    found = program(command, {"lib/tasks/shop.rake": TASKS, "bin/poll": "#!/usr/bin/env ruby\nloop { poll; sleep 9 }"})
+
+    assert (found.runtime, found.role) == (runtime, role)

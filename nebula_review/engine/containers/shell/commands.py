@@ -187,6 +187,8 @@ class Commands(ABC):
                 self._source(path)
             case ("eval", *words) if UNSEEN in words[:1]:
                 self.state = state.replace(has_unseen_variables=True)
+            case ("eval", *words) if any(f"${{{UNSEEN}" in word for word in words) and words[0].startswith("echo"):
+                self.state = state.replace(output=state.output + UNSEEN)  # a variable whose name we cannot see
             case ("eval", *words):
                 self.include(File(" ".join(words), self.where, embedded=True))
             case ("exec", "-a", _, *words) | ("exec", "--", *words) | ("exec", *words):

@@ -138,6 +138,10 @@ def _words(code: Sources, call: Call, node: ast.expr | None, default: Argv = ())
         return default
     if isinstance(node, ast.Call) and last_name(node.func) == "map" and node.args:
         node = node.args[-1]
+    if isinstance(node, ast.Name) and isinstance(bound := call.namespace.bindings.get(node.id, [None])[0], ast.List):
+        # What is appended later may be any option.
+        is_extended = re.search(rf"\b{node.id}(\.(append|extend)\(| \+=)", call.namespace.file.text)
+        return (*_words(code, call, bound), *[UNSEEN] * bool(is_extended))
     parts = node.elts if isinstance(node, ast.List | ast.Tuple) else [node]
     return tuple(_word(code, item) for part in parts for item in items_of(call.namespace.evaluate(part)))
 

@@ -20,6 +20,7 @@ _RUNS_A_LIBRARY = re.compile(
     r"(aiogram|aiohttp\.web|arq|discord|dramatiq|faststream|faust|flask\w*|grpc|huey|hypercorn|procrastinate|saq|sanic"
     r"|taskiq|telegram|tornado|websockets)\.(.*[._])?(run|serve|listen|start)[a-z_]*"
 )
+_LISTENS = re.compile(r"aiohttp\.web|asyncio\.start_server|http\.server|prometheus_client|socket|uvicorn|wsgiref")
 _STARTS_PROCESSES = re.compile(r"subprocess\.Popen|multiprocessing\..*Process.*|os\.(exec|spawn|system|fork).*")
 # The names of calls that take one job from among those that wait.
 _TAKES_A_JOB = re.compile(
@@ -37,6 +38,8 @@ class Script(Record):
     loop: Location | None = None  # one that ends only with the process
     handlers: dict[str, bool] = {}  # the signals that it handles, and whether it then finishes its work
     takes_jobs: bool = False  # else its loop may as well repeat one task by the clock
+    listens: bool = False  # as for health checks or metrics
+    bot: str = ""  # the package with which it polls Telegram
     temporal: dict[str, Option] | None = None  # the options of its Temporal worker, if it has one
     may_hide_handler: bool = False  # code that we did not follow names SIGTERM
 
@@ -63,6 +66,11 @@ def read_script(code: Sources, module: Module | None, words: Argv, function: str
     if launched and not temporal:  # a server beside a Temporal worker is for its health checks
         chosen = _in_production(launched)
         return chosen and Script(chosen.where, chosen.command, chosen.redis_url, timer, loop)
+    listens = any(_LISTENS.match(target.name) for _, target in calls)
+    polling = next((call for call, _ in calls if call.name in ("run_polling", "start_polling")), None)
+    if polling and (bot := next(filter(code.imports, ("aiogram", "telegram")), None)):
+        may_use_webhook = any(call.name in ("run_webhook", "set_webhook", "start_webhook") for call, _ in calls)
+        return None if may_use_webhook else Script(polling.where, listens=listens, bot=bot)
     hides_more = (_RUNS_A_LIBRARY.fullmatch(target.name) or _starts_a_program(call, target) for call, target in calls)
     if not temporal and any(hides_more):
         return None
@@ -77,6 +85,7 @@ def read_script(code: Sources, module: Module | None, words: Argv, function: str
         timer=timer,
         loop=loop,
         handlers=reactions,
+        listens=listens,
         takes_jobs=consuming is not None or any(_takes_a_job(call) for call, _ in calls),
         temporal=temporal and _stop_options(temporal),
         may_hide_handler=not has_handler and _may_handle_sigterm(code, trace),

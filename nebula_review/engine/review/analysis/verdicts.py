@@ -143,7 +143,7 @@ def stop_row(workload: Workload, stop: Stop) -> StopRow:
 
 
 def _safe_for(program: Program) -> Strategy:
-    if program.schedule and not program.schedule.is_locked:
+    if program.runs_alone or (program.schedule and not program.schedule.is_locked):
         return Strategy.STOP_FIRST
     return _SAFE_FOR.get(program.role, Strategy.ROLLING)
 
@@ -168,6 +168,8 @@ def _program_why(path: ProgramPath, outcome: Outcome | None, workload: Workload)
 
 
 def overlap_clause(program: Program, name: str = "") -> str:
+    if program.runs_alone:
+        return program.runs_alone
     if program.schedule and program.role is not Role.STORE:
         if program.schedule.is_locked:
             return "every task is locked, so overlap is safe"

@@ -84,6 +84,7 @@ COMMAND = (
     "import django_rq\nclass Command(BaseCommand):\n  def handle(self): django_rq.get_worker('mail', 'sms').work()"
 )
 CELERY = "from celery import Celery\napp = Celery()\napp.worker_main(['worker', '-Q', 'mail,sms'])"
+BUILT_UP = "from celery import Celery\nargs = ['worker', '-Q', 'mail,sms', f'-l{x}']\nCelery().worker_main(args)"
 
 
 @pytest.mark.parametrize(
@@ -94,6 +95,7 @@ CELERY = "from celery import Celery\napp = Celery()\napp.worker_main(['worker', 
         ("python manage.py work", {"manage.py": "", "shop/management/commands/work.py": COMMAND}, "rq-worker"),
         ("python cli.py main", {"cli.py": RQ.replace("def ", "@cli.command()\ndef ") + "cli()"}, "rq-worker"),
         ("python work.py", {"work.py": CELERY}, "celery-worker"),
+        ("python work.py", {"work.py": BUILT_UP}, "celery-worker"),
     ],
 )
 def test_a_script_that_starts_a_worker_is_that_worker(command, files, runtime):
@@ -119,10 +121,11 @@ def test_a_scripts_own_handler_decides_whether_its_work_is_finished():
         RQ,
         loop("pass")["work.py"] + "\nimport os\nos.system('x')",
         "while True:\n  try:\n    connect()\n    break\n  except OSError:\n    sleep(1)",
+        "import telegram\nbot.run_polling() if x else bot.run_webhook()",
         "while not ready: ready = ping()",
         "import sys\nwhile True:\n  if ping(): sys.exit(0)",
         "import subprocess\nwhile True: subprocess.run(['celery', 'worker'])",
-        "from aiogram import Dispatcher\nDispatcher().start_polling()\nwhile True: claim()",
+        "from discord import Client\nClient().start()\nwhile True: claim()",
         "import os\nos.execvp('python', ['python', 'work.py'])",
     ],
 )
@@ -152,11 +155,11 @@ Server({"graceful_timeout": 5}).run()
     ("command", "files", "runtime"),
     [
         ("shop run-jobs", {"pyproject.toml": '[project.scripts]\nshop = "shop.cli:cli"', **CLICK}, "rq-worker"),
-        ("shop run-jobs", {"setup.py": "setup(entry_points=['shop=shop.cli:cli'])", **CLICK}, "rq-worker"),
+        ("shop run-jobs", {"setup.py": "setup(console_scripts=['shop=shop.cli:cli'])", **CLICK}, "rq-worker"),
         ("shop other", {"setup.cfg": "console_scripts =\n  shop = shop.cli:cli", **CLICK}, "unknown"),
         ("hop run-jobs", {"setup.cfg": "console_scripts =\n  shop = shop.cli:cli", **CLICK}, "unknown"),
         ("flask --app shop run-jobs", CLICK, "rq-worker"),
-        ("shop qcluster", {"pyproject.toml": 'shop = "shop:main"', "shop.py": DJANGO}, "django-q"),
+        ("shop qcluster", {"pyproject.toml": '[project.scripts]\nshop = "shop:main"', "shop.py": DJANGO}, "django-q"),
         ("./manage.py work", {"manage.py": "", "shop/management/commands/work.py": COMMAND}, "rq-worker"),
         ("django-admin work", {"shop/management/commands/work.py": COMMAND}, "rq-worker"),
         ("bin/work", {"bin/work": f"#!/usr/bin/env python3\n{RQ}main()", "shop.py": ""}, "rq-worker"),
@@ -211,6 +214,29 @@ def test_a_loop_that_takes_no_jobs_stops_first_until_it_is_said_to_be_harmless()
 
     assert (asked["verdicts"][0]["recommended"], asked["summary"]["status"]) == ("stop-first", "unverified")
     assert answered["verdicts"][0]["recommended"] == "rolling"
+
+
+def test_a_console_script_is_read_where_the_image_has_only_installed_it():
+    package = {"pyproject.toml": '[project.scripts]\nshop = "shop.cli:cli"', **CLICK}
+    files = {"Dockerfile": "FROM python:3.13\nCOPY worker /src\nRUN pip install /src\nWORKDIR /data"}
+
+    assert (
+        program("shop run-jobs", files | {f"worker/{path}": text for path, text in package.items()}).runtime
+        == "rq-worker"
+    )
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from aiogram import Dispatcher\nbot = Dispatcher()\nbot.run_polling()",
+        "from telegram.ext import Application\nbot = Application.builder().token(x).build()\nbot.run_polling()",
+    ],
+)
+def test_a_bot_that_polls_stops_first(code):
+    reviewed = report("python bot.py", {"bot.py": code})
+
+    assert (reviewed["verdicts"][0]["recommended"], reviewed["summary"]["status"]) == ("stop-first", "unverified")
 
 
 def test_a_temporal_worker_waits_as_long_as_its_script_says():

@@ -1,0 +1,83 @@
+"""What a Rake task or a script of the app's own does for as long as it runs."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.records import Record
+from nebula_review.engine.files.filesystem import File, FileSystem
+from nebula_review.engine.model.deployment import Argv
+from nebula_review.engine.parsers.ruby import syntax_tree
+from nebula_review.engine.parsers.syntax_nodes import line_of, parts_of, text_of
+
+_WORKER_TASK = re.compile(r"""["'](jobs:work|resque:work|resque:scheduler|solid_queue:start)["']""")
+_STARTS_PROCESSES = ("exec", "fork", "sh", "spawn", "system")
+_LEAVES = ("break", "return")
+
+
+class Script(Record):
+    where: Location
+    command: Argv = ()  # of a program that does the same; with none, it is an endless loop
+    traps_sigterm: bool = False
+
+
+def read_task(files: FileSystem, name: str) -> Script | None:
+    for file in files.read_matching("Rakefile", "lib/tasks/*.rake"):
+        if name.rpartition(":")[2] in file.text:
+            for found, node in _tasks(syntax_tree(file.text)):
+                if found == name:
+                    return _script(file, node)
+    return None
+
+
+def read_script(file: File) -> Script | None:
+    return _script(file, syntax_tree(file.text))
+
+
+def _tasks(root: Node) -> Iterator[tuple[str, Node]]:
+    pending = [("", root)]
+    while pending:
+        prefix, node = pending.pop()
+        method = _method_of(node)
+        named = re.match(r"""\(?[:"']*([\w:]*\w)""", text_of(node.child_by_field_name("arguments")))
+        if named and method == "task":
+            yield prefix + named[1], node
+        else:
+            inner = f"{prefix}{named[1]}:" if named and method == "namespace" else prefix
+            pending += ((inner, part) for part in parts_of(node))
+
+
+def _script(file: File, root: Node) -> Script | None:
+    nodes = list(_within(root))
+    if any(_method_of(node) in _STARTS_PROCESSES or node.type == "subshell" for node in nodes):
+        return None
+    where = file.at(line_of(root))
+    tasks = {found[1] for node in nodes if node.type == "string" and (found := _WORKER_TASK.fullmatch(text_of(node)))}
+    if any(_method_of(node) == "new" and text_of(node).startswith("Delayed::Worker") for node in nodes):
+        tasks.add("jobs:work")
+    if tasks:
+        return Script(where, ("rake", *tasks)) if len(tasks) == 1 else None
+    traps = any(_method_of(node) == "trap" for node in nodes) and "TERM" in text_of(root)
+    loops = (node for node in nodes if _method_of(node) == "loop" or text_of(node).startswith("while true"))
+    loop = next((node for node in loops if _is_endless(node, traps)), None)
+    return Script(file.at(line_of(loop)), traps_sigterm=traps) if loop else None
+
+
+def _is_endless(loop: Node, traps: bool) -> bool:
+    """One that sleeps, and is left only where a trap may ask for that."""
+    nodes = list(_within(loop))
+    leaves = any(node.type in _LEAVES or text_of(node) == "exit" for node in nodes)
+    return any(_method_of(node) == "sleep" for node in nodes) and (traps or not leaves)
+
+
+def _within(root: Node) -> Iterator[Node]:
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += parts_of(node)
+
+
+def _method_of(node: Node) -> str:
+    return text_of(node.child_by_field_name("method")) if node.type == "call" else ""

@@ -1,0 +1,47 @@
+"""A Rake task or a script of the app's own, which starts a worker or runs a loop."""
+
+import re
+
+from nebula_review.engine.base.facts import Claim, Fact, assumed
+from nebula_review.engine.model.deployment import Kind
+from nebula_review.engine.model.programs import DRAINS, SIGNALS, Drain, Fate, Program, Signals, Work
+from nebula_review.engine.runtimes import Launch, executable_of, operands, recognise
+from nebula_review.engine.runtimes._ruby import UNTRAPPED
+from nebula_review.engine.runtimes._shapes import ask_longest, own_loop, unknown_length
+from nebula_review.engine.runtimes.described import is_described
+
+OWN_RUBY_LOOP = "rails-script"
+
+_CUT = Claim("We see nothing that runs a killed task again.")
+
+
+def app_task(launch: Launch) -> Program | None:
+    files, executable = launch.context.files, executable_of(launch.argv)
+    words = [
+        word for word in operands(launch.argv[1:], ("-e", "-r", "-I")) if "=" not in word and word != "environment"
+    ]
+    if executable == "ruby" or (executable == "rails" and words[:1] in (["runner"], ["r"])):
+        name = "".join(words[:1] if executable == "ruby" else words[1:2])
+    elif executable in ("rake", "rails") and words:
+        name = words[-1].partition("[")[0]
+    elif "/" in launch.argv[0] and re.match(r"#!.*ruby", files.first_line(launch.argv[0]) or ""):
+        name = launch.argv[0]
+    else:
+        return None
+    from nebula_review.engine.frameworks.ruby.scripts import read_script, read_task  # loads the Ruby parser
+
+    file = files.read(name) if name.endswith(".rb") or "/" in name else None
+    script = read_script(file) if file else read_task(files, name)
+    if script and script.command:
+        settings = [word for word in launch.argv if "=" in word]
+        return recognise(launch.replace(argv=(*script.command, *settings), where=script.where))
+    if script is None or launch.process.kind is not Kind.RESIDENT or is_described(launch):
+        return None
+    if script.traps_sigterm:
+        reaction, note = DRAINS, "Its trap lets the running task finish."
+        longest = ask_longest(launch, "task", "We see no limit on how long a task runs.")
+    else:
+        reaction, note, longest = UNTRAPPED, "No code that it loads traps SIGTERM.", unknown_length(launch, "task")
+    signals: Fact[Signals] = assumed({"SIGTERM": reaction}, SIGNALS, note, where=script.where)
+    program = own_loop(launch, OWN_RUBY_LOOP, name, signals, is_worker=launch.process.replicas.value > 1)
+    return program.replace(work=Work("task", longest, Fate.LOST, _CUT), drain=Drain(clean_exit_proves=False))
