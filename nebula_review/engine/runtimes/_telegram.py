@@ -10,13 +10,13 @@ _CUTS = Claim("aiogram does not wait for the updates that it is handling.", ("ai
 
 
 def polling_bot(launch: Launch, name: str, package: str) -> Program:
-    reaction = ABORTS if package == "aiogram" else DRAINS
+    source, reaction = ("aiogram.stop", ABORTS) if package == "aiogram" else ("telegram.stop", DRAINS)
     return Program(
         runtime="python-bot",
         name=name,
         role=Role.WORKER,
         where=launch.where,
-        signals=handles(f"{package}.stop", SIGTERM=reaction, SIGINT=reaction),
+        signals=handles(source, SIGTERM=reaction, SIGINT=reaction),
         overlap=Claim("Telegram refuses one of two pollers, so they must not overlap.", ("telegram.conflict",)),
         runs_alone="Telegram lets only one instance poll",
         costs=(_CUTS,) if package == "aiogram" else (),
