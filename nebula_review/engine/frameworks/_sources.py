@@ -29,9 +29,14 @@ def files_matching(
     suffixes: tuple[str, ...],
     pattern: re.Pattern[bytes],
     words: Sequence[bytes] = (b"",),
+    among: bytes = b"",
 ) -> Iterator[File]:
-    """`words` make it faster. Each match of the pattern must hold one of them."""
-    paths = workspace.cached(("sources", folder, suffixes), lambda: list(_sources(workspace, folder, suffixes)))
+    """`words` make it faster. Each match of the pattern must hold one of them.
+
+    Where one search follows another, `among` is a word that all their files hold, which is looked for only once.
+    """
+    likely = (path for path, _ in workspace.search(_sources(workspace, folder, suffixes), [among]))
+    paths = workspace.cached(("sources", folder, suffixes, among), lambda: list(likely))
     for path, _ in workspace.search(paths, words, pattern):
         if text := workspace.text(path):
             yield File(plain_lines(text), Location(path))

@@ -131,11 +131,25 @@ SETS_TIMEOUT = "function __construct()\n    {\n        $this->timeout = 600;\n  
     ],
     ids=range(7),
 )
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_method_is_found_on_its_line_however_the_one_before_is_laid_out(before, newline):
     ((path, text),) = job("Export", before + SETS_TIMEOUT).items()
     longest = program(deployment("queue:work", files={path: text.replace("\n", newline).encode()})).work.longest
     assert (longest.value, longest.where.line) == (600, text[: text.index("600")].count("\n") + 1)
+
+
+def test_an_import_holds_in_its_own_namespace_only():
+    text = php(
+        "namespace A;\nuse X\\One;\nuse \\X\\Two;\nuse X\\Three as Four;\nclass C extends One implements Two, Four {}"
+    )
+    tree = MemoryTree({"a.php": f"{text}namespace B;\nclass D extends One {{}}".encode()})
+    first, second = Codebase(Workspace(Inputs([], tree)), "").file("a.php").classes
+    assert (first.parent, first.interfaces, first.line, second.parent) == (
+        "X\\One",
+        ("X\\Two", "X\\Three"),
+        6,
+        "B\\One",
+    )
 
 
 def test_a_function_is_skipped_for_a_fault_only_where_it_is_needed():

@@ -18,6 +18,7 @@ _LISTS = {"cache": "stores", "database": "connections", "logging": "channels", "
 class Config:
     def __init__(self, project: Project, version: Version | None, environment: Environment) -> None:
         self.code = project.code
+        self.lookups = 0
         self._project = project
         self._version = version
         self.environment = environment
@@ -29,6 +30,7 @@ class Config:
         return LaravelInterpreter(self, lazy=True)
 
     def get(self, name: str, *keys: str) -> Value:
+        self.lookups += 1
         if name not in self._files:
             self._files[name] = Value()  # a file that reads itself is unknown
             self._files[name] = self._load(name)
@@ -38,6 +40,7 @@ class Config:
         return value
 
     def env(self, name: str, default: Value) -> Value:
+        self.lookups += 1
         return self.environment.get(name, default)
 
     def sees(self, name: str) -> bool:

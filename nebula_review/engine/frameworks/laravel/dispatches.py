@@ -1,20 +1,17 @@
 """The places that send a job to another queue or connection than its own."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.records import Record
-from nebula_review.engine.frameworks.laravel.excerpts import Excerpts
 from nebula_review.engine.frameworks.laravel.helpers import LaravelInterpreter, Settings, enum_value, is_facade
+from nebula_review.engine.frameworks.laravel.senders import Sender, Senders
 from nebula_review.engine.parsers.php import nodes as php
 from nebula_review.engine.parsers.php.calls import NO_ARGUMENTS, UNSEEN_ARGUMENTS
-from nebula_review.engine.parsers.php.codebase import mentions
 from nebula_review.engine.parsers.php.objects import Arguments, ClassName, Closure, Frame, Instance
 from nebula_review.engine.parsers.php.values import UNKNOWN, Table, Value
 
-_MARKS = ("nQueue(", "nConnection(", "pushOn(", "laterOn(", "->job(", "::job(", "Queue::route(", "Queue::forward(")
-_SENDS = (b"::dispatch", b"::withChain", b"new ")
 _STARTS = ("new", "dispatch", "dispatchif", "dispatchunless", "withchain")
 _AT_ONCE = ("dispatchsync", "dispatch_sync", "dispatchnow", "dispatch_now", "dispatchafterresponse", "afterresponse")
 _SETTERS = {"onqueue": "queue", "allonqueue": "queue", "onconnection": "connection", "allonconnection": "connection"}
@@ -59,17 +56,15 @@ class Dispatches(LaravelInterpreter):
         self._in_method: list[_Sending] = []
         self._registered: dict[str, Route] = {}
         self._forwarded: dict[str, Route] = {}
-        self._scanned: set[php.Part] = set()
-        self._excerpts = self.code.workspace.cached((Excerpts, self.code), lambda: Excerpts(self.code, jobs))
-        marks = [mark.encode() for mark in _MARKS]
-        self._scan(self.code.containing(*_MARKS), lambda source: any(map(source.__contains__, marks)))
+        senders = self.code.workspace.cached((Senders, self.code), lambda: Senders(self.code, jobs))
+        self._scan(senders.that_route)
         # A job that one place sends elsewhere may be sent to its own queue by another.
-        rerouted = {
-            php.short_name(job).encode()
+        rerouted = (
+            job
             for job, own in self._sendings.items()
             if job and _is_routed(own) and all(_is_routed([sending]) or not sending.routes for sending in own)
-        }
-        self._scan(self.code.naming(rerouted, _SENDS), lambda source: mentions(source, rerouted))
+        )
+        self._scan(senders.that_only_send(frozenset(rerouted)))
         self.strays += (route for sending in self._sendings[None] if _is_routed([sending]) for route in sending.routes)
 
     def routes(self, job: php.Class, own: Route) -> list[Route]:
@@ -123,23 +118,18 @@ class Dispatches(LaravelInterpreter):
                 self.unwrapped(value, *[Value()] * len(value.data.function.parameters))
         return Value(where=arguments.where)
 
-    def _scan(self, files: Iterable[php.File], matters: Callable[[bytes], bool]) -> None:
-        for file in files:
-            parts: list[tuple[php.Class | None, php.Part]] = [
-                (None, part) for part in (file.code, *file.functions.values())
-            ]
-            parts += (
-                (php_class, method)
-                for php_class in file.classes
-                for name, method in php_class.methods.items()
-                if name != "configurejob"
-            )
-            for within, part in parts:
-                if matters(part.source) and part not in self._scanned:
-                    self._scanned.add(part)
-                    self._in_method = []
-                    frame = Frame(file.path, within, within and Instance(within))
-                    super().enter(self._excerpts.of(file, part), frame, UNSEEN_ARGUMENTS)
+    def _scan(self, senders: Iterable[Sender]) -> None:
+        """What a method does without asking for a setting, it does in every service."""
+        settled: dict[Sender, list[_Sending]] = self.code.workspace.cached((Dispatches, self.code), dict)
+        for sender in senders:
+            if sender in settled:
+                for sending in settled[sender]:
+                    self._sendings[sending.job].append(sending)
+                continue
+            self._in_method, lookups, within = [], self.settings.lookups, sender.within
+            super().enter(sender.excerpt, Frame(sender.file, within, within and Instance(within)), UNSEEN_ARGUMENTS)
+            if self.settings.lookups == lookups and not (self._registered or self._forwarded or self.gave_up):
+                settled[sender] = self._in_method
 
     def _register(self, name: str, arguments: Arguments, where: Location) -> None:
         """`Queue::route()` sends a class's jobs elsewhere, and `Queue::forward()` a queue's."""

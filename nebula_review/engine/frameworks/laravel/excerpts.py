@@ -33,14 +33,12 @@ class Excerpts:
     def __init__(self, code: Codebase, jobs: Iterable[php.Class]) -> None:
         self._code = code
         self._jobs = [php.short_name(job.name).lower() for job in jobs]
-        self._made: dict[php.Part, php.Part] = {}
 
     def of(self, file: php.File, part: php.Part) -> php.Part:
-        if part not in self._made:
-            own = {name.lower().encode() for name in (*file.functions, *file.aliases)}
-            keeps = _Filter(self._words | own if own else self._words)
-            self._made[part] = php.settled(part, keeps) if _names_its_routes(part.source) else part
-        return self._made[part]
+        if not _names_its_routes(part.source):
+            return part
+        own = {name.lower().encode() for name in (*file.functions, *file.aliases)}
+        return php.settled(part, _Filter(self._words | own if own else self._words))
 
     @cached_property
     def _words(self) -> set[bytes]:

@@ -16,6 +16,7 @@ _FOLDERS = {"app_path": "app", "database_path": "database", "storage_path": "sto
 
 class Settings(Protocol):
     code: Codebase
+    lookups: int  # how often it has been asked
 
     def get(self, name: str, *keys: str) -> Value: ...
 

@@ -137,9 +137,10 @@ class CodeInterpreter(Interpreter):
         return self.enter(found[1], frame).replace(where=frame.at(found[1].line))
 
     def lookup(self, of: php.Class, name: str, kind: Callable[[php.Class], Mapping[str, php.Part]]) -> Found | None:
-        return next(
-            ((ancestor, kind(ancestor)[name]) for ancestor in self.code.lineage(of) if name in kind(ancestor)), None
-        )
+        for ancestor in self.code.lineage(of):
+            if part := kind(ancestor).get(name):
+                return ancestor, part
+        return None
 
     def resolve(self, name: str, frame: Frame) -> php.Class | None:
         if name == "parent":

@@ -3,15 +3,15 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
+from nebula_review.engine.files.filesystem import plain_lines
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.parsers.php.nodes import Class, File, Part
 
-_FEW_NAMES = 20  # up to here, to look for each is faster than to split every file into words
 _ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
-_STEMS = ("ueue", "imeout", "onnection", "chedul")
+_STEMS = ("ueue", "imeout", "onnection", "chedul", "On(", "job(")
 _NOT_CODE = ("bootstrap/cache/", "database/", "lang/", "public/", "resources/", "storage/", "stubs/")
 
 
@@ -35,7 +35,9 @@ class Codebase:
             from nebula_review.engine.parsers.php.parser import parse  # loads the PHP parser
 
             parsed = self.workspace.parsed
-            self._files[path] = parsed[path, text] = parsed.get((path, text)) or parse(self.workspace, path, text)
+            self._files[path] = parsed[path, text] = parsed.get((path, text)) or parse(
+                self.workspace, path, plain_lines(text)
+            )
         return self._files[path]
 
     def containing(self, *needles: str) -> list[File]:
@@ -45,11 +47,9 @@ class Codebase:
             self._matches[needles] = list(filter(None, map(self.file, sorted(found))))
         return self._matches[needles]
 
-    def naming(self, names: Set[bytes], words: Sequence[bytes]) -> list[File]:
-        """The files that hold one of the words, and one of the names as a whole word."""
-        likely = self.workspace.search(self._paths if names else (), words)
-        files = (self.file(path) for path, data in likely if mentions(data, names))
-        return self.workspace.cached((self, frozenset(names), *words), lambda: list(filter(None, files)))
+    def where(self, test: Callable[[bytes], bool]) -> list[File]:
+        """The files whose bytes pass. Only they are kept with the review."""
+        return list(filter(None, (self.file(path) for path, data in self.workspace.search(self._paths) if test(data))))
 
     def function(self, name: str, caller: str) -> tuple[File, Part] | None:
         """A function of the calling file, or one of the app's global helpers."""
@@ -124,12 +124,6 @@ class Codebase:
         for path in self._paths:
             stems[posixpath.basename(path).removesuffix(".php")].append(path)
         return stems
-
-
-def mentions(source: bytes, names: Set[bytes]) -> bool:
-    if len(names) <= _FEW_NAMES and not any(map(source.__contains__, names)):
-        return False
-    return not names.isdisjoint(words_in(source))
 
 
 def words_in(source: bytes) -> list[bytes]:

@@ -5,7 +5,11 @@ from collections.abc import Iterator
 
 from tree_sitter import Range
 
-NAMED_FUNCTION = re.compile(rb"function\s+&?\w")
+from nebula_review.engine.base.records import Record
+
+NAMED_FUNCTION = re.compile(rb"function[ \t]+&?\w+\s*\(")
+# Most of what is left are these lines, right after the namespace.
+_PLAIN_IMPORTS = re.compile(rb"<\?php\s++(?:declare\(.*+\s++)?namespace [\w\\]++;((?:\s++use [\w\\]++;)*+)")
 # What a function's braces or an attribute's brackets hold, where its lines are indented further than they are.
 _INDENTED = re.compile(
     rb"""
@@ -18,14 +22,21 @@ _INDENTED = re.compile(
 )
 
 
-def outline_of(source: bytes) -> list[Range]:
+class Outline(Record):
+    ranges: list[Range]
+    imports: list[str]  # of the first namespace, which the ranges leave out
+
+
+def outline_of(source: bytes) -> Outline:
     """It goes by indentation alone, so a file whose outline does not parse has to be parsed whole."""
+    top = _PLAIN_IMPORTS.match(source)
+    imports = [top.span(1)] if top else []
     ranges, start, row = [], 0, 0
-    for end, resume in (*_insides(source), (len(source), len(source))):
+    for end, resume in (*imports, *_insides(source), (len(source), len(source))):
         last_row = row + source.count(b"\n", start, end)
         ranges.append(Range((row, 0), (last_row, 0), start, end))
         start, row = resume, last_row + source.count(b"\n", end, resume)
-    return ranges
+    return Outline(ranges, [name.strip("\\;") for name in top[1].decode().split()[1::2]] if top else [])
 
 
 def _insides(source: bytes) -> Iterator[tuple[int, int]]:

@@ -1,6 +1,6 @@
 """A PHP file's declarations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import tree_sitter_php
 from tree_sitter import Language, Parser
@@ -28,8 +28,9 @@ def syntax_tree(text: str) -> Syntax:
 def parse(workspace: Workspace, path: str, text: str) -> php.File | None:
     """The body of a function is parsed only when it is needed, so a fault in any other goes unnoticed."""
     source = text.encode()
-    root = Parser(_LANGUAGE, included_ranges=outline_of(source)).parse(source).root_node
-    file = None if root.has_error else _Reader(workspace, path).file(root)
+    outline = outline_of(source)
+    root = Parser(_LANGUAGE, included_ranges=outline.ranges).parse(source).root_node
+    file = None if root.has_error else _Reader(workspace, path, outline.imports).file(root)
     # The methods of an anonymous class are not parsed on their own.
     if file and not NAMED_FUNCTION.search(file.code.source):
         return file
@@ -47,8 +48,9 @@ def _first_error(node: Syntax) -> int:
 
 
 class _Reader:
-    def __init__(self, workspace: Workspace, path: str) -> None:
+    def __init__(self, workspace: Workspace, path: str, imports: Iterable[str] = ()) -> None:
         self._workspace = workspace
+        self._imports = iter(imports)  # for the first namespace
         self._path = path
         self._names = Converter()
         self._aliases: list[str] = []
@@ -75,6 +77,7 @@ class _Reader:
         for node in parts_of(root):
             if node.type == "namespace_definition":
                 self._names = Converter(_name(node))
+                self._names.imports = {php.short_name(name).lower(): name for name in self._imports}
                 yield from parts_of(node.child_by_field_name("body"))
             else:
                 yield node

@@ -172,6 +172,15 @@ def test_a_file_challenges_an_answer_that_is_too_low():
     assert ["app/Jobs/Export.php" in text for text in model.challenges.values()] == [True]
 
 
+def test_a_dispatch_that_asks_for_a_variable_is_read_again_where_that_differs():
+    code = "Export::dispatch()->onQueue(env('TO')); } function again() { Export::dispatch()->onQueue('fixed');"
+    tree = deployment("queue:work", {"TO": "first"}, LONG | sender(code))
+    tree["services.toml"] += '\n[environments.staging.services.shop.variables]\nTO = "second"'
+    frameworks = (workload.container.app.frameworks[0] for workload in read(tree).workloads)
+    queues = {tuple(sent.queue.name for _, sent in framework.destinations()) for framework in frameworks}
+    assert queues == {("first", "fixed"), ("second", "fixed")}
+
+
 def test_services_with_other_variables_get_their_own_reading():
     files = job("Export", "function __construct() { $this->timeout = env('LIMIT'); }")
     tree = deployment("queue:work", {"LIMIT": "100"}, files)
