@@ -28,11 +28,11 @@ def analyse_all_but_the_worker(*arguments):
 
 
 def _fault_in_the_worker():
-    judge = analysis.judge
+    worst_stop = analysis.worst_stop
 
-    def faulty(model, workload):
+    def faulty(workload):
         if workload.process.name == "worker":
             raise KeyError("a secret that the fault quotes")
-        return judge(model, workload)
+        return worst_stop(workload)
 
-    return mock.patch.object(analysis, "judge", faulty)
+    return mock.patch.object(analysis, "worst_stop", faulty)
