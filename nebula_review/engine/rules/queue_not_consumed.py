@@ -29,6 +29,7 @@ from nebula_review.engine.base.facts import Claim, read_at
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.wording import listed, named
 from nebula_review.engine.model.findings import Finding
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import Consumer, Destination, IdleCause, Job, JobLibrary, QueueAddress
 from nebula_review.engine.model.programs import Program, Role
 from nebula_review.engine.model.workload import Workload
@@ -49,12 +50,28 @@ class _Worker(Record):
     cites=["laravel.worker.options", "laravel.horizon.config", "laravel.queue.sync"],
     symptoms=["never ran", "vanished", "stopped taking jobs"],
 )
-def queue_not_consumed(subject: OneEnvironment) -> Iterator[Finding]:
+def queue_not_consumed(subject: OneEnvironment) -> Iterator[Finding | Gap]:
     running = running_programs(subject)
     workers = [_Worker(workload, program, program.consumer) for workload, program in running if program.consumer]
     idle = [(worker, cause) for worker in workers if (cause := worker.consumer.idle or _private_queue(worker))]
     yield from (_idle(worker, cause) for worker, cause in idle)
     yield from _unserved(subject, workers, {worker.consumer.library for worker, _ in idle})
+    yield from _perhaps_unserved(subject, {worker.consumer.library for worker in workers})
+
+
+def _perhaps_unserved(subject: OneEnvironment, served: set[JobLibrary]) -> Iterator[Gap]:
+    """With no worker of its library, a job is safe only if it is not really queued."""
+    seen = set()
+    for workload, framework in running_frameworks(subject):
+        sent = [destination for _, destination in framework.destinations() if destination.queue.library not in served]
+        if not sent or framework.own_workers or framework.folder in seen or any(own.certain for own in sent):
+            continue
+        seen.add(framework.folder)
+        if not may_run_unseen(subject, workload.service, framework):
+            library = sent[0].queue.library.name
+            message = f"This config runs no {library} worker, and we cannot tell whether the app's jobs need one."
+            remedy = "Add a worker, or set in the config where jobs go."
+            yield Gap("jobs_without_worker", message, remedy, sent[0].where, workload.service.name)
 
 
 def _private_queue(worker: _Worker) -> IdleCause | None:

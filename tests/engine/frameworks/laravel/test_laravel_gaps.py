@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from tests.support.engine import alarms, read, review
-from tests.support.laravel import DOCKERFILE, deployment, job, php, questions
+from tests.support.laravel import DOCKERFILE, console, deployment, job, php, questions
 
 PROVIDER = "app/Providers/AppServiceProvider.php"
 CACHE = "RUN composer install \\\n && php artisan config:cache\n"
@@ -33,3 +35,26 @@ def test_the_visibility_timeout_of_sqs_is_asked_for_and_judged():
     assert "sqs-visibility-timeout" in questions(tree)
     assert "redelivery-too-early" in alarms(review(tree, answers={"sqs-visibility-timeout": 30}))
     assert "redelivery-too-early" not in alarms(review(tree, answers={"sqs-visibility-timeout": 120}))
+
+
+@pytest.mark.parametrize(
+    ("command", "connection", "is_gap"),
+    [("octane:start", None, True), ("octane:start", "sync", False), ("queue:work", None, False)],
+)
+def test_jobs_that_may_be_queued_with_no_worker_are_a_gap(command, connection, is_gap):
+    config = {"services": {"app": {"build": ".", "command": f"php artisan {command}", "env_file": ".env"}}}
+    tree = {path: text for path, text in deployment(command, files=job("Mail")).items() if path != "services.toml"}
+    tree = {
+        "compose.yaml": json.dumps(config),
+        **tree,
+        **({".env": f"QUEUE_CONNECTION={connection}"} if connection else {}),
+    }
+    assert ("jobs_without_worker" in [gap["code"] for gap in review(tree)["gaps"]]) == is_gap
+
+
+@pytest.mark.parametrize(("command", "is_gap"), [("octane:start", True), ("schedule:work", False)])
+def test_tasks_under_a_condition_with_no_scheduler_are_a_gap(command, is_gap):
+    files = console("if (Setup::isDone()) { Schedule::command('invoices:send')->daily(); }")
+    assert (
+        "conditional_schedule" in [gap["code"] for gap in review(deployment(command, files=files))["gaps"]]
+    ) == is_gap
