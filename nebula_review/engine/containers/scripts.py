@@ -265,16 +265,17 @@ class _Script:
         question = Question(f"runs-at-start:{program.name}", text, why, "choice", YES_OR_NO)
         fact = assumed(True, f"`{program.name}` runs at start", note, where=step.where)
         runs = self.call.context.apply_answer(fact, question, is_yes)
-        if (
-            program.migration
-            and not runs.certain
-            and all(other.where != step.where for other in self._default_trace.steps)
-        ):
-            message = (
-                f"A variable that we cannot see may make it run `{program.name}` at start. By default it does not."
-            )
+        if program.migration and not runs.certain and (reason := self._reason_to_doubt(step)):
+            message = f"We assumed that the start script does not run `{program.name}` here, since {reason}."
             return NOTHING.replace(gaps=(Gap("unread_start", message, _DECIDE, step.where),))
         return NOTHING.replace(start_up=(program.replace(runs=runs),) if runs.value else ())
+
+    def _reason_to_doubt(self, step: Step) -> str | None:
+        """Why a conditional step most likely does not run in every container."""
+        if re.search(r"(?im)^\s*(if|case) .*hostname", self.file.text):
+            return "it picks a container by its hostname"
+        is_default = any(other.where == step.where for other in self._default_trace.steps)
+        return None if is_default else "that takes a variable which the config does not set"
 
     def _call(self, step: Step, *, same_process: bool = False) -> Invocation:
         call = self.call.replace(files=step.files)

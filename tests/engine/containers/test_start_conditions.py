@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.containers import reviewed
+from tests.support.containers import reviewed, scripted, tree
 from tests.support.engine import alarms
 
 MIGRATE = "python manage.py migrate"
@@ -102,3 +102,34 @@ def test_a_variable_whose_name_is_unseen_does_not_stop_the_reading():
     report, _ = without_its_env_file(f'POOL=$(eval echo "\\${{${{KIND}}_POOL:-}}")\n{WORK}')
 
     assert report["verdicts"][0]["runtime"] == "celery-worker"
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        '[[ "$1" == *"work"* ]]',
+        '[[ "$1" =~ ^(worker|jobs)$ ]]',
+        '[[ " $* " =~ " worker " ]]',
+        'echo "$@" | grep -q work',
+        'echo "$1" | grep -qE "^(worker|jobs)"',
+        '[ "$(echo "$1" | tr "[:upper:]" "[:lower:]")" = worker ]',
+    ],
+)
+def test_a_pattern_picks_the_program_by_its_argument(condition):
+    def started(argument):
+        return tree(scripted(f"if {condition}; then {WORK}; else {SERVE}; fi", shell="bash", command=argument).root)
+
+    assert (started("worker"), started("web")) == ("celery-worker", "gunicorn")
+
+
+def test_a_pattern_that_could_take_long_is_not_tried():
+    script = f'if [[ "$1" =~ ^(a+)+$ ]]; then {WORK}; else {SERVE}; fi'
+
+    assert tree(scripted(script, shell="bash", command="a" * 50 + "b").root) == "unknown"
+
+
+def test_a_migration_for_one_hostname_is_no_race():
+    script = f'if [ "$(hostname)" = web-0 ]; then {MIGRATE}; fi\n{SERVE}'
+    report, gaps = without_its_env_file(script, deploy={"replicas": 2})
+
+    assert ("migration-race" in alarms(report), len(gaps)) == (False, 1)

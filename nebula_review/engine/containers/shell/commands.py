@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from nebula_review.engine.base.facts import Location
-from nebula_review.engine.containers.shell.conditions import evaluate_test, matches_pattern
+from nebula_review.engine.containers.shell.conditions import evaluate_test, matches_pattern, matches_regex
 from nebula_review.engine.containers.shell.effects import Effect, effect_of, written
 from nebula_review.engine.containers.shell.state import Flow, State, Status
 from nebula_review.engine.containers.shell.trace import Export, Step, Tail
@@ -160,6 +160,8 @@ class Commands(ABC):
                 self.state = state.replace(
                     status=Status.of(matches_pattern(value, f"{pattern}*")), output=state.output + UNSEEN
                 )
+            case ("grep", "-q" | "-qE" | "-Eq" as option, pattern) if "E" in option or not set(pattern) & set("(|"):
+                self.state = state.replace(status=Status.of(matches_regex(self.stdin, pattern)))
             case ("exec", descriptor) if descriptor.startswith("{"):
                 pass
             case ("command", "-v", name) | ("which", name):

@@ -30,6 +30,13 @@ def matches_pattern(value: str, pattern: str) -> bool | None:
     return None if is_hidden(value + pattern) else matches(value, pattern)
 
 
+def matches_regex(value: str, pattern: str) -> bool | None:
+    """Only of words, anchors and one choice between them, since another pattern could take long."""
+    if is_hidden(value + pattern) or not re.fullmatch(r"[\w ^$|/-]*+(\([\w ^$|/-]*+\)[\w ^$|/-]*+)?", pattern):
+        return None
+    return re.search(pattern, value, re.MULTILINE) is not None
+
+
 def evaluate_test(words: Sequence[str], files: FileSystem, *, patterns: bool) -> bool | None:
     """`patterns` is for `[[`, where the right of `==` is one."""
     if len(words) > _MAX_WORDS:
@@ -37,6 +44,8 @@ def evaluate_test(words: Sequence[str], files: FileSystem, *, patterns: bool) ->
     if len(words) == 3 and words[1] in ("=", "==", "!="):
         equal = matches_pattern(words[0], words[2]) if patterns else _equal(words[0], words[2])
         return negated(equal) if words[1] == "!=" else equal
+    if len(words) == 3 and words[1] == "=~":
+        return matches_regex(words[0], words[2])
     if len(parts := _split(words, ("-o", "||"))) > 1:
         return any_of(evaluate_test(part, files, patterns=patterns) for part in parts)
     if len(parts := _split(words, ("-a", "&&"))) > 1:

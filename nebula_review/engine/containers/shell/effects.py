@@ -28,6 +28,8 @@ def effect_of(argv: Argv, stdin: str, files: FileSystem, where: Location) -> Eff
             return Effect(files, _formatted(_unescaped(template), values))
         case "cat", []:
             return Effect(files, stdin)
+        case "tr", ["[:upper:]", "[:lower:]"] | ["A-Z", "a-z"] if UNSEEN not in stdin:
+            return Effect(files, stdin.lower())
         case "tee", [path]:
             return Effect(written(files, path, stdin, where, append="-a" in argv), stdin)
         case "crontab", _ if "-l" in argv:

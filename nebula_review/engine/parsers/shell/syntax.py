@@ -151,7 +151,7 @@ def _operands(node: Node) -> tuple[str, ...]:
             pending += reversed(current.children)
         elif current.type != "comment":
             leaves.append(current)
-    return tuple(map(_text, leaves))
+    return _words(leaves)
 
 
 def _redirects(node: Node) -> list[tuple[str, str]]:
