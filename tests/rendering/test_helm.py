@@ -265,7 +265,7 @@ def test_a_template_that_needs_a_missing_library_is_left_out_and_named(check, ca
     }
     report = check("chart", files=files)
 
-    library, template = (problem["message"] for problem in report["problems"])
+    template, library = (problem["message"] for problem in report["problems"])
     assert "`common` is not in `charts/`" in library
     assert "could not render `secret.yaml` without" in template
     assert (report["summary"]["status"], alarms(report)) == ("incomplete", ["grace-too-short"])
