@@ -93,9 +93,10 @@ def _argv(image: Image, spec: ContainerSpec) -> tuple[Argv, Location]:
         fact.where for fact in (command, entrypoint) if fact and fact.value and fact.origin is not Origin.DEFAULT
     )
     where = next(written, None) or spec.where
-    if entrypoint.value is None and spec.command and [" " in word for word in spec.command.value] == [True]:
+    words = spec.command.value if spec.command else ()
+    if entrypoint.value is None and len(words) == 1 and " " in words[0] and not words[0].startswith("-"):
         # Only an entrypoint such as Railpack's `bash -c` can run a whole line that comes as one word.
-        return ("bash", "-c", *spec.command.value), where
+        return ("bash", "-c", *words), where
     return (*(entrypoint.value or ()), *((command.value if command else None) or ())), where
 
 

@@ -138,7 +138,8 @@ def _chore(call: Invocation) -> StartResult | None:
 
 def _unseen_wrapper(call: Invocation) -> StartResult | None:
     """A script that we do not have, with a command for its arguments."""
-    if "--" not in call.argv and not _LOOKS_LIKE_A_SCRIPT.search(call.name):
+    is_launcher = call.argv[1:2] == ("celery",)  # an app's own command line, as in `airflow celery worker`
+    if "--" not in call.argv and not is_launcher and not _LOOKS_LIKE_A_SCRIPT.search(call.name):
         return None
     rest = call.argv[call.argv.index("--") + 1 :] if "--" in call.argv else call.argv[1:]
     inner = start(call.running(rest)) if rest else NOTHING

@@ -31,7 +31,7 @@ class TemplatedYaml(Yaml):
 
     def parse(self, name: str, text: str) -> Document:
         document = super().parse(name, self.covered(text))
-        for root in document.roots:
+        for root in document.roots if _FILLER_START in document.text else ():
             for scalar in _scalars(root):
                 if _FILLER_START in scalar.value:
                     self._fill(scalar, text)
@@ -54,6 +54,19 @@ class TemplatedYaml(Yaml):
         scalar.value = re.sub(f"{_FILLER_START}{_FILLER}*", lambda _: next(values, UNSEEN), scalar.value)
         # With the tags in it, two texts whose tags differ do not have the same content.
         scalar.tag = " ".join((_TEMPLATED, *tags))
+
+
+class JinjaYaml(TemplatedYaml):
+    """Only a `{{ tag }}` that begins a value, where YAML would take it for a mapping. Any other is just text."""
+
+    tag = r"\{(?<=[:-] \{)\{(?!-)[^{}\n]{1,200}\}\}"
+
+    def covered(self, text: str) -> str:
+        if "{{" not in text:
+            return text
+        # Names tell things apart, and edits go by them, so each keeps its letters: `___queue___`.
+        text = re.sub(rf"(?:(?<=name: )|(?<=namespace: )){self.tag}", lambda tag: re.sub(r"\W", "_", tag[0]), text)
+        return super().covered(text)
 
 
 class ErbYaml(TemplatedYaml):

@@ -262,7 +262,8 @@ class _Writer:
         questions = [row for row in self._open_questions() if self._verbose or row["id"] in with_gap]
         if gaps or questions:
             page.heading("Not checked")
-        for gap in gaps:
+        # Workloads that share a template or a script have the same gap.
+        for gap in {(gap["message"], gap["file"], gap["line"]): gap for gap in gaps}.values():
             self._item("?", gap["message"])
             page.paragraph(gap["remedy"], 2)
             page.line("  ", page.styled(f"{gap['file']}:{gap['line']}", "code"))

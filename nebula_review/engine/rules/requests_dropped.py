@@ -51,7 +51,8 @@ def requests_dropped(subject: OneProcess) -> Iterator[Finding]:
         return
     # A proxy passes its requests on to the other servers of its pod, so all of them must wait.
     servers = [other for other in subject.siblings if other.process is workload.process and _server_in(other)]
-    if not any(other.spec.port for other in servers):
+    is_public = any(spec.domain for spec in workload.process.containers)  # through a proxy that we may not know
+    if not (is_public or any(other.spec.port for other in servers)):
         return
     undelayed = [other for other in servers if _stops_at_once(other)]
     if _stops_at_once(workload) and undelayed[0].name == workload.name:

@@ -3,7 +3,7 @@
 ## What it checks
 A scheduled task takes a lock against overlap that outlives the container, and leaves its expiry at a long default:
 24 hours for Laravel's `withoutOverlapping()`. Tasks that run weekly or less often are left alone, as the lock is gone
-by their next turn.
+by their next turn. So is a CronJob that nothing cuts short.
 
 ## Why it matters
 The lock is freed when the task ends. A deploy that kills the task leaves it behind, and until it expires the task
@@ -40,13 +40,24 @@ def scheduler_lock_stuck(subject: OneEnvironment) -> Iterator[Finding]:
     seen = set()
     for workload, program in running_programs(subject):
         schedule = program.schedule
-        if schedule is None or schedule.lock_store is None or schedule.lock_store.is_private:
+        if (
+            schedule is None
+            or schedule.lock_store is None
+            or schedule.lock_store.is_private
+            or _is_never_killed(workload)
+        ):
             continue
         stuck = [(task, task.overlap_lock) for task in schedule.tasks if task.overlap_lock and _can_be_locked_out(task)]
         places = tuple(task.where for task, _ in stuck)
         if stuck and places not in seen:
             seen.add(places)
             yield _finding(workload, schedule, [task for task, _ in stuck], stuck[0][1])
+
+
+def _is_never_killed(workload: Workload) -> bool:
+    """A deploy leaves a CronJob's run alone. Only its deadline or the next run can end it early."""
+    ticks = workload.process.ticks
+    return ticks is not None and ticks.deadline is None and ticks.concurrency.value != "Replace"
 
 
 def _can_be_locked_out(task: Task) -> bool:

@@ -85,7 +85,9 @@ def _kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Find
     command = workload.spec.command
     # A platform may only be assumed to start a shell for the command.
     facts = (link.basis, program.signals, *([command] if command and not command.certain else []))
-    when = f"{seconds(subject.stop.seconds)} after" if subject.stop.seconds else "right after"
+    hook = workload.spec.stop.hook
+    left = subject.stop.seconds - ((hook.seconds or 0) if hook and hook.inside_grace else 0)
+    when = f"{seconds(left)} after" if left > 0 else "right after"
     verb = "does not pass" if link.basis.certain else "may not pass"
     links, root = _links_in_the_way(subject, link)
     remedy, advice = _repair(subject, outcome, links, root)

@@ -79,7 +79,8 @@ class UwsgiOptions:
                     is_conditional = not name.startswith("end")
                 else:
                     self._add(name, unknown(f"`{name}`", end) if is_conditional else self._fact(name, value, end))
-        self.ini_end = end or self.ini_end
+        if end and not file.embedded:
+            self.ini_end = end
 
     def _fact(self, name: str, value: str, where: Location) -> Fact[object]:
         if variable := re.fullmatch(r"\$\((\w+)\)", value):

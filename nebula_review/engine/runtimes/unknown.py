@@ -8,7 +8,7 @@ from nebula_review.engine.base.facts import Claim, Fact, Origin, Question, unkno
 from nebula_review.engine.base.inputs import DECLARED_ROLES
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.context import ServiceContext
-from nebula_review.engine.model.deployment import Kind, Mount
+from nebula_review.engine.model.deployment import UNSEEN, Kind, Mount
 from nebula_review.engine.model.programs import SIGNALS, UNKNOWN_RUNTIME, Program, Role
 from nebula_review.engine.runtimes import Launch
 from nebula_review.engine.runtimes.described import ANY_SIGNAL, as_answered, as_catalogued, as_declared
@@ -82,11 +82,12 @@ def _ask(launch: Launch, cause: Unread | None) -> Fact[str | None]:
         why = cause.message if cause.file else f"{cause.message} {cause.remedy}"
         question = question.replace(why=why, settled_by=cause.file)
     if _has_many_services(context) and not context.workspace.answer(question.id, service.name):
-        code = f"`{service.code}`" if service.image else "the app"
+        is_named = UNSEEN not in service.code  # a chart may get its image only at deploy time
+        code = f"`{service.code}`" if service.image and is_named else "the app"
         if not service.image and service.build and service.build.dockerfile:
             code = f"the image built from `{service.code}`"
         question = question.replace(
-            id=f"programs:{service.code}",
+            id=f"programs:{service.code if is_named else 'app'}",
             text=f"What do the unknown programs of {code} do, and how long does their longest job or request take?",
             why=(
                 f"{question.why if cause else 'We do not recognise them.'} Where they differ, answer for one service "

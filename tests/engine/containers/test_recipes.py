@@ -67,6 +67,12 @@ FIRM = {
     "run": {CI: workflow({"run": f"docker buildx build --push -f {ONE} \\\n  --target=first -t team/shop ."})},
     "make": {"Makefile": f"NAME ?= team/shop\nimage:\n\tdocker build -t $(NAME) --target first -f {ONE} .\n"},
     "script": {"scripts/release.sh": f'docker build -f {ONE} --target first -t "${{NAME:-team/shop}}:$1" .\r\n'},
+    "script with spaces in its values": {
+        "build.sh": (
+            "TAG=$(git branch | cut -d ' ' -f2)\n"
+            f'docker build --build-arg NOTE="not in use" -f {ONE} --target first -t team/shop:$TAG .'
+        )
+    },
     "bake": {
         "docker-bake.hcl": (
             'variable "OWNER" { default = "team" }\n'

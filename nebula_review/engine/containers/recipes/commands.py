@@ -8,6 +8,7 @@ from nebula_review.engine.containers.recipes.recipe import ANY, Recipe, argument
 from nebula_review.engine.model.deployment import Build
 
 _BUILD = re.compile(r"(?m)^(?![ \t]*#).*?\b(?:docker|podman) (?:buildx |image )?build[ \t]+([^\n;|&]+)")
+_WORD = re.compile(r"""(?:=(?:"[^"]*"|'[^']*')|\S)+""")  # a quoted value may hold spaces
 _MAX_BUILDS = 100
 _FLAGS = ("--push", "--load", "--pull", "--no-cache", "--rm", "--force-rm", "--quiet", "-q", "--squash", "--compress")
 
@@ -15,7 +16,7 @@ _FLAGS = ("--push", "--load", "--pull", "--no-cache", "--rm", "--force-rm", "--q
 def recipes_in(file: str, text: str, values: Mapping[str, str] = {}) -> Iterator[Recipe]:
     values = {**values, **assignments_in(text)}
     for line in _BUILD.findall(re.sub(r"\\\n", " ", text))[:_MAX_BUILDS]:
-        words = re.sub(r"\$\([^()]*\)", ANY, expanded(line, values)).split()
+        words = _WORD.findall(re.sub(r"\$\([^()]*\)", ANY, expanded(line, values)))
         options, context = _parsed(word.strip("\"',") for word in words)
         if context is not None:
             dockerfile = next(iter(options["-f"] + options["--file"]), f"{context}/Dockerfile")

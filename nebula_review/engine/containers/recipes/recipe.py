@@ -12,6 +12,7 @@ ANY = "*"  # stands for a part of a value that only the build knows
 
 _VARIABLE = re.compile(r"\$\{\{([^{}]*+)\}\}|\$\{(\w++)(?::?-([^{}]*+))?[^{}]*+\}|\$\((\w+)\)|\$(\w+)")
 _ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export )?(\w+) *(?:[?:]?=|: ) *["']?([^"'\n#]*)""")
+_UNFINISHED_COMMAND = re.compile(r"\$\([^()]*+$")  # an assignment is read only up to its first quote
 _MAX_LENGTH, _MAX_NESTING = 20_000, 4
 
 
@@ -37,8 +38,9 @@ def expanded(text: str, values: Mapping[str, str]) -> str:
 def assignments_in(text: str) -> dict[str, str]:
     """The variables that a script, a Makefile or a pipeline sets to one value only."""
     values: dict[str, str] = {}
-    for name, value in _ASSIGNMENT.findall(text):
-        values[name] = value.strip() if values.get(name, value.strip()) == value.strip() else ANY
+    for name, written in _ASSIGNMENT.findall(text):
+        value = _UNFINISHED_COMMAND.sub(ANY, written).strip()
+        values[name] = value if values.get(name, value) == value else ANY
     # `TAG=${TAG:-latest}` is read as its default.
     return {name: expanded(value, {}) if f"{{{name}:" in value else value for name, value in values.items()}
 

@@ -12,7 +12,7 @@ from nebula_review.engine.model.deployment import PRODUCTION_NAMES
 from nebula_review.engine.platforms.base.declaration import Declaration
 
 # These run beside production, and can share its database or its queue, so they are reviewed with it.
-_DEPLOYED = ("staging", "stage", "qa", "uat", "preview", "demo", "sandbox")
+_DEPLOYED = ("staging", "stage", "preprod", "qa", "uat", "preview", "demo", "sandbox")
 _NOT_DEPLOYED = ("dev", "devel", "development", "local", "test", "tests", "testing", "e2e", "ci", "debug")
 _SIDE_FOLDERS = (".devcontainer", "benchmarks", "doc", "docs", "example", "examples", "samples", "spec")
 _PRODUCTION_FOLDERS = (*PRODUCTION_NAMES, "deploy", "deployment")

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 
 from nebula_review.engine.model.findings import Setting
-from nebula_review.engine.parsers.formats import Yaml
+from nebula_review.engine.parsers.templates import JinjaYaml
 from nebula_review.engine.parsers.tree import Document, Node, dig, items_of, text_of
 from nebula_review.engine.platforms.base.declaration import VARIABLE, Declaration, Key, Level, Sample, Score, SourceKind
 
@@ -70,7 +70,7 @@ def _detect(sample: Sample) -> Score:
 
 
 NAMED_LISTS = dict.fromkeys(("containers", "env", "initContainers", "patches"), "name")
-YAML = Yaml(NAMED_LISTS, parts=resources_by_id)
+YAML = JinjaYaml(NAMED_LISTS, parts=resources_by_id)
 
 DECLARATION = Declaration(
     id="kubernetes",

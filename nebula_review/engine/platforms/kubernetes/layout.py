@@ -5,12 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
-from nebula_review.engine.base.inputs import Tree
+from nebula_review.engine.base.inputs import MAX_CONFIG_BYTES, Tree
+from nebula_review.engine.model.deployment import PRODUCTION_NAMES
 from nebula_review.engine.platforms.base import layout
 from nebula_review.engine.platforms.base.layout import Candidate, ConfigPath, Likelihood, likelihood_of, side_word
 from nebula_review.engine.platforms.kubernetes import is_chart, is_kustomization, is_source
 
 _OWN_FOLDERS = ("k8s", ".k8s", "kube", "kubernetes", "manifests")
+# What `sed`, `envsubst` or Jinja fills in before `kubectl apply`.
+_TEMPLATE_SUFFIXES = (".j2", ".template", ".tmpl", ".tpl")
 _APP_MARKERS = ("Dockerfile", "Gemfile", "artisan", "composer.json", "manage.py", "package.json", "pyproject.toml")
 _RUNS_PODS = re.compile(r"""\bcontainers["']?\s*:|^kind:\s*HelmRelease""", re.MULTILINE)
 _OPENSHIFT_TEMPLATE = re.compile(r"""(?m)^kind: *["']?Template\b""")
@@ -21,10 +24,10 @@ _LISTED = re.compile(r"""(?m)^\s*-\s+["']?([\w.][\w./-]*)""")
 
 
 class Layout(layout.Layout):
-    suffixes = (".json", ".yaml", ".yml")
+    suffixes = (".json", ".yaml", ".yml", *_TEMPLATE_SUFFIXES)
 
     def may_be_config(self, path: str) -> bool:
-        if path.endswith(".json"):
+        if path.endswith((".json", *_TEMPLATE_SUFFIXES)):
             return not set(_OWN_FOLDERS).isdisjoint(path.split("/"))
         return super().may_be_config(path)
 
@@ -38,8 +41,11 @@ class Layout(layout.Layout):
         }
         kustomizations = {path: text for path, text in outside.items() if is_kustomization(path)}
         manifests = {
-            path: text for path, text in outside.items() if not is_chart(path) and not _lies_in(path, kustomizations)
+            path: text
+            for path, text in outside.items()
+            if not (is_chart(path) or _lies_in(path, kustomizations) or _is_template_of_another(path, texts))
         }
+        definitions = [path for path, text in manifests.items() if _is_mass_of_definitions(path, text, tree)]
         found = [
             *(
                 own
@@ -48,7 +54,8 @@ class Layout(layout.Layout):
                 for own in _of_chart(path, paths)
             ),
             *_of_overlays(kustomizations, list(outside)),
-            *_of_manifests(manifests),
+            *_of_manifests({path: text for path, text in manifests.items() if path not in definitions}),
+            *(Candidate((ConfigPath(path),), Likelihood.NO) for path in definitions),
         ]
         # Beside a Compose file these are production's. Among themselves, one that is named for production wins.
         usual = Likelihood.MAYBE if any(own.likelihood is Likelihood.YES for own in found) else Likelihood.YES
@@ -98,10 +105,13 @@ def _of_overlays(texts: Mapping[str, str], files: Collection[str]) -> Iterator[C
         for path, text in texts.items()
         if (posixpath.dirname(path) or ".") not in used and not re.search(r"(?m)^kind:\s*Component", text)
     ]
-    for paths in layout.neighbours(roots):
-        others = tuple(ConfigPath(path, name) for name, path in layout.deployed_environments(paths).items())
+    names = _plain_names(roots)
+    for group in map(set, layout.neighbours(names.values())):
+        paths = [path for path in roots if names[path] in group]
+        environments = layout.deployed_environments(names[path] for path in paths)
+        others = [ConfigPath(path, name) for name, own in environments.items() for path in paths if names[path] == own]
         for path in paths:
-            likelihood = likelihood_of(path, Likelihood.MAYBE)
+            likelihood = likelihood_of(names[path], Likelihood.MAYBE)
             parts = tuple(file for file in files if _lies_in(file, [path]))
             yield Candidate((ConfigPath(path), *(others if likelihood else ())), likelihood, parts=parts)
 
@@ -111,7 +121,7 @@ def _of_manifests(texts: Mapping[str, str]) -> Iterator[Candidate]:
     for path in sorted(texts):
         groups[_root_of(path)].append(path)
     for root, paths in groups.items():
-        names = {path: path.removeprefix(root) for path in paths}
+        names = {path: name.removeprefix(root) for path, name in _plain_names(paths).items()}
         production = [path for path in paths if likelihood_of(names[path], Likelihood.MAYBE) is Likelihood.YES]
         named: defaultdict[str | None, list[str]] = defaultdict(list)
         for path in sorted(set(paths).difference(production)):
@@ -130,6 +140,30 @@ def _of_manifests(texts: Mapping[str, str]) -> Iterator[Candidate]:
             if _run_pods(own, texts):
                 yield Candidate((*map(ConfigPath, own), *others), likelihood, posixpath.dirname(root.rstrip("/")))
         yield from (Candidate(tuple(map(ConfigPath, own)), Likelihood.NO) for own in running.values())
+
+
+def _plain_names(paths: Collection[str]) -> dict[str, str]:
+    """Each path, with a folder such as `api-sandbox` or `staging-1` called by its environment's word alone.
+
+    That is only for a folder that mirrors a `production` beside it. Elsewhere `sandbox-api` may be a service.
+    """
+    places = {path: posixpath.split(path) for path in paths}
+    renamed = {}
+    for folder, file in places.values():
+        parent, name = posixpath.split(folder)
+        is_mirror = any(posixpath.join(parent, production, file) in places for production in PRODUCTION_NAMES)
+        if is_mirror and (environment := layout.environment_of(name)):
+            renamed[folder] = posixpath.join(parent, environment)
+    return {path: posixpath.join(renamed.get(folder, folder), file) for path, (folder, file) in places.items()}
+
+
+def _is_template_of_another(path: str, texts: Mapping[str, str]) -> bool:
+    return path.endswith(_TEMPLATE_SUFFIXES) and posixpath.splitext(path)[0] in texts
+
+
+def _is_mass_of_definitions(path: str, text: str, tree: Tree) -> bool:
+    """An operator's CustomResourceDefinitions can be over the limit for a config, and must not stop the review."""
+    return "kind: CustomResourceDefinition" in text and len(tree.read(path) or b"") > MAX_CONFIG_BYTES
 
 
 def _alternatives(paths: list[str], root: str, texts: Mapping[str, str]) -> list[list[str]]:

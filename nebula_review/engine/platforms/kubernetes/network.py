@@ -39,22 +39,28 @@ class Network:
     def services_of(self, workload: Resource) -> list[Resource]:
         return self._services[workload]
 
-    def domain_of(self, workload: Resource) -> Fact[str] | None:
-        """What sends it requests from outside the cluster."""
-        routes = (self._routes.get((service.namespace, service.name)) for service in self._services[workload])
-        route = next(filter(None, routes), None)
-        return route and read_at(route.name, route.kind, route.where)
+    def domain_of(self, workload: Resource, containers: Sequence[Section]) -> Fact[str] | None:
+        """What sends it requests from outside the cluster. A Service passes over a pod that lacks its named port."""
+        for service in self._services[workload]:
+            if (route := self._routes.get((service.namespace, service.name))) and any(_ports(service, containers)):
+                return read_at(route.name, route.kind, route.where)
+        return None
 
     def ports_of(self, workload: Resource, containers: Sequence[Section]) -> dict[str, Fact[int]]:
         """For each container, the port that a Service sends traffic to. An undeclared port goes to the first."""
         ports: dict[str, Fact[int]] = {}
         for service in self._services[workload]:
-            for entry in listed_in(service.spec, "ports"):
-                target = entry.at("targetPort") or entry.at("port") or entry
-                owner = next((own for own in containers if target.word() in declared_ports(own)), containers[0])
-                if port := port_number(owner, target.word()):
-                    ports.setdefault(owner.name, read_at(port, "The Service's port", target.where))
+            for container, port in _ports(service, containers):
+                ports.setdefault(container, port)
         return ports
+
+
+def _ports(service: Resource, containers: Sequence[Section]) -> Iterator[tuple[str, Fact[int]]]:
+    for entry in listed_in(service.spec, "ports"):
+        target = entry.at("targetPort") or entry.at("port") or entry
+        owner = next((own for own in containers if target.word() in declared_ports(own)), containers[0])
+        if port := port_number(owner, target.word()):
+            yield owner.name, read_at(port, "The Service's port", target.where)
 
 
 def declared_ports(container: Section) -> dict[str, int | None]:

@@ -114,7 +114,7 @@ class Kubernetes(TablePlatform):
         grace = service.processes[0].main.stop.grace
         where = grace.where if needs[0].setting is Setting.GRACE and grace.where else service.where
         cause = "no chart value" if self._tools[environment] == "helm" else "no overlay patch"
-        steps = "; ".join(map(_step, edits))
+        steps = "; ".join(_step(edit, has_sidecars=len(service.processes[0].containers) > 1) for edit in edits)
         text = f"We found {cause} that changes only this. For `{service.name}` in `{where.file}`, {steps}."
         return (Advice(remedy.title, text, where),)
 
@@ -184,9 +184,11 @@ def _bounds(autoscaler: Resource) -> Iterator[tuple[Edit, int]]:
         yield Edit(spec.file, spec.keys + key.path, now if spec.at(*key.path) else None, None), now
 
 
-def _step(edit: Edit) -> str:
-    path = ".".join(field_of(edit))
-    return f"remove `{path}`" if edit.new is None else f"set `{path}` to `{json.dumps(edit.new, ensure_ascii=False)}`"
+def _step(edit: Edit, *, has_sidecars: bool) -> str:
+    field = field_of(edit)
+    *_, holder, name = edit.keys[: -len(field)]
+    key = f"`{'.'.join(field)}`" + (f" of `{name}`" if has_sidecars and holder == "containers" else "")
+    return f"remove {key}" if edit.new is None else f"set {key} to `{json.dumps(edit.new, ensure_ascii=False)}`"
 
 
 def field_of(edit: Edit) -> Keys:

@@ -67,7 +67,8 @@ class Pod:
 
     def read(self, variables: VariableReader, network: Network) -> tuple[ContainerSpec, ...]:
         """The containers that keep running."""
-        ports, domain = network.ports_of(self.workload, self.containers), network.domain_of(self.workload)
+        ports = network.ports_of(self.workload, self.containers)
+        domain = network.domain_of(self.workload, self.containers)
         specs = []
         for container in self.containers:
             port = ports.get(container.name)

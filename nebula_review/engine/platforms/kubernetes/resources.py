@@ -1,5 +1,6 @@
 """The resources of one environment, from any number of files and documents."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -77,6 +78,8 @@ class Resources:
     def _add(self, body: Section, namespace: str) -> None:
         kind = body.word("kind")
         name = body.word("metadata", "name") or body.word("metadata", "generateName").rstrip("-")
+        if kind == "Job" and _PLACEHOLDER.match(name) and re.fullmatch(r"\W*\w+\W*", name):
+            name = posixpath.basename(body.file).partition(".")[0] or name  # it is named anew for each run
         if not (kind and body.word("apiVersion") and (name or kind not in WORKLOAD_KINDS)):
             missing = next((key for key in ("kind", "apiVersion") if not body.word(key)), "metadata.name")
             report_unread(body, f"This document has no `{missing}`, so it was not read.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from nebula_review.engine.base.facts import Fact
 from nebula_review.engine.model.deployment import Kind
 from nebula_review.engine.model.gaps import Gap, unresolved_setting
+from nebula_review.engine.model.programs import Fate
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.review.schema import Verdict
 
@@ -27,6 +28,12 @@ def _in_settings(workload: Workload) -> Iterator[Gap]:
     for fact in (workload.grace, spec.stop.signal, process.replicas, process.strategy):
         if fact and fact.is_placeholder and not fact.question:
             yield unresolved_setting(fact, spec.where, workload.service.name, workload.name)
+    for path in workload.programs:
+        # Such a worker is held to its own timeout, not to the length of its jobs.
+        drain = path.program.drain
+        timeout = drain.limit.seconds if drain.limit and drain.at_limit is Fate.REQUEUED else None
+        if timeout and timeout.value is None and not timeout.question:
+            yield unresolved_setting(timeout, spec.where, workload.service.name, workload.name)
     signal = workload.container.signal.value
     if any(path.program.work_at_stake for path in workload.programs):
         for doubt in workload.orchestrator.doubts_about(signal):

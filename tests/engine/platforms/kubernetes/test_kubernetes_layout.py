@@ -41,6 +41,22 @@ def search(files):
             },
             ["overlays/production/kustomization.yaml", "staging=overlays/staging/kustomization.yaml"],
         ),
+        (
+            {f"k8s/live/{name}/a.yaml": APP for name in ("production", "api-sandbox", "dev-lgfs")},
+            ["k8s/live/production/a.yaml", "sandbox=k8s/live/api-sandbox/a.yaml"],
+        ),
+        (
+            {"k8s/prod/a.yaml": APP, "k8s/sandbox-api/b.yaml": APP.replace("app", "b")},
+            ["k8s/sandbox-api/b.yaml", "k8s/prod/a.yaml"],
+        ),
+        (
+            {f"overlays/{name}/kustomization.yaml": OVERLAY for name in ("production", "staging-1")},
+            ["overlays/production/kustomization.yaml", "staging=overlays/staging-1/kustomization.yaml"],
+        ),
+        (
+            {"k8s/a.tmpl": APP, "k8s/b.yaml": OTHER, "k8s/b.yaml.template": OTHER, "compose.yaml": COMPOSE},
+            ["k8s/a.tmpl", "k8s/b.yaml"],
+        ),
         ({"k8s/a.yaml": APP, "k8s/sandbox.yaml": APP.replace("app", "b")}, ["k8s/a.yaml", "k8s/sandbox.yaml"]),
         ({"skaffold.yaml": "apiVersion: skaffold/v4\nkind: Config\n", "compose.yaml": COMPOSE}, ["compose.yaml"]),
     ],
@@ -100,3 +116,12 @@ def test_a_chart_beats_only_a_compose_file_that_is_for_development(web, values, 
 def test_an_openshift_template_is_no_deployment():
     template = "apiVersion: v1\nkind: Template\nobjects:\n- kind: DeploymentConfig\n  spec: {containers: []}\n"
     assert search({"openshift/app.yml": template, "compose.yaml": COMPOSE}).chosen.paths == ["compose.yaml"]
+
+
+def test_definitions_that_are_too_large_to_read_are_named_as_left_out():
+    definitions = (
+        "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n#" + "-" * engine.MAX_CONFIG_BYTES
+    )
+    found = search({"k8s/a.yaml": APP, "k8s/crds.yaml": definitions})
+    assert found.chosen.paths == ["k8s/a.yaml"]
+    assert [other.path for other in found.left_out(["k8s/a.yaml"], ["k8s/a.yaml"])] == ["k8s/crds.yaml"]

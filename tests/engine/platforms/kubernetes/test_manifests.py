@@ -6,7 +6,7 @@ import pytest
 
 from nebula_review import engine
 from nebula_review.engine.model.deployment import UNSEEN
-from tests.support.engine import alarms, findings, inputs, review
+from tests.support.engine import alarms, findings, inputs, review, with_changes
 from tests.support.manifests import (
     BEAT,
     MIGRATE,
@@ -218,3 +218,34 @@ def test_a_public_service_whose_workload_is_not_in_the_files_is_a_gap(selected, 
     ingress = resource("Ingress", "shop", spec={"defaultBackend": {"service": {"name": selected}}})
     report = engine.check(manifests(deployment("worker", WORKER, grace=75), service(selected), service("x"), ingress))
     assert [gap["code"] for gap in report["gaps"]].count("missing_workload") == gaps
+
+
+def test_jinja_tags_are_unknown_values_that_a_change_leaves_alone():
+    text = text_of(deployment("NAME", container(WORKER, "NAME", {"HOSTS": "HOSTS_TAG"})))
+    text = text.replace("HOSTS_TAG", "{{ hosts|join(',') }}").replace("NAME", "{{ project }}-jobs")
+    given = inputs({"app.yaml": text})
+
+    before = engine.check(given)
+    changed = with_changes(given, before)
+
+    assert (before["problems"], before["verdicts"][0]["service"]) == ([], "___project___-jobs")
+    assert (alarms(before), alarms(engine.check(changed))) == (["grace-too-short"], [])
+    assert changed.configs[0].data.decode() == f"{text}      terminationGracePeriodSeconds: 75\n"
+
+
+def test_jobs_that_are_named_for_each_run_go_by_their_files():
+    files = {name: text_of(job("__JOB_NAME__", MIGRATE)) for name in ("migrate.tmpl", "task.tmpl")}
+    report = engine.check(inputs(files, list(files)))
+    assert ([row["service"] for row in report["verdicts"]], report["problems"]) == (["migrate", "task"], [])
+
+
+def test_an_image_that_we_cannot_see_is_called_the_app():
+    pods = (deployment(name, container("/opt/own") | {"image": "{{ image }}"}) for name in "abcdef")
+    text = text_of(*pods).replace("'{{ image }}'", "{{ image }}")
+    (question,) = engine.check(inputs({"app.yaml": text}))["questions"]
+    assert (question["id"], UNSEEN in question["text"]) == ("programs:app", False)
+
+
+def test_an_option_and_its_value_in_one_word_go_to_the_images_server():
+    cache = deployment("cache", {"name": "cache", "image": "memcached:1.6", "args": ["-m 90"]})
+    assert engine.read(manifests(cache)).workloads[0].programs[0].program.name == "Memcached"

@@ -31,6 +31,12 @@ NGINX = {
 }
 SCALER = {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "app"}}
 REDIS = {"name": "redis", "image": "redis:7", "volumeMounts": [{"name": "data", "mountPath": "/data"}]}
+INGRESS = resource(
+    "Ingress",
+    "app",
+    "networking.k8s.io/v1",
+    spec={"defaultBackend": {"service": {"name": "app", "port": {"number": 80}}}},
+)
 RECREATE = {"strategy": {"type": "Recreate"}}
 
 
@@ -65,6 +71,13 @@ SET_UPS = {
         deployment("app", NGINX | SLEEPS, WEB, grace=60),
         service("app", 80),
     ),
+    "a server behind a public proxy that we do not know": (
+        ["requests-dropped"],
+        deployment("app", WEB, NGINX | {"image": "registry.example.com/edge:1"}, grace=60),
+        service("app", 80),
+        INGRESS,
+    ),
+    "a scheduler behind the app's own command": (["scheduler-overlap"], deployment("app", "shop-admin celery beat")),
     "a delay that takes the worker's time": (
         ["grace-too-short"],
         deployment("app", container(WORKER, **SLEEPS), grace=65),
@@ -199,3 +212,43 @@ def test_a_signal_that_kubernetes_cannot_set_becomes_advice():
     assert alarms(report) == ["stop-signal-mismatch"]
     assert report["changes"] == []
     assert any("STOPSIGNAL SIGTERM" in advice["text"] for advice in report["advice"])
+
+
+def test_the_time_that_a_hook_takes_is_not_counted_from_the_signal():
+    server = web(command=["sh", "-c", f"{WEB}; true"], **SLEEPS)
+    (finding,) = findings(engine.check(manifests(deployment("app", server, grace=45))), "signal-not-forwarded")
+    assert "killed 35 s after SIGTERM" in finding["message"]
+
+
+def test_a_public_service_passes_over_a_pod_without_its_named_port():
+    public = service("app", ports=[{"port": 80, "targetPort": "http"}])
+    metrics = service("metrics", 9394, selector={"app": "app"})
+    for port, safe in (({"name": "http"}, "rolling"), ({}, "unknown")):
+        pod = deployment("app", container("/opt/own", ports=[{"containerPort": 9394, **port}]))
+        assert engine.check(manifests(pod, public, metrics, INGRESS))["verdicts"][0]["recommended"] == safe
+
+
+def test_a_worker_whose_own_timeout_we_cannot_see_is_not_passed():
+    worker = container("sidekiq -t $(PATIENCE)", envFrom=[{"secretRef": {"name": "elsewhere"}}])
+    gaps = engine.check(manifests(deployment("app", worker)))["gaps"]
+    assert [gap["message"] for gap in gaps if gap["code"] == "unresolved_setting"] == [
+        "We cannot see the value of `-t` for `app`."
+    ]
+
+
+@pytest.mark.parametrize(("keys", "count"), [({}, 0), ({"concurrencyPolicy": "Replace"}, 1), ({"deadline": 50}, 1)])
+def test_a_lock_sticks_only_where_something_kills_the_cron_jobs_run(keys, count):
+    tasks = "<?php Schedule::command('sync')->everyMinute()->withoutOverlapping();"
+    files = {"artisan": "", "composer.json": '{"require": {"laravel/framework": "^12.0"}}', "routes/console.php": tasks}
+    report = engine.check(manifests(cron_job("app", "php artisan schedule:run", **keys), files=files))
+    assert len(findings(report, "scheduler-lock-stuck")) == count
+
+
+def test_advice_adds_no_line_to_a_config_map_that_holds_an_ini_file():
+    mount = {"volumeMounts": [{"name": "ini", "mountPath": "/etc/uwsgi"}]}
+    volumes = {"volumes": [{"name": "ini", "configMap": {"name": "ini"}}]}
+    settings = resource("ConfigMap", "ini", data={"app.ini": "[uwsgi]\nmaster = true\ndie-on-term = true\n"})
+    server = deployment("app", container("uwsgi /etc/uwsgi/app.ini", **mount), pod=volumes)
+    (advice,) = engine.check(manifests(server, settings))["advice"]
+    assert "--hook-master-start" in advice["text"]
+    assert advice["diff"] == []
