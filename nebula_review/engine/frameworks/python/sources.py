@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 _NOT_DEPLOYED = re.compile(r"/((testing|site-packages|\.[^/]+)/|migrations/\d)")
 # Many of the words that are searched for hold one of these, and one search for it rules out most files for them all.
-_STEMS = ("ask", "queue", "time_limit")
+_STEMS = ("ask", "conf", "queue", "time_limit")
 _SETTINGS = "DJANGO_SETTINGS_MODULE"
 _SETS_DEFAULT = rf"""setdefault\(\s*["']{_SETTINGS}["'],\s*["']([\w.]+)["']"""
 _IMPORT_OR_DECORATOR = re.compile(rb"\n[ \t]*+(?:(?:from|import) (\w+(?:, \w+)*+)|@(?:\w+\.)*+(\w+))")
@@ -153,7 +153,7 @@ class Sources(Codebase):
         for path in sorted(set(paths)):
             if (place := self._place_of(path)) and (file := self.files.read(place)):
                 package = posixpath.relpath(posixpath.dirname(place), self._root_of(place))
-                yield self.top_of(self.in_file(file, package.strip(".").replace("/", ".")))
+                yield self.top_of(self.in_file(file, package.strip(".").replace("/", "."), skimmed=True))
 
     def _place_of(self, path: str) -> str | None:
         """Where the container has a file of the tree. It may have it twice, as under a bind mount."""

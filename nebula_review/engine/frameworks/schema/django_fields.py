@@ -8,7 +8,7 @@ from nebula_review.engine.frameworks.schema.column_types import CUSTOM, normal_t
 from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, Snapshot
 from nebula_review.engine.model.release import Column
 from nebula_review.engine.parsers.python.expressions import dotted
-from nebula_review.engine.parsers.python.modules import syntax_tree
+from nebula_review.engine.parsers.python.syntax import syntax_tree
 
 _TYPES = {
     "varchar": "Char Slug Email URL File Image FilePath",

@@ -3,47 +3,25 @@
 import ast
 import posixpath
 import re
-import warnings
 from collections import ChainMap
 from collections.abc import Iterable
-from threading import Lock
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import File, FileSystem
 from nebula_review.engine.files.options import UNKNOWN, Environ, Option, either, literal
-from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.parsers.python.expressions import dotted, evaluate, keywords
+from nebula_review.engine.parsers.python.syntax import parse, skim
 
 DJANGO_SETTINGS = "django.conf.settings"
 # Their arguments are kept, under the names `Celery()` and so on.
 _NOTED_CALLS = ("Celery", "config_from_object", "config_from_envvar")
 _CLASS_NAME = re.compile(r"[A-Z][a-z]+[A-Z][A-Za-z]+")
-# Neither `catch_warnings` nor, in Python 3.11, `ast.parse` is safe in two threads at once (CPython issue 106905).
-_PARSING = Lock()
 
 
 class Imported(Record):
     """The value of a name that an import binds. The import is followed only when the name is used."""
 
     name: str
-
-
-def syntax_tree(text: str) -> ast.Module:
-    with _PARSING, warnings.catch_warnings(action="ignore"):
-        return ast.parse(text)
-
-
-def parse(workspace: Workspace, file: File) -> list[ast.stmt] | None:
-    def attempt() -> list[ast.stmt] | None:
-        try:
-            return syntax_tree(file.text).body
-        except SyntaxError as error:
-            workspace.skip(file.where.file, f"Line {error.lineno} is not Python that we can read.")
-        except (MemoryError, RecursionError):
-            workspace.skip(file.where.file, "Its code is nested too deeply.")
-        return None
-
-    return workspace.cached(("python", file), attempt)
 
 
 class Modules:
@@ -72,11 +50,11 @@ class Modules:
             self._missing.add((root, name))
         return None
 
-    def in_file(self, file: File, package: str = "") -> "Module":
+    def in_file(self, file: File, package: str = "", *, skimmed: bool = False) -> "Module":
         if file not in self._loaded:
             # Registered first, so that a circular import finds it half done, as Python's would.
             self._loaded[file] = Module(self, file, package)
-            self._loaded[file].load()
+            self._loaded[file].load((skim if skimmed else parse)(self.files.workspace, file))
         return self._loaded[file]
 
     def django_settings(self) -> "Module | None":
@@ -127,13 +105,16 @@ class Module:
         self._imports_may_fail = False
         self._included: set[File] = {file}
 
-    def load(self) -> None:
-        body = parse(self.modules.files.workspace, self.file)
+    def load(self, body: list[ast.stmt] | None) -> None:
         self.body, self.complete = body or [], body is not None
         try:
             self._run(self.body)
         except RecursionError:
             self.complete = False
+
+    @property
+    def _names_celery(self) -> bool:
+        return self.modules.files.workspace.cached(("names Celery", self.file), lambda: "Celery" in self.file.text)
 
     def members(self, owner: str = "") -> dict[str, Option]:
         """Its own names, or those of one of its classes or objects."""
@@ -193,10 +174,10 @@ class Module:
                     self._run(inner, prefix)
                 case ast.ClassDef():
                     self._class(statement, prefix)
-                case ast.FunctionDef(_, _, inner) if any(map(_makes_celery_app, inner)):
-                    self._run(inner)
-                case ast.FunctionDef("main", _, inner):
-                    self._run(step for step in inner if isinstance(step, ast.Expr))
+                case ast.FunctionDef() if self._names_celery and any(map(_makes_celery_app, statement.body)):
+                    self._run(statement.body)
+                case ast.FunctionDef("main"):
+                    self._run(step for step in statement.body if isinstance(step, ast.Expr))
                 case ast.Import(aliases):
                     for alias in aliases:
                         target_name = alias.name if alias.asname else alias.name.partition(".")[0]

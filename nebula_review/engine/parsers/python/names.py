@@ -59,10 +59,13 @@ class Namespace:
     ) -> None:
         self.code, self.module, self.node, self.outer = code, module, node, outer
         self.file = module.file
-        self.body = node.body if node else module.body
         self.name: str = f"{outer.name}.{node.name}" if outer and node else module.name
         self._inner: dict[Definition, Namespace] = {}
         self._values: dict[str, Option] = {}
+
+    @property
+    def body(self) -> list[ast.stmt]:
+        return (self.node or self.module).body
 
     @property
     def bases(self) -> list[ast.expr]:

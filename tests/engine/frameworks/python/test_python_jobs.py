@@ -43,6 +43,32 @@ def beside(command):
     return {"other": {"build": ".", "command": command}}
 
 
+SEND = "    export.apply_async(queue='slow')\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"def other():\n    run()\n\n# done\n\n\ndef send(\n    order,\n) -> None:\n    run()\n\n{SEND}",
+        f"class Sender:\n  async def send(self):\n    await run()\n{SEND}",
+        f'def send():\n    text = """\nleft\n"""\n{SEND}',
+        f"def send():\n    rows = [\n1]\n{SEND}",
+        f'"""\ndef example():\n    run()\n"""\ndef send():\n{SEND}',
+    ],
+    ids=range(5),
+)
+def test_a_send_is_found_on_its_line_however_the_functions_are_laid_out(code):
+    text = f"from shop.tasks import export\n{code}"
+    sent = jobs(celery(views=text))["shop.tasks.export"].destinations[-1]
+    assert (sent.queue.name, sent.where.line) == ("slow", text.count("\n"))
+
+
+def test_a_fault_in_a_function_is_a_gap_only_if_that_function_is_needed():
+    text = f"from shop.tasks import export\ndef other():\n    {{}}\ndef send():\n    {{}}\n{SEND}"
+    assert "file_skipped" not in gaps(WORKER, celery(views=text.format("1 +", "1")))
+    assert "file_skipped" in gaps(WORKER, celery(views=text.format("1", "1 +")))
+
+
 SENDS = "def view():\n  from shop.tasks import export as send\n  {}"
 
 
