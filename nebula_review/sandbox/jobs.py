@@ -50,7 +50,7 @@ def read(key: UUID, inputs: Inputs, gaps: Sequence[Gap] = (), finish_up_to: int 
         f"{workload.environment.name} / {workload.service.name} / {workload.process.name}"
         for workload in model.workloads
     ]
-    reading = Reading(storable(names), dict(model.sources))
+    reading = Reading(storable(names), model.sources.copy())
     if len(names) <= finish_up_to:
         return reading._replace(report=storable_json(engine.report_on(model)))
     return reading._replace(model=_pack(_hold(key, model)))

@@ -96,7 +96,8 @@ def test_the_model_survives_storage_and_neither_it_nor_the_report_holds_a_secret
     secrets = case.expect.get("secrets", [])
     assert [secret for secret in secrets if secret in text or secret in repr(model.sources)] == []
     # Rules see a value that is only hidden from people. A known credential never gets that far.
-    assert [secret for secret in secrets if secret.encode() in stored and secret not in repr(model.redaction)] == []
+    hidden = pickle.dumps(model.redaction)
+    assert [secret for secret in secrets if secret.encode() in stored and secret.encode() not in hidden] == []
 
 
 @every_rule

@@ -1,8 +1,6 @@
 """An edit can rewrite a command that has masked arguments. Its row then says where to find them in the files."""
 
-from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import accumulate
 from typing import NotRequired, TypedDict, cast
 
 from nebula_review.engine.base.text import decode
@@ -27,16 +25,17 @@ class MaskedEditRow(EditRow):
 
 def excerpts_at(path: str, text: str, spans: Collection[Span]) -> dict[str, Excerpt]:
     """The first place of each value. One that runs over several lines counts as a value for each line."""
-    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))] if spans else []
     found: dict[str, Excerpt] = {}
+    line, counted = 1, 0
     for span in sorted(spans):
-        for line in range(bisect_right(starts, span.start), bisect_right(starts, span.end - 1) + 1):
-            first, last = starts[line - 1], starts[line] - 1
-            part = text[max(span.start, first) : min(span.end, last)]
-            start, value = max(span.start, first) + len(part) - len(part.lstrip()), part.strip()
-            found.setdefault(
-                value, Excerpt(file=path, line=line, before=start - first, after=last - start - len(value))
-            )
+        line, counted = line + text.count("\n", counted, span.start), span.start
+        at = span.start
+        for number, part in enumerate(span.of(text).split("\n"), line):
+            if (value := part.strip()) not in found:
+                start, last = at + len(part) - len(part.lstrip()), text.find("\n", at)
+                before, after = start - text.rfind("\n", 0, at) - 1, (len(text) if last < 0 else last) - start
+                found[value] = Excerpt(file=path, line=number, before=before, after=after - len(value))
+            at += len(part) + 1
     return found
 
 

@@ -11,6 +11,7 @@ from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.platforms.base import Platform
+from nebula_review.engine.review.masked_files import MaskedFiles
 from nebula_review.engine.review.redaction import Redaction
 
 if TYPE_CHECKING:
@@ -23,7 +24,8 @@ class Model(Record):
     gaps: tuple[Gap, ...] = ()  # those that the readers met
     platform: Platform | None = None  # None where the config was unreadable
     workloads: tuple[Workload, ...] = ()
-    sources: Mapping[str, str] = {}  # the masked copy of each config, and of each app file that a reader asked for
+    # The masked copy of each config, and of each app file that a reader asked for.
+    sources: MaskedFiles | dict[str, str] = {}
     redaction: Redaction = Redaction()  # what else is hidden in those copies, and must be in a report too
     policy: Policy = Policy()
     answers: tuple[Answer, ...] = ()

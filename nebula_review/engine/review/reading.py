@@ -24,6 +24,7 @@ from nebula_review.engine.model.deployment import ContainerSpec, Environment, Ki
 from nebula_review.engine.model.programs import App, Backend, Program, Role
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.platforms.base import Platform
+from nebula_review.engine.review.masked_files import MaskedFiles
 from nebula_review.engine.review.model import Model
 from nebula_review.engine.review.redaction import Redaction, redact_files, used_by
 from nebula_review.engine.review.teamfile import with_own_programs
@@ -42,7 +43,7 @@ class _Slot(Record):
 def read(inputs: Inputs, *, for_report: bool = True) -> Model:
     """Never raises on bad input: the model then has a problem and no platform.
 
-    Masking takes a third of the time. Without `for_report` it is left out, and `sources` only names the files.
+    Without `for_report` masking is left out, and `sources` only names the files.
     """
     workspace = Workspace(inputs)
     platform: Platform | None = None
@@ -61,6 +62,7 @@ def read(inputs: Inputs, *, for_report: bool = True) -> Model:
         release = compare(workspace, workloads, inputs.previous, lambda old: _all_workloads(old, _read_configs(old)))
     mask = workspace.vault.mask
     compared = release.changes.names if release else set()
+    sources: MaskedFiles | dict[str, str]
     sources, redaction = dict.fromkeys(workspace.texts, ""), Redaction()
     if for_report:
         sources, redaction = redact_files(

@@ -132,6 +132,7 @@ def test_in_code_only_strings_are_masked():
     [
         "ghp_" + "a" * 36,
         "sk_" + "live_" + "a" * 24,
+        *(f"{prefix}{'a' * 36}" for prefix in ("glpat-", "npm_", "dckr_pat_", "hvs.", "shpat_", "dp.st.", "AIza")),
         "AKIA" + "A" * 16,
         "xoxb-" + "1234567890-abcdef",
         "base64:" + "A" * 43 + "=",

@@ -1,6 +1,7 @@
 """Values are hidden unless the review uses them or they are plainly harmless."""
 
 import json
+import pickle
 import string
 import tomllib
 
@@ -156,6 +157,71 @@ def test_a_quoted_toml_key_stays_whole(key):
 def test_toml_with_no_spaces_keeps_its_tables(path):
     text = 'schema=1\n[services.a]\nvariables={A="opensesame",B=1}\nb={command=["tool","opensesame"],port=80}\n'
     assert shown(path, text) == text.replace("opensesame", MASK)
+
+
+# So much other code that it does not pay to judge it all.
+PADDING = "<?php\n" + "$total = count($orders);\n" * 8000
+
+
+@pytest.mark.parametrize("secret", ["Summer.Rain", "k3y-2.0x", "open!sesame", "letmeinbeforeitstartstorain"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "$password = '§';",
+        "return [\n  'dbpass' =>\n    '§',\n];",
+        "$a = env('DB_PASSWORD', \"§\");",
+        "$dsn = 'Server=db;Pwd=§;Database=shop';",
+        "$sql = <<<SQL\nSELECT 1;\nSET adminpwd='§';\nSQL;",
+        "/* First;\n\nthen ADMINPWD=§ */",
+    ],
+)
+def test_a_secret_in_code_that_is_not_shown_is_masked_where_it_recurs(code, secret):
+    def redacted():
+        files = {"a.yaml": f"queue: {secret}\n", "b.php": f"<?php\n$job->onQueue('{secret}');\n"}
+        return redact_files({**files, "c.php": PADDING + code.replace("§", secret)}, Vault(), set)
+
+    assert redacted()[0]["a.yaml"] == f"queue: {MASK}\n"
+    assert secret not in redacted()[0]["b.php"]
+    rows = {"name": secret, "message": f"The task {secret} is late."}
+    assert redacted()[1].applied_to(rows) == {"name": MASK, "message": f"The task {MASK} is late."}
+
+
+@pytest.mark.parametrize("code", ["'postgres://shop:§@db/shop'", "'mysql -uroot -p§'", "'tool --password § -v'"])
+def test_a_credential_in_code_is_masked_in_the_config_too(code):
+    files = {"a.yaml": "queue: a1@b2:c3\n", "b.php": PADDING + code.replace("§", "a1@b2:c3")}
+    assert redact_files(files, Vault(), set)[0]["a.yaml"] == f"queue: {MASK}\n"
+
+
+@pytest.mark.parametrize(("elsewhere", "expected"), [("", MASK), ("opensesame();", "opensesame")])
+def test_a_constant_is_masked_in_a_report_unless_it_is_readable_elsewhere(elsewhere, expected):
+    files = {"a.php": PADDING + "const LANE = 'opensesame';", "b.php": f"<?php {elsewhere}"}
+    on_demand, stored = (redact_files(files, Vault(), set)[1] for _ in range(2))
+    for redaction in (on_demand, pickle.loads(pickle.dumps(stored))):
+        assert redaction.applied_to({"name": "opensesame"}) == {"name": expected}
+
+
+def test_code_that_shares_no_value_with_what_is_shown_is_not_judged():
+    asked = []
+    files = {"a.yaml": "queue: invoices\n", "b.php": PADDING + "const LANE = 'opensesame';"}
+    sources, redaction = redact_files(files, Vault(), lambda: asked.append("used") or set())
+    assert redaction.applied_to({"name": sources["a.yaml"]}) == {"name": files["a.yaml"]}
+    assert not asked
+    assert "opensesame" not in sources["b.php"]
+    assert asked
+
+
+def test_a_stored_model_holds_a_credential_only_if_it_had_entered_the_model():
+    vault = Vault()
+    vault.mask("Summer2024x")
+    files = {"a.php": "<?php $password = 'Summer2024x'; $token = 'Winter2025y';"}
+    stored = pickle.dumps(redact_files(files, vault, set))
+    assert b"Winter2025y" not in stored
+    assert pickle.loads(stored)[1].applied_to({"name": "Summer2024x"}) == {"name": MASK}
+
+
+@pytest.mark.parametrize("command", ["composer config http-basic.example.com me", "npm run seed", "yarn add-admin ops"])
+def test_a_package_managers_arguments_are_hidden(command):
+    assert "opensesame" not in shown("Dockerfile", f"RUN {command} opensesame\n")
 
 
 def test_a_stored_command_is_masked_the_same_way_twice():

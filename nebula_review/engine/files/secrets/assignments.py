@@ -7,15 +7,15 @@ import re
 from collections.abc import Iterator
 
 from nebula_review.engine.files.secrets.cursor import Cursor, Extent, LineContext
-from nebula_review.engine.files.secrets.names import HINTS, is_credential_name, is_doubtful_name, looks_generated
+from nebula_review.engine.files.secrets.names import HINT, HINTS, is_credential_name, is_doubtful_name, looks_generated
+from nebula_review.engine.files.secrets.patterns import compiled
 from nebula_review.engine.files.secrets.spans import REFERENCE, Span, literal_spans
 
 # Short options whose next word is a password, and programs that take one as `-pSECRET`.
 PASSWORD_OPTIONS = {"redis-cli": "-a", "valkey-cli": "-a", "curl": "-u", "mongosh": "-p", "sshpass": "-p"}
 GLUED_PASSWORD_PROGRAMS = ("mysql", "mariadb")
 
-HINT = re.compile(rf"(?:{'|'.join(HINTS)})[\w-]*+")
-PASSWORD_PROGRAM = re.compile("|".join((*PASSWORD_OPTIONS, *GLUED_PASSWORD_PROGRAMS)))
+SHORT_OPTION = re.compile(r"-(?<![\w-]-)[aup]")
 _LONGEST_NAME = 100
 
 # What can stand between a name and its value.
@@ -36,18 +36,23 @@ _VALUE_BELOW = rf"{_CLOSE}\]?[ \t]*(?:,|\r?\n(?:[ \t]*\w[^\n]{{0,200}}\n){{0,3}}
 
 def assigned_spans(text: str, *, is_code: bool = False) -> Iterator[Span]:
     """In code, only a string can be a secret: a bare word is a variable or a call."""
-    lowered = text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")  # keeps every offset
+    lowered = text.encode("ascii", "replace").lower().decode()  # keeps every offset
     if HINT.search(lowered):
-        yield from _named_spans(Cursor(text), lowered, is_code)
-    if "-" in text and PASSWORD_PROGRAM.search(text):
+        # A search for one word is so much faster than a search for any of them that it pays to make one for each.
+        hints = sorted(found.start() for hint in HINTS if hint in lowered for found in compiled(hint).finditer(lowered))
+        yield from _named_spans(Cursor(text), hints, is_code)
+    if SHORT_OPTION.search(text):
         yield from _option_spans(text)
 
 
-def _named_spans(cursor: Cursor, lowered: str, is_code: bool) -> Iterator[Span]:
+def _named_spans(cursor: Cursor, hints: list[int], is_code: bool) -> Iterator[Span]:
     text = cursor.text
-    while hint := HINT.search(lowered, cursor.at):
-        start, cursor.at = hint.span()
-        earliest = max(start - _LONGEST_NAME, 0)
+    for hint in hints:
+        if hint < cursor.at:
+            continue
+        cursor.at = hint
+        cursor.take(r"[\w-]*+")
+        start, earliest = hint, max(hint - _LONGEST_NAME, 0)
         while start > earliest and (text[start - 1].isalnum() or text[start - 1] in "_-"):
             start -= 1
         name = text[start : cursor.at][-_LONGEST_NAME:]
@@ -75,8 +80,14 @@ def _skip_to_value(name: str, cursor: Cursor, context: LineContext, is_code: boo
     opens_line = not lead.strip(" \t\ufeff-#;/")
     is_entry = lead.rstrip().endswith(("key:", "name:", "variables."))
     if found := cursor.take(_INLINE_VALUE) or (cursor.take(_VALUE_BELOW) if is_entry else None):
-        rest = re.split(r"\}|\n\s*[\[\n]", cursor.text[cursor.at : cursor.at + 400], maxsplit=1)[0]
-        return None if re.search(r"\bpublic\s*=\s*true", found[0] + rest) else "line" if "\n" in found[0] else "entry"
+        rest = compiled(r"\}|\n\s*[\[\n]").split(cursor.text[cursor.at : cursor.at + 400], maxsplit=1)[0]
+        return (
+            None
+            if compiled(r"\bpublic\s*=\s*true").search(found[0] + rest)
+            else "line"
+            if "\n" in found[0]
+            else "entry"
+        )
     if found := cursor.take(_EQUALS):
         return "line" if opens_line and found[0][-1] not in "=>" else "word"
     if cursor.take(_COLON):
@@ -108,5 +119,5 @@ def _option_spans(text: str) -> Iterator[Span]:
         if program in text and "-p" in text
     ]
     value = rf"""(?:\\?["'](?![,\]\s]))?((?:{REFERENCE}|[^\s"'\\,;\]])++)"""
-    for found in re.finditer(f"(?:{'|'.join(options)}){value}", text) if options else ():
+    for found in compiled(f"(?:{'|'.join(options)}){value}").finditer(text) if options else ():
         yield from literal_spans(text, *found.span(1))

@@ -6,6 +6,7 @@ from typing import Literal
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.secrets.names import is_plain_value
+from nebula_review.engine.files.secrets.patterns import compiled
 from nebula_review.engine.files.secrets.spans import REFERENCE, Span, literal_spans
 
 # How far a value without quotes goes: to a space, to the end of the line, or to the end of a `{a: b}` entry.
@@ -43,10 +44,10 @@ class Cursor:
         self._in_comment = False
 
     def match(self, pattern: str) -> re.Match[str] | None:
-        return re.compile(pattern).match(self.text, self.at)
+        return compiled(pattern).match(self.text, self.at)
 
     def take(self, pattern: str) -> re.Match[str] | None:
-        if found := self.match(pattern):
+        if found := compiled(pattern).match(self.text, self.at):
             self.at = found.end()
         return found
 
@@ -55,7 +56,7 @@ class Cursor:
         if (line_break := text.rfind("\n", self._tracked, offset)) >= 0:
             self._tracked = self._line_start = line_break + 1
             self._quote, self._in_comment = "", False
-        for sign in re.compile(_QUOTES_AND_COMMENTS).finditer(text, self._tracked, offset):
+        for sign in compiled(_QUOTES_AND_COMMENTS).finditer(text, self._tracked, offset):
             if self._in_comment:
                 break
             if self._quote:
@@ -111,5 +112,5 @@ class Cursor:
         character = rf"""(?!{_ENDS_WORD})(?:\\[^nrt"']|[^\s\\{context.quote}])""" if context.quote else _BARE[extent]
         if found := self.take(rf"""(?:{REFERENCE}|(?!\"\"\"|''')(?:{character}))++"""):
             in_toml = context.before.rstrip().endswith("=") and not (context.quote or context.in_comment)
-            is_number = in_toml and bool(re.fullmatch(r"[+-]?(\d[\w.:+ -]*|inf|nan)", found[0]))
+            is_number = in_toml and bool(compiled(r"[+-]?(\d[\w.:+ -]*|inf|nan)").fullmatch(found[0]))
             yield from (span.replace(needs_quotes=is_number) for span in self.literal(*found.span()))

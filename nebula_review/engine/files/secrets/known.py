@@ -1,49 +1,58 @@
 """Finds other occurrences of the secrets that we already know."""
 
+import re
+import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from itertools import compress, count
 
 from nebula_review.engine.files.secrets.spans import Span
 
 _SHORTEST = 8
-_GRAM = 4
-_STRIDE = _SHORTEST - _GRAM + 1
+_PIECE = 4  # characters, which are read as one number
 _PREFIX_LENGTH = 64
-_FEW = 60  # it is faster to look for each of so many
+_JOINER = re.compile(r"[-_.:]")
+
+
+def is_distinctive(secret: str) -> bool:
+    """A password such as `postgres` is not: elsewhere it is an image or a key, and masking it would betray it."""
+    is_wordlike = len(secret) < 20 and secret[1:].islower() and _JOINER.sub("", secret).isalpha()
+    return len(secret) >= _SHORTEST and not is_wordlike
 
 
 class KnownSecrets:
     """The search takes as long for a thousand secrets as for one.
 
-    Each secret is indexed by the five 4-character pieces of its first 8 characters. Wherever it occurs, one of those
-    pieces starts at a multiple of 5, so only those offsets are looked up.
+    Each secret is indexed by the 4-character pieces that start at its first four characters. Wherever it occurs, one of
+    those starts at a multiple of 4, so only those offsets are looked up.
     """
 
     def __init__(self) -> None:
-        self._grams: defaultdict[str, set[tuple[int, int]]] = defaultdict(set)  # offset in the prefix, and its length
+        self._pieces: defaultdict[int, set[tuple[int, int]]] = defaultdict(set)  # offset in the prefix, and its length
         self._by_prefix: defaultdict[str, set[str]] = defaultdict(set)
 
-    def add(self, secret: str) -> None:
-        """A password such as `postgres` is left out: elsewhere it is an image or a key, and masking would betray it."""
-        is_wordlike = (
-            len(secret) < 20 and all(char.isalpha() or char in "-_.:" for char in secret) and secret[1:].islower()
-        )
+    def add(self, secret: str) -> bool:
+        """False for one that is too short or too like a word to be looked for."""
+        if not is_distinctive(secret):
+            return False
         prefix = secret[:_PREFIX_LENGTH]
-        if len(secret) >= _SHORTEST and not is_wordlike and secret not in self._by_prefix.get(prefix, ()):
-            self._by_prefix[prefix].add(secret)
-            for offset in range(_STRIDE):
-                self._grams[prefix[offset : offset + _GRAM]].add((offset, len(prefix)))
+        self._by_prefix[prefix].add(secret)
+        start = secret[:_SHORTEST].encode("ascii", "replace")
+        for offset in range(_PIECE):
+            self._pieces[int.from_bytes(start[offset : offset + _PIECE], sys.byteorder)].add((offset, len(prefix)))
+        return True
 
-    def spans(self, text: str) -> Iterator[Span]:
-        grams, covered = self._grams, 0
-        if not grams or len(text) < _SHORTEST:
-            return
-        if len(self._by_prefix) <= _FEW and not any(map(text.__contains__, self._by_prefix)):
-            return
-        for at in [at for at in range(0, len(text), _STRIDE) if text[at : at + _GRAM] in grams]:
-            for offset, length in grams[text[at : at + _GRAM]] if at + _SHORTEST > covered else ():
+    def spans(self, text: str) -> list[Span]:
+        if not self._pieces or len(text) < _SHORTEST:
+            return []
+        pieces = memoryview(text[: len(text) - len(text) % _PIECE].encode("ascii", "replace")).cast("I")
+        if self._pieces.keys().isdisjoint(pieces):
+            return []
+        found, covered = [], 0
+        for at in compress(count(0, _PIECE), map(self._pieces.__contains__, pieces)):
+            for offset, length in self._pieces[pieces[at // _PIECE]] if at + _SHORTEST > covered else ():
                 start = at - offset
                 for secret in self._by_prefix.get(text[start : start + length], ()) if start >= 0 else ():
                     if text.startswith(secret, start):
                         covered = max(covered, start + len(secret))
-                        yield Span(start, start + len(secret))
+                        found.append(Span(start, start + len(secret)))
+        return found

@@ -3,10 +3,13 @@
 import re
 from functools import lru_cache
 
+from nebula_review.engine.files.secrets.patterns import compiled
+
 CODE_SUFFIXES = (".php", ".py", ".rb", ".rake", ".ru", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".exs")
 
 # Every name that can count holds one of these, in lower case. Text without them is not looked at further.
 HINTS = ("pass", "pw", "secret", "token", "key", "salt", "pepper", "credential", "auth", "cookie", "sig")
+HINT = re.compile("|".join(HINTS))
 
 _ENDINGS = ("password", "passwd", "passphrase", "secret", "token", "apikey", "secretkey", "accesskey", "privatekey")
 _WORDS = frozenset({"salt", "pepper", "credential", "credentials", "requirepass", "masterauth", "authorization"})
@@ -34,7 +37,7 @@ _PLAIN_VALUES = frozenset(
 
 @lru_cache(maxsize=4096)
 def is_credential_name(name: str) -> bool:
-    if not any(hint in name.lower() for hint in HINTS):
+    if not HINT.search(name.lower()):
         return False
     words = [word for word in words_of(name) if not word.isdigit()]
     if not words or words[-1] in DESCRIBING or words[0] in SWITCHES:
@@ -56,7 +59,9 @@ def is_plain_value(value: str) -> bool:
     """A switch, or the path of the file that holds the secret."""
     if value.lower() in _PLAIN_VALUES:
         return True
-    return value.startswith(("/", "./", "~/")) and bool(re.fullmatch(r"[.~]?/[a-z._-]+(/[\w.-]+)+|\./[\w.-]+", value))
+    return value.startswith(("/", "./", "~/")) and bool(
+        compiled(r"[.~]?/[a-z._-]+(/[\w.-]+)+|\./[\w.-]+").fullmatch(value)
+    )
 
 
 def looks_generated(value: str, shortest: int = 8) -> bool:
@@ -65,4 +70,4 @@ def looks_generated(value: str, shortest: int = 8) -> bool:
 
 
 def words_of(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+", name)]
+    return list(map(str.lower, compiled(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+").findall(name)))

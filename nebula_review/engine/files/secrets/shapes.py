@@ -6,7 +6,8 @@ from operator import ne
 from string import ascii_letters, digits
 
 from nebula_review.engine.files.secrets.names import looks_generated
-from nebula_review.engine.files.secrets.spans import REFERENCE, Span, literal_spans
+from nebula_review.engine.files.secrets.patterns import compiled
+from nebula_review.engine.files.secrets.spans import REFERENCE, Span, literal_spans, may_hold_reference
 from nebula_review.engine.model.deployment import UNSEEN
 
 _VENDORS = {
@@ -18,13 +19,19 @@ _VENDORS = {
 _TOKEN = r"(?<![A-Za-z0-9])(?:{})".format(
     "|".join(rf"(?:{start})[\w.-]{{{size},}}" for start, size in _VENDORS.items())
 )
-_PREFIX = re.compile(
-    r"(?:gh[pousr]|github|npm|dckr|do[opr]|nct|[sr]k|whsec|shp(?:at|ss|ca))_|(?:gl(?:pat|rt|dt)|pypi|xox.|xapp|sk|tskey)-"
-    r"|(?:hv[sb]|dp|SG)\.|A(?:[KS]IA|GPA|IDA|ROA|N[PV]A|IPA|Iza)|eyJ"
+# Each of those starts with one of these words, or with capitals.
+_VENDOR_WORDS = frozenset(
+    b"""ghp gho ghu ghs ghr github glpat glrt gldt npm pypi dckr doo dop dor nct hvs hvb sk rk whsec xoxa xoxb xoxe
+    xoxp xoxr xoxs xapp shpat shpss shpca tskey dp""".split()
 )
+_VENDOR_CAPITALS = r"A[A-Z]{3}(?<![A-Za-z0-9]....)[A-Z0-9]{16}|AIza|SG\.|eyJ"
+_AS_SPACES = bytes.maketrans(b"_+/.:-", b" " * 6)
 _KINDS = str.maketrans(ascii_letters + digits, "a" * 26 + "A" * 26 + "0" * 10, "+/_-=")
-_RUN = re.compile(r"(?<![\w+/.:-])[\w+/.:-]{16,}+={0,2}", re.ASCII)
-_LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{32,}+=*")
+# With an `x` for each character that a token can hold, the search for long runs of them is one for a fixed text.
+_AS_X = bytes.maketrans(f"{ascii_letters}{digits}_+/.:-".encode(), b"x" * 68)
+_SHORTEST_RUN = 16
+_RUN = re.compile(b"x" * _SHORTEST_RUN + b"x*={0,2}")
+_LONG_WORD = r"[A-Za-z0-9+/_-]{32,}+=*"
 _PEM = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _LONGEST_PEM = 16 * 1024
 # Up to a space, the next URL, or a quote that closes a string.
@@ -33,31 +40,47 @@ _AFTER_SCHEME = f"://(?=({_URL}))"
 _WEBHOOK_HOSTS = ("hooks.slack.com", "hooks.zapier.com", "webhook.office.com", "hc-ping.com", "api.telegram.org")
 
 
-def shaped_spans(text: str) -> Iterator[Span]:
+def framed_spans(text: str) -> Iterator[Span]:
+    """Those that the text around them gives away."""
     if "://" in text:
         yield from _url_spans(text)
     if "@tcp(" in text:  # Go's form of a MySQL address
-        for found in re.finditer(r"(?<![\w.-])[\w.-]++:(\S{1,200}?)@tcp\(", text):
+        for found in compiled(r"(?<![\w.-])[\w.-]++:(\S{1,200}?)@tcp\(").finditer(text):
             yield from literal_spans(text, *found.span(1))
     if "PRIVATE KEY" in text:
         yield from _pem_spans(text)
     if "earer " in text:
-        for found in re.finditer(r"\b[Bb]earer ([\w.~+/=-]{8,})", text):
+        for found in compiled(r"\b[Bb]earer ([\w.~+/=-]{8,})").finditer(text):
             yield from [Span(*found.span(1))] if looks_generated(found[1]) else []
-    runs = {word: places for word in set(_RUN.findall(text)) if (places := list(_secrets_in_run(word)))}
-    for run in _RUN.finditer(text) if runs else ():
-        for start, end in runs.get(run[0], ()):
-            yield Span(run.start() + start, run.start() + end)
 
 
-def _secrets_in_run(run: str) -> Iterator[tuple[int, int]]:
-    if _PREFIX.search(run):  # the full pattern is slow to compile, and most configs never need it
-        yield from (found.span() for found in re.finditer(_TOKEN, run))
+def token_spans(text: str) -> Iterator[Span]:
+    """Those that give themselves away."""
+    if len(text) < _SHORTEST_RUN:
+        return
+    judged: dict[str, list[tuple[int, int]]] = {}
+    for found in _RUN.finditer(text.encode("ascii", "replace").translate(_AS_X)):
+        at, end = found.span()
+        if (places := judged.get(run := text[at:end])) is None:
+            places = judged[run] = _secrets_in_run(run)
+        for start, end in places:
+            yield Span(at + start, at + end)
+
+
+def _secrets_in_run(run: str) -> list[tuple[int, int]]:
+    places: list[tuple[int, int]] = []
+    has_capitals = not run.islower()
+    # The full pattern is slow to compile, and most configs never need it.
+    if not _VENDOR_WORDS.isdisjoint(run.encode().translate(_AS_SPACES).split()) or (
+        has_capitals and compiled(_VENDOR_CAPITALS).search(run)
+    ):
+        places += (found.span() for found in compiled(_TOKEN).finditer(run))
     if (at := run.find("base64:")) >= 0 and len(run) - at >= len("base64:") + 16:
-        yield at, len(run)
+        places.append((at, len(run)))
     # Random text holds both cases, which most paths and digests do not.
-    if len(run) >= 32 and not run.islower():
-        yield from (found.span() for found in _LONG_WORD.finditer(run) if _is_random(found[0]))
+    if has_capitals and len(run) >= 32 and (0, len(run)) not in places:
+        places += (found.span() for found in compiled(_LONG_WORD).finditer(run) if _is_random(found[0]))
+    return places
 
 
 def _is_random(word: str) -> bool:
@@ -68,44 +91,51 @@ def _is_random(word: str) -> bool:
 
 def _pem_spans(text: str) -> Iterator[Span]:
     """Run by run, so that quotes, escapes and comment signs between the lines stay."""
-    for begin in re.finditer(_PEM, text):
+    for begin in compiled(_PEM).finditer(text):
         end = text.find("-----", begin.end(), begin.end() + _LONGEST_PEM)
         if end >= 0 and text.startswith("-----END", end):
-            for run in re.compile(r"\\.|([A-Za-z0-9+/=]+)").finditer(text, begin.end(), end):
+            for run in compiled(r"\\.|([A-Za-z0-9+/=]+)").finditer(text, begin.end(), end):
                 yield from [Span(*run.span())] if run[1] else []
 
 
 def _url_spans(text: str) -> Iterator[Span]:
-    for found in re.finditer(_AFTER_SCHEME, text):
+    for found in compiled(_AFTER_SCHEME).finditer(text):
         start, address = found.end(), found[1]
         is_web = text.endswith(("http", "https"), 0, found.start())
-        at = _end_of_userinfo(address, is_web)
-        userinfo = address[: max(at, 0)]
+        at = _end_of_userinfo(address, is_web) if "@" in address else -1
+        if is_web:
+            yield from _webhook_spans(text, start + at + 1, address[at + 1 :])
+        if at <= 0:
+            continue
+        userinfo = address[:at]
         user, colon, password = userinfo.partition(":") if "$" not in userinfo else _split_around_references(userinfo)
         if UNSEEN in userinfo:
             yield Span(start, start + at)  # its `?` would end the authority
-        elif any(sign in userinfo for sign in ("${", "{{", "%(", "#{")) or "$" in (user[:1], password[:1]):
+        elif compiled(r"[${#]\{|%\(").search(userinfo) or "$" in (user[:1], password[:1]):
             yield from literal_spans(text, start + len(user) + 1 if colon else start, start + at)
         elif password or (user and (is_web or len(user) >= 12 or "redis" in text[max(start - 9, 0) : start])):
             yield Span(start, start + at)
-        if is_web:
-            yield from _webhook_spans(text, start + at + 1, address[at + 1 :])
 
 
 def _split_around_references(userinfo: str) -> tuple[str, str, str]:
-    at = re.sub(REFERENCE, lambda reference: "_" * len(reference[0]), userinfo).find(":")
+    at = _without_references(userinfo).find(":")
     return (userinfo, "", "") if at < 0 else (userinfo[:at], ":", userinfo[at + 1 :])
+
+
+def _without_references(text: str) -> str:
+    """Zeros take their place, so that the offsets stay the same."""
+    return (
+        compiled(REFERENCE).sub(lambda reference: "0" * len(reference[0]), text) if may_hold_reference(text) else text
+    )
 
 
 def _end_of_userinfo(address: str, is_web: bool) -> int:
     """People leave `@`, `/`, `?` and `#` unescaped in passwords, so the standard's rule would show a part of one."""
-    if "@" not in address:
-        return -1
-    blank = re.sub(REFERENCE, lambda reference: "0" * len(reference[0]), address.replace(UNSEEN, "00"))
-    authority = re.split(r"[/?#]", blank, maxsplit=1)[0]
+    blank = _without_references(address.replace(UNSEEN, "00"))
+    authority = compiled(r"[/?#]").split(blank, maxsplit=1)[0]
     if "@" not in authority and (":" not in authority or (is_web and authority.rpartition(":")[2].isdigit())):
         return -1
-    query = re.compile(r"\?\w+=").search(blank, blank.find("@") if "@" in authority else 0)
+    query = compiled(r"\?\w+=").search(blank, blank.find("@") if "@" in authority else 0)
     return blank.rfind("@", 0, query.start() if query else len(blank))
 
 
@@ -116,6 +146,6 @@ def _webhook_spans(text: str, start: int, address: str) -> Iterator[Span]:
     if path and host.endswith(_WEBHOOK_HOSTS):
         yield from literal_spans(text, start, start + len(path))
     elif "hook" in address.lower():
-        for segment in re.finditer(r"[\w-]{16,}", path):
+        for segment in compiled(r"[\w-]{16,}").finditer(path):
             if looks_generated(segment[0]) or "discord" in host:
                 yield Span(start + segment.start(), start + segment.end())

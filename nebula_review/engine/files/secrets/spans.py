@@ -1,11 +1,11 @@
 """Ranges of text to hide, and how masks replace them."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
 
 from nebula_review.engine.base.records import Record
+from nebula_review.engine.files.secrets.patterns import compiled
 from nebula_review.engine.model.deployment import MASK
 
 # A reference to another value: `${{a}}`, `${A}`, `$(a)`, `%(a)s`, `{{a}}`, `<% a %>` or `#{a}`.
@@ -14,7 +14,6 @@ REFERENCE = (
     r"|%\(\w+\)s|\{\{[^{}\n]*\}\}|<%[^<>\n]*%>|#\{[^{}\n]*\}"
 )
 BARE_REFERENCE = r"\$?\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+|[0-9])"
-_LINE_BREAKS = re.compile(r"[\r\n]+")
 
 
 class Span(Record, order=True):
@@ -24,19 +23,26 @@ class Span(Record, order=True):
     named: bool = False  # its name says that it is a secret
 
     def shifted(self, offset: int) -> "Span":
-        return self.replace(start=self.start + offset, end=self.end + offset)
+        return Span(self.start + offset, self.end + offset, self.needs_quotes, self.named)
+
+    def of(self, text: str) -> str:
+        return text[self.start : self.end]
+
+
+def may_hold_reference(text: str) -> bool:
+    return "$" in text or "%" in text or "{" in text
 
 
 def literal_spans(text: str, start: int, end: int) -> Iterator[Span]:
     """The literal parts of a value. A reference reveals nothing, but its fallback does."""
     value = text[start:end]
     at = 0
-    if any(sign in value for sign in "$%{"):
-        if re.fullmatch(BARE_REFERENCE, value):
+    if may_hold_reference(value):
+        if compiled(BARE_REFERENCE).fullmatch(value):
             return
-        for reference in re.finditer(REFERENCE, value):
+        for reference in compiled(REFERENCE).finditer(value):
             yield from _beside_reference(value, at, reference.start(), start)
-            if fallback := re.fullmatch(r"\$?\$\{\w+:?[-=](.+)\}", reference[0]):
+            if fallback := compiled(r"\$?\$\{\w+:?[-=](.+)\}").fullmatch(reference[0]):
                 offset = start + reference.start()
                 yield from literal_spans(text, offset + fallback.start(1), offset + fallback.end(1))
             at = reference.end()
@@ -66,28 +72,27 @@ def with_masks(text: str, spans: Collection[Span]) -> str:
         return text
     pieces: list[str] = []
     at = 0
-    for span in _merged(text, spans):
-        secret = text[span.start : span.end]
-        breaks = "".join(_LINE_BREAKS.findall(secret))
-        last_line = secret.rpartition("\n")[2] if breaks else ""
-        indent = last_line[: len(last_line) - len(last_line.lstrip(" \t"))]
-        pieces += (text[at : span.start], f'"{MASK}"' if span.needs_quotes else MASK, breaks, indent)
-        at = span.end
+    for start, end, needs_quotes in _merged(text, spans):
+        pieces += (text[at:start], f'"{MASK}"' if needs_quotes else MASK)
+        if "\n" in (secret := text[start:end]) or "\r" in secret:
+            last_line = secret.rpartition("\n")[2]
+            indent = last_line[: len(last_line) - len(last_line.lstrip(" \t"))]
+            pieces += (*compiled(r"[\r\n]+").findall(secret), indent)
+        at = end
     return "".join((*pieces, text[at:]))
 
 
-def _merged(text: str, spans: Iterable[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for span in sorted(set(spans)):
-        end, needs_quotes = span.end, span.needs_quotes
-        start = end - len(text[span.start : end].lstrip())
+def _merged(text: str, spans: Iterable[Span]) -> list[tuple[int, int, bool]]:
+    merged: list[tuple[int, int, bool]] = []
+    for start, end, needs_quotes in sorted({(span.start, span.end, span.needs_quotes) for span in spans}):
+        start = end - len(text[start:end].lstrip())
         if start >= end:
             continue
         # Half of an escape would be left behind, and a string would no longer parse.
         if start and text[start - 1] == "\\" and text[start - 2 : start] != "\\\\":
             start -= 1
-        if merged and start <= merged[-1].end:
-            last = merged.pop()
-            start, end, needs_quotes = last.start, max(end, last.end), needs_quotes or last.needs_quotes
-        merged.append(Span(start, end, needs_quotes))
+        if merged and start <= merged[-1][1]:
+            start, last_end, last_needs_quotes = merged.pop()
+            end, needs_quotes = max(end, last_end), needs_quotes or last_needs_quotes
+        merged.append((start, end, needs_quotes))
     return merged

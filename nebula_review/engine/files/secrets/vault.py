@@ -1,6 +1,5 @@
 """Masks credentials before they enter the model. Rules can compare them, but not read them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -10,15 +9,21 @@ from urllib.parse import unquote
 from nebula_review.engine.base.facts import Fact
 from nebula_review.engine.files.secrets.assignments import (
     GLUED_PASSWORD_PROGRAMS,
-    HINT,
     PASSWORD_OPTIONS,
-    PASSWORD_PROGRAM,
+    SHORT_OPTION,
     assigned_spans,
 )
 from nebula_review.engine.files.secrets.known import KnownSecrets
-from nebula_review.engine.files.secrets.names import CODE_SUFFIXES, is_credential_name, is_plain_value, looks_generated
+from nebula_review.engine.files.secrets.names import (
+    CODE_SUFFIXES,
+    HINT,
+    is_credential_name,
+    is_plain_value,
+    looks_generated,
+)
+from nebula_review.engine.files.secrets.patterns import compiled
 from nebula_review.engine.files.secrets.redaction.values import named_secret_spans
-from nebula_review.engine.files.secrets.shapes import shaped_spans
+from nebula_review.engine.files.secrets.shapes import framed_spans, token_spans
 from nebula_review.engine.files.secrets.spans import Span, literal_spans, with_masks
 from nebula_review.engine.model.deployment import MASK, Argv, Variable, is_hidden
 
@@ -26,6 +31,15 @@ from nebula_review.engine.model.deployment import MASK, Argv, Variable, is_hidde
 def mask_text(text: str) -> str:
     """For a line of a log, or any other text that belongs to no reading."""
     return Vault().mask(with_masks(text, list(named_secret_spans(text))))
+
+
+def credential_spans(text: str, *, is_code: bool = False) -> list[Span]:
+    return [*placed_credential_spans(text, is_code=is_code), *token_spans(text)]
+
+
+def placed_credential_spans(text: str, *, is_code: bool = False) -> list[Span]:
+    """Those that only their place gives away, so that they must be learned to be known elsewhere."""
+    return [*framed_spans(text), *assigned_spans(text, is_code=is_code)]
 
 
 class Vault:
@@ -38,6 +52,7 @@ class Vault:
         self._spans = cache(_spans_in)
         self._learned: set[str] = set()
         self._masked: dict[str, str] = {}  # a cache, emptied whenever we learn a secret
+        self._let_through: set[str] = set()
 
     def variable(self, name: str, raw: Fact[str], *, secret: bool = False) -> Variable:
         """A variable whose whole text is known. `secret` is for one that its platform declares a secret."""
@@ -68,6 +83,10 @@ class Vault:
             masked = self._masked[text] = self._mask_spans(text, self._spans(text))
         return masked
 
+    def let_through(self) -> str:
+        """All the text that may have entered the model."""
+        return "\n".join(self._let_through)
+
     def mask_argv(self, argv: Iterable[str]) -> Argv:
         words = tuple(argv)
         for word in filter(self._spans, words):
@@ -78,10 +97,11 @@ class Vault:
             shown[index] = with_masks(words[index], spans)
         return tuple(map(self.mask, shown))
 
-    def learn(self, text: str, spans: Iterable[Span]) -> None:
-        """From now on, these parts of the text are masked wherever they occur."""
+    def learn(self, text: str, spans: Iterable[Span]) -> list[Span]:
+        """From now on, these parts of the text are masked wherever they occur. Returns those that are new to it."""
+        new = []
         for span in spans:
-            secret = text[span.start : span.end]
+            secret = span.of(text)
             if text.startswith("@", span.end) and ":" in secret:
                 secret = secret.partition(":")[2]
             if secret in self._learned:
@@ -90,14 +110,23 @@ class Vault:
             self._masked.clear()
             if "%" in secret:
                 self._known.add(unquote(secret))
-            if not is_hidden(secret):
-                self._known.add(secret)
-                self._known.add(secret.removeprefix("base64:"))
+            if not is_hidden(secret) and self._known.add(secret):
+                if secret.startswith("base64:"):
+                    self._known.add(secret.removeprefix("base64:"))
+                new.append(Span(span.end - len(secret), span.end))
+        return new
+
+    def learn_generated(self, text: str, spans: Iterable[Span]) -> list[Span]:
+        """For what a pattern found, with no parser to confirm it."""
+        return self.learn(text, (span for span in spans if looks_generated(span.of(text))))
+
+    def marked(self, file: str) -> list[Span]:
+        return self._marked[file]
 
     def file_spans(self, file: str, text: str) -> list[Span]:
         """With these masked, a file keeps its lines, and a config still parses with the same keys."""
-        spans = [*shaped_spans(text), *assigned_spans(text, is_code=file.endswith(CODE_SUFFIXES))]
-        self.learn(text, [span for span in spans if looks_generated(text[span.start : span.end])])
+        spans = credential_spans(text, is_code=file.endswith(CODE_SUFFIXES))
+        self.learn_generated(text, spans)
         return [*spans, *self.repeats_in(text, spans), *self._marked[file]]
 
     def repeats_in(self, text: str, found: Iterable[Span]) -> Iterator[Span]:
@@ -105,12 +134,14 @@ class Vault:
         for span in set(self._known.spans(text)).difference(found):
             yield from _outside_syntax(text, span)
 
-    def _mask_spans(self, text: str, spans: Iterable[Span]) -> str:
-        return with_masks(text, [*spans, *self._known.spans(text)])
+    def _mask_spans(self, text: str, spans: list[Span]) -> str:
+        masked = with_masks(text, spans + self._known.spans(text))
+        self._let_through.add(masked)
+        return masked
 
 
 def _spans_in(text: str) -> list[Span]:
-    return [Span(span.start, span.end) for span in (*shaped_spans(text), *assigned_spans(text))]
+    return [Span(span.start, span.end) for span in credential_spans(text)]
 
 
 def _is_reference(text: str) -> bool:
@@ -119,16 +150,16 @@ def _is_reference(text: str) -> bool:
 
 def _secret_part(text: str) -> Span:
     """All of it, except that a URL keeps its host, and a store's URL its database too."""
-    address = re.match(r"https?://[^\s/?#]+/?|[a-z][a-z0-9+.-]*://[^\s?]*\??", text) if "://" in text else None
+    address = compiled(r"https?://[^\s/?#]+/?|[a-z][a-z0-9+.-]*://[^\s?]*\??").match(text) if "://" in text else None
     start = max(address.end(), text.rfind("@") + 1) if address else 0
     if address and start > address.end():  # a password that holds `/` or `?`
-        start += len(re.split(r"[?\s]", text[start:], maxsplit=1)[0])
+        start += len(compiled(r"[?\s]").split(text[start:], maxsplit=1)[0])
     return Span(start, len(text))
 
 
 def _password_arguments(words: Sequence[str]) -> Iterator[tuple[int, list[Span]]]:
     line = " ".join(words)
-    if not (PASSWORD_PROGRAM.search(line) or HINT.search(line.lower())):
+    if not (SHORT_OPTION.search(line) or ("--" in line and HINT.search(line.lower()))):
         return
     programs = {word.rpartition("/")[2] for word in words}
     options = {PASSWORD_OPTIONS.get(program) for program in programs}
@@ -149,10 +180,10 @@ def _outside_syntax(text: str, span: Span) -> Iterator[Span]:
     before = text[max(start - 80, 0) : start].rpartition("\n")[2]
     if (
         end - start < 16
-        and re.fullmatch(r"""\s*(\[*([\w"'-]+\.)+|\[+)?["']?""", before)
+        and compiled(r"""\s*(\[*([\w"'-]+\.)+|\[+)?["']?""").fullmatch(before)
         and text[end : end + 1] in "\"'.:] ="
     ):
         return
-    is_number = text[start:end].isdigit() and bool(re.fullmatch(r"[\s\w.]+=\s*", before))
-    for piece in re.compile(r"""(?:\\.|[^"'\r\n])+""").finditer(text, start, end):
+    is_number = text[start:end].isdigit() and bool(compiled(r"[\s\w.]+=\s*").fullmatch(before))
+    for piece in compiled(r"""(?:\\.|[^"'\r\n])+""").finditer(text, start, end):
         yield Span(*piece.span(), needs_quotes=is_number)

@@ -1,10 +1,10 @@
 """Finds what people must not see in a file: each variable and argument that is not known to be harmless."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from nebula_review.engine.files.secrets.names import CODE_SUFFIXES
+from nebula_review.engine.files.secrets.patterns import compiled
 from nebula_review.engine.files.secrets.redaction.code import code_spans, sql_spans
 from nebula_review.engine.files.secrets.redaction.commands import MAX_DEPTH, script_spans
 from nebula_review.engine.files.secrets.redaction.configs import ConfigScanner, Section
@@ -13,7 +13,7 @@ from nebula_review.engine.files.secrets.spans import Span
 
 _CONFIG_SUFFIXES = (".yaml", ".yml", ".json", ".toml", ".ini", ".env")
 _STARTS_LIKE_CONFIG = r"""(?:\s|[#;][^\n]*+)*+(?:[\[{]|---|- |(?:export )?["']?[\w.-]++["']?[ \t]*+(?:=|:\s))"""
-_DOTTED_HEADER = r"(?m)^\[[\w-]++\."  # TOML, whatever the file is called
+_DOTTED_HEADER = r"\n\[[\w-]++\."  # TOML, whatever the file is called
 _STARTS_LIKE_DOTENV = r"(?:[\s\ufeff]|#[^\n]*+)*+(?:export )?[\w.-]++="
 
 
@@ -26,19 +26,21 @@ def redacted_spans(path: str, text: str, usage: Usage, depth: int = 0) -> Iterat
     name = path.rpartition("/")[2].lower()
     if depth > MAX_DEPTH:
         return iter([Span(0, len(text))])
-    text = re.sub(r"\r(?!\n)", "\n", text)  # YAML also ends a line there. The offsets stay the same.
+    text = compiled(r"\r(?!\n)").sub("\n", text)  # YAML also ends a line there. The offsets stay the same.
     if name.endswith(CODE_SUFFIXES):
         return code_spans(text, usage)
     if name.endswith(".sql"):
         return sql_spans(text, usage)
     is_script = text.lstrip().startswith("#!") or name.endswith(".sh") or "cron" in path or "dockerfile" in name
-    if not name.endswith(_CONFIG_SUFFIXES) and (is_script or not re.match(_STARTS_LIKE_CONFIG, text.lstrip("\ufeff"))):
+    if not name.endswith(_CONFIG_SUFFIXES) and (
+        is_script or not compiled(_STARTS_LIKE_CONFIG).match(text.lstrip("\ufeff"))
+    ):
         return script_spans(text, usage)
     scanner = ConfigScanner(usage, partial(redacted_spans, usage=usage, depth=depth + 1))
     if "procfile" in name:
         return scanner.spans(text, Section.COMMANDS)
-    is_toml = name.endswith(".toml") or bool(re.search(_DOTTED_HEADER, text))
+    is_toml = name.endswith(".toml") or bool(compiled(_DOTTED_HEADER).search(f"\n{text}"))
     # In a dotenv file and in Helm's values, every key is the team's own.
-    is_dotenv = ".env" in name or (not is_toml and re.match(_STARTS_LIKE_DOTENV, text))
-    is_all_variables = is_dotenv or re.search(r"(?:^|[/._-])values(?:[/._-]|$)", path)
+    is_dotenv = ".env" in name or (not is_toml and compiled(_STARTS_LIKE_DOTENV).match(text))
+    is_all_variables = is_dotenv or compiled(r"(?:^|[/._-])values(?:[/._-]|$)").search(path)
     return scanner.spans(text, Section.VARIABLES if is_all_variables else Section.SETTINGS, is_toml=is_toml)

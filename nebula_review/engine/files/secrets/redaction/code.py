@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from nebula_review.engine.files.secrets.patterns import compiled
 from nebula_review.engine.files.secrets.redaction.commands import comment_spans, script_spans, setting_spans
 from nebula_review.engine.files.secrets.redaction.values import Usage, secret_spans, text_spans, variable_spans
 from nebula_review.engine.files.secrets.redaction.vocabulary import is_command_name, is_variable_name, may_name_secret
 from nebula_review.engine.files.secrets.spans import Span
 
-_TOKEN = (
-    # Skipping to the next character that can open a token is much faster than trying each kind at every place.
-    r"""(?s)(?P<between>(?:[^#/"'<`%]++|.)*?)"""
-    r"""(?:\Z|(?P<comment>(?<!\S)(?:#(?![\[{])|//)[^\n]*+|/\*.*?(?:\*/|\Z))"""
-    r"""|(?P<quote>\"\"\"|''')(?P<block>.*?)(?P=quote)|<<[<~-]['"]?(?P<tag>[A-Z]+)['"]?(?P<heredoc>.*?)(?:(?P=tag)|\Z)"""
-    r"""|"(?P<double>(?:\\.|[^"\\\n])*+)"?|'(?P<single>(?:\\.|[^'\\\n])*+)'?|`(?P<template>[^`]*+)`"""
-    r"|%[qQ]\((?P<percent>[^)\n]*+))"
+# A comment or a string. Each kind starts with a fixed character, which lets the search skip what lies between them.
+TOKEN = (
+    r"""(?s)'(?:''(?P<block>.*?)'''|(?P<single>(?:[^'\\\n]++|\\.)*+)'?)"""
+    r"""|"(?:""(?P<text>.*?)\"\"\"|(?P<double>(?:[^"\\\n]++|\\.)*+)"?)|`(?P<template>[^`]*+)`"""
+    r"|#(?<!\S#)(?![\[{])(?P<hash>[^\n]*+)|/(?P<slash>/(?<!\S//)[^\n]*+|\*.*?(?:\*/|\Z))"
+    r"""|<<[<~-]['"]?(?P<tag>[A-Z]+)['"]?(?P<heredoc>.*?)(?:(?P=tag)|\Z)|%[qQ]\((?P<percent>[^)\n]*+)"""
 )
 _NAME = r"(?<!\w)(\w++)(?:: ?\w+(?= =))?\s*+(?:[(:]|=(?!=)|\|\||\?[?:]|(?<=[a-z] )$)"
 _END_OF_STATEMENT = r";|[)\]}],|[)\]}\w][ \t]*\r?\n(?=\s*[\w$@])|^[ \t]*\r?\n(?=\s*[\w$@])"
@@ -30,13 +30,12 @@ _TAKES_CREDENTIALS = r"(?i)(?:login|connect|authenticate|pdo|mysqli|client|crede
 
 def code_spans(text: str, usage: Usage, in_comment: bool = False) -> Iterator[Span]:
     names: list[str] = []  # what the next string is a value of, as in `'password' => env('DB_PASS', …`
-    for token in re.finditer(_TOKEN, text):
-        between, end, kind = token["between"], token.end(), token.lastgroup or ""
+    end = 0
+    for token in compiled(TOKEN).finditer(text):
+        between, end, kind = text[end : token.start()], token.end(), token.lastgroup or ""
         value = token[kind]
-        if kind == "between":
-            return
-        if kind == "comment":
-            names, body = _names_after(between, names), value[1:].lstrip("/*")
+        if kind in ("hash", "slash"):
+            names, body = _names_after(between, names), value.lstrip("/*")
             spans = () if in_comment else (*comment_spans(body, usage), *code_spans(body, usage, in_comment=True))
             yield from (span.shifted(end - len(body)) for span in spans)
             continue
@@ -53,7 +52,9 @@ def code_spans(text: str, usage: Usage, in_comment: bool = False) -> Iterator[Sp
 
 def sql_spans(text: str, usage: Usage) -> Iterator[Span]:
     """In SQL no name tells what a string is, so each is hidden. Tables and columns stay."""
-    for token in re.finditer(r"(?s)--(?P<comment>[^\n]*+)|/\*(?P<block>.*?)(?:\*/|\Z)|'(?P<string>[^']*+)'?", text):
+    for token in compiled(r"(?s)--(?P<comment>[^\n]*+)|/\*(?P<block>.*?)(?:\*/|\Z)|'(?P<string>[^']*+)'?").finditer(
+        text
+    ):
         kind = token.lastgroup or ""
         found = secret_spans(token[kind]) if kind == "string" else comment_spans(token[kind], usage)
         yield from (span.replace(named=False).shifted(token.start(kind)) for span in found)
@@ -74,14 +75,14 @@ def _names_after(code: str, names: list[str]) -> list[str]:
 @lru_cache(maxsize=4096)
 def _names_in(code: str) -> tuple[str, ...] | None:
     """The names that the code's last statement assigns to. None if the previous statement simply continues."""
-    *earlier, last = re.split(_END_OF_STATEMENT, code)
-    found = tuple(name for name in re.findall(_NAME, last) if name not in _LOOKUPS)
+    *earlier, last = compiled(_END_OF_STATEMENT).split(code)
+    found = tuple(name for name in compiled(_NAME).findall(last) if name not in _LOOKUPS)
     return (found[-2:] if "env." in last else found[-1:]) if found or earlier else None
 
 
 @lru_cache(maxsize=4096)
 def _takes_credentials(name: str) -> bool:
-    return re.search(_TAKES_CREDENTIALS, name) is not None
+    return compiled(_TAKES_CREDENTIALS).search(name) is not None
 
 
 def _string_spans(names: list[str], value: str, usage: Usage) -> Iterator[Span]:

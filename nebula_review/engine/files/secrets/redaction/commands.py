@@ -1,10 +1,10 @@
 """Which arguments of a command to hide. Those of a program that we do not recognise are judged like variables."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from nebula_review.engine.files.secrets.names import words_of
+from nebula_review.engine.files.secrets.patterns import compiled
 from nebula_review.engine.files.secrets.redaction.values import Usage, secret_spans, text_spans, variable_spans
 from nebula_review.engine.files.secrets.redaction.vocabulary import (
     is_command_name,
@@ -58,42 +58,43 @@ def script_spans(text: str, usage: Usage, depth: int = 0, program: str = "") -> 
         yield Span(0, len(text))
         return
     words = [(program, 0)] if program else []
-    for token in chain(re.finditer(_TOKEN, text), [None]):
+    for token in chain(compiled(_TOKEN).finditer(text), [None]):
         if token and token["word"]:
-            words.append((token[0], token.start()))
+            words.append(_unquoted(token[0], token.start()))
         elif token and token["comment"]:
             yield from (span.shifted(token.start() + 1) for span in comment_spans(token[0][1:], usage, depth))
         elif words and (token is None or token["end"]):
             end = token.end() if token else len(text)
-            is_piped = bool(re.search(r">(?!&|\s*/dev/)|(?<!\|)\|$", text[words[0][1] : end]))
+            is_piped = bool(compiled(r">(?!&|\s*/dev/)|(?<!\|)\|$").search(text[words[0][1] : end]))
             yield from _command_spans(words, usage, depth, is_piped and not text.startswith("||", end - 1))
             words = []
 
 
 def comment_spans(text: str, usage: Usage, depth: int = 0) -> Iterator[Span]:
     """Prose, unless it has the look of a command that was commented out."""
-    if re.match(r"\s*+(?:(?:RUN|CMD|ENV) |(?:[a-z./][\w./:-]*+ ){1,3}--?[A-Za-z])", text):
+    if compiled(r"\s*+(?:(?:RUN|CMD|ENV) |(?:[a-z./][\w./:-]*+ ){1,3}--?[A-Za-z])").match(text):
         return script_spans(text, usage, depth + 1)
     return text_spans(text, usage)
 
 
-def argv_spans(words: Sequence[tuple[str, int]], usage: Usage, depth: int = 0) -> Iterator[Span]:
-    """`words` are the items of a command in list form, each with its offset."""
+def argv_spans(argv: Iterable[str], usage: Usage, depth: int = 0) -> Iterator[tuple[int, Span]]:
+    """For a command in list form. Each span comes with the index of its word."""
     command = _Command(usage, depth)
-    for word, offset in words:
+    for index, word in enumerate(argv):
         for span in command.read(word):
-            yield span.shifted(offset)
+            yield index, span
 
 
 def _command_spans(words: list[tuple[str, int]], usage: Usage, depth: int, is_piped: bool) -> Iterator[Span]:
-    bare = [_unquoted(word, offset) for word, offset in words]
-    if bare[0][0] == "ENV" and len(bare) > 2 and "=" not in bare[1][0]:
-        for word, offset in bare[2:]:
-            yield from (span.shifted(offset) for span in variable_spans(bare[1][0], word, usage))
+    argv = [word for word, _ in words]
+    if argv[0] == "ENV" and len(argv) > 2 and "=" not in argv[1]:
+        for word, offset in words[2:]:
+            yield from (span.shifted(offset) for span in variable_spans(argv[1], word, usage))
         return
     if is_piped:  # what `echo` writes is then another program's input, as in `echo secret | docker login`
-        bare = [("stdin" if word in ("echo", "printf") else word, offset) for word, offset in bare]
-    yield from argv_spans(bare, usage, depth)
+        argv = ["stdin" if word in ("echo", "printf") else word for word in argv]
+    for index, span in argv_spans(argv, usage, depth):
+        yield span.shifted(words[index][1])
 
 
 def _unquoted(word: str, offset: int) -> tuple[str, int]:
@@ -119,17 +120,19 @@ class _Command:
     def read(self, word: str) -> Iterator[Span]:
         option, self._option = self._option, ""
         is_script = self._expects == "program" and (self._is_wrapped or not option)
-        if re.search(r"\s", word) and (is_script or re.fullmatch(r"-[a-z]{0,3}c", option)):
+        if (is_script or (option and compiled(r"-[a-z]{0,3}c").fullmatch(option))) and compiled(r"\s").search(word):
             return script_spans(word, self._usage, self._depth + 1)
         if may_name_secret(option) and not word.startswith("-"):
             return secret_spans(word)
         name, equals, _ = word.partition("=")
-        if (name.startswith("-") and re.fullmatch(_OPTION, name)) or (
-            equals and re.match(_ASSIGNMENT, word) and option not in ("-p", "-P")
+        if (name.startswith("-") and compiled(_OPTION).fullmatch(name)) or (
+            equals and compiled(_ASSIGNMENT).match(word) and option not in ("-p", "-P")
         ):
             self._option = "" if equals or word == "--" else word
             if word == "--" and self._expects != "program":
                 self._expects = "subcommand"
+            if not equals:
+                return iter(())
             value, start = _unquoted(word[len(name) + 1 :], len(name) + 1)
             return (span.shifted(start) for span in self._value(name, value))
         if (is_script and not word.startswith("-")) or (self._program.startswith("python") and option == "-m"):
@@ -146,7 +149,7 @@ class _Command:
             self._expects, self._is_recognised = "task", False
         elif name in _UTILITIES:
             self._expects, self._is_recognised = "arguments", True
-        elif name in _LEADS or self._usage.is_wrapper(name) or re.fullmatch(r"[\d*,/-]+[smh]?|@\w+", program):
+        elif name in _LEADS or self._usage.is_wrapper(name) or compiled(r"[\d*,/-]+[smh]?|@\w+").fullmatch(program):
             self._expects, self._is_wrapped = "program", True
         else:
             self._expects, self._is_recognised = "subcommand", self._usage.is_program(name)
@@ -156,14 +159,14 @@ class _Command:
         expects, self._expects, usage = self._expects, "arguments", self._usage
         name = word.rpartition("/")[2]
         if expects == "task":
-            self._is_recognised = bool(re.search(_KNOWN_TASK, word))
-            return bool(re.fullmatch(r"[a-z][\w:-]*", word))
+            self._is_recognised = bool(compiled(_KNOWN_TASK).search(word))
+            return bool(compiled(r"[a-z][\w:-]*").fullmatch(word))
         if expects != "subcommand":
             return False
         if name in _TASK_RUNNERS or name.endswith(_SCRIPT_SUFFIXES) or usage.is_program(name) or usage.is_wrapper(name):
             self._enter(word)
             return True
-        return bool(re.fullmatch(r"[a-z][a-z_-]*", word)) and is_common_word(words_of(word)[0])
+        return bool(compiled(r"[a-z][a-z_-]*").fullmatch(word)) and is_common_word(words_of(word)[0])
 
     def _value(self, name: str, value: str) -> Iterator[Span]:
         is_assigned = name[:1].isalpha() and (self._expects == "program" or self._program in _DECLARATIONS)

@@ -3,19 +3,24 @@
 A real parser will not do here: templates, commented-out lines and files with a syntax error hold secrets too.
 """
 
-import re
-
 from msgspec import Struct
+
+from nebula_review.engine.files.secrets.patterns import compiled
 
 _STRING = r""""(?:\\.|[^"\\])*+"|'(?:[^']|'')*+'"""
 _KEY = r"""(?:"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[\w./<-])++"""
 _HEADER = r"""\[\[?((?:"(?:\\.|[^"\\\n])*+"|'[^'\n]*+'|[^\[\]{},\n])++)\]\]?(?=\s|$)"""
 _PREFIX = r"(?:[&!][\w!.-]*+(?:[ \t]++|(?=\s)))*+"  # YAML's anchors and tags
-_LINE = re.compile(
+_LINE = (
     rf"(?:[ \t]*+\r?\n)*+([ \t\ufeff]*+)((?:-(?:[ \t]++|(?=\s)))*+)(?:(?:export )?({_KEY})([ \t]*+(?::(?!\S)|=)))?"
     rf"[ \t]*+({_PREFIX})"
 )
-_PLAIN = re.compile(r"(?:\\\r?\n|\S|[ \t]++(?=[^\s#]))*+")
+# `key:`, `key: value`, `- key: value` or `- value`, with a plain value that does not go on below. Or else nothing.
+_SIMPLE_YAML = (
+    r"""( *+)(- )?(?:(\w[\w./-]*+):(?: |(?=\r?\n))|(?<=- )(?![\w./<-]++[ \t]*+(?::\s|["'])))"""
+    r"(?:\r?\n|((?:[\w/$.]|--)[^\t\r\n#\\]*+(?<! ))\r?\n(?![\r\n]|\1(?(2)(?(3)  )) ))|"
+)
+_PLAIN = r"(?:\\\r?\n|\S|[ \t]++(?=[^\s#]))*+"
 _QUOTED = rf"""\"\"\"(?:\\.|[^\\])*?\"\"\"(?!")|'''.*?'''(?!')|{_STRING}"""
 _QUOTED_TO_END = rf"(?s)(?:{_QUOTED})(?=[ \t]*(?:[\r\n#,]|$))"
 _FLOW_ITEM = (
@@ -35,10 +40,17 @@ class Entry(Struct, eq=False, gc=False):
     children: "list[Entry]" = []
     is_quoted: bool = False
     has_anchor: bool = False
+    by_key: "dict[str, Entry] | None" = None
 
     def add(self, key: str = "") -> "Entry":
         self.children.append(Entry(key))
         return self.children[-1]
+
+    def get(self, key: str) -> "Entry | None":
+        """The last child with this key, in any case."""
+        if self.by_key is None:
+            self.by_key = {child.key.lower(): child for child in self.children}
+        return self.by_key.get(key)
 
 
 class Outline:
@@ -53,13 +65,35 @@ class Outline:
         while self._at < len(text):
             self._read_line()
             end = text.find("\n", self._at) + 1 or len(text)
-            if end - self._at > 2 and text[self._at : end].strip():
+            if end - self._at > 2 and text[self._at : end].strip() not in ("", "---"):
                 self.comments.append((self._at, end))
             self._at = end
+            if self._is_yaml:
+                self._read_simple_yaml()
+
+    def _read_simple_yaml(self) -> None:
+        """Nearly all lines of a large config are such, and `_read_line` takes three times as long over each."""
+        opened = self._open
+        for line in compiled(_SIMPLE_YAML).finditer(self._text, self._at):
+            spaces, dash, key, value = line.groups()
+            if spaces is None:
+                self._at = line.start()
+                return
+            level = 2 * len(spaces)
+            if dash:
+                entry = self._push(level + 1, "")
+                level += 4
+            if key:
+                while opened[-1][0] >= level:
+                    opened.pop()
+                opened[-1][1].children.append(entry := Entry(key))
+                opened.append((level, entry))
+            if value:
+                entry.start, entry.end = line.span(4)
 
     def _read_line(self) -> None:
         text = self._text
-        line = _LINE.match(text, self._at)
+        line = compiled(_LINE).match(text, self._at)
         assert line
         spaces, dashes, key, separator, prefix = line.groups()
         self._at = line.end()
@@ -87,7 +121,7 @@ class Outline:
         text, at = self._text, self._at
         if text.startswith("---", at):
             self._open = [(-1, self.root.add())]
-        elif not self._is_yaml and (header := re.compile(_HEADER).match(text, at)):
+        elif not self._is_yaml and (header := compiled(_HEADER).match(text, at)):
             self._open, self._at = [(-1, _add_dotted(self.root, header[1]))], header.end()
         else:
             return text[at : at + 1] in "#;\r\n"
@@ -108,11 +142,11 @@ class Outline:
         if first in "[{" and (separator != "=" or self._is_toml) and not text.startswith("{{", at):
             self._read_flow(entry)
             return
-        quoted = re.compile(_QUOTED_TO_END).match(text, at) if first in "\"'" else None
+        quoted = compiled(_QUOTED_TO_END).match(text, at) if first in "\"'" else None
         if quoted and not (separator == "=" and text.startswith(",", quoted.end())):
             self._set_value(entry, *quoted.span())
             return
-        plain = _PLAIN.match(text, at)
+        plain = compiled(_PLAIN).match(text, at)
         assert plain
         start, end = plain.span()
         is_block = is_yaml and first in "|>"
@@ -122,13 +156,13 @@ class Outline:
         if indent < len(text) and text.startswith((" " * (indent + 1), "\n", "\r"), text.find("\n", end) + 1):
             # Outside a block, a comment or a key ends the value.
             stop = "" if is_block else r"(?![ \t]*+[#;])" if is_yaml else r"(?![ \t]*+(?:[#;\[]|\S+ ?=))"
-            more = re.compile(rf"(?:(?:[ \t]*+\r?\n)++{stop} {{{indent + 1}}}[^\r\n]*+)*+").match(text, end)
+            more = compiled(rf"(?:(?:[ \t]*+\r?\n)++{stop} {{{indent + 1}}}[^\r\n]*+)*+").match(text, end)
             end = more.end() if more else end
         entry.start, entry.end, self._at = min(start, end), end, end
 
     def _read_flow(self, entry: Entry) -> None:
         inside = [entry]
-        for item in re.compile(_FLOW_ITEM).finditer(self._text, self._at + 1):
+        for item in compiled(_FLOW_ITEM).finditer(self._text, self._at + 1):
             if item["close"]:
                 inside.pop()
                 if not inside:
@@ -154,6 +188,6 @@ class Outline:
 
 
 def _add_dotted(parent: Entry, key: str) -> Entry:
-    for part in re.findall(r""""(?:\\.|[^"\\])*+"|'[^']*'|[^.]+""", key):
+    for part in compiled(r""""(?:\\.|[^"\\])*+"|'[^']*'|[^.]+""").findall(key):
         parent = parent.add(part.strip("\"' "))
     return parent

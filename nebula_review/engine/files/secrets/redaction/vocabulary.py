@@ -4,10 +4,10 @@ No framework or platform has to extend these lists: a value that its reader puts
 one that is missing here is only masked.
 """
 
-import re
 from functools import lru_cache
 
 from nebula_review.engine.files.secrets.names import DESCRIBING, HARMLESS_BEFORE, SWITCHES, words_of
+from nebula_review.engine.files.secrets.patterns import compiled
 
 _SECRET_STARTS = ("passw", "passphr", "passcode", "secret", "credential", "apikey", "licen")
 _SECRET_ENDS = ("pass", "passwd", "password", "pwd", "pw", "secret", "token", "key", "salt", "pepper", "auth", "hmac")
@@ -45,8 +45,7 @@ _COMMON_WORDS = _set_of(
     run scheduler seed send serve server set setup start status stop up update upgrade wait watch web work worker"""
 )
 _HOST = r"(?:[a-z0-9*_-]*+\.)+(?:[a-z]{2,3}|internal|local|localhost|cloud|test|example|lan|site|tech|online|invalid)"
-_PUNCTUATED = re.compile(r"[A-Za-z0-9][!#^*&]")
-_LONG_PART = re.compile(r"[A-Za-z0-9]{8,}")
+_URL = r"[a-z][a-z0-9+.-]*+://\S*"  # its user, path and query are judged separately
 _HARMLESS = "|".join(
     (
         r"[-+v^~]?(?:\d{1,10}+(?:[.:/-]|[mun]?s|[mhdw%]|[kKMGT]i?[bB]?|[mg]b?)?(?!(?<=\d)\d)){1,8}",  # 90, 1m30s, 8.4
@@ -54,7 +53,6 @@ _HARMLESS = "|".join(
         rf"(?:[\w.+-]++@)?{_HOST}(?::\d+)?|(?:[a-z][a-z0-9_-]*+|\[[0-9a-f:]++\]):\d{{2,5}}",
         r"(?:\.{0,2}|~|0)/[a-z0-9._*-][\w./*%-]*+|[\w./-]+\.(?:ya?ml|json|toml|conf|html|sock)",
         r"(?:[a-z_]++\.){2,}+[A-Z][A-Za-z]++",  # a Python class
-        r"[a-z][a-z0-9+.-]*+://\S*",  # its user, path and query are judged separately
     )
 )
 
@@ -99,19 +97,29 @@ def is_common_word(word: str) -> bool:
 
 def is_harmless(value: str) -> bool:
     """A number, a boolean, a host, a path, an everyday word, or a list of those."""
-    parts = re.findall(r"""[^\s,"']+""", value.removeprefix("[").removesuffix("]") if '"' in value else value)
-    return all(is_common_word(part) or re.fullmatch(_HARMLESS, part) for part in parts)
+    parts = compiled(r"""[^\s,"']+""").findall(value.removeprefix("[").removesuffix("]") if '"' in value else value)
+    return all(map(_is_harmless_part, parts))
+
+
+def _is_harmless_part(part: str) -> bool:
+    return is_common_word(part) or bool(compiled(_URL).fullmatch(part) or compiled(_HARMLESS).fullmatch(part))
 
 
 def looks_like_password(word: str) -> bool:
     """`Summer2024` and `k3j9x0q2m7`, but not `worker2`, `S3Boto3Storage` or a host."""
-    if _PUNCTUATED.search(word) and re.search(r"\d", word) and sum(map(str.isalpha, word)) > 3:
+    if (
+        compiled(r"[A-Za-z0-9][!#^*&]").search(word)
+        and compiled(r"\d").search(word)
+        and sum(map(str.isalpha, word)) > 3
+    ):
         return True
-    parts = [part for part in _LONG_PART.findall(word) if not (part.isalpha() or part.isdigit())]
-    return any(map(_is_irregular, parts)) and not re.fullmatch(_HOST, word)
+    parts = compiled(r"[A-Za-z0-9]{8,}").findall(word)
+    return any(map(_is_irregular, parts)) and not compiled(_HOST).fullmatch(word)
 
 
 def _is_irregular(part: str) -> bool:
+    if part.isalpha() or part.isdigit():
+        return False
     if part.islower() or part.isupper():
-        return len(re.findall(r"\d+", part)) >= 3
-    return not re.fullmatch(r"[a-z]*+(?:[A-Z]{1,4}+[a-z]*+\d{0,3}+){0,9}[A-Z][a-z]{3,}", part)
+        return len(compiled(r"\d+").findall(part)) >= 3
+    return not compiled(r"[a-z]*+(?:[A-Z]{1,4}+[a-z]*+\d{0,3}+){0,9}[A-Z][a-z]{3,}").fullmatch(part)
