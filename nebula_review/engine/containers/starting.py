@@ -9,6 +9,7 @@ from nebula_review.engine.containers.embedding import with_embedded
 from nebula_review.engine.containers.invocation import NOTHING, WRAPPERS, Invocation, Node, StartResult
 from nebula_review.engine.containers.script_lookup import find_script
 from nebula_review.engine.model.container import Child, Link
+from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.model.programs import Program, Role
 from nebula_review.engine.runtimes import Launch, executable_of, recognise
 from nebula_review.engine.runtimes._python_script import OWN_LOOP, app_command
@@ -23,6 +24,7 @@ _COST_OF_A_START = 500
 # Projects keep their own copy of these scripts, and every copy ends in `exec`.
 WAITERS = ("wait-for-it", "wait-for-it.sh", "wait-for", "wait-for.sh")
 
+_UNSEEN_PREFIX = Unread("", "Write the whole command out.")
 _DETACHING = ("-D", "--daemon", "--daemonize", "--detach")
 _LOOKS_LIKE_A_SCRIPT = re.compile(r"\.(ba)?sh$|entry[-_]?point|^(start|run|boot|init)\b")
 # What one of these runs may be a server or a one-off, and its argv does not say which.
@@ -139,7 +141,8 @@ def _chore(call: Invocation) -> StartResult | None:
 def _unseen_wrapper(call: Invocation) -> StartResult | None:
     """A script that we do not have, with a command for its arguments."""
     is_launcher = call.argv[1:2] == ("celery",)  # an app's own command line, as in `airflow celery worker`
-    if "--" not in call.argv and not is_launcher and not _LOOKS_LIKE_A_SCRIPT.search(call.name):
+    is_prefix = call.argv[0] == UNSEEN  # as in `$RUN_AS celery worker`
+    if "--" not in call.argv and not (is_launcher or is_prefix) and not _LOOKS_LIKE_A_SCRIPT.search(call.name):
         return None
     rest = call.argv[call.argv.index("--") + 1 :] if "--" in call.argv else call.argv[1:]
     inner = start(call.running(rest)) if rest else NOTHING
@@ -149,10 +152,11 @@ def _unseen_wrapper(call: Invocation) -> StartResult | None:
     basis = assumed("is taken to hand over with `exec`", f"`{call.name}`", note, "docker.shell", call.where)
     link = Link(call.name, basis, call.where, (Child(inner.node),), replaced=True)
     started = inner.replace(node=link, opaque=inner.opaque or "wait" not in call.name)
-    cause = missing_script(call)
+    cause = _UNSEEN_PREFIX if is_prefix else missing_script(call)
     if cause is None:
         return started
-    message = f"We cannot see into `{call.name}`. We assumed that it passes the stop signal on and starts nothing else."
+    what = "the first word of its command" if is_prefix else f"into `{call.name}`"
+    message = f"We cannot see {what}. We assumed that it passes the stop signal on and starts nothing else."
     return started.missing(cause.replace(message=message), call.where)
 
 

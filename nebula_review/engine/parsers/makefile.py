@@ -9,6 +9,9 @@ from nebula_review.engine.model.deployment import UNSEEN, Lookup
 
 _MAX_DEPTH = 4  # of variables inside variables
 _MAX_LENGTH = 4096
+_MAX_VALUE = 500
+_MAX_LINES = 2000
+_MAX_TARGETS = 20  # of one rule
 
 
 class Rule(Record):
@@ -40,8 +43,9 @@ class Makefile(Record):
 
 
 def read_makefile(file: File) -> Makefile:
+    """One that is over the limit has no rules."""
     makefile, targets, depth = Makefile({}, {}, {}), list[str](), 0
-    for number, line in _joined_lines(file.text):
+    for number, line in _joined_lines(file.text) if file.text.count("\n") <= _MAX_LINES else ():
         if line.startswith("\t"):
             for target in targets if line.strip() else ():
                 rule = makefile.rules[target]
@@ -53,10 +57,10 @@ def read_makefile(file: File) -> Makefile:
             depth += -1 if directive[1] == "endif" else 1
         elif assignment := re.fullmatch(r"(?:export +)?([\w.]+) *([:?+!]*)= *(.*)", line):
             name, kind, value = assignment.groups()
-            is_plain = depth == 0 and kind not in ("+", "!")
+            is_plain = depth == 0 and kind not in ("+", "!") and len(value) <= _MAX_VALUE
             (makefile.defaults if kind == "?" else makefile.variables)[name] = value if is_plain else UNSEEN
         elif header := re.fullmatch(r"([^:=]+):([^:=]*)", line):
-            targets = header[1].split()
+            targets = header[1].split()[:_MAX_TARGETS]
             for target in targets:
                 rule = makefile.rules.get(target, Rule(()))
                 makefile.rules[target] = rule.replace(prerequisites=(*rule.prerequisites, *header[2].split()))

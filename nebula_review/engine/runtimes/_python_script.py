@@ -39,6 +39,7 @@ OWN_LOOP = "python-script"
 _PACKAGE_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 _INSTALLED = "/site-packages"
 _SOURCE = "python.signals"
+_OWN_CODE_DECIDES = Claim("Its own code decides whether a killed job runs again.")
 _ADD_HANDLER = Claim(
     "Add a SIGTERM handler that lets the running task finish and then exits. Python has none of its own.", (_SOURCE,)
 )
@@ -116,10 +117,9 @@ def _program(launch: Launch, name: str, script: "Script | None") -> Program | No
 
 
 def _as_command(launch: Launch, script: "Script") -> Program | None:
-    # A script that runs itself again would be read for ever.
-    program = (
-        None if script.where == launch.where else recognise(launch.replace(argv=script.command, where=script.where))
-    )
+    if executable_of(script.command) == "python":
+        return None  # scripts that start one another could go round for ever
+    program = recognise(launch.replace(argv=script.command, where=script.where))
     if program is None:
         return None
     if script.redis_url:
@@ -165,8 +165,9 @@ def _own_loop(launch: Launch, name: str, script: "Script") -> Program:
         program = Program(OWN_LOOP, name, Role.WORKER, launch.where, signals, overlap)
     else:
         program = own_loop(launch, OWN_LOOP, name, signals, is_worker=is_worker)
+    cut = _OWN_CODE_DECIDES if script.takes_jobs else Claim(f"We see nothing that runs a killed {noun} again.")
     return program.replace(
-        work=Work(noun, longest, Fate.LOST, Claim(f"We see nothing that runs a killed {noun} again.")),
+        work=Work(noun, longest, Fate.LOST, cut),
         drain=Drain(clean_exit_proves=False),
         alternatives=() if reactions.get("SIGTERM") == DRAINS else (_ADD_HANDLER,),
     )

@@ -40,7 +40,7 @@ from nebula_review.engine.model.programs import (
     Work,
 )
 from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
-from nebula_review.engine.runtimes._shapes import ask_longest, one_off, unknown_length, web_server
+from nebula_review.engine.runtimes._shapes import ask_longest, ask_overlap, one_off, unknown_length, web_server
 from nebula_review.engine.runtimes.described import declaration_for
 
 if TYPE_CHECKING:
@@ -155,17 +155,7 @@ def _own_worker(launch: Launch, name: str, script: "Script") -> Program:
     program = _unless_handled(program, "lets the running job finish and then exits", "node.signals")
     if script.consumer:
         return program
-    question = Question(
-        launch.question_id("may-overlap"),
-        f"Can two of {launch.subject} run at once without doing the same work twice?",
-        "Its own code fetches its work, and we cannot tell whether that locks each job.",
-        "choice",
-        YES_OR_NO,
-    )
-    guess: Fact[bool | None] = assumed(
-        True, "Each job is locked", "Each of its jobs goes to one worker.", where=launch.where
-    )
-    may_overlap = launch.context.apply_answer(guess, question, is_yes)
+    may_overlap = ask_overlap(launch)
     return program.replace(
         overlap=Claim("Two may run at once only if its own code gives each job to one of them.", (), (may_overlap,)),
         schedule=None if may_overlap.value else Schedule(name, may_overlap, ()),

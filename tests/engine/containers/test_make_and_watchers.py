@@ -22,6 +22,7 @@ def made(makefile, command="make work", **service):
         (f"work: work other\nother:\n\t{CELERY}", "make(celery-worker)"),
         (f"work:\nifdef A\n\t{CELERY}\nelse\n\tgunicorn shop\nendif", "unknown"),
         ("A = $(A)$(A)\nwork:\n\t$(shell which x) $(A)", "make(sh -c(unknown))"),
+        pytest.param(f"work:\n\t{CELERY}" + "\n" * 3000, "unknown", id="too long"),
         (f"other:\n\t{CELERY}", "unknown"),
     ],
 )

@@ -133,3 +133,9 @@ def test_a_migration_for_one_hostname_is_no_race():
     report, gaps = without_its_env_file(script, deploy={"replicas": 2})
 
     assert ("migration-race" in alarms(report), len(gaps)) == (False, 1)
+
+
+def test_a_first_word_that_we_cannot_see_is_taken_for_a_wrapper():
+    report, (gap,) = without_its_env_file('[ "$(id -u)" = 0 ] && AS="gosu app"\nexec $AS celery -A shop worker')
+
+    assert (report["verdicts"][0]["runtime"], "the first word" in gap) == ("celery-worker", True)

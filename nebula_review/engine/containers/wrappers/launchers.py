@@ -54,6 +54,13 @@ def with_subcommand(call: Invocation) -> StartResult | None:
     return _exec(call, past_options(words[1:], _VALUES))
 
 
+@wrapper("debugpy")
+def debugpy(call: Invocation) -> StartResult | None:
+    """It runs the script or module in its own process."""
+    rest = past_options(call.argv[1:], ("--listen", "--connect", "--log-to"))
+    return _exec(call, ("python", *["-m"] * ("-m" in call.argv[: -len(rest)]), *rest)) if rest else None
+
+
 @wrapper("newrelic-admin")
 def newrelic(call: Invocation) -> StartResult | None:
     before = {"run-program": (), "run-python": ("python",)}.get("".join(call.argv[1:2]))

@@ -11,7 +11,7 @@ from nebula_review.engine.frameworks.python.jobs import redis_url
 from nebula_review.engine.frameworks.python.sources import Sources
 from nebula_review.engine.model.deployment import UNSEEN, Argv
 from nebula_review.engine.parsers.python.calls import Call, last_name, maker_of
-from nebula_review.engine.parsers.python.expressions import items_of
+from nebula_review.engine.parsers.python.expressions import dotted, items_of
 from nebula_review.engine.parsers.python.names import Target
 
 _RQ_WORKER = re.compile(r"(django_)?rq\..*\.work|rq\..*WorkerPool\.start")
@@ -38,6 +38,8 @@ def launched_by(code: Sources, call: Call, target: Target, arguments: Argv) -> L
 
 def _server(code: Sources, call: Call, target: Target) -> Argv:
     module = call.namespace.module.name
+    if _runs_flask(code, call, target):
+        return ("flask", f"--app={module}", "run", *_options(code, call, "port"), *_flags(call, "debug"))
     match target.name.split("."):
         case ["uvicorn", "run"]:
             return _uvicorn(code, call)
@@ -45,13 +47,19 @@ def _server(code: Sources, call: Call, target: Target) -> Argv:
             maker = maker_of(target)
             config = maker and maker.written("config", 0)
             return _uvicorn(code, (maker and config and maker_of(maker.namespace.resolve(config))) or call)
-        case ["flask", *_, "Flask", "run"]:
-            return ("flask", f"--app={module}", "run", *_options(code, call, "port"), *_flags(call, "debug"))
         case ["waitress", "serve"]:
             return ("waitress-serve", module, *_options(code, call, "port"))
         case ["aiohttp", "web", "run_app"]:
             return ("aiohttp.web", module, *_options(code, call, "port", "shutdown_timeout"))
     return ("gunicorn", module, *_gunicorn_settings(code, call)) if _GUNICORN.fullmatch(target.name) else ()
+
+
+def _runs_flask(code: Sources, call: Call, target: Target) -> bool:
+    """What a factory returns is often beyond us, but `app.run(port=...)` is plain enough in a Flask app."""
+    if target.package == "flask":
+        return target.name.endswith("Flask.run")
+    is_plain = dotted(call.node.func) == "app.run" and call.written("port") is not None and not target.inside
+    return is_plain and code.imports("flask") and not code.imports("bottle", "quart", "sanic")
 
 
 def _uvicorn(code: Sources, call: Call) -> Argv:

@@ -21,6 +21,9 @@ _RUNS_A_LIBRARY = re.compile(
     r"|taskiq|telegram|tornado|websockets)\.(.*[._])?(run|serve|listen|start)[a-z_]*"
 )
 _LISTENS = re.compile(r"aiohttp\.web|asyncio\.start_server|http\.server|prometheus_client|socket|uvicorn|wsgiref")
+_CONSUMES = re.compile(
+    r"(aio|confluent_)?kafka\..*Consumer|kombu\..*ConsumerMixin\.run|aio_pika\..*\.(consume|iterator)|.*\.start_consuming"
+)
 _STARTS_PROCESSES = re.compile(r"subprocess\.Popen|multiprocessing\..*Process.*|os\.(exec|spawn|system|fork).*")
 # The names of calls that take one job from among those that wait.
 _TAKES_A_JOB = re.compile(
@@ -60,7 +63,7 @@ def read_script(code: Sources, module: Module | None, words: Argv, function: str
         return None
     timer = next(filter(None, (timer_started_by(call, target) for call, target in calls)), None)
     temporal = next((call for call, target in calls if target.name == "temporalio.worker.Worker"), None)
-    consuming = temporal or next((call for call, _ in calls if call.name == "start_consuming"), None)
+    consuming = temporal or next((call for call, target in calls if _CONSUMES.fullmatch(target.name)), None)
     loop = None if "--once" in words else consuming.where if consuming else trace.endless_loop
     launched = [found for call, target in calls if (found := launched_by(code, call, target, words))]
     if launched and not temporal:  # a server beside a Temporal worker is for its health checks

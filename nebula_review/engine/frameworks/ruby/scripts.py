@@ -60,15 +60,19 @@ def _script(file: File, root: Node) -> Script | None:
     if tasks:
         return Script(where, ("rake", *tasks)) if len(tasks) == 1 else None
     traps = any(_method_of(node) == "trap" for node in nodes) and "TERM" in text_of(root)
-    loops = (node for node in nodes if _method_of(node) == "loop" or text_of(node).startswith("while true"))
+    loops = (node for node in nodes if _method_of(node) == "loop" or _is_while_true(node))
     loop = next((node for node in loops if _is_endless(node, traps)), None)
     return Script(file.at(line_of(loop)), traps_sigterm=traps) if loop else None
+
+
+def _is_while_true(node: Node) -> bool:
+    return node.type == "while" and text_of(node.child_by_field_name("condition")) == "true"
 
 
 def _is_endless(loop: Node, traps: bool) -> bool:
     """One that sleeps, and is left only where a trap may ask for that."""
     nodes = list(_within(loop))
-    leaves = any(node.type in _LEAVES or text_of(node) == "exit" for node in nodes)
+    leaves = any(node.type in _LEAVES or (node.type == "identifier" and text_of(node) == "exit") for node in nodes)
     return any(_method_of(node) == "sleep" for node in nodes) and (traps or not leaves)
 
 
