@@ -85,6 +85,12 @@ class FileSystem(Record):
                 return True
         return name in self.workspace.base_names
 
+    def may_have_any(self, suffixes: tuple[str, ...]) -> bool:
+        """False if no file's name ends in one of these."""
+        names = self.workspace.base_names
+        in_tree = self.workspace.cached(("has", suffixes), lambda: any(name.endswith(suffixes) for name in names))
+        return in_tree or any(layer.target.endswith(suffixes) for layer in self.layers)
+
     def is_file(self, path: str) -> bool:
         return self._source_of(path) is not None
 

@@ -1,13 +1,14 @@
 """Lines for a terminal. All text passes through `harmless`, so the only escape codes are ours."""
 
 import re
+from functools import lru_cache
 
 from nebula_review.engine.base.records import Record
 
 _CODES = {"bold": 1, "dim": 2, "error": 31, "good": 32, "warning": 33, "note": 34, "gap": 35, "code": 36}
 _NARROWEST = 40
 # "300 s" stays on one line. No text holds the glue, since `harmless` spells it out.
-_BEFORE_UNIT, _GLUE = re.compile(r"(?<=\d) (?=(?:s|min|h)\b)"), "\xa0"
+_BEFORE_UNIT, _GLUE = re.compile(r" (?<=\d )(?=(?:s|min|h)\b)"), "\xa0"
 
 
 class Terminal(Record):
@@ -30,9 +31,13 @@ def harmless(text: str) -> str:
     )
 
 
-def _wrap(text: str, width: int) -> list[str]:
+@lru_cache(maxsize=256)
+def _wrapped(text: str, width: int) -> list[str]:
     """Lines break at spaces only, so that a URL or a path can still be copied. `textwrap` takes ten times as long."""
-    return re.findall(rf"(?:^|(?! ))(?:.{{1,{width}}}(?<! )(?= |$)|[^ ]+)", text)
+    if len(text) <= width:
+        return [text]
+    lines = re.findall(rf"(?:^|(?! ))(?:.{{1,{width}}}(?<! )(?= |$)|[^ ]+)", _BEFORE_UNIT.sub(_GLUE, text))
+    return [line.replace(_GLUE, " ") for line in lines] or [""]
 
 
 class Page:
@@ -67,8 +72,7 @@ class Page:
         """`lead` is styled already, and takes the place of the first line's indent."""
         in_code, margin = False, " " * indent
         lead = margin if lead is None else lead
-        for wrapped in _wrap(_BEFORE_UNIT.sub(_GLUE, harmless(text)), max(self.width - indent, 20)) or [""]:
-            line = wrapped.replace(_GLUE, " ")
+        for line in _wrapped(harmless(text), max(self.width - indent, 20)):
             if self._colour and not style:
                 parts = line.split("`")
                 line = "`".join(

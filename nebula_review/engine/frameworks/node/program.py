@@ -45,6 +45,9 @@ class Script(Record):
 
 def find_source(files: FileSystem, path: str) -> str | None:
     """The file that a path means, or the source that it is compiled from."""
+    name = posixpath.basename(path)
+    if not files.may_have_any((*_EXTENSIONS[1:], name, posixpath.splitext(name)[0])):
+        return None
     return next((stem + end for stem in _stems(path) for end in _EXTENSIONS if files.is_file(stem + end)), None)
 
 

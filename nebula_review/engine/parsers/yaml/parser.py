@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 from msgspec.structs import replace
+from yaml import ScalarEvent
 
 from nebula_review.engine.base.problems import Problem, UnreadableError
 from nebula_review.engine.base.text import BOM, misleading_character
@@ -57,12 +58,12 @@ class _Builder:
         node: Node
         for event in _events(document.text):
             kind = type(event)
-            if kind is yaml.ScalarEvent:
-                value, style, start, end = event.value, event.style, event.start_mark.index, event.end_mark.index
-                size = 1 + len(value) // _CHARACTERS_PER_NODE
-                node = Scalar(document, start, end, event.anchor, event.tag, size, None, value, style)
+            if kind is ScalarEvent:
+                start, end = event.start_mark.index, event.end_mark.index
+                size = 1 + (end - start) // _CHARACTERS_PER_NODE
+                node = Scalar(document, start, end, event.anchor, event.tag, size, None, event.value, event.style)
                 count += size
-                if style:
+                if node.style:
                     self._finish_styled(node)
             elif kind in _COLLECTIONS:
                 start, end = event.start_mark.index, event.end_mark.index

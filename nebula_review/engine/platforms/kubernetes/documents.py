@@ -11,10 +11,10 @@ from nebula_review.engine.base.wording import listed, named
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.parsers import yaml
-from nebula_review.engine.parsers.tree import Document, Mapping, Scalar, dig, items_of, pairs_of, text_of
+from nebula_review.engine.parsers.tree import Document, Mapping, Node, Scalar, dig, items_of, pairs_of, text_of
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.environments import files_by_environment
-from nebula_review.engine.platforms.kubernetes import RELEASE_QUESTION, is_source, resource_id, resource_nodes
+from nebula_review.engine.platforms.kubernetes import RELEASE_QUESTION, is_source, resource_nodes
 from nebula_review.engine.platforms.kubernetes.origins import BaseLocator, TemplateLocator
 from nebula_review.engine.platforms.kubernetes.variables import decoded
 
@@ -56,15 +56,13 @@ def is_store(chart: str) -> bool:
     return any(store in chart for store in _STORES)
 
 
-def lines_by_resource(document: Document, workspace: Workspace) -> dict[tuple[str, str], range]:
-    """By file and id. Empty unless each resource is a document that the file's lines hold whole."""
+def lines_by_root(document: Document, workspace: Workspace) -> dict[Node, range]:
+    """Empty unless the file's lines hold each document whole."""
     is_as_written = document.locate is None and document.text == workspace.texts[document.file]
-    stands_alone = not document.anchors and "%TAG" not in document.text
-    if not (is_as_written and stands_alone and list(resource_nodes(document)) == document.roots):
+    if not is_as_written or document.anchors or "%TAG" in document.text:
         return {}
     starts = [*(root.where.line for root in document.roots), document.location(len(document.text)).line + 1]
-    lines = (range(start, end) for start, end in pairwise(starts))
-    return {(document.file, resource_id(root)): own for root, own in zip(document.roots, lines, strict=True)}
+    return {root: range(*lines) for root, lines in zip(document.roots, pairwise(starts), strict=True)}
 
 
 def _rendered(checker: Checker, rendering: Rendering, environment: str) -> Document:

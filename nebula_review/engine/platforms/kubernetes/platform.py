@@ -9,6 +9,7 @@ from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.deployment import Argv, Environment, is_hidden
 from nebula_review.engine.model.edits import Edit, Keys, Value
 from nebula_review.engine.model.findings import Advice, Need, Remedy, Setting
+from nebula_review.engine.parsers.tree import Node
 from nebula_review.engine.platforms.base.declaration import VARIABLE, Key, Level
 from nebula_review.engine.platforms.base.scopes import Target, joined
 from nebula_review.engine.platforms.base.section import Section
@@ -46,9 +47,10 @@ class Kubernetes(TablePlatform):
         environments: tuple[Environment, ...],
         written: Mapping[tuple[str, str], Written],
         renderings: Mapping[str, Rendering],
-        lines: Mapping[tuple[str, str], range],
+        lines: Mapping[Node, range],
     ) -> None:
-        self._lines = lines
+        bodies = (own.pod.workload.body for own in written.values())
+        self._lines = {(body.file, body.name): lines.get(body.node) for body in bodies}
         sections: dict[Target, dict[Level, list[Section]]] = {}
         self._probes: dict[Target, KillingProbe] = {}
         for names, own in written.items():

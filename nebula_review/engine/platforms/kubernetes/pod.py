@@ -1,7 +1,5 @@
 """The containers of a pod."""
 
-from functools import cached_property
-
 from nebula_review.engine.base.facts import Claim, Fact, in_seconds, read_at
 from nebula_review.engine.base.text import whole_number
 from nebula_review.engine.model.deployment import (
@@ -83,7 +81,7 @@ class Pod:
         command, args = (_words(container, key, env) for key in (COMMAND, ARGS))
         whole = command and args and args.to(command.value + args.value)
         signal, shared = container.at("lifecycle", "stopSignal"), self.spec.at("shareProcessNamespace")
-        is_main = container is self.containers[0]
+        is_main, min_ready = container is self.containers[0], number(self.workload.spec, _MIN_READY).value
         return ContainerSpec(
             name=container.name,
             where=container.where,
@@ -91,12 +89,12 @@ class Pod:
             command=whole or command or args,
             entrypoint=command and command.to(()),
             stop=StopSequence(
-                self._grace,
+                in_seconds(number(self.spec, GRACE)),
                 signal=signal and _stop_signal(signal),
                 hook=_hook(container),
                 after_others=container in self._sidecars,
             ),
-            health=health_of(container, is_alone=len(self.containers) == 1, min_ready=self._min_ready),
+            health=health_of(container, is_alone=len(self.containers) == 1, min_ready=min_ready),
             init=shared and read_at(shared.word() == "true", "`shareProcessNamespace`", shared.where, "k8s.pid1"),
             image=None if is_main else self.image_of(container),
             variables=env.variables,
@@ -104,14 +102,6 @@ class Pod:
             mounts=self._volumes.mounts_of(container),
             workdir=container.word("workingDir") or None,
         )
-
-    @cached_property
-    def _grace(self) -> Fact[float]:
-        return in_seconds(number(self.spec, GRACE))
-
-    @cached_property
-    def _min_ready(self) -> int:
-        return number(self.workload.spec, _MIN_READY).value
 
     def _member(self, container: Section, spec: ContainerSpec) -> PodMember:
         ports = tuple(filter(None, declared_ports(container).values()))

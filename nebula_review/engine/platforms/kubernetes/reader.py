@@ -12,7 +12,7 @@ from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.environments import production_among
 from nebula_review.engine.platforms.kubernetes import DECLARATION
-from nebula_review.engine.platforms.kubernetes.documents import documents_by_environment, lines_by_resource
+from nebula_review.engine.platforms.kubernetes.documents import documents_by_environment, lines_by_root
 from nebula_review.engine.platforms.kubernetes.network import Network, local_name, qualified_names
 from nebula_review.engine.platforms.kubernetes.platform import Kubernetes, Written
 from nebula_review.engine.platforms.kubernetes.pod import Pod
@@ -43,7 +43,7 @@ def read(workspace: Workspace) -> Kubernetes:
     workspace.gaps += (gap for name, reader in readers.items() for gap in reader.missing_workloads(name))
     written = {(name, service): own for name, reader in readers.items() for service, own in reader.written.items()}
     files = {document for own in documents.values() for document in own}
-    lines = {key: own for document in files for key, own in lines_by_resource(document, workspace).items()}
+    lines = {root: own for document in files for root, own in lines_by_root(document, workspace).items()}
     return Kubernetes(tuple(_with_outside_hosts(environments)), written, workspace.inputs.renderings, lines)
 
 

@@ -70,15 +70,16 @@ def repeated_alarms(findings: Iterable[FindingRow]) -> list[FindingRow]:
 def finding_row(found: MergedFinding) -> FindingRow:
     finding = found.finding
     place = f"{finding.service}/{finding.process}" if finding.process else finding.service
+    subject = finding.subject.replace("`", "").strip()
     return {
         "id": found.id,
-        "fingerprint": ":".join(filter(None, (found.rule, place, finding.subject.replace("`", "").strip()))),
+        "fingerprint": ":".join(filter(None, (found.rule, place, subject))),
         "rule": found.rule,
         "severity": finding.severity,
         "environments": found.environments,
         "service": finding.service,
         "process": finding.process,
-        "subject": finding.subject.replace("`", "").strip(),
+        "subject": subject,
         "headline": finding.headline,
         "message": finding.message,
         "file": finding.where.file,
