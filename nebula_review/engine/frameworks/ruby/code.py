@@ -96,7 +96,8 @@ def _read(workspace: Workspace, root: str) -> Code:
     aliases: dict[str, str] = {}
     enqueues: list[Enqueue] = []
     for file in files_matching(workspace, root, (".rb", ".rake"), _MATTERS, _WORDS):
-        enqueues += _enqueues_in(file)
+        if re.search(_METHODS, file.text):
+            enqueues += _enqueues_in(file)
         if re.search(_DEFINES, file.text):
             for found in _definitions_in(file, syntax_tree(file.text), (), aliases):
                 # A class is often opened again, only as the namespace of another.

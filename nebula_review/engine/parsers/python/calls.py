@@ -4,6 +4,7 @@ import ast
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.records import Record
@@ -75,7 +76,7 @@ def calls_around(top: Namespace, words: Iterable[str]) -> Iterator[Call]:
 def nodes_around(top: Namespace, words: Iterable[str]) -> Iterator[tuple[Namespace, ast.AST, bool]]:
     """The nodes on lines with these words, parents first, each with whether no setting can switch it off."""
     pattern = re.compile("|".join(map(re.escape, words)))
-    lines = [number for number, line in enumerate(top.file.text.split("\n"), 1) if pattern.search(line)]
+    lines = list(accumulate(piece.count("\n") for piece in pattern.split(f"\n{top.file.text}")[:-1]))
     pending: list[tuple[Namespace, ast.AST, bool]] = [(top, node, True) for node in reversed(top.body)]
     while pending:
         namespace, node, certain = pending.pop()

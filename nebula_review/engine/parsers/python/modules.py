@@ -52,17 +52,19 @@ class Modules:
 
     def in_file(self, file: File, package: str = "", *, skimmed: bool = False) -> "Module":
         if file not in self._loaded:
-            # Registered first, so that a circular import finds it half done, as Python's would.
-            self._loaded[file] = Module(self, file, package)
-            self._loaded[file].load((skim if skimmed else parse)(self.files.workspace, file))
+            body = (skim if skimmed else parse)(self.files.workspace, file)
+            self._loaded[file] = Module(self, file, package, body)
+            if "environ.setdefault" in file.text:  # by which a module changes what others see
+                self._loaded[file].load()
         return self._loaded[file]
 
     def django_settings(self) -> "Module | None":
-        if not self.environ.get("DJANGO_SETTINGS_MODULE") and not self.defaults.get("DJANGO_SETTINGS_MODULE"):
-            self.named("manage")
+        is_named = self.environ.get("DJANGO_SETTINGS_MODULE") or self.defaults.get("DJANGO_SETTINGS_MODULE")
+        if not is_named and (manage := self.named("manage")):
+            manage.load()
         settings = self.named(self.variable("DJANGO_SETTINGS_MODULE", UNKNOWN).text or "")
         if settings and self.variable("DJANGO_CONFIGURATION", UNKNOWN).known:
-            settings.complete = False  # django-configurations keeps them in classes
+            settings.mark_incomplete()  # django-configurations keeps them in classes
         return settings
 
     def django_setting(self, name: str) -> Option | None:
@@ -92,25 +94,43 @@ class Modules:
 
 
 class Module:
-    def __init__(self, modules: Modules, file: File, package: str) -> None:
+    def __init__(self, modules: Modules, file: File, package: str, body: list[ast.stmt] | None) -> None:
         self.modules = modules
         self.file = file
         self.package = package
         stem = posixpath.basename(file.where.file).removesuffix(".py")
         self.name = package if stem == "__init__" else f"{package}.{stem}".lstrip(".")
-        self.body: list[ast.stmt] = []
-        self.names: ChainMap[str, Option] = ChainMap()  # an attribute goes by its dotted name: `app.conf.timezone`
+        self.body = body or []
+        self._names: ChainMap[str, Option] = ChainMap()
         self._classes: dict[str, dict[str, Option]] = {}
-        self.complete = True  # False where part of it cannot be seen, so that an absent name proves nothing
+        self._complete = body is not None
+        self._is_loaded = False
         self._imports_may_fail = False
         self._included: set[File] = {file}
 
-    def load(self, body: list[ast.stmt] | None) -> None:
-        self.body, self.complete = body or [], body is not None
-        try:
-            self._run(self.body)
-        except RecursionError:
-            self.complete = False
+    def load(self) -> None:
+        """Most modules are opened only for their functions, so this waits until a value is asked for."""
+        if not self._is_loaded:
+            self._is_loaded = True  # first, so that a circular import finds it half done, as Python's would
+            try:
+                self._run(self.body)
+            except RecursionError:
+                self._complete = False
+
+    @property
+    def names(self) -> ChainMap[str, Option]:
+        """An attribute goes by its dotted name: `app.conf.timezone`."""
+        self.load()
+        return self._names
+
+    @property
+    def complete(self) -> bool:
+        """False where part of it cannot be seen, so that an absent name proves nothing."""
+        self.load()
+        return self._complete
+
+    def mark_incomplete(self) -> None:
+        self._complete = False
 
     @property
     def _names_celery(self) -> bool:
@@ -181,16 +201,16 @@ class Module:
                 case ast.Import(aliases):
                     for alias in aliases:
                         target_name = alias.name if alias.asname else alias.name.partition(".")[0]
-                        self.names[alias.asname or target_name] = literal(Imported(target_name))
+                        self._names[alias.asname or target_name] = literal(Imported(target_name))
                 case ast.ImportFrom():
                     self._import_from(statement)
 
     def _class(self, statement: ast.ClassDef, prefix: str) -> None:
-        own, outer = f"{prefix}{statement.name}.", self.names
+        own, outer = f"{prefix}{statement.name}.", self._names
         bases = (self._classes.get(dotted(base), {}) for base in reversed(statement.bases))
-        self.names = outer.new_child({own + name: value for base in bases for name, value in base.items()})
+        self._names = outer.new_child({own + name: value for base in bases for name, value in base.items()})
         self._run(statement.body, own)
-        written, self.names = self.names.maps[0], outer
+        written, self._names = self._names.maps[0], outer
         self._classes[own[:-1]] = {name.removeprefix(own): value for name, value in written.items()}
         outer.update(written)
 
@@ -200,7 +220,7 @@ class Module:
         value = evaluate(node, self)
         if name := dotted(target):
             template = f"{name} = {{}}" if target.lineno == node.end_lineno else ""
-            self.names[prefix + name] = value.assigned(name.rpartition(".")[2], self.file, target.lineno, template)
+            self._names[prefix + name] = value.assigned(name.rpartition(".")[2], self.file, target.lineno, template)
         elif isinstance(target, ast.Subscript) and (key := evaluate(target.slice, self).text):
             self._update(target.value, {key: value.assigned(key, self.file, target.lineno)})
 
@@ -212,9 +232,9 @@ class Module:
             if old.known and (key := evaluate(target.slice, self).text):
                 self._update(target.value, {key: new})
         elif isinstance(old.value, dict):
-            self.names[dotted(target)] = new
+            self._names[dotted(target)] = new
         else:
-            self.names.update({f"{dotted(target)}.{key}": value for key, value in entries.items()})
+            self._names.update({f"{dotted(target)}.{key}": value for key, value in entries.items()})
 
     def _call(self, call: ast.Call) -> None:
         name = dotted(call.func)
@@ -223,7 +243,7 @@ class Module:
             self.modules.defaults.setdefault(evaluate(call.args[0], self).text or "", evaluate(call.args[1], self))
         elif function == "update" and isinstance(call.func, ast.Attribute):
             given = evaluate(call.args[0], self) if call.args else literal({})
-            self.complete &= given.known or not name.endswith("conf.update")
+            self._complete &= given.known or not name.endswith("conf.update")
             self._update(call.func.value, {**given.entries, **keywords(call, self)})
         elif function in _NOTED_CALLS:
             arguments = keywords(call, self)
@@ -231,12 +251,12 @@ class Module:
                 # An object is named rather than evaluated, so that its members can be looked up.
                 first = evaluate(call.args[0], self)
                 arguments["0"] = first if first.text or first.entries else literal(Imported(dotted(call.args[0])))
-            self.names[f"{function}()"] = literal(arguments)
+            self._names[f"{function}()"] = literal(arguments)
         elif function == "include":
             for argument in call.args:
                 self._include(argument)
         elif function == "exec" or _changes_globals(call):
-            self.complete = False
+            self._complete = False
 
     def _include(self, argument: ast.expr) -> None:
         """django-split-settings runs other files with this module's names."""
@@ -246,12 +266,12 @@ class Module:
         pattern, own = evaluate(argument, self).text, self.file
         folders = (posixpath.join(root, *self.package.split(".")) for root in self.modules.roots)
         files = self.modules.files.read_matching(*(f"{folder}/{pattern}" for folder in folders)) if pattern else []
-        self.complete &= bool(files) or (is_optional and bool(pattern))
+        self._complete &= bool(files) or (is_optional and bool(pattern))
         for file in files:
             if file not in self._included:
                 self._included.add(file)
                 body = parse(self.modules.files.workspace, file)
-                self.complete &= body is not None
+                self._complete &= body is not None
                 self.file = file
                 self._run(body or ())
         self.file = own
@@ -262,12 +282,12 @@ class Module:
         if condition.fact.certain or is_main_guard:
             self._run(statement.body if condition.value or not condition.known else statement.orelse, prefix)
             return
-        outer, results = self.names, []
+        outer, results = self._names, []
         for body in (statement.body, statement.orelse):
-            self.names = outer.new_child()
+            self._names = outer.new_child()
             self._run(body, prefix)
-            results.append(self.names)
-        self.names = outer
+            results.append(self._names)
+        self._names = outer
         taken, passed = results
         outer.update({name: either(taken.get(name), passed.get(name)) for name in {**taken.maps[0], **passed.maps[0]}})
 
@@ -275,12 +295,12 @@ class Module:
         source = self.source_of(statement)
         for alias in statement.names:
             if alias.name != "*":
-                self.names[alias.asname or alias.name] = literal(Imported(f"{source}.{alias.name}".lstrip(".")))
+                self._names[alias.asname or alias.name] = literal(Imported(f"{source}.{alias.name}".lstrip(".")))
             elif module := self.modules.named(source):
-                self.names.update(dict(module.names))
-                self.complete &= module.complete
+                self._names.update(dict(module.names))
+                self._complete &= module.complete
             elif not (self._imports_may_fail and self.modules.files.workspace.inputs.whole_apps):
-                self.complete = False
+                self._complete = False
 
 
 def _makes_celery_app(statement: ast.stmt) -> bool:
