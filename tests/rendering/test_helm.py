@@ -269,3 +269,12 @@ def test_a_template_that_needs_a_missing_library_is_left_out_and_named(check, ca
     assert "`common` is not in `charts/`" in library
     assert "could not render `secret.yaml` without" in template
     assert (report["summary"]["status"], alarms(report)) == ("incomplete", ["grace-too-short"])
+
+
+def test_a_name_from_any_missing_subchart_is_unknown(check):
+    account = 'serviceAccountName: {{ include "accounts.fullname" .Subcharts.access | quote }}'
+    wanted = "dependencies:\n- {name: accounts, alias: access, version: 1.0.0, repository: 'https://example.com'}\n"
+    report = check("chart", files=chart(deployment_template("worker", WORKER, pod=account), "", wanted))
+    (problem,) = report["problems"]
+    assert "`accounts` is not in `charts/`" in problem["message"]
+    assert alarms(report) == ["grace-too-short"]

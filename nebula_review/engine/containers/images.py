@@ -20,7 +20,7 @@ from nebula_review.engine.files.filesystem import File, FileSystem, Layer, plain
 from nebula_review.engine.files.workspace import Workspace, dockerfile_of
 from nebula_review.engine.frameworks import languages_in
 from nebula_review.engine.model.container import Image
-from nebula_review.engine.model.deployment import Build, Environment, Service
+from nebula_review.engine.model.deployment import UNSEEN, Build, Environment, Service
 from nebula_review.engine.runtimes.images import is_third_party, public_image
 
 # Where images commonly keep the app, for when no Dockerfile says.
@@ -205,7 +205,8 @@ def _as_assumed(contents: Contents, name: str, build: Build) -> Contents:
     image = contents.image
 
     def doubt(fact: Fact[T]) -> Fact[T]:
-        note = f"`{name}` is built from `{dockerfile_of(build)}`."
+        subject = "The image" if UNSEEN in name else f"`{name}`"
+        note = f"{subject} is built from `{dockerfile_of(build)}`."
         return fact.assuming(note) if fact.certain else fact
 
     installed = {package: doubt(fact) for package, fact in image.installed.items() if fact.value}

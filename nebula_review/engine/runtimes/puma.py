@@ -39,6 +39,13 @@ def rackup(launch: Launch) -> Program | None:
     return puma(launch) if server == "puma" else None
 
 
+@runtime("pumactl")
+def pumactl(launch: Launch) -> Program | None:
+    """`start` runs the server in this very process."""
+    config = text_given(launch, "--config-file", "-F")
+    return puma(launch.replace(argv=("puma", *(("-C", config) if config else ())))) if "start" in launch.argv else None
+
+
 @runtime("puma", "rails")
 def puma(launch: Launch) -> Program | None:
     under_rails = executable_of(launch.argv) == "rails"

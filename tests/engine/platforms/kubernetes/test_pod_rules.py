@@ -77,6 +77,11 @@ SET_UPS = {
         service("app", 80),
         INGRESS,
     ),
+    "Puma under pumactl": (
+        ["requests-dropped"],
+        deployment("app", container("pumactl -F config/puma.rb start", **READY), grace=45),
+        service("app"),
+    ),
     "a scheduler behind the app's own command": (["scheduler-overlap"], deployment("app", "shop-admin celery beat")),
     "a delay that takes the worker's time": (
         ["grace-too-short"],
@@ -252,3 +257,8 @@ def test_advice_adds_no_line_to_a_config_map_that_holds_an_ini_file():
     (advice,) = engine.check(manifests(server, settings))["advice"]
     assert "--hook-master-start" in advice["text"]
     assert advice["diff"] == []
+
+
+def test_stopping_first_is_not_offered_for_replicas_that_share_one_nodes_volume():
+    report = engine.check(manifests(*on_a_claim("ReadWriteOnce", replicas=2)))
+    assert (alarms(report), report["changes"]) == (["volume-blocks-rollout"], [])

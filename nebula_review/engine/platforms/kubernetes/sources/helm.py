@@ -45,7 +45,10 @@ _FIXED_TIME = rb'\1(toDate "2006-01-02" "2000-01-01")'
 # An RSA key takes seconds to make, in each rendering, and we never look at it.
 _SLOW_KEY = re.compile(rb'(?<=genPrivateKey )"[rd]sa"')
 _NO_HELPER = re.compile(r'(?:no template|template) "[^/"]+" (?:associated|not defined)')
-_HELPER_CALL = re.compile(rb'\b(?:include|template) "(([\w-]*)[^"\n]*)"(?= +(?:\$?\.Subcharts\.(\w+))?)')
+# A call whose result is indented gives a block of keys, which no single value can stand for.
+_HELPER_CALL = re.compile(
+    rb'\b(?:include|template) "(([\w-]*+)[^"\n]*+)"(?![^}\n]*indent)(?= +(?:\$?\.Subcharts\.(\w+))?)'
+)
 _UNSEEN_HELPER = "nebula-review.unseen"
 _PLACE = re.compile(r"[\w.-]+/((?:charts/[\w.-]+/)*templates/[\w./-]+)(?::(\d{1,6}))?(?::\d+)?\)?:?")
 
@@ -60,6 +63,7 @@ class Chart(Source):
         for path in self.values:
             self.parsed(path)  # for our own message about a syntax error
         self._missing: dict[str, str] = {}  # the version of each dependency
+        self._missing_subcharts: set[str] = set()  # as `.Subcharts` has them, by their aliases
         self._required: list[str] = []  # values that the chart requires and nothing sets
         self._left_out: list[str] = []  # the places of templates that need a missing dependency's helpers
         self._places: dict[str, str] = {}  # for each file that Helm gets, the one that we read it from
@@ -121,12 +125,12 @@ class Chart(Source):
         if place in self._left_out:
             return b""
         data = _SLOW_KEY.sub(b'"ecdsa"', _at_fixed_time(data))
-        return _HELPER_CALL.sub(self._past_missing_stores, data) if self._missing_stores else data
+        return _HELPER_CALL.sub(self._past_missing_charts, data) if self._missing else data
 
-    def _past_missing_stores(self, call: re.Match[bytes]) -> bytes:
-        """A store's helpers give the names of its Service and its Secret, which a review can do without."""
+    def _past_missing_charts(self, call: re.Match[bytes]) -> bytes:
+        """A chart asks a subchart for the name of a Service or a Secret, which a review can do without."""
         helper, prefix, subchart = (word.decode(errors="replace") for word in call.groups(b""))
-        is_missing = subchart in self._missing_stores or (
+        is_missing = subchart in self._missing_subcharts or (
             prefix in self._missing_stores and helper not in self._helpers
         )
         return f'include "{_UNSEEN_HELPER}"'.encode() if is_missing else call[0]
@@ -152,7 +156,7 @@ class Chart(Source):
         yield from (_marker(MISSING_VALUE, name) for name in values)
         if self._left_out and _LIBRARY in self._missing:
             yield _marker(MISSING_CHART, _LIBRARY)
-        yield from (_marker(MISSING_TEMPLATE, self._places[place]) for place in self._left_out)
+        yield from (_marker(MISSING_TEMPLATE, place.removeprefix("chart/templates/")) for place in self._left_out)
 
     def _required_by(self, error: RenderError) -> str | None:
         """The value that the chart cannot do without. Teams often give secrets and images only at deploy time."""
@@ -208,10 +212,11 @@ class Chart(Source):
                 self._add_chart(local, f"{place}/charts/{name}", depth + 1)
             elif not depth:
                 self._missing[name] = text_of(dependency.get("version")) or ""
+                self._missing_subcharts.add(text_of(dependency.get("alias")) or name)
 
     def _stand_ins(self) -> Iterator[tuple[str, bytes]]:
         """Helm refuses a chart that lacks a dependency, even one that is switched off."""
-        if self._missing_stores:
+        if self._missing:
             yield "chart/templates/_unseen.tpl", f'{{{{ define "{_UNSEEN_HELPER}" }}}}{UNSEEN}{{{{ end }}}}'.encode()
         for name, wanted in self._missing.items():
             numbers = [*re.findall(r"\d+", re.split(r"[\s,|-]", wanted.lstrip("^~<>=v "))[0]), "0", "0", "0"]
