@@ -101,6 +101,15 @@ def test_a_carriage_return_alone_ends_a_line():
     assert shown("a.yaml", "env:\r  partner: opensesame\r") == f"env:\r  partner: {MASK}\r"
 
 
+@pytest.mark.parametrize(
+    "text", ["env:\n  A: opensesame\\\nport: 80\n", "{env: {A: open\n    sesame, B: 1},\n  port: 80}\n"]
+)
+def test_a_plain_value_ends_where_yaml_ends_it(text):
+    masked = shown("a.yaml", text)
+    assert "sesame" not in masked
+    assert keys_of(yaml.safe_load(masked)) == keys_of(yaml.safe_load(text))
+
+
 def test_a_value_before_a_syntax_error_is_hidden():
     assert "opensesame" not in shown("a.yaml", "env:\n  partner: opensesame\n```\n")
 
