@@ -279,6 +279,14 @@ services:
     "users.yaml": "command: alice:§:1001\n",
     "templates/values.yaml": 'account: {{ default "§" .Values.account }}\n',
     "calls.rb": 'request.basic_auth "ops", "§"\nconfig.secret_key_base = %q(§)\nHttp.withToken("§")\nStripe("§")\n',
+    "checks.php": """\
+<?php
+if ($password === '§' || $request->token != '§') {}
+$user->update(['login' => Hash::make('§')]);
+$sum = hash_hmac($algorithm, $body, '§');
+$password = trim('§');
+""",
+    "checks.py": 'jwt.encode(claims, "§")\nusers.create_superuser(name, email, "§")\ncompare_digest(given, "§")\n',
     "settings.py": """\
 PARTNER = "§"
 OTHER = os.environ.get("OTHER", "§")

@@ -1,6 +1,5 @@
 """Which strings of PHP, Python, Ruby or JavaScript to hide. Each is judged by the name that comes before it."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -19,13 +18,22 @@ TOKEN = (
 )
 _NAME = r"(?<!\w)(\w++)(?:: ?\w+(?= =))?\s*+(?:[(:]|=(?!=)|\|\||\?[?:]|(?<=[a-z] )$)"
 _END_OF_STATEMENT = r";|[)\]}],|[)\]}\w][ \t]*\r?\n(?=\s*[\w$@])|^[ \t]*\r?\n(?=\s*[\w$@])"
-_IS_KEY = re.compile(r"\s*+(?:=>|:(?!:)|\]\s*+=(?!=))")
-_OPENS_LOOKUP = re.compile(r"(?:[\w\]]\[|(?:get|fetch|config)\()$")
+_IS_KEY = r"\s*+(?:=>|:(?!:)|\]\s*+=(?!=))"
+_OPENS_LOOKUP = r"(?:[\w\]]\[|(?:get|fetch|config)\()$"
 # These pass a value on, so the name before them still counts.
 _LOOKUPS = frozenset(
     {"env", "getenv", "get", "fetch", "setdefault", "default", "str", "config", "define", "from", "or"}
+    | {"trim", "b64decode", "base64_decode", "atob"}
 )
-_TAKES_CREDENTIALS = r"(?i)(?:login|connect|authenticate|pdo|mysqli|client|credentials|cipher|fernet|crypt|sign|new)$"
+# These calls hash, sign or check what they are given.
+_TAKES_SECRET = (
+    r"(?:Hash::(?:make|check)|jwt\.(?:encode|decode|verify)|bcrypt\.\w+|hash_(?:equals|hmac)"
+    r"|secure_compare|compare_digest)\([^()]*$"
+)
+_TAKES_CREDENTIALS = (
+    r"(?i)(?:login|connect|authenticate|pdo|mysqli|client|credentials|cipher|fernet|crypt|sign|new|create_\w*user)$"
+)
+_COMPARED = r"(?<!\w)(\w++)\s*+[!=]==?\s*+$"
 
 
 def code_spans(text: str, usage: Usage, in_comment: bool = False) -> Iterator[Span]:
@@ -39,7 +47,7 @@ def code_spans(text: str, usage: Usage, in_comment: bool = False) -> Iterator[Sp
             spans = () if in_comment else (*comment_spans(body, usage), *code_spans(body, usage, in_comment=True))
             yield from (span.shifted(end - len(body)) for span in spans)
             continue
-        if "?" not in between and _IS_KEY.match(text, end):
+        if "?" not in between and compiled(_IS_KEY).match(text, end):
             names, found = [value], text_spans(value, usage)
         elif _is_looked_up(between, value):
             names, found = [*_names_after(between, names)[-3:], value], text_spans(value, usage)
@@ -63,7 +71,7 @@ def sql_spans(text: str, usage: Usage) -> Iterator[Span]:
 def _is_looked_up(before: str, value: str) -> bool:
     if is_variable_name(value) and before.rstrip().endswith(("(", "[")):
         return True
-    return " " not in value and _OPENS_LOOKUP.search(before[-8:]) is not None
+    return " " not in value and compiled(_OPENS_LOOKUP).search(before[-8:]) is not None
 
 
 def _names_after(code: str, names: list[str]) -> list[str]:
@@ -76,6 +84,11 @@ def _names_after(code: str, names: list[str]) -> list[str]:
 def _names_in(code: str) -> tuple[str, ...] | None:
     """The names that the code's last statement assigns to. None if the previous statement simply continues."""
     *earlier, last = compiled(_END_OF_STATEMENT).split(code)
+    if "(" in last and compiled(_TAKES_SECRET).search(last):
+        return ("secret",)
+    compared = compiled(_COMPARED).search(last) if "==" in last or "!=" in last else None
+    if compared and may_name_secret(compared[1]):
+        return (compared[1],)
     found = tuple(name for name in compiled(_NAME).findall(last) if name not in _LOOKUPS)
     return (found[-2:] if "env." in last else found[-1:]) if found or earlier else None
 
