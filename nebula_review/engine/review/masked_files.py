@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import filterfalse
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import filterfalse, starmap
 
 from nebula_review.engine.files.secrets import Vault
 from nebula_review.engine.files.secrets.known import is_distinctive
@@ -17,7 +17,6 @@ from nebula_review.engine.review.masked_edits import Excerpt, excerpts_at
 
 WORD = re.compile(r"[\w-]+")
 _SHORTEST = 4  # anything shorter also occurs by chance
-_NAME_OR_RULES = r"[a-z]*+[A-Z_|][A-Za-z_|:,]*+"  # `AUDIT_KEY = 'auditContext'`, `'password' => 'required|string'`
 
 Hidden = Mapping[str, Mapping[str, list[Excerpt]]]  # the places of each value, under the value's first word
 
@@ -35,19 +34,16 @@ class MaskedFiles(Mapping[str, str]):
         # Once the texts that are shown come to a good part of the code's size, it is faster to judge all of the code.
         self._budget = sum(map(len, self._code.texts.values())) // 4
         self._suspects = Vault()  # what code holds, and what only its name suggests to be a secret
-        self._credentials: set[str] = set()  # those of `hidden` that the vault would have masked, had it known them
+        self._quotable: set[str] = set()  # those of `hidden` that the vault lets into the model
+        self._settled: set[str] = set()  # values of the code that need no more judging
+        self._readable = _ReadableWords(self._masked)
+        self._unreadable: set[str] = set()
         self._spans: dict[str, list[Span]] = {}
         self._copies: dict[str, str] = {}
-        self._judged: list[tuple[str, list[Span]]] = []
-        self._readable: set[str] = set()  # the words that are not masked in so many of `_judged`:
-        self._counted = 0
-        self._settled: set[str] = set()
         credentials = {path: self._learn(path) for path in texts if path not in self._code.texts}
         for path in filterfalse(is_lock_file, credentials):
-            found = set(redacted_spans(path, texts[path], usage))
-            self._spans[path] = self._record(
-                Passage(path, 0, texts[path]), credentials[path] + vault.marked(path), found
-            )
+            whole, found = Passage(path, 0, texts[path]), set(redacted_spans(path, texts[path], usage))
+            self._spans[path] = self._record(whole, credentials[path] + vault.marked(path), found)
 
     def __getitem__(self, path: str) -> str:
         if path not in self._copies:
@@ -80,45 +76,53 @@ class MaskedFiles(Mapping[str, str]):
 
     def all_hidden(self) -> Hidden:
         """For keeping with the model. A credential that has not entered the model must not enter it here."""
-        self.copy()
-        entered = self._vault.let_through() if self._credentials else ""
+        copies = self.copy()
+        if not self.hidden:
+            return {}
+        readable = _words_in(copies[path] for path in filterfalse(is_lock_file, copies))
+        entered = self._vault.let_through()
         kept: defaultdict[str, dict[str, list[Excerpt]]] = defaultdict(dict)
         for word, values in self.hidden.items():
             for value, places in values.items():
-                if (value not in self._credentials or value in entered) and not self.is_readable(value):
+                if not readable.issuperset(WORD.findall(value)) and (value in self._quotable or value in entered):
                     kept[word][value] = places
         return dict(kept)
 
     def look_for(self, text: str, quoted: str | None = None) -> None:
         """Judges the code that may hide a part of a file, or of a report's text, of which `quoted` is the team's."""
         self._budget -= len(text)
-        for path in list(self._code.texts) if self._budget < 0 else ():
-            self._spans_of(path)
+        if self._budget < 0:
+            for path in list(self._code.texts):
+                self._spans_of(path)
         if not self._code.texts:
             return
-        all_words = set(WORD.findall(text)) if quoted is not None else set()
+        all_words = set() if quoted is None else set(WORD.findall(text))
         quoted_words = set(WORD.findall(quoted or ""))
         for value in sorted(self._code.values_in(text) - self._settled):
-            words = WORD.findall(value)
-            if is_distinctive(value) or looks_generated(
-                value, _SHORTEST
-            ):  # such a secret is masked however it is quoted
-                self._judge_code(self._code.take_value(value))
+            words, passages = WORD.findall(value), self._code.take_value(value)
+            # As a secret, or as part of one, the first kind would be masked wherever it recurs.
+            if is_distinctive(value) or looks_generated(value, _SHORTEST):
+                for passage in passages:
+                    self._judge_code(passage)
             elif words and words[0] in (quoted_words if value.isalpha() else all_words):
-                self._judge_until_readable(words, self._code.take_value(value))
+                self._judge_until_readable(words, passages)
             else:
                 continue
             self._settled.add(value)
 
     def is_readable(self, value: str) -> bool:
         """A value that is readable elsewhere in the files is no secret, and a report may need it."""
-        return all(self._judge_until_readable([word], self._code.take_word(word)) for word in WORD.findall(value))
+        for word in WORD.findall(value):
+            if word in self._unreadable or not self._judge_until_readable([word], self._code.take_word(word)):
+                self._unreadable.add(word)
+                return False
+        return True
 
     def _learn(self, path: str) -> list[Span]:
         text = self._texts[path]
         # A token is known by its shape wherever it recurs, so a lock file need not be searched for one yet.
         found = placed_credential_spans(text) if is_lock_file(path) else credential_spans(text)
-        self._hide_credentials(Passage(path, 0, text), self._vault.learn_generated(text, found))
+        self._hide(Passage(path, 0, text), self._vault.learn_generated(text, found))
         return found
 
     def _spans_of(self, path: str) -> list[Span]:
@@ -128,62 +132,81 @@ class MaskedFiles(Mapping[str, str]):
                 self._spans[path] = self._vault.file_spans(path, text)
             else:
                 del self._code.texts[path]
-                self._judge_code([Passage(path, 0, text)])
-                self._spans[path] = [*self._judged[-1][1], *self._vault.marked(path)]
+                self._spans[path] = self._judge_code(Passage(path, 0, text)) + self._vault.marked(path)
         return self._spans[path]
 
-    def _judge_code(self, passages: Iterable[Passage]) -> None:
-        for passage in passages:
-            text = passage.text
-            credentials = credential_spans(text, is_code=True)
-            found = set(redacted_spans(passage.file, text, self._usage))
-            named = (
-                span
-                for span in credentials
-                if span.replace(named=True) in found and not re.fullmatch(_NAME_OR_RULES, span.of(text))
-            )
-            learned = self._suspects.learn_generated(text, credentials) + self._suspects.learn(text, named)
-            self._hide_credentials(passage, learned)
-            self._recount_without(text, learned)
-            self._record(passage, credentials, found)
+    def _judge_code(self, passage: Passage) -> list[Span]:
+        text = passage.text
+        credentials = credential_spans(text, is_code=True)
+        found = set(redacted_spans(passage.file, text, self._usage))
+        named = [span for span in credentials if span.replace(named=True) in found]
+        learned = self._suspects.learn_generated(text, credentials)
+        learned += self._suspects.learn(text, (span for span in named if not _is_name_or_rules(span.of(text))))
+        self._hide(passage, learned)
+        self._readable.forget(span.of(text) for span in learned)
+        return self._record(passage, credentials, found)
 
     def _record(self, passage: Passage, credentials: list[Span], found: set[Span]) -> list[Span]:
         text = passage.text
         credentials = [*credentials, *self._vault.repeats_in(text, credentials)]
         unmasked = apart_from(found, credentials)
-        self._recount_without(text, self._suspects.learn(text, (span for span in unmasked if span.named)))
-        self._hide(passage, unmasked)
-        self._judged.append((text, spans := [*credentials, *found]))
+        learned = self._suspects.learn(text, (span for span in unmasked if span.named))
+        self._quotable.update(self._hide(passage, unmasked))
+        self._readable.forget(span.of(text) for span in learned)
+        self._readable.add(text, spans := [*credentials, *found])
         return spans
 
-    def _hide(self, passage: Passage, spans: Iterable[Span]) -> None:
+    def _hide(self, passage: Passage, spans: Iterable[Span]) -> Iterable[str]:
         placed = [span.shifted(passage.start) for span in spans]
-        for value, excerpt in excerpts_at(passage.file, self._texts[passage.file], placed).items():
+        excerpts = excerpts_at(passage.file, self._texts[passage.file], placed)
+        for value, excerpt in excerpts.items():
             if len(value) >= _SHORTEST and (word := WORD.search(value)):
                 self.hidden[word[0]].setdefault(value, []).append(excerpt)
-
-    def _hide_credentials(self, passage: Passage, spans: list[Span]) -> None:
-        self._credentials.update(line.strip() for span in spans for line in span.of(passage.text).split("\n"))
-        self._hide(passage, spans)
+        return excerpts
 
     def _masked(self, text: str, spans: list[Span]) -> str:
         return with_masks(text, [*spans, *self._suspects.repeats_in(text, spans)])
 
     def _judge_until_readable(self, words: list[str], passages: Iterator[Passage]) -> bool:
-        while not self._readable_words().issuperset(words):
+        while not self._readable.include(words):
             if (passage := next(passages, None)) is None:
                 return False
-            self._judge_code([passage])
+            self._judge_code(passage)
         return True
 
-    def _readable_words(self) -> set[str]:
-        for text, spans in self._judged[self._counted :]:
-            # Splitting is much faster than the pattern, and leaves it far less to read.
-            self._readable.update(WORD.findall(" ".join(set(self._masked(text, spans).split()))))
-        self._counted = len(self._judged)
-        return self._readable
 
-    def _recount_without(self, text: str, secrets: list[Span]) -> None:
-        """The words of a new secret are no longer readable where it recurs."""
-        if any(span.of(text) in counted for span in secrets for counted, _ in self._judged[: self._counted]):
-            self._readable, self._counted = set(), 0
+class _ReadableWords:
+    """The words that are left in the texts that have been judged. They are only listed when someone asks."""
+
+    def __init__(self, mask: Callable[[str, list[Span]], str]) -> None:
+        self._mask = mask
+        self._words: set[str] = set()
+        self._listed: list[tuple[str, list[Span]]] = []
+        self._waiting: list[tuple[str, list[Span]]] = []
+
+    def add(self, text: str, spans: list[Span]) -> None:
+        self._waiting.append((text, spans))
+
+    def forget(self, secrets: Iterable[str]) -> None:
+        """A new secret is no longer readable where it recurs."""
+        if any(secret in text for secret in secrets for text, _ in self._listed):
+            self._words, self._listed, self._waiting = set(), [], self._listed + self._waiting
+
+    def include(self, words: Iterable[str]) -> bool:
+        if self._waiting:
+            self._words |= _words_in(starmap(self._mask, self._waiting))
+            self._listed += self._waiting
+            self._waiting = []
+        return self._words.issuperset(words)
+
+
+def _is_name_or_rules(value: str) -> bool:
+    """As in `AUDIT_KEY = 'auditContext'` or `'password' => 'required|string'`, which recur all over an app."""
+    return re.fullmatch(r"[a-z]*+[A-Z_|][A-Za-z_|:,]*+", value) is not None
+
+
+def _words_in(texts: Iterable[str]) -> set[str]:
+    distinct: set[str] = set()  # splitting is much faster than the pattern, and leaves it far less to read
+    for text in texts:
+        distinct.update(text.split())
+    return set(WORD.findall(" ".join(distinct)))

@@ -50,6 +50,7 @@ class Vault:
         self._known = KnownSecrets()
         self._marked: defaultdict[str, list[Span]] = defaultdict(list)
         self._spans = cache(_spans_in)
+        self._password_arguments = cache(lambda words: list(_password_arguments(words)))
         self._learned: set[str] = set()
         self._masked: dict[str, str] = {}  # a cache, emptied whenever we learn a secret
         self._let_through: set[str] = set()
@@ -92,7 +93,7 @@ class Vault:
         for word in filter(self._spans, words):
             self.learn(word, self._spans(word))
         shown = list(words)
-        for index, spans in _password_arguments(words):
+        for index, spans in self._password_arguments(words):
             self.learn(words[index], spans)
             shown[index] = with_masks(words[index], spans)
         return tuple(map(self.mask, shown))

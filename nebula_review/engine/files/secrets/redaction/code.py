@@ -17,7 +17,8 @@ TOKEN = (
     r"""|<<[<~-]['"]?(?P<tag>[A-Z]+)['"]?(?P<heredoc>.*?)(?:(?P=tag)|\Z)|%[qQ]\((?P<percent>[^)\n]*+)"""
 )
 _NAME = r"(?<!\w)(\w++)(?:: ?\w+(?= =))?\s*+(?:[(:]|=(?!=)|\|\||\?[?:]|(?<=[a-z] )$)"
-_END_OF_STATEMENT = r";|[)\]}],|[)\]}\w][ \t]*\r?\n(?=\s*[\w$@])|^[ \t]*\r?\n(?=\s*[\w$@])"
+_EARLIER_STATEMENTS = r"(?s)(?:.*(?:;|[)\]}],|[)\]}\w][ \t]*\r?\n(?=\s*[\w$@]))|[ \t]*\r?\n(?=\s*[\w$@]))"
+_SQL_TOKEN = r"(?s)--(?P<comment>[^\n]*+)|/\*(?P<block>.*?)(?:\*/|\Z)|'(?P<string>[^']*+)'?"
 _IS_KEY = r"\s*+(?:=>|:(?!:)|\]\s*+=(?!=))"
 _OPENS_LOOKUP = r"(?:[\w\]]\[|(?:get|fetch|config)\()$"
 # These pass a value on, so the name before them still counts.
@@ -60,18 +61,16 @@ def code_spans(text: str, usage: Usage, in_comment: bool = False) -> Iterator[Sp
 
 def sql_spans(text: str, usage: Usage) -> Iterator[Span]:
     """In SQL no name tells what a string is, so each is hidden. Tables and columns stay."""
-    for token in compiled(r"(?s)--(?P<comment>[^\n]*+)|/\*(?P<block>.*?)(?:\*/|\Z)|'(?P<string>[^']*+)'?").finditer(
-        text
-    ):
+    for token in compiled(_SQL_TOKEN).finditer(text):
         kind = token.lastgroup or ""
         found = secret_spans(token[kind]) if kind == "string" else comment_spans(token[kind], usage)
         yield from (span.replace(named=False).shifted(token.start(kind)) for span in found)
 
 
 def _is_looked_up(before: str, value: str) -> bool:
-    if is_variable_name(value) and before.rstrip().endswith(("(", "[")):
-        return True
-    return " " not in value and compiled(_OPENS_LOOKUP).search(before[-8:]) is not None
+    if " " in value or not before.rstrip().endswith(("(", "[")):
+        return False
+    return is_variable_name(value) or compiled(_OPENS_LOOKUP).search(before[-8:]) is not None
 
 
 def _names_after(code: str, names: list[str]) -> list[str]:
@@ -83,7 +82,8 @@ def _names_after(code: str, names: list[str]) -> list[str]:
 @lru_cache(maxsize=4096)
 def _names_in(code: str) -> tuple[str, ...] | None:
     """The names that the code's last statement assigns to. None if the previous statement simply continues."""
-    *earlier, last = compiled(_END_OF_STATEMENT).split(code)
+    earlier = compiled(_EARLIER_STATEMENTS).match(code)
+    last = code[earlier.end() :] if earlier else code
     if "(" in last and compiled(_TAKES_SECRET).search(last):
         return ("secret",)
     compared = compiled(_COMPARED).search(last) if "==" in last or "!=" in last else None

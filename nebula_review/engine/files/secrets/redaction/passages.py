@@ -110,6 +110,7 @@ def _possible_values(strings: bytes) -> set[bytes]:
     words = set(unquoted.replace(b"\\", b" ").split())
     return words.union(
         map(bytes.strip, {*strings.split(b"\n"), *unquoted.split(b"\n")}),
+        (word.rstrip(b";,&)]}") for word in words),
         b" ".join(words).translate(_SIGNS_AS_SPACES).split(),
         re.findall(_ASSIGNED, strings),
         re.findall(_GLUED_TO_OPTION, strings),
