@@ -81,13 +81,8 @@ def _skip_to_value(name: str, cursor: Cursor, context: LineContext, is_code: boo
     is_entry = lead.rstrip().endswith(("key:", "name:", "variables."))
     if found := cursor.take(_INLINE_VALUE) or (cursor.take(_VALUE_BELOW) if is_entry else None):
         rest = compiled(r"\}|\n\s*[\[\n]").split(cursor.text[cursor.at : cursor.at + 400], maxsplit=1)[0]
-        return (
-            None
-            if compiled(r"\bpublic\s*=\s*true").search(found[0] + rest)
-            else "line"
-            if "\n" in found[0]
-            else "entry"
-        )
+        is_public = compiled(r"\bpublic\s*=\s*true").search(found[0] + rest)
+        return None if is_public else "line" if "\n" in found[0] else "entry"
     if found := cursor.take(_EQUALS):
         return "line" if opens_line and found[0][-1] not in "=>" else "word"
     if cursor.take(_COLON):

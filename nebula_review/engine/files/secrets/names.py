@@ -30,6 +30,7 @@ HARMLESS_BEFORE = frozenset(
     shard site sort state tag translation unique uwsgi""".split()  # noqa: SIM905
 )
 SWITCHES = frozenset({"no", "ask", "skip", "use", "with", "without", "allow", "enable", "disable", "prompt", "show"})
+_PATH = r"[.~]?/[a-z._-]+(/[\w.-]+)+|\./[\w.-]+"
 _PLAIN_VALUES = frozenset(
     {"", "true", "false", "yes", "no", "on", "off", "null", "none", "nil", "~", "0", "1", "(null)"}
 )
@@ -59,9 +60,7 @@ def is_plain_value(value: str) -> bool:
     """A switch, or the path of the file that holds the secret."""
     if value.lower() in _PLAIN_VALUES:
         return True
-    return value.startswith(("/", "./", "~/")) and bool(
-        compiled(r"[.~]?/[a-z._-]+(/[\w.-]+)+|\./[\w.-]+").fullmatch(value)
-    )
+    return value.startswith(("/", "./", "~/")) and bool(compiled(_PATH).fullmatch(value))
 
 
 def looks_generated(value: str, shortest: int = 8) -> bool:

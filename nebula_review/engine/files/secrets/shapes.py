@@ -124,9 +124,9 @@ def _split_around_references(userinfo: str) -> tuple[str, str, str]:
 
 def _without_references(text: str) -> str:
     """Zeros take their place, so that the offsets stay the same."""
-    return (
-        compiled(REFERENCE).sub(lambda reference: "0" * len(reference[0]), text) if may_hold_reference(text) else text
-    )
+    if not may_hold_reference(text):
+        return text
+    return compiled(REFERENCE).sub(lambda reference: "0" * len(reference[0]), text)
 
 
 def _end_of_userinfo(address: str, is_web: bool) -> int:

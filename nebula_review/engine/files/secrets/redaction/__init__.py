@@ -32,9 +32,8 @@ def redacted_spans(path: str, text: str, usage: Usage, depth: int = 0) -> Iterat
     if name.endswith(".sql"):
         return sql_spans(text, usage)
     is_script = text.lstrip().startswith("#!") or name.endswith(".sh") or "cron" in path or "dockerfile" in name
-    if not name.endswith(_CONFIG_SUFFIXES) and (
-        is_script or not compiled(_STARTS_LIKE_CONFIG).match(text.lstrip("\ufeff"))
-    ):
+    is_config = name.endswith(_CONFIG_SUFFIXES)
+    if not is_config and (is_script or not compiled(_STARTS_LIKE_CONFIG).match(text.lstrip("\ufeff"))):
         return script_spans(text, usage)
     scanner = ConfigScanner(usage, partial(redacted_spans, usage=usage, depth=depth + 1))
     if "procfile" in name:

@@ -26,14 +26,12 @@ _LOOKUPS = frozenset(
     {"env", "getenv", "get", "fetch", "setdefault", "default", "str", "config", "define", "from", "or"}
     | {"trim", "b64decode", "base64_decode", "atob"}
 )
-# These calls hash, sign or check what they are given.
+# These calls hash, sign, check or store what they are given.
 _TAKES_SECRET = (
     r"(?:Hash::(?:make|check)|jwt\.(?:encode|decode|verify)|bcrypt\.\w+|hash_(?:equals|hmac)"
-    r"|secure_compare|compare_digest)\([^()]*$"
+    r"|secure_compare|compare_digest|create_(?:super)?user)\([^()]*$"
 )
-_TAKES_CREDENTIALS = (
-    r"(?i)(?:login|connect|authenticate|pdo|mysqli|client|credentials|cipher|fernet|crypt|sign|new|create_\w*user)$"
-)
+_TAKES_CREDENTIALS = r"(?i)(?:login|connect|authenticate|pdo|mysqli|client|credentials|cipher|fernet|crypt|sign|new)$"
 _COMPARED = r"(?<!\w)(\w++)\s*+[!=]==?\s*+$"
 
 

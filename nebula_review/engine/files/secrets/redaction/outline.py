@@ -15,10 +15,12 @@ _LINE = (
     rf"(?:[ \t]*+\r?\n)*+([ \t\ufeff]*+)((?:-(?:[ \t]++|(?=\s)))*+)(?:(?:export )?({_KEY})([ \t]*+(?::(?!\S)|=)))?"
     rf"[ \t]*+({_PREFIX})"
 )
-# `key:`, `key: value`, `- key: value` or `- value`, with a plain value that does not go on below. Or else nothing.
 _SIMPLE_YAML = (
-    r"""( *+)(- )?(?:(\w[\w./-]*+):(?: |(?=\r?\n))|(?<=- )(?![\w./<-]++[ \t]*+(?::\s|["'])))"""
-    r"(?:\r?\n|((?:[\w/$.]|--)[^\t\r\n#\\]*+(?<! ))\r?\n(?![\r\n]|\1(?(2)(?(3)  )) ))|"
+    r"( *+)(- )?"
+    r"""(?:(\w[\w./-]*+):(?: |(?=\r?\n))|(?<=- )(?![\w./<-]++[ \t]*+(?::\s|["'])))"""  # a key, or an item without one
+    r"(?:\r?\n|((?:[\w/$.]|--)[^\t\r\n#\\]*+(?<! ))\r?\n"  # no value, or a plain one
+    r"(?![\r\n]|\1(?(2)(?(3)  )) ))"  # that no deeper line continues
+    r"|"  # at any other line, the match is empty
 )
 _PLAIN = r"(?:\\\r?\n(?! *+(?:- )?[\w.-]++:\s)|\S|[ \t]++(?=[^\s#]))*+"
 _QUOTED = rf"""\"\"\"(?:\\.|[^\\])*?\"\"\"(?!")|'''.*?'''(?!')|{_STRING}"""

@@ -19,12 +19,12 @@ _HEAD = 4  # no shorter value is looked for in a report
 # A value is a whole string, or a part of one: in quotes of its own, between spaces, or between signs.
 _QUOTES_AS_LINES = bytes.maketrans(b"\"'`", b"\n" * 3)
 _SIGNS_AS_SPACES = bytes.maketrans(b"=:;,&?@/|(){}[]<>", b" " * 17)
-# These may hold a divider themselves.
+# These may hold such a sign themselves.
 _ASSIGNED = rb"""[=:][-= ]?([^\s"'`\\;&}]{4,})"""
 _GLUED_TO_OPTION = rb"""-p(?<!\w-p)([^\s"'`\\;,]{4,})"""
-_IN_ADDRESS = r"://[^\s:/]*+:(\S{1,200})@"
+_IN_ADDRESS = r"://(?:[^\s:/]*+:)?(\S{1,200})@"
 # A line break that no name carries past: after `;` or before an empty line, where a new statement follows.
-_BETWEEN_PASSAGES = r"\n(?:(?<=;\n)|(?<=;\r\n)|[ \t]*+\r?\n)[ \t]*+[\w$@]"
+_BORDER = r"\n(?:(?<=;\n)|(?<=;\r\n)|[ \t]*+\r?\n)[ \t]*+[\w$@]"
 
 
 class Passage(NamedTuple):
@@ -99,9 +99,7 @@ class _File:
             at = text.find(part, at + 1)
 
     def _is_border(self, at: int) -> bool:
-        return at < 0 or (
-            bool(compiled(_BETWEEN_PASSAGES).match(self._text, at)) and not _is_within(at, self._long_tokens)
-        )
+        return at < 0 or bool(compiled(_BORDER).match(self._text, at) and not _is_within(at, self._long_tokens))
 
 
 def _possible_values(strings: bytes) -> set[bytes]:

@@ -114,9 +114,8 @@ def named_secret_spans(text: str, is_shown: Callable[[str, str, str], bool] | No
 
 
 def _is_shown(name: str, value: str, usage: Usage) -> bool:
-    if is_setting_name(name) and not (
-        "user" in name.lower() and compiled(r"[:;,%]").search(value)
-    ):  # `--user name:password`
+    holds_login = "user" in name.lower() and compiled(r"[:;,%]").search(value)  # `--user name:password`
+    if is_setting_name(name) and not holds_login:
         return True
     written = compiled(f"{REFERENCE}|{BARE_REFERENCE}").sub("0", value) if may_hold_reference(value) else value
     return is_harmless(written.replace(MASK, "0").replace(UNSEEN, "0")) or usage.covers(name, value)

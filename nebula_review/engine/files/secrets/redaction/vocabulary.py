@@ -107,11 +107,8 @@ def _is_harmless_part(part: str) -> bool:
 
 def looks_like_password(word: str) -> bool:
     """`Summer2024` and `k3j9x0q2m7`, but not `worker2`, `S3Boto3Storage` or a host."""
-    if (
-        compiled(r"[A-Za-z0-9][!#^*&]").search(word)
-        and compiled(r"\d").search(word)
-        and sum(map(str.isalpha, word)) > 3
-    ):
+    is_punctuated = compiled(r"[A-Za-z0-9][!#^*&]").search(word)
+    if is_punctuated and any(map(str.isdigit, word)) and sum(map(str.isalpha, word)) > 3:
         return True
     parts = compiled(r"[A-Za-z0-9]{8,}").findall(word)
     return any(map(_is_irregular, parts)) and not compiled(_HOST).fullmatch(word)
