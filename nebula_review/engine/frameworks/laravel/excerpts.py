@@ -22,6 +22,7 @@ _KNOWN = re.compile(
     rb"::[A-Z$]|\$this->\w++(?![(-])|app\(|app->|App::|new s(?:elf|tatic)"
     rb"""|\$\w++ *= *(?:true|false|null|['"\d[])|\((?:true|false)\)"""
 )
+_LONG = 5000  # bytes; such a statement is kept unread, or its text would be searched again for each block inside it
 _VARIABLE = re.compile(rb"\$\w+")
 _ASSIGNED = re.compile(rb"(\$\w++)(?:\[.{0,200}?\])? *(?:\?\?|[-+*/.|&])?=(?![=>])")
 # No method of the app is followed, so such a statement gives nothing that is known, whatever it uses.
@@ -58,8 +59,9 @@ class _Filter:
         self._variables: set[bytes] = set()
 
     def __call__(self, statement: bytes) -> bool:
-        assigned = _ASSIGNED.findall(statement.partition(b"\n")[0])
-        if self._words.isdisjoint(words_in(statement.lower())) and not _KNOWN.search(statement):
+        assigned = _ASSIGNED.findall(statement[:_LONG].partition(b"\n")[0])
+        is_short = len(statement) < _LONG
+        if is_short and self._words.isdisjoint(words_in(statement.lower())) and not _KNOWN.search(statement):
             used = assigned if _CALLS_METHOD.match(statement) else _VARIABLE.findall(statement)
             if self._variables.isdisjoint(used):
                 return False

@@ -20,7 +20,7 @@ _SOURCES = (".js", ".mjs", ".cjs", ".ts", ".mts")
 _USES_OF_QUEUES = (
     rb"new [\w.]*(?:Worker|Queue)\b",
     rb"@(?:InjectQueue|Processor)\(",
-    rb"oss\w*\.(?:work|send|schedule)",
+    rb"oss\w{0,100}+\.(?:work|send|schedule)",
 )
 
 

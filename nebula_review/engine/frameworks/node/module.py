@@ -64,7 +64,7 @@ _IMPORTS = (
 )
 _ACTS = (
     re.compile(r"\.(?:(?:listen|process|work|consume)\b|(?<=process\.)(?:on|addListener)|(?<=onsumer\.)run)"),
-    re.compile(r"oss(?<=[bB]oss)\w*\."),
+    re.compile(r"oss(?<=[bB]oss)\w{0,100}+\."),
 )
 _ACTING_WORDS = ("enableShutdownHooks", "serve(", "RabbitSubscribe", "startStandaloneServer")
 
