@@ -57,14 +57,13 @@ class Dispatches(LaravelInterpreter):
         self._registered: dict[str, Route] = {}
         self._forwarded: dict[str, Route] = {}
         senders = self.code.workspace.cached((Senders, self.code), lambda: Senders(self.code, jobs))
-        self._scan(senders.that_route)
+        for sender in senders.that_route:
+            self._read(sender)
         # A job that one place sends elsewhere may be sent to its own queue by another.
-        rerouted = (
-            job
-            for job, own in self._sendings.items()
-            if job and _is_routed(own) and all(_is_routed([sending]) or not sending.routes for sending in own)
-        )
-        self._scan(senders.that_only_send(frozenset(rerouted)))
+        rerouted = frozenset(job for job in self._sendings if job and self._is_only_rerouted(job))
+        for sender in senders.that_only_send(rerouted):
+            if any(sender.may_start(job) and self._is_only_rerouted(job) for job in rerouted):
+                self._read(sender)
         self.strays += (route for sending in self._sendings[None] if _is_routed([sending]) for route in sending.routes)
 
     def routes(self, job: php.Class, own: Route) -> list[Route]:
@@ -102,7 +101,7 @@ class Dispatches(LaravelInterpreter):
         return super().call(owner, name, arguments, frame)
 
     def enter(self, part: php.Part, frame: Frame, arguments: Arguments = NO_ARGUMENTS) -> Value:
-        """Follows only short helpers, which may name a queue. `_scan` reads the long ones that route jobs."""
+        """Follows only short helpers, which may name a queue. `_read` takes the long ones that route jobs."""
         return super().enter(part, frame, arguments) if len(part.source) < _SHORT else Value(where=arguments.where)
 
     def method(self, of: php.Class, this: Instance | None, name: str, arguments: Arguments) -> Value | None:
@@ -118,18 +117,21 @@ class Dispatches(LaravelInterpreter):
                 self.unwrapped(value, *[Value()] * len(value.data.function.parameters))
         return Value(where=arguments.where)
 
-    def _scan(self, senders: Iterable[Sender]) -> None:
+    def _read(self, sender: Sender) -> None:
         """What a method does without asking for a setting, it does in every service."""
         settled: dict[Sender, list[_Sending]] = self.code.workspace.cached((Dispatches, self.code), dict)
-        for sender in senders:
-            if sender in settled:
-                for sending in settled[sender]:
-                    self._sendings[sending.job].append(sending)
-                continue
-            self._in_method, lookups, within = [], self.settings.lookups, sender.within
-            super().enter(sender.excerpt, Frame(sender.file, within, within and Instance(within)), UNSEEN_ARGUMENTS)
-            if self.settings.lookups == lookups and not (self._registered or self._forwarded or self.gave_up):
-                settled[sender] = self._in_method
+        if sender in settled:
+            for sending in settled[sender]:
+                self._sendings[sending.job].append(sending)
+            return
+        self._in_method, lookups, within = [], self.settings.lookups, sender.within
+        super().enter(sender.excerpt, Frame(sender.file.path, within, within and Instance(within)), UNSEEN_ARGUMENTS)
+        if self.settings.lookups == lookups and not (self._registered or self._forwarded or self.gave_up):
+            settled[sender] = self._in_method
+
+    def _is_only_rerouted(self, job: str) -> bool:
+        sendings = self._sendings[job]
+        return _is_routed(sendings) and all(_is_routed([sending]) for sending in sendings if sending.routes)
 
     def _register(self, name: str, arguments: Arguments, where: Location) -> None:
         """`Queue::route()` sends a class's jobs elsewhere, and `Queue::forward()` a queue's."""

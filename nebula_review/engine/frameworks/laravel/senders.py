@@ -17,10 +17,22 @@ _LONGEST_NAME = 200
 class Sender:
     """A method, a function, or what a file has outside those."""
 
-    def __init__(self, file: str, within: php.Class | None, excerpt: php.Part) -> None:
+    def __init__(self, file: php.File, within: php.Class | None, part: php.Part, excerpts: Excerpts) -> None:
         self.file = file
         self.within = within
-        self.excerpt = excerpt
+        self._part = part
+        self._excerpts = excerpts
+
+    @cached_property
+    def excerpt(self) -> php.Part:
+        return self._excerpts.of(self.file, self._part)
+
+    def may_start(self, job: str) -> bool:
+        return php.short_name(job).encode() in self._started
+
+    @cached_property
+    def _started(self) -> set[bytes]:
+        return set(_classes_started_in(self._part.source))
 
 
 class Senders:
@@ -61,7 +73,7 @@ class Senders:
             )
             for within, part in parts:
                 if matters(part.source):
-                    yield Sender(file.path, within, self._excerpts.of(file, part))
+                    yield Sender(file, within, part, self._excerpts)
 
 
 def _routes(source: bytes) -> bool:

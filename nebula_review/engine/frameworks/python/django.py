@@ -20,10 +20,12 @@ def describe(context: ServiceContext) -> Framework | None:
 
 def _database(context: ServiceContext, settings: Module) -> Backend | None:
     """Where the settings spell it out. A URL in a variable is found without them."""
+    if "DATABASE_URL" in context.variables:
+        return None
     written = settings.value_of("DATABASES").entries.get("default", UNKNOWN).entries
     engine = written.get("ENGINE", UNKNOWN)
     driver = next((driver for word, driver in _DRIVERS.items() if word in (engine.text or "")), None)
-    if driver is None or not settings.complete or "DATABASE_URL" in context.variables:
+    if driver is None or not settings.complete:
         return None
     if driver == "sqlite":
         return Backend("database", engine.fact.to(driver), per_container=not context.service.mounts)
