@@ -1,9 +1,9 @@
 """What a Dockerfile's RUN does that matters later: pcntl, and scripts and configs put in place."""
 
 import posixpath
-import re
 
 from nebula_review.engine.base.facts import any_of
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.containers.dockerfile_pcntl import installs_pcntl
 from nebula_review.engine.containers.script_lookup import find_script
 from nebula_review.engine.containers.shell.follow import follow
@@ -13,7 +13,7 @@ from nebula_review.engine.model.deployment import Argv, Lookup
 from nebula_review.engine.parsers.shell.syntax import ScriptError
 
 # Scripts that builds commonly pipe into a shell, and that install no PHP extension.
-_OTHER_INSTALLERS = re.compile(r"nodesource|nvm-sh|bun\.sh|pnpm\.io|yarnpkg|symfony|rustup|getcomposer")
+_OTHER_INSTALLERS = lazy_pattern(r"nodesource|nvm-sh|bun\.sh|pnpm\.io|yarnpkg|symfony|rustup|getcomposer")
 
 
 def run_in_build(script: File, argv: Argv | None, files: FileSystem, lookup: Lookup) -> tuple[bool | None, FileSystem]:

@@ -4,13 +4,14 @@ import posixpath
 import re
 from itertools import pairwise
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.model.deployment import UNSEEN, Argv
 
 _INSTALLERS = ("docker-php-ext-install", "install-php-extensions")
 _PACKAGE_MANAGERS = ("apt-get", "apt", "apk")
 _SHELLS = ("sh", "bash")
 # Debian builds pcntl into the command-line PHP; Alpine has a package for it.
-_PACKAGE = re.compile(r"php[0-9.]*-(pcntl|process)|php([0-9]\.[0-9])?-cli")
+_PACKAGE = lazy_pattern(r"php[0-9.]*-(pcntl|process)|php([0-9]\.[0-9])?-cli")
 
 
 def installs_pcntl(argv: Argv) -> bool | None:

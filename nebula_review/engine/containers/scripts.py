@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import takewhile
 
 from nebula_review.engine.base.facts import YES_OR_NO, Question, assumed, is_yes
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.containers.chores import idler, idles, is_chore, is_utility, starts_first, timer
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult
@@ -23,8 +24,8 @@ from nebula_review.engine.model.programs import Program, Role
 from nebula_review.engine.parsers.shell.syntax import ScriptError
 from nebula_review.engine.runtimes.unknown import Unread
 
-_STARTS_PROGRAMS = re.compile(r"supervisor|cron|s6|services\.d")
-_SAVES_VARIABLES = re.compile(
+_STARTS_PROGRAMS = lazy_pattern(r"supervisor|cron|s6|services\.d")
+_SAVES_VARIABLES = lazy_pattern(
     r"(?<![\w./-])(printenv|env|set|export|declare)( -\w+)? *[|>]|/proc/\w+/environ|/etc/environment|\benvsubst\b"
     r"|(>|\. |source ) ?\S{0,200}env(\.sh)?\b(?!/)|artisan (config:cache|optimize)(?!:)"
 )

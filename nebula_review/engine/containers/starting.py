@@ -3,6 +3,7 @@
 import re
 
 from nebula_review.engine.base.facts import assumed
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import typography_problem
 from nebula_review.engine.containers.chores import idler, idles, is_chore, is_prompt, one_off_chores, starts_first
 from nebula_review.engine.containers.embedding import with_embedded
@@ -26,7 +27,7 @@ WAITERS = ("wait-for-it", "wait-for-it.sh", "wait-for", "wait-for.sh")
 
 _UNSEEN_PREFIX = Unread("", "Write the whole command out.")
 _DETACHING = ("-D", "--daemon", "--daemonize", "--detach")
-_LOOKS_LIKE_A_SCRIPT = re.compile(r"\.(ba)?sh$|entry[-_]?point|^(start|run|boot|init)\b")
+_LOOKS_LIKE_A_SCRIPT = lazy_pattern(r"\.(ba)?sh$|entry[-_]?point|^(start|run|boot|init)\b")
 # What one of these runs may be a server or a one-off, and its argv does not say which.
 _INTERPRETERS = ("node", "nodejs", "bun", "deno", "tsx", "ts-node")
 

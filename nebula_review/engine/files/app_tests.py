@@ -1,8 +1,8 @@
 """Which of an app's files are its tests, by each language's own convention."""
 
-import re
+from nebula_review.engine.base.patterns import lazy_pattern
 
-_TEST = re.compile(
+_TEST = lazy_pattern(
     r"/(?:(?:[Tt]ests?|__tests__|e2e)/|spec/(?!.*\.py$)|(?:test_[^/]*|tests|conftest)\.py$)"
     r"|_test\.(?:py|go|sql)$|\.(?:test|spec)\.\w+$|_(?:test|spec)\.[cm]?[jt]sx?$"
 )

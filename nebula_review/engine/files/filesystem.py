@@ -1,12 +1,12 @@
 """The files of a container, as far as they come from the team's own."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import BOM
 from nebula_review.engine.files.budget import UNLIMITED, Budget
@@ -14,7 +14,7 @@ from nebula_review.engine.files.workspace import Workspace, tree_path
 
 MAX_LAYERS = 2000
 
-_CODE = re.compile(r"cron|supervisor|(\.(ba)?sh|\bartisan|\bmanage\.py|\b(composer|package)\.json|\bGemfile)$")
+_CODE = lazy_pattern(r"cron|supervisor|(\.(ba)?sh|\bartisan|\bmanage\.py|\b(composer|package)\.json|\bGemfile)$")
 
 
 class File(Record):

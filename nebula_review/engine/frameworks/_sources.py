@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.app_tests import is_test
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.filesystem import File, plain_lines
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.model.gaps import Gap
 
-_NOT_DEPLOYED = re.compile(r"/((vendor|node_modules|dist)/|db/(\w*migrat\w*/|seeds\b|\w*schema\.rb))")
+_NOT_DEPLOYED = lazy_pattern(r"/((vendor|node_modules|dist)/|db/(\w*migrat\w*/|seeds\b|\w*schema\.rb))")
 # These are often too large to search, and no server runs them.
-_BUNDLES_AND_TYPES = re.compile(r"/(public|static|assets|\.[^/]+)/.*\.[cm]?js$|\.min\.js$|\.d\.ts$")
+_BUNDLES_AND_TYPES = lazy_pattern(r"/(public|static|assets|\.[^/]+)/.*\.[cm]?js$|\.min\.js$|\.d\.ts$")
 
 
 def root_of(context: ServiceContext, markers: Iterable[str]) -> str | None:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import File
 
 # Five fields, or up to seven for supercronic, or a nickname.
-_LINE = re.compile(
+_LINE = lazy_pattern(
     r"(@every\s+\S+|@\w+|[0-9*]\S*(?:\s+\S+){4}(?:\s+[0-9*?][0-9*?,/-]*(?=\s)){0,2})\s+(?P<command>\S.*)"
 )
 

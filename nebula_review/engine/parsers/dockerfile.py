@@ -9,6 +9,7 @@ import tree_sitter_containerfile
 from tree_sitter import Language, Parser
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import encodable
 from nebula_review.engine.files.filesystem import File
@@ -20,9 +21,9 @@ _NAMES = """
     ADD ARG CMD COPY ENTRYPOINT ENV EXPOSE FROM HEALTHCHECK LABEL MAINTAINER ONBUILD RUN SHELL STOPSIGNAL USER VOLUME
     WORKDIR
 """
-_WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|\$\{[^{}]*\}|\S)+""")
-_FLAG = re.compile(r"--([\w-]+)(?:=(\S*))?\s+")
-_HEREDOC = re.compile(r"""<<-?(["']?)([A-Za-z_]\w*)\1""")
+_WORD = lazy_pattern(r"""(?:\\.|"(?:\\.|[^"\\])*"|'[^']*'|\$\{[^{}]*\}|\S)+""")
+_FLAG = lazy_pattern(r"--([\w-]+)(?:=(\S*))?\s+")
+_HEREDOC = lazy_pattern(r"""<<-?(["']?)([A-Za-z_]\w*)\1""")
 
 
 class Instruction(Record):

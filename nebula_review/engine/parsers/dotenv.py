@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.problems import Problem
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import BOM, line_starts
@@ -12,7 +13,7 @@ from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.model.deployment import MASK
 
 MAX_LINES = 10_000
-_RAW_LINE = re.compile(r"[ \t]*([^\s=#]+)(?:=([^\r\n]*))?")
+_RAW_LINE = lazy_pattern(r"[ \t]*([^\s=#]+)(?:=([^\r\n]*))?")
 
 
 class Assignment(Record):

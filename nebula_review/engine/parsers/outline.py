@@ -7,12 +7,13 @@ import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import BOM
 
 ITEM = "-"  # the key below which the items of a list are merged
 
 # TOML can hold YAML and YAML can hold TOML, so the first sign of either decides.
-_FIRST_SIGN = re.compile(
+_FIRST_SIGN = lazy_pattern(
     r"""^[^\S\n]*+(?:
         (?P<toml>\[[ \t\[]*+["']?[\w$-]++["']?[ \t]*+[.\]] | ["'\w$][\w$."' \t\xa0\\-]*+=)
         | \{ | ["']?[\w.-]++["']?[ \t]*+:[ \t]*+(?:$|[\#|>&!\[{])
@@ -20,13 +21,13 @@ _FIRST_SIGN = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 # A key may stand in any quotes, or behind an invisible character.
-_YAML_LINE = re.compile(
+_YAML_LINE = lazy_pattern(
     r"([^\S\n]*+)((?:-(?:[ \t]++|$))*+)(?:[^\w\s#{\[<]?([\w<][\w.</-]*+)[^\w\s:]?[^\S\n]*+:(?!\S))?"
     r"(?:[^\S\n]*+[&!]\S*+)*+[^\S\n]*+(.*)\n?",
     re.MULTILINE,
 )
-_FLOW_TOKEN = re.compile(r"""("(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|[^\s\[\]{},:#]++)([ \t]*+:)?|[\[\]{},]|#.*""")
-_TOML_LINE = re.compile(
+_FLOW_TOKEN = lazy_pattern(r"""("(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|[^\s\[\]{},:#]++)([ \t]*+:)?|[\[\]{},]|#.*""")
+_TOML_LINE = lazy_pattern(
     r"""^[^\S\n]*+(?:\[(?P<array>\[)?(?P<header>[^\]\n,=\#]*+)(?!,) | (?P<key>["'\w$][^\n=\#]*+)=)
         [^\S\n]*+(?:(?P<quotes>'{3}|"{3})(?s:.*?)(?:(?P=quotes)|\Z))?""",
     re.MULTILINE | re.VERBOSE,

@@ -1,7 +1,6 @@
 """The lines of a Procfile."""
 
-import re
-
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import line_starts
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.parsers.lines import assign, new_mapping, new_scalar
@@ -9,7 +8,7 @@ from nebula_review.engine.parsers.tree import Document, pairs_of, text_of
 
 MAX_PROCESSES = 100
 
-_LINE = re.compile(r"([A-Za-z0-9_-]++):[ \t]*+(\S[^\r\n]*+)")
+_LINE = lazy_pattern(r"([A-Za-z0-9_-]++):[ \t]*+(\S[^\r\n]*+)")
 
 
 def parse(file: str, text: str) -> Document:

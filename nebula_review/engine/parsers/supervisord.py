@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import whole_number
 from nebula_review.engine.files.filesystem import File, FileSystem
@@ -23,7 +24,7 @@ _STOCK = {
     "/etc/supervisor/supervisord.conf": "/etc/supervisor/conf.d/*.conf",
     "/etc/supervisord.conf": "/etc/supervisor.d/*.ini",
 }
-_EXPANSION = re.compile(r"%%|%\((\w+)\)[-+ #0-9.]*[sd]")
+_EXPANSION = lazy_pattern(r"%%|%\((\w+)\)[-+ #0-9.]*[sd]")
 
 
 class ConfigError(Exception):

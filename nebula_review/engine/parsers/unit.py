@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.problems import Problem
 from nebula_review.engine.base.text import BOM
 from nebula_review.engine.model.edits import Edit, Splice
@@ -12,14 +13,14 @@ from nebula_review.engine.parsers.tree import Document, Mapping, dig
 
 # A backslash joins the next line that is no comment.
 _JOINT = r"\\\r?\n(?:[ \t]*+[#;][^\n]*+\n)*+"
-_LINE = re.compile(
+_LINE = lazy_pattern(
     rf"""[ \t]*+(?:[#;][^\n]*+ | \[(?P<section>[^\]\n]*+)\][ \t]*+
         | (?P<key>[\w.-]++)[ \t]*+=[ \t]*+(?P<value>(?:{_JOINT}|\\[^\r\n]?|[^\\\r\n]++)*+) | (?P<other>[^\r\n]*+)
     )\r?\n?""",
     re.VERBOSE,
 )
 _QUOTED = r"""\\.|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
-_WORD = re.compile(rf"(?:{_QUOTED}|\S)++")
+_WORD = lazy_pattern(rf"(?:{_QUOTED}|\S)++")
 _ESCAPES = {"n": "\n", "t": "\t", "s": " "}
 _UNITS = {
     **dict.fromkeys(("us", "usec"), 1e-6),

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import filterfalse, starmap
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.secrets import Vault
 from nebula_review.engine.files.secrets.known import is_distinctive
 from nebula_review.engine.files.secrets.names import CODE_SUFFIXES, looks_generated
@@ -15,7 +16,7 @@ from nebula_review.engine.files.secrets.spans import Span, apart_from, with_mask
 from nebula_review.engine.files.secrets.vault import credential_spans, placed_credential_spans
 from nebula_review.engine.review.masked_edits import Excerpt, excerpts_at
 
-WORD = re.compile(r"[\w-]+")
+WORD = lazy_pattern(r"[\w-]+")
 _SHORTEST = 4  # anything shorter also occurs by chance
 
 Hidden = Mapping[str, Mapping[str, list[Excerpt]]]  # the places of each value, under the value's first word

@@ -59,7 +59,7 @@ def _declaring(launch: Launch, command: str) -> File | None:
     if root is None:
         return None
     declaration = re.compile(rf"""({_NAMES_A_COMMAND})\s*["']{re.escape(command)}["'\s]""".encode())
-    found = list(files_matching(launch.context.workspace, root, (".php",), declaration, [command.encode()], b"Command"))
+    found = list(files_matching(launch.context.workspace, root, (".php",), declaration, [command.encode()]))
     return found[0] if len(found) == 1 else None
 
 

@@ -1,13 +1,12 @@
 """A script's condition in words, so that a question can name it."""
 
-import re
-
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.parsers.shell.statements import Block, Command, Statement
 
 _VARIABLE = r"\$\{?(?P<name>[A-Za-z_]\w*)(?::?-\w*)?\}?"
 # Only these values are repeated in a report, since any other could be a secret.
-_COMPARISON = re.compile(rf"{_VARIABLE} (?P<test>==?|!=|-eq|-ne) (?P<value>(?i:true|false|yes|no|on|off|[01]))")
-_PRESENCE = re.compile(rf"(?:(?P<test>-[nz]) )?{_VARIABLE}")
+_COMPARISON = lazy_pattern(rf"{_VARIABLE} (?P<test>==?|!=|-eq|-ne) (?P<value>(?i:true|false|yes|no|on|off|[01]))")
+_PRESENCE = lazy_pattern(rf"(?:(?P<test>-[nz]) )?{_VARIABLE}")
 
 
 def clauses_of(condition: Statement) -> tuple[str, str]:

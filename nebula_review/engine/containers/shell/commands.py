@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.containers.shell.conditions import evaluate_test, matches_pattern, matches_regex
 from nebula_review.engine.containers.shell.effects import Effect, effect_of, written
 from nebula_review.engine.containers.shell.state import Flow, State, Status
@@ -17,7 +18,9 @@ from nebula_review.engine.parsers.shell.words import MAX_VALUE, Scope
 
 MAX_WORDS = 1000
 # The shell or the platform sets these, whatever the config says.
-_AMBIENT = re.compile(r"[?$-]|PATH|HOME|HOSTNAME|USER|E?UID|PPID|RANDOM|SECONDS|PORT|IFS|BASH\w*|FUNCNAME|\w+_VERSION")
+_AMBIENT = lazy_pattern(
+    r"[?$-]|PATH|HOME|HOSTNAME|USER|E?UID|PPID|RANDOM|SECONDS|PORT|IFS|BASH\w*|FUNCNAME|\w+_VERSION"
+)
 # Scripts run these to test something, so they may well fail.
 _PROBES = (
     "grep",
@@ -35,9 +38,9 @@ _PROBES = (
     "kill",
     "expr",
 )
-_SETS_NO_APP_VARIABLES = re.compile(r"(activate|profile|bashrc|nvm\.sh|envvars)$")
-_SETS_ONLY_VARIABLES = re.compile(r"env|secret|vars|config|settings|^/etc/")
-_NAME = re.compile(r"[A-Za-z_]\w*")
+_SETS_NO_APP_VARIABLES = lazy_pattern(r"(activate|profile|bashrc|nvm\.sh|envvars)$")
+_SETS_ONLY_VARIABLES = lazy_pattern(r"env|secret|vars|config|settings|^/etc/")
+_NAME = lazy_pattern(r"[A-Za-z_]\w*")
 
 
 class Commands(ABC):

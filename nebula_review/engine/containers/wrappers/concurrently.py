@@ -1,8 +1,7 @@
 """concurrently, which runs several commands and signals every process of each."""
 
-import re
-
 from nebula_review.engine.base.facts import default
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import start_main
 from nebula_review.engine.containers.stop_sequence import signalled_together
@@ -16,7 +15,7 @@ _WITH_VALUE = """
     --name-separator --names --prefix --prefix-colors --prefix-length --restart-after --restart-tries --success
     --teardown --timestamp-format
 """
-_SHORTHAND = re.compile(r"^(npm|pnpm|yarn|bun):")
+_SHORTHAND = lazy_pattern(r"^(npm|pnpm|yarn|bun):")
 
 
 @wrapper("concurrently")

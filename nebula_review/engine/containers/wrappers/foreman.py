@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 
 from nebula_review.engine.base.facts import Fact, default, read_at, unknown
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.procfiles import NO_PROCESSES, children_of, counts_in, read_procfile, variables_set
 from nebula_review.engine.containers.starting import opaque_program
@@ -18,7 +19,7 @@ _STOP = "foreman.stop"
 _SHORT = {"procfile": "-f", "root": "-d", "env": "-e", "formation": "-m", "port": "-p", "timeout": "-t"}
 _WITH_VALUE = {*_SHORT.values(), *(f"--{name}" for name in _SHORT)}
 # Ruby starts a shell for a command that has one of these, an assignment in front, or a word that only a shell knows.
-_NEEDS_A_SHELL = re.compile(r"""[*?{}\[\]<>()~&|\\$;'`"#]|^\w+=|^(exec|eval|export|set|\.)\s""")
+_NEEDS_A_SHELL = lazy_pattern(r"""[*?{}\[\]<>()~&|\\$;'`"#]|^\w+=|^(exec|eval|export|set|\.)\s""")
 
 
 @wrapper("foreman")

@@ -1,8 +1,7 @@
 """`honcho start` sends SIGTERM to the process group of each line of a Procfile, and soon SIGKILL."""
 
-import re
-
 from nebula_review.engine.base.facts import default, read_at
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.procfiles import (
     NO_PROCESSES,
@@ -23,7 +22,7 @@ _STOP, _GROUP = "honcho.stop", "honcho.group"
 _WITH_VALUE = {"-e", "--env", "-d", "--app-root", "-f", "--procfile", "-p", "--port"}
 _WITH_VALUE |= {"-c", "--concurrency", "-q", "--quiet"}
 # Honcho waits until a process's output is closed. With these redirections, the program does not hold it open.
-_WRITES_ELSEWHERE = re.compile(r">\s*[^&\s]\S*\s+2>&1|2>&1\s*\|(?!\|)")
+_WRITES_ELSEWHERE = lazy_pattern(r">\s*[^&\s]\S*\s+2>&1|2>&1\s*\|(?!\|)")
 
 
 @wrapper("honcho")

@@ -1,8 +1,7 @@
 """A Laravel app in the model's terms: its stores, jobs, schedule and renderer."""
 
-import re
-
 from nebula_review.engine.base.facts import YES_OR_NO, Fact, Location, Origin, Question, read_at
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.workspace import dockerfile_of
@@ -18,8 +17,8 @@ from nebula_review.engine.model.programs import Framework, RendererUrl
 from nebula_review.engine.parsers.php.values import Value
 
 _RUNTIMES = ("laravel", "php", "apache", "frankenphp")
-_BUILDS_BUNDLE = re.compile(r"(?m)^[^#\n]*(build:ssr|--ssr)\b")
-_BUILD_SCRIPT = re.compile(r'"build"\s*:\s*"[^"]*--ssr')
+_BUILDS_BUNDLE = lazy_pattern(r"(?m)^[^#\n]*(build:ssr|--ssr)\b")
+_BUILD_SCRIPT = lazy_pattern(r'"build"\s*:\s*"[^"]*--ssr')
 _SSR_URL = Question(
     "inertia-ssr-url",
     "Is `INERTIA_SSR_URL` set to the renderer's address somewhere else?",

@@ -3,31 +3,31 @@
 Most of a controller handles a request, and nothing that follows from a request can be known.
 """
 
-import re
 from collections.abc import Iterable, Set
 from functools import cached_property
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.parsers.php import nodes as php
 from nebula_review.engine.parsers.php.codebase import Codebase, words_in
 
 # Then any statement may work out the route, or make it doubtful.
-_ROUTES_BY_VARIABLE = re.compile(rb"n(?:Queue|Connection)\([^;]{0,200}\$")
+_ROUTES_BY_VARIABLE = lazy_pattern(rb"n(?:Queue|Connection)\([^;]{0,200}\$")
 _ROUTES_OTHERWISE = (b"pushOn(", b"laterOn(", b"job(", b"Queue::")
 _WORDS = b"""
     dispatch dispatchif dispatchunless dispatchsync dispatch_sync dispatchnow dispatch_now dispatchafterresponse
     afterresponse batch chain withchain onqueue onconnection allonqueue allonconnection config env getenv
 """
 # What else we may know: a constant, a property, the environment, the job itself, or an assigned or tested literal.
-_KNOWN = re.compile(
+_KNOWN = lazy_pattern(
     rb"::[A-Z$]|\$this->\w++(?![(-])|app\(|app->|App::|new s(?:elf|tatic)"
     rb"""|\$\w++ *= *(?:true|false|null|['"\d[])|\((?:true|false)\)"""
 )
 _LONG = 5000  # bytes; such a statement is kept unread, or its text would be searched again for each block inside it
-_VARIABLE = re.compile(rb"\$\w+")
-_ASSIGNED = re.compile(rb"(\$\w++)(?:\[.{0,200}?\])? *(?:\?\?|[-+*/.|&])?=(?![=>])")
+_VARIABLE = lazy_pattern(rb"\$\w+")
+_ASSIGNED = lazy_pattern(rb"(\$\w++)(?:\[.{0,200}?\])? *(?:\?\?|[-+*/.|&])?=(?![=>])")
 # No method of the app is followed, so such a statement gives nothing that is known, whatever it uses.
-_CALLS_METHOD = re.compile(rb"(?:return |\$\w++ = )?\$?\w++(?:->|::)\w++\(")
-_ROUTED_LATER = re.compile(rb"\$\w++\s*\??->(?:allO|o)n(?:Queue|Connection)")
+_CALLS_METHOD = lazy_pattern(rb"(?:return |\$\w++ = )?\$?\w++(?:->|::)\w++\(")
+_ROUTED_LATER = lazy_pattern(rb"\$\w++\s*\??->(?:allO|o)n(?:Queue|Connection)")
 
 
 class Excerpts:

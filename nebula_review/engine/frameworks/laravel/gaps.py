@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.workspace import dockerfile_of
 from nebula_review.engine.frameworks._sources import files_matching, unfollowed_library
@@ -16,8 +17,8 @@ _SETS_CONFIG = (
     r"""(?m)^[ \t]*\\?(?:config\(\s*\[\s*|config\(\)->set\(|Config::set\()["']"""
     r"""((?:queue|horizon)\.[\w.-]+|cache\.default)["']"""
 )
-_CACHES_AT_BUILD = re.compile(r"(?m)^RUN\b(?:.*\\\r?\n){0,100}.*\bartisan (?:config:cache|optimize)(?![\w:])")
-_CACHES_AGAIN = re.compile(rb"artisan (config:cache|config:clear|optimize)")
+_CACHES_AT_BUILD = lazy_pattern(r"(?m)^RUN\b(?:.*\\\r?\n){0,100}.*\bartisan (?:config:cache|optimize)(?![\w:])")
+_CACHES_AGAIN = lazy_pattern(rb"artisan (config:cache|config:clear|optimize)")
 
 
 def gaps_in(app: Laravel, root: str) -> Iterator[Gap]:

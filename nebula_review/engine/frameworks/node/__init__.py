@@ -1,15 +1,15 @@
 """What a Node.js or Bun program does about signals, and what work it takes on. Nothing is run."""
 
 import posixpath
-import re
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.frameworks import framework
 from nebula_review.engine.frameworks._sources import files_matching
 
 BUILD_FOLDERS = ("dist", "build", "out", "lib")
 
-_QUEUE_PACKAGES = re.compile(rb'"(bullmq|bull|pg-boss)"\s*:')
+_QUEUE_PACKAGES = lazy_pattern(rb'"(bullmq|bull|pg-boss)"\s*:')
 
 
 @framework(reader=".node.description")

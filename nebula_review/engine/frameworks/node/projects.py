@@ -1,16 +1,16 @@
 """The folder of the repository that a build made a container's files from."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.node import BUILD_FOLDERS
 from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, with_repository
 from nebula_review.engine.frameworks.node.program import find_source
 
-_BUILT = re.compile(rf"(^|/)(?=({'|'.join(BUILD_FOLDERS)})/)")
+_BUILT = lazy_pattern(rf"(^|/)(?=({'|'.join(BUILD_FOLDERS)})/)")
 
 
 def projects_for(context: ServiceContext, folder: str) -> list[str]:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, with_repository
 from nebula_review.engine.frameworks.node.program import Script, find_source, read_program
@@ -12,7 +13,7 @@ from nebula_review.engine.parsers.package_json import required_release
 _ON_NITRO = ("nitro", "nitropack", "@tanstack/react-start", "@solidjs/start", "@analogjs/platform")
 _ONLY_SERVES = Script((), (), (), None, None, True, {}, False)
 # Nitro's own scheduler, and plugins at paths that we do not follow.
-_NITRO_STARTS_MORE = re.compile(
+_NITRO_STARTS_MORE = lazy_pattern(
     r"scheduledTasks|serverDir|nitro\s*:[\s\S]{0,2000}\bplugins\s*:|nuxt-cron|nuxt-scheduler"
 )
 

@@ -1,12 +1,12 @@
 """A Celery app's tasks, the queue that each goes to, and its beat schedule."""
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
 from nebula_review.engine.base.facts import Claim, Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.options import UNKNOWN, Option, literal
@@ -26,7 +26,7 @@ Options = dict[str, Option]
 _OPTIONS = ("queue", "routing_key", "exchange", "time_limit", "soft_time_limit", "acks_late")
 _SENDERS = ("apply_async", "apply_async_on_commit", "send_task", "signature", "subtask", "set", "add_periodic_task")
 # These have a decorator `task` too.
-_OTHER_LIBRARIES = re.compile(
+_OTHER_LIBRARIES = lazy_pattern(
     r"(flask_)?apscheduler|airflow|django|fabric|huey|invoke|locust|prefect|procrastinate|rocketry|taskiq"
 )
 _RUN_BEAT = Claim("Add one process that runs `celery beat`, and make it stop first.", ("celery.beat.single",))

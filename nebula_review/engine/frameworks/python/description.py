@@ -1,9 +1,9 @@
 """A Python app's background work in the model's terms, whichever libraries it uses."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.options import Option
 from nebula_review.engine.frameworks._sources import note_once, unfollowed_library
@@ -21,7 +21,7 @@ from nebula_review.engine.model.deployment import Service
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import Backend, Framework
 
-_APP_OPTION = re.compile(r"(?<!\S)(?:-A ?|--app[ =])([\w.:]+)")
+_APP_OPTION = lazy_pattern(r"(?<!\S)(?:-A ?|--app[ =])([\w.:]+)")
 # These schedule or take jobs, and we do not follow them. By the name that is imported.
 _NOT_FOLLOWED = """
     aiocron arq background_task django_cron django_q dramatiq_crontab faust flask_rq2 periodiq pgqueuer procrastinate

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.options import UNKNOWN, Option
 from nebula_review.engine.frameworks.python.jobs import redis_url
@@ -14,10 +15,10 @@ from nebula_review.engine.parsers.python.calls import Call, last_name, maker_of
 from nebula_review.engine.parsers.python.expressions import dotted, items_of
 from nebula_review.engine.parsers.python.names import Target
 
-_RQ_WORKER = re.compile(r"(django_)?rq\..*\.work|rq\..*WorkerPool\.start")
-_CELERY_WORKER = re.compile(r"celery\..*(\.worker_main|Celery\.start|Worker\.start)")
-_CELERY_BEAT = re.compile(r"celery\..*Beat\.run")
-_GUNICORN = re.compile(r"gunicorn\.app\..*Application\.run")
+_RQ_WORKER = lazy_pattern(r"(django_)?rq\..*\.work|rq\..*WorkerPool\.start")
+_CELERY_WORKER = lazy_pattern(r"celery\..*(\.worker_main|Celery\.start|Worker\.start)")
+_CELERY_BEAT = lazy_pattern(r"celery\..*Beat\.run")
+_GUNICORN = lazy_pattern(r"gunicorn\.app\..*Application\.run")
 _LASTING_COMMANDS = ("db_worker", "qcluster", "rqscheduler", "rqworker", "run_huey", "rundramatiq", "runserver")
 
 

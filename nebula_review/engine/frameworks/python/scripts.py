@@ -4,6 +4,7 @@ import ast
 import re
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.options import Option
 from nebula_review.engine.frameworks.python.launches import Launched, launched_by
@@ -16,21 +17,21 @@ from nebula_review.engine.parsers.python.names import Namespace, Target, stateme
 from nebula_review.engine.parsers.python.tracing import Trace
 
 # Each serves or takes work in a way that we do not follow, and some handle signals themselves.
-_RUNS_A_LIBRARY = re.compile(
+_RUNS_A_LIBRARY = lazy_pattern(
     r"(aiogram|aiohttp\.web|arq|discord|dramatiq|faststream|faust|flask\w*|grpc|huey|hypercorn|procrastinate|saq|sanic"
     r"|taskiq|telegram|tornado|websockets)\.(.*[._])?(run|serve|listen|start)[a-z_]*"
 )
-_LISTENS = re.compile(r"aiohttp\.web|asyncio\.start_server|http\.server|prometheus_client|socket|uvicorn|wsgiref")
-_CONSUMES = re.compile(
+_LISTENS = lazy_pattern(r"aiohttp\.web|asyncio\.start_server|http\.server|prometheus_client|socket|uvicorn|wsgiref")
+_CONSUMES = lazy_pattern(
     r"(aio|confluent_)?kafka\..*Consumer|kombu\..*ConsumerMixin\.run|aio_pika\..*\.(consume|iterator)|.*\.start_consuming"
 )
-_STARTS_PROCESSES = re.compile(r"subprocess\.Popen|multiprocessing\..*Process.*|os\.(exec|spawn|system|fork).*")
+_STARTS_PROCESSES = lazy_pattern(r"subprocess\.Popen|multiprocessing\..*Process.*|os\.(exec|spawn|system|fork).*")
 # The names of calls that take one job from among those that wait.
-_TAKES_A_JOB = re.compile(
+_TAKES_A_JOB = lazy_pattern(
     r"b[lr]pop\w*|bl?move|bzpop\w+|xreadgroup|receive_messages?|basic_get"
     r"|(\w*_)?(claim|dequeue|consume|next_(job|task)|(process|run|handle|execute)_(job|task|message))(_\w+)?"
 )
-_NAMES_A_PROGRAM = re.compile(r"executable|python|celery|gunicorn|uvicorn|manage\.py")
+_NAMES_A_PROGRAM = lazy_pattern(r"executable|python|celery|gunicorn|uvicorn|manage\.py")
 
 
 class Script(Record):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import chain
 from typing import TypeVar
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.app_tests import is_test
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.options import UNKNOWN, Environ, Option, literal
@@ -18,12 +19,12 @@ from nebula_review.engine.parsers.python.names import Codebase, Namespace
 
 T = TypeVar("T")
 
-_NOT_DEPLOYED = re.compile(r"/((testing|site-packages|\.[^/]+)/|migrations/\d)")
+_NOT_DEPLOYED = lazy_pattern(r"/((testing|site-packages|\.[^/]+)/|migrations/\d)")
 # Many of the words that are searched for hold one of these, and one search for it rules out most files for them all.
 _STEMS = ("ask", "conf", "queue", "time_limit")
 _SETTINGS = "DJANGO_SETTINGS_MODULE"
 _SETS_DEFAULT = rf"""setdefault\(\s*["']{_SETTINGS}["'],\s*["']([\w.]+)["']"""
-_IMPORT_OR_DECORATOR = re.compile(rb"\n[ \t]*+(?:(?:from|import) (\w+(?:, \w+)*+)|@(?:\w+\.)*+(\w+))")
+_IMPORT_OR_DECORATOR = lazy_pattern(rb"\n[ \t]*+(?:(?:from|import) (\w+(?:, \w+)*+)|@(?:\w+\.)*+(\w+))")
 
 
 def _is_deployed(path: str) -> bool:

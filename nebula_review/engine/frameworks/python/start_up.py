@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.options import UNKNOWN
 from nebula_review.engine.frameworks.python.sources import Sources
@@ -28,7 +29,7 @@ _TIMER_PACKAGES = (
     "fastapi_restful",
     "fastapi_utilities",
 )
-_SETS_UP_DJANGO = re.compile(r"django\..*(get_[wa]sgi_application|setup)")
+_SETS_UP_DJANGO = lazy_pattern(r"django\..*(get_[wa]sgi_application|setup)")
 _GUNICORN_HOOKS = {"on_starting": False, "when_ready": False, "post_fork": True, "post_worker_init": True}
 
 

@@ -5,6 +5,7 @@ import re
 from functools import cached_property
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.context import ServiceContext
@@ -17,8 +18,8 @@ from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.ruby import fill_erb, read_ruby
 from nebula_review.engine.parsers.tree import Node, pairs_of, text_of
 
-_ABOUT_JOBS = re.compile(rb"Sidekiq|ActiveJob|active_job|SolidQueue|solid_queue|GoodJob|good_job|Rufus|deliver_later")
-_GEM = re.compile(r"""^[ \t]*gem[ (]+["']([\w-]+)""", re.MULTILINE)
+_ABOUT_JOBS = lazy_pattern(rb"Sidekiq|ActiveJob|active_job|SolidQueue|solid_queue|GoodJob|good_job|Rufus|deliver_later")
+_GEM = lazy_pattern(r"""^[ \t]*gem[ (]+["']([\w-]+)""", re.MULTILINE)
 
 
 class RubyApp:

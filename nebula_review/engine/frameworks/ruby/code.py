@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from tree_sitter import Node
 
 from nebula_review.engine.base.facts import Fact, Location, read_at, unknown
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.files.workspace import Workspace
@@ -23,15 +24,15 @@ _DEFINES = (
 # An app's own variant of a method, such as `perform_async_if_enabled`, may run the job in another way.
 _PERFORM = r"\.perform_(?:async|later|in|at|bulk)(?P<variant>_\w{1,100})?\b"
 _METHODS = rf"{_PERFORM}|\.deliver_later\b"
-_MATTERS = re.compile(f"{_DEFINES}|{_METHODS}".encode())
+_MATTERS = lazy_pattern(f"{_DEFINES}|{_METHODS}".encode())
 _WORDS = (b"perform", b"Job", b"Worker", b"queue_as", b"sidekiq_options", b"deliver_later")
 _ARGUMENTS = r"\((?:[^()]|\([^()]{0,200}\)){0,300}\)"
-_ENQUEUES = re.compile(
+_ENQUEUES = lazy_pattern(
     rf"(?<![\w:])(?:::)?([A-Z][\w:]{{0,200}})\s*(\.set{_ARGUMENTS})?\s*{_PERFORM}"
     rf"|\.deliver_later\b(?P<mail>{_ARGUMENTS}|.{{0,200}})"
 )
-_QUEUE_OPTION = re.compile(r"""\bqueue["']?(?::| *=>) *(?::(\w+)|["']([\w.:-]+)["'])?""")
-_RETRY_OPTION = re.compile(r"""\bretry["']?(?::| *=>) *(\w+)""")
+_QUEUE_OPTION = lazy_pattern(r"""\bqueue["']?(?::| *=>) *(?::(\w+)|["']([\w.:-]+)["'])?""")
+_RETRY_OPTION = lazy_pattern(r"""\bretry["']?(?::| *=>) *(\w+)""")
 _PARAMETERS = {  # required, positional, variadic
     "identifier": (True, True, False),
     "destructured_parameter": (True, True, False),

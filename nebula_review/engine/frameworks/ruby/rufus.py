@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import YES_OR_NO, Claim, Fact, Question, default, is_yes, read_at, unknown
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.frameworks.ruby.app import RubyApp
 from nebula_review.engine.model.programs import LOCKED, SIGNALS, Program, Role, Schedule, Task
@@ -11,9 +12,9 @@ from nebula_review.engine.model.programs import LOCKED, SIGNALS, Program, Role, 
 RUNTIME = "rufus-scheduler"
 
 _SOURCE = "rufus.instances"
-_STARTS = re.compile(r"Rufus::Scheduler\.(new|singleton|s|start_new)\b")
-_TASK = re.compile(r"""\.(every|cron|interval)\b[ (]*(?:["']([\w */,.:-]+)["'])?""")
-_GUARDED = re.compile(r"lock|\b(if|unless)\b", re.IGNORECASE)
+_STARTS = lazy_pattern(r"Rufus::Scheduler\.(new|singleton|s|start_new)\b")
+_TASK = lazy_pattern(r"""\.(every|cron|interval)\b[ (]*(?:["']([\w */,.:-]+)["'])?""")
+_GUARDED = lazy_pattern(r"lock|\b(if|unless)\b", re.IGNORECASE)
 
 
 def schedulers_in(app: RubyApp) -> Iterator[Program]:

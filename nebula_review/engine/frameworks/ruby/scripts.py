@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import File, FileSystem
 from nebula_review.engine.model.deployment import Argv
 from nebula_review.engine.parsers.ruby import syntax_tree
 from nebula_review.engine.parsers.syntax_nodes import line_of, parts_of, text_of
 
-_WORKER_TASK = re.compile(r"""["'](jobs:work|resque:work|resque:scheduler|solid_queue:start)["']""")
+_WORKER_TASK = lazy_pattern(r"""["'](jobs:work|resque:work|resque:scheduler|solid_queue:start)["']""")
 _STARTS_PROCESSES = ("exec", "fork", "sh", "spawn", "system")
 _LEAVES = ("break", "return")
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import YES_OR_NO, Claim, Fact, Location, Question, assumed, is_yes, read_at
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.frameworks._sources import files_matching
@@ -12,11 +13,11 @@ from nebula_review.engine.frameworks.symfony.messenger import Messenger
 from nebula_review.engine.model.programs import LOCKED, Schedule, Task
 
 _SOURCE = "symfony.scheduler"
-_MATTERS = re.compile(rb"AsSchedule\b|As(Cron|Periodic)Task")
-_COMMENT = re.compile(r"(?m)^[ \t]*(//|\*|/\*|#(?!\[)).*")
-_PROVIDER = re.compile(r"""#\[AsSchedule\b(?:\(\s*(?:name:\s*)?["'](\w+))?""")
-_MESSAGE = re.compile(r"""RecurringMessage::\w+\(\s*(?:["']([^"'\n]{1,80})["'])?(?:\s*,\s*new ([\w\\]+))?""")
-_ATTRIBUTE = re.compile(r"""#\[As(?:Cron|Periodic)Task\([^"'\]]{0,80}(?:["']([^"'\n]{1,80})["'])?([^\]]{0,500})""")
+_MATTERS = lazy_pattern(rb"AsSchedule\b|As(Cron|Periodic)Task")
+_COMMENT = lazy_pattern(r"(?m)^[ \t]*(//|\*|/\*|#(?!\[)).*")
+_PROVIDER = lazy_pattern(r"""#\[AsSchedule\b(?:\(\s*(?:name:\s*)?["'](\w+))?""")
+_MESSAGE = lazy_pattern(r"""RecurringMessage::\w+\(\s*(?:["']([^"'\n]{1,80})["'])?(?:\s*,\s*new ([\w\\]+))?""")
+_ATTRIBUTE = lazy_pattern(r"""#\[As(?:Cron|Periodic)Task\([^"'\]]{0,80}(?:["']([^"'\n]{1,80})["'])?([^\]]{0,500})""")
 _IN_ONE_CONTAINER = ("flock", "semaphore", "in-memory", "null")
 _SHARED = Question(
     "symfony-lock-store",

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from tree_sitter import Range
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 
-NAMED_FUNCTION = re.compile(rb"function[ \t]+&?\w+\s*\(")
+NAMED_FUNCTION = lazy_pattern(rb"function[ \t]+&?\w+\s*\(")
 # Most of what is left are these lines, right after the namespace.
-_PLAIN_IMPORTS = re.compile(rb"<\?php\s++(?:declare\(.*+\s++)?namespace [\w\\]++;((?:\s++use [\w\\]++;)*+)")
+_PLAIN_IMPORTS = lazy_pattern(rb"<\?php\s++(?:declare\(.*+\s++)?namespace [\w\\]++;((?:\s++use [\w\\]++;)*+)")
 # What a function's braces or an attribute's brackets hold, where its lines are indented further than they are.
-_INDENTED = re.compile(
+_INDENTED = lazy_pattern(
     rb"""
     \n (?P<indent>[ \t]*+)
     (?: (?:\w+[ ]){0,4} function[ ]&?\w+\( [^;{]{0,5000}+ \{ | \#\[[\w\\]+\( )

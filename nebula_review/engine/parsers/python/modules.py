@@ -2,10 +2,10 @@
 
 import ast
 import posixpath
-import re
 from collections import ChainMap
 from collections.abc import Iterable
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import File, FileSystem
 from nebula_review.engine.files.options import UNKNOWN, Environ, Option, either, literal
@@ -15,7 +15,7 @@ from nebula_review.engine.parsers.python.syntax import parse, skim
 DJANGO_SETTINGS = "django.conf.settings"
 # Their arguments are kept, under the names `Celery()` and so on.
 _NOTED_CALLS = ("Celery", "config_from_object", "config_from_envvar")
-_CLASS_NAME = re.compile(r"[A-Z][a-z]+[A-Z][A-Za-z]+")
+_CLASS_NAME = lazy_pattern(r"[A-Z][a-z]+[A-Z][A-Za-z]+")
 
 
 class Imported(Record):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from threading import Lock
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.files.workspace import Workspace
 
@@ -14,7 +15,7 @@ from nebula_review.engine.files.workspace import Workspace
 _PARSING = Lock()
 _BLOCKS = ("body", "orelse", "handlers", "finalbody")
 # A signature as formatters lay it out, and the lines that are indented further than it is.
-_FUNCTION = re.compile(
+_FUNCTION = lazy_pattern(
     r"""
     \n (?P<indent>[ \t]*+) (?:async[ ])? def[ ]\w++\( (?: .*: | (?:\n(?P=indent)[ \t].*)++ \n(?P=indent)\).*: ) (?=\n)
     (?P<body> (?: \n (?:[ \t]*+(?:\#.*)?\n)*+ (?P=indent)[ \t]++\S.* )++ )

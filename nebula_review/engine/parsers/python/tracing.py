@@ -1,11 +1,11 @@
 """The calls that a program makes as it starts, followed through the app's own functions and imports."""
 
 import ast
-import re
 from collections import deque
 from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.parsers.python.calls import Call, decorators_of, last_name
 from nebula_review.engine.parsers.python.expressions import dotted
 from nebula_review.engine.parsers.python.modules import Module
@@ -19,7 +19,7 @@ _RUNNERS = ("Thread", "run", "run_in_executor", "to_thread", "submit", "spawn", 
 _START_UP_DECORATORS = ("on_event", "before_first_request", "before_serving", "before_server_start", "listener")
 _START_UP_KEYWORDS = ("lifespan", "on_startup")
 _START_UP_CALLS = ("add_event_handler", "on_startup.append", "cleanup_ctx.append")
-_ABOUT_STOPPING = re.compile(r"(?i)stop|shut|running|exit|quit|kill|terminat|once|burst")
+_ABOUT_STOPPING = lazy_pattern(r"(?i)stop|shut|running|exit|quit|kill|terminat|once|burst")
 
 
 class Trace:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.deployment import UNSEEN, Argv, Lookup
 
@@ -11,11 +12,11 @@ MAX_VALUE = 64 * 1024
 MAX_NESTING = 6
 _MAX_TRIMMED = 256
 
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?!$-]")
-_BRACED = re.compile(r"([A-Za-z_][A-Za-z0-9_]*|[0-9]{1,4}|[@*#?!$-])(:?[-=+?]|##?|%%?|,,|\^\^|:|\[[@*]\]|)(.*)", re.S)
-_TEXT = re.compile(r"[^\\'\"$`]+")
+_NAME = lazy_pattern(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?!$-]")
+_BRACED = lazy_pattern(r"([A-Za-z_][A-Za-z0-9_]*|[0-9]{1,4}|[@*#?!$-])(:?[-=+?]|##?|%%?|,,|\^\^|:|\[[@*]\]|)(.*)", re.S)
+_TEXT = lazy_pattern(r"[^\\'\"$`]+")
 # In quotes of its own, an empty list is no field at all.
-_WHOLE_LIST = re.compile(r'\$(@|\{@\}|\{\w+\[@\]\})"')
+_WHOLE_LIST = lazy_pattern(r'\$(@|\{@\}|\{\w+\[@\]\})"')
 # Marks the places where a word falls apart into fields, and the quotes that keep an empty field.
 _BREAK, _KEEP = "\0", "\1"
 

@@ -4,6 +4,7 @@ import re
 
 import tomli
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import BOM
 from nebula_review.engine.model.edits import Keys
@@ -11,11 +12,11 @@ from nebula_review.engine.model.edits import Keys
 # tomli takes quadratic time over long dotted keys, so the scan runs first and stops at this depth.
 MAX_DEPTH = 16
 
-_BLANK = re.compile(r"(?:[ \t\r\n]+|#[^\n]*)++")
+_BLANK = lazy_pattern(r"(?:[ \t\r\n]+|#[^\n]*)++")
 # The bullet lets a masked copy be scanned, whatever was masked in it.
-_KEY_PART = re.compile(r"""[ \t]*([A-Za-z0-9_•-]+|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*')[ \t]*(\.?)""")
-_EQUALS = re.compile(r"[ \t]*=[ \t]*")
-_SCALAR = re.compile(
+_KEY_PART = lazy_pattern(r"""[ \t]*([A-Za-z0-9_•-]+|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*')[ \t]*(\.?)""")
+_EQUALS = lazy_pattern(r"[ \t]*=[ \t]*")
+_SCALAR = lazy_pattern(
     r'"""(?:[^"\\]++|\\.|"(?!""))*+"{3,5}'
     r"|'''(?:[^']++|'(?!''))*+'{3,5}"
     r'|"(?:[^"\\\n]++|\\.)*+"'

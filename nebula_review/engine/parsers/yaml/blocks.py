@@ -3,13 +3,14 @@
 import re
 from difflib import SequenceMatcher
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.model.edits import Splice
 from nebula_review.engine.parsers.tree import Scalar, dig, text_of
 from nebula_review.engine.parsers.yaml import parse
 
-_BLOCK = re.compile(r"[|>](?P<chomping>[+-]?)(?P<comment>(?:[ \t]+#[^\r\n]*|[ \t]*)(?:\r?\n *(?=\r?\n))*\r?\n)( +)")
-_BLANK_LINES = re.compile(r"[ \t]*(?P<breaks>(?:\r?\n[ \t]*(?=\r?\n))*(?:\r?\n)?)")
+_BLOCK = lazy_pattern(r"[|>](?P<chomping>[+-]?)(?P<comment>(?:[ \t]+#[^\r\n]*|[ \t]*)(?:\r?\n *(?=\r?\n))*\r?\n)( +)")
+_BLANK_LINES = lazy_pattern(r"[ \t]*(?P<breaks>(?:\r?\n[ \t]*(?=\r?\n))*(?:\r?\n)?)")
 
 
 def rewritten(old: Scalar, new: str, newline: str) -> Splice | None:

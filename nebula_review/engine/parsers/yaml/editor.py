@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import pairwise
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import BOM, newline_of
 from nebula_review.engine.model.edits import Edit, Splice, in_order
 from nebula_review.engine.parsers.tree import (
@@ -28,7 +29,7 @@ from nebula_review.engine.parsers.yaml import blocks, parse, rendering
 from nebula_review.engine.parsers.yaml.overrides import Changes, Overrides, nested
 from nebula_review.engine.parsers.yaml.rendering import Content
 
-_NESTED_KEY = re.compile(r"^\w.*:\r?\n(?:[ \t]*(?:#.*)?\r?\n)*( +)\w", re.MULTILINE)
+_NESTED_KEY = lazy_pattern(r"^\w.*:\r?\n(?:[ \t]*(?:#.*)?\r?\n)*( +)\w", re.MULTILINE)
 
 
 class YamlEditor:

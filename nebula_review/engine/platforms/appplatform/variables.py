@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from nebula_review.engine.base.facts import Fact, default, read_at, unknown
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.secrets import is_credential_name
 from nebula_review.engine.model.deployment import MASK, UNSEEN, Variable
@@ -12,7 +13,7 @@ from nebula_review.engine.platforms.appplatform.spec import Component, Spec
 from nebula_review.engine.platforms.base.checking import MAX_VALUE_LENGTH, too_long
 from nebula_review.engine.platforms.base.section import Section
 
-_BINDING = re.compile(r"\$\{([\w.-]+)\}")
+_BINDING = lazy_pattern(r"\$\{([\w.-]+)\}")
 _SCHEMES = {"PG": "postgresql", "MYSQL": "mysql", "REDIS": "rediss", "VALKEY": "rediss", "MONGODB": "mongodb+srv"}
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from nebula_review.engine.base.facts import Location, read_at
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.workspace import Workspace
@@ -15,7 +16,9 @@ MAX_TOTAL_LENGTH = 16 * 1024 * 1024
 MAX_NESTING = 64
 _MAX_TAKEN = 8  # keeps a long chain of lines from taking quadratic time
 
-_TOKEN = re.compile(r"\$(?:\$|(?P<bare>[A-Za-z_]\w*)|\{(?:(?P<name>[A-Za-z_]\w*)(?P<operator>:?[-+?]|\}))?)|[{}]", re.A)
+_TOKEN = lazy_pattern(
+    r"\$(?:\$|(?P<bare>[A-Za-z_]\w*)|\{(?:(?P<name>[A-Za-z_]\w*)(?P<operator>:?[-+?]|\}))?)|[{}]", re.A
+)
 
 
 class Text(Record):

@@ -1,9 +1,9 @@
 """A service's variables: its `env_file`s in order, under its `environment`."""
 
-import re
 from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import Fact, Location, Origin, unknown
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import misleading_character
 from nebula_review.engine.files.secrets import is_credential_name
 from nebula_review.engine.files.workspace import Workspace
@@ -14,7 +14,7 @@ from nebula_review.engine.parsers.tree import Mapping, Node, Scalar, pairs_of
 from nebula_review.engine.platforms.compose.definition import Definition, Field
 from nebula_review.engine.platforms.compose.interpolation import NOT_SEEN, Scope, Text
 
-_REFERENCE = re.compile(r"(?<!\$)\$[{A-Z_]")
+_REFERENCE = lazy_pattern(r"(?<!\$)\$[{A-Z_]")
 # None stands for a variable that `!reset` takes away.
 Table = dict[str, Variable | None]
 

@@ -1,12 +1,12 @@
 import posixpath
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from nebula_review.engine.base.inputs import Tree
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.platforms.base import layout
 from nebula_review.engine.platforms.base.layout import Candidate, ConfigPath, Likelihood, environment_of, likelihood_of
 
-_BACKGROUND = re.compile(r"(?<![a-z])(workers?|celery|sidekiq|horizon|queue|jobs|beat|clock|cron|scheduler)(?![a-z])")
+_BACKGROUND = lazy_pattern(r"(?<![a-z])(workers?|celery|sidekiq|horizon|queue|jobs|beat|clock|cron|scheduler)(?![a-z])")
 
 
 class Layout(layout.Layout):

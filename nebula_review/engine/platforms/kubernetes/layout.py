@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from nebula_review.engine.base.inputs import MAX_CONFIG_BYTES, Tree
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.model.deployment import PRODUCTION_NAMES
 from nebula_review.engine.platforms.base import layout
 from nebula_review.engine.platforms.base.layout import Candidate, ConfigPath, Likelihood, likelihood_of, side_word
@@ -15,12 +16,12 @@ _OWN_FOLDERS = ("k8s", ".k8s", "kube", "kubernetes", "manifests")
 # What `sed`, `envsubst` or Jinja fills in before `kubectl apply`.
 _TEMPLATE_SUFFIXES = (".j2", ".template", ".tmpl", ".tpl")
 _APP_MARKERS = ("Dockerfile", "Gemfile", "artisan", "composer.json", "manage.py", "package.json", "pyproject.toml")
-_RUNS_PODS = re.compile(r"""\bcontainers["']?\s*:|^kind:\s*HelmRelease""", re.MULTILINE)
-_OPENSHIFT_TEMPLATE = re.compile(r"""(?m)^kind: *["']?Template\b""")
-_WORKLOAD = re.compile(r"(?m)^kind: *(Deployment|StatefulSet)\s*\n(?:apiVersion:.*\n)?metadata:.*\n((?: .*\n)+)")
-_OWN_NAMES = re.compile(r"(?m)^ {1,2}(name(?:space)?: *\S+)")
+_RUNS_PODS = lazy_pattern(r"""\bcontainers["']?\s*:|^kind:\s*HelmRelease""", re.MULTILINE)
+_OPENSHIFT_TEMPLATE = lazy_pattern(r"""(?m)^kind: *["']?Template\b""")
+_WORKLOAD = lazy_pattern(r"(?m)^kind: *(Deployment|StatefulSet)\s*\n(?:apiVersion:.*\n)?metadata:.*\n((?: .*\n)+)")
+_OWN_NAMES = lazy_pattern(r"(?m)^ {1,2}(name(?:space)?: *\S+)")
 _MOST_ALTERNATIVES = 20
-_LISTED = re.compile(r"""(?m)^\s*-\s+["']?([\w.][\w./-]*)""")
+_LISTED = lazy_pattern(r"""(?m)^\s*-\s+["']?([\w.][\w./-]*)""")
 
 
 class Layout(layout.Layout):

@@ -1,7 +1,6 @@
 """From a place in rendered manifests to the template or the base that it came from."""
 
 import posixpath
-import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ from itertools import pairwise
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.inputs import Rendering
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.workspace import Workspace
@@ -18,7 +18,7 @@ from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.tree import Document, Node, Scalar, dig, item_name, items_of, pairs_of, text_of
 from nebula_review.engine.platforms.kubernetes import is_kustomization, resource_nodes
 
-SOURCE_LINE = re.compile(r"# Source: [^/\n]+/(.+)")
+SOURCE_LINE = lazy_pattern(r"# Source: [^/\n]+/(.+)")
 _MOST_ALIGNED_LINES = 1500
 
 

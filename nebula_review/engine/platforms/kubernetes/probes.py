@@ -1,8 +1,7 @@
 """A container's three probes, as one health check."""
 
-import re
-
 from nebula_review.engine.base.facts import Fact, default, read_at
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.model.deployment import HealthCheck, HealthKind
 from nebula_review.engine.platforms.base.declaration import Key
 from nebula_review.engine.platforms.base.section import Section
@@ -16,7 +15,7 @@ FAILURES = Key(("failureThreshold",), "k8s.probe", default=3)
 _SUCCESSES = Key(("successThreshold",), "k8s.probe", default=1)
 _PROGRESS_DEADLINE = 600
 
-_ASKS_THE_PROGRAM = re.compile(r"\b(curl|wget|nc|ping|status|health\w*)\b")
+_ASKS_THE_PROGRAM = lazy_pattern(r"\b(curl|wget|nc|ping|status|health\w*)\b")
 # A probe on one of these was copied from a web server. On any other, a library may well answer it.
 _WEB_PORTS = (80, 3000, 5000, 8000)
 

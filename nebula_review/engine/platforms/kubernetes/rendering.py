@@ -7,6 +7,7 @@ from itertools import islice
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.inputs import RENDERED_PREFIX, ConfigFile, Inputs, Rendering
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.base.text import decode, encoding_of
 from nebula_review.engine.files.secrets import mask_text
@@ -36,7 +37,7 @@ MAX_RENDERED_BYTES = 4 * 1024 * 1024
 MAX_PROOFS = 32  # renderings for one environment
 _MOST_CANDIDATES = 3
 # These can make up most of a rendering, and none of them affects a deploy.
-_UNRELATED = re.compile(r"^kind: ['\"]?(CustomResourceDefinition|(Cluster)?Role(Binding)?)['\"]?\s*$", re.MULTILINE)
+_UNRELATED = lazy_pattern(r"^kind: ['\"]?(CustomResourceDefinition|(Cluster)?Role(Binding)?)['\"]?\s*$", re.MULTILINE)
 
 
 class Rendered:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from nebula_review.engine.base.facts import Fact, Location, Origin
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.problems import Problem
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.parsers.tree import Document, Mapping, Node, items_of, node_at, pairs_of, text_of
@@ -20,7 +21,7 @@ WORKLOAD_KINDS = (*RESIDENT_KINDS, "Job", "CronJob")
 _POINTER_KINDS = ("HelmRelease", "HelmChart", "Application", "ApplicationSet")
 _DEEPEST_POD = 6
 # What `envsubst`, `sed` or a template fills in before `kubectl apply`.
-_PLACEHOLDER = re.compile(r"\$|\{\{|<.*>|__\w+__|%\w+%|#\{")
+_PLACEHOLDER = lazy_pattern(r"\$|\{\{|<.*>|__\w+__|%\w+%|#\{")
 
 
 class Resource(Record, eq=False):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from nebula_review.engine.base.facts import Fact, assumed, default, read_at
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import go_duration
 from nebula_review.engine.model.deployment import ContainerSpec, Reliance
@@ -13,7 +14,7 @@ _CLOUD_SQL = ("cloud-sql-proxy", "gce-proxy", "alloydb-auth-proxy")
 # A pod holds one of these only for its other containers to reach. Each has the ports on which it usually listens.
 _PROXIES = {**dict.fromkeys(_CLOUD_SQL, (5432, 3306)), "pgbouncer": (6432, 5432), "pgcat": (6432,), "proxysql": (6033,)}
 _STORES = {"redis": (6379,), "valkey": (6379,), "memcached": (11211,), "postgres": (5432,), "mysql": (3306,)}
-_LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\]):(\d{1,5})\b")
+_LOCAL_PORT = lazy_pattern(r"(?:localhost|127\.0\.0\.1|\[::1\]):(\d{1,5})\b")
 _LABEL = "Time that it serves after the stop signal"
 
 

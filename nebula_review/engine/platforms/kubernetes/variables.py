@@ -5,6 +5,7 @@ from base64 import b64decode
 from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import read_at, unknown
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.secrets import is_credential_name
 from nebula_review.engine.model.deployment import UNSEEN, Variable, Variables, is_hidden
@@ -12,9 +13,9 @@ from nebula_review.engine.platforms.base.checking import MAX_VALUE_LENGTH, too_l
 from nebula_review.engine.platforms.base.section import Section
 from nebula_review.engine.platforms.kubernetes.resources import Resource, Resources, listed_in
 
-_REFERENCE = re.compile(r"\$\$|\$\(([^()$]*)\)")
+_REFERENCE = lazy_pattern(r"\$\$|\$\(([^()$]*)\)")
 # Too common to be masked wherever they stand, and a finding would quote them. In a Secret, they count as unknown.
-_COMMON = re.compile(r"(?i)\d{1,5}|true|false|production|staging|redis|database|sqs|sync|file|array|pgsql|mysql")
+_COMMON = lazy_pattern(r"(?i)\d{1,5}|true|false|production|staging|redis|database|sqs|sync|file|array|pgsql|mysql")
 
 
 class Env(Record):

@@ -21,10 +21,10 @@ Where a public name or an IP address leads, and a port that only the bundle sets
     INERTIA_SSR_URL = "http://ssr.shop:13714"
 """
 
-import re
 from collections.abc import Iterator, Sequence
 
 from nebula_review.engine.base.facts import Fact
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.model.deployment import Environment
 from nebula_review.engine.model.findings import Advice, Finding, Need, Remedy, Setting
 from nebula_review.engine.model.programs import Role
@@ -33,7 +33,7 @@ from nebula_review.engine.rules import OneEnvironment, environment_rule
 from nebula_review.engine.rules._frameworks import may_run_unseen, running_frameworks
 from nebula_review.engine.runtimes import inertia
 
-_ADDRESS = re.compile(r"(https?)://(\[::1\]|[A-Za-z0-9_.-]+)(?::([0-9]{1,5}))?(?:/.*)?")
+_ADDRESS = lazy_pattern(r"(https?)://(\[::1\]|[A-Za-z0-9_.-]+)(?::([0-9]{1,5}))?(?:/.*)?")
 _ITSELF = ("localhost", "127.0.0.1", "0.0.0.0", "[::1]")
 
 
