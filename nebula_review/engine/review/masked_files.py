@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import filterfalse, starmap
+from itertools import filterfalse
 
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.secrets import Vault
@@ -18,6 +18,7 @@ from nebula_review.engine.review.masked_edits import Excerpt, excerpts_at
 
 WORD = lazy_pattern(r"[\w-]+")
 _SHORTEST = 4  # anything shorter also occurs by chance
+_SIGNS_AS_SPACES = bytes.maketrans(b"()[]<>.,:;=/$'\"", b" " * 15)
 
 Hidden = Mapping[str, Mapping[str, list[Excerpt]]]  # the places of each value, under the value's first word
 
@@ -177,7 +178,7 @@ class MaskedFiles(Mapping[str, str]):
 
 
 class _ReadableWords:
-    """The words that are left in the texts that have been judged. They are only listed when someone asks."""
+    """The words that masking has left in the judged texts. A text is only listed once it may hold a wanted word."""
 
     def __init__(self, mask: Callable[[str, list[Span]], str]) -> None:
         self._mask = mask
@@ -194,11 +195,16 @@ class _ReadableWords:
             self._words, self._listed, self._waiting = set(), [], self._listed + self._waiting
 
     def include(self, words: Iterable[str]) -> bool:
-        if self._waiting:
-            self._words |= _words_in(starmap(self._mask, self._waiting))
-            self._listed += self._waiting
-            self._waiting = []
-        return self._words.issuperset(words)
+        return all(word in self._words or self._find(word) for word in words)
+
+    def _find(self, word: str) -> bool:
+        for index in reversed(range(len(self._waiting))):
+            if word in self._waiting[index][0]:
+                self._listed.append(self._waiting.pop(index))
+                self._words |= _words_in([self._mask(*self._listed[-1])])
+                if word in self._words:
+                    return True
+        return False
 
 
 def _is_name_or_rules(value: str) -> bool:
@@ -207,7 +213,7 @@ def _is_name_or_rules(value: str) -> bool:
 
 
 def _words_in(texts: Iterable[str]) -> set[str]:
-    distinct: set[str] = set()  # splitting is much faster than the pattern, and leaves it far less to read
+    distinct: set[bytes] = set()  # splitting is much faster than the pattern, and leaves it far less to read
     for text in texts:
-        distinct.update(text.split())
-    return set(WORD.findall(" ".join(distinct)))
+        distinct.update(text.encode(errors="replace").translate(_SIGNS_AS_SPACES).split())
+    return set(WORD.findall(b" ".join(distinct).decode()))
