@@ -102,8 +102,10 @@ def load(options: argparse.Namespace) -> Loaded:
         searched = _search(repositories[0], options)
         named = {environment for environment, _ in others}
         configs = [(name, searched.folder / path) for path, name in searched.chosen.configs if name not in named]
-        if searched.chosen.app is not None:
-            apps.setdefault(None, searched.folder / searched.chosen.app)
+        if None in apps:
+            searched = searched._replace(chosen=searched.chosen._replace(app=None))
+        elif searched.chosen.app is not None:
+            apps[None] = searched.folder / searched.chosen.app
     if options.values:
         configs = _with_values(configs, options.values)
     configs += others

@@ -3,6 +3,7 @@ import json
 import shlex
 
 from tests.support.cli import SHORT_GRACE
+from tests.support.manifests import deployment, text_of
 
 WORKER = "services:\n  worker:\n    build: ..\n"
 APP = {"Dockerfile": 'FROM serversideup/php:8.4-cli\nCMD ["php", "artisan", "queue:work"]\n'}
@@ -46,3 +47,8 @@ def test_a_dash_reads_standard_input_which_fix_cannot_write(cli, monkeypatch):
     assert json.loads(piped("check", "-", "--format=json").out)["findings"][0]["file"] == "<stdin>"
     assert "+stop_grace_seconds = 75" in piped("fix", "-", "--diff").out
     assert "<stdin> is not a file that can be written" in piped("fix", "-").err
+
+
+def test_an_app_that_was_named_is_not_said_to_be_found_elsewhere(cli):
+    files = {"k8s/app.yaml": text_of(deployment("app", "celery worker")), "Dockerfile": "", "shop/Dockerfile": ""}
+    assert "Found . k8s/app.yaml\n" in cli("check", "--app=shop", files=files).err

@@ -34,8 +34,9 @@ from nebula_review.engine.base.facts import cites, in_seconds
 from nebula_review.engine.base.wording import named
 from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.findings import Finding, Remedy, Setting
-from nebula_review.engine.model.programs import Program, Role
+from nebula_review.engine.model.programs import FOREVER, Program, Response, Role
 from nebula_review.engine.model.rollout import Strategy
+from nebula_review.engine.model.stopping import predict
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import THIN_MARGIN, demands
@@ -75,7 +76,15 @@ def _server_in(workload: Workload) -> Program | None:
 
 def _stops_at_once(workload: Workload) -> bool:
     stop = workload.spec.stop
-    return not stop.after_others and (stop.hook is None or stop.hook.seconds == 0)
+    return not stop.after_others and (stop.hook is None or stop.hook.seconds == 0) and not _serves_on(workload)
+
+
+def _serves_on(workload: Workload) -> bool:
+    """A server that misses the signal refuses nothing until it is killed, when its traffic has long left."""
+    container, server = workload.container, _server_in(workload)
+    stop = predict(container.root, container.signal.value, None, remaining=0)
+    responses = {outcome.response for outcome in stop.outcomes if outcome.program is server}
+    return stop.seconds == FOREVER and responses <= {Response.IGNORES, Response.UNREACHED}
 
 
 def _at_stop(subject: OneProcess, server: Program, undelayed: list[Workload]) -> Finding:

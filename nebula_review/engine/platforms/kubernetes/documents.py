@@ -102,8 +102,7 @@ def _note_dependency(workspace: Workspace, name: str, chart: str, environment: s
 
 
 def _note_templates(workspace: Workspace, paths: list[str], chart: str, environment: str) -> None:
-    names = named(sorted(map(posixpath.basename, paths)))
-    message = f"We could not render {names} without the helpers of a dependency that is not in `charts/`."
+    message = f"We could not render {named(sorted(paths))} without the helpers of a missing dependency."
     gap = Gap("missing_dependency", message, _BUILD, Location(chart), environment=environment)
     _note(workspace, gap, is_harmless=False)
 

@@ -74,7 +74,7 @@ def test_a_secrets_values_are_never_shown_so_a_limit_in_one_is_asked_for():
 
     assert report["summary"]["status"] != "safe"
     assert any(question["id"].startswith("longest-work") for question in report["questions"])
-    shown = json.dumps([report, model.sources]).encode() + pickle.dumps(model)
+    shown = json.dumps([report, dict(model.sources)]).encode() + pickle.dumps(model)
     hidden = ["47113", "plain-words-only", "tr0ub4dor99", given["data"]["SIGNING"], given["data"]["BROKER_URL"]]
     assert [text for text in hidden if text.encode() in shown] == []
 
@@ -249,3 +249,9 @@ def test_an_image_that_we_cannot_see_is_called_the_app():
 def test_an_option_and_its_value_in_one_word_go_to_the_images_server():
     cache = deployment("cache", {"name": "cache", "image": "memcached:1.6", "args": ["-m 90"]})
     assert engine.read(manifests(cache)).workloads[0].programs[0].program.name == "Memcached"
+
+
+def test_a_hook_that_no_upgrade_runs_is_named():
+    hook = job("seed", MIGRATE, {"helm.sh/hook": "post-install"})
+    (row,) = engine.check(manifests(deployment("app", WORKER), hook))["not_reviewed"]
+    assert row["why"] == "It is a `post-install` hook, which an upgrade does not run."

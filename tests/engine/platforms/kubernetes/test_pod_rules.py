@@ -262,3 +262,10 @@ def test_advice_adds_no_line_to_a_config_map_that_holds_an_ini_file():
 def test_stopping_first_is_not_offered_for_replicas_that_share_one_nodes_volume():
     report = engine.check(manifests(*on_a_claim("ReadWriteOnce", replicas=2)))
     assert (alarms(report), report["changes"]) == (["volume-blocks-rollout"], [])
+
+
+def test_a_server_that_never_gets_the_signal_refuses_no_requests():
+    server = web(command=["sh", "-c", f"{WEB}; true"], **READY)
+    assert alarms(engine.check(manifests(deployment("app", server, grace=45), service("app")))) == [
+        "signal-not-forwarded"
+    ]

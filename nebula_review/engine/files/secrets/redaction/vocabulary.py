@@ -41,7 +41,7 @@ _COMMON_WORDS = _set_of(
     utc utf8 utf-8 latest localhost root www-data high low noninteractive get post put head term int quit hup kill exit
     add agent api app backup beat build check cleanup clear consume consumer create cron daemon delete deploy down exec
     export health healthcheck import init install job jobs list login migrate ping prepare queue ready reload restore
-    report warm
+    report warm pre-install post-install pre-delete post-delete pre-rollback post-rollback
     run scheduler seed send serve server set setup start status stop up update upgrade wait watch web work worker"""
 )
 _HOST = r"(?:[a-z0-9*_-]*+\.)+(?:[a-z]{2,3}|internal|local|localhost|cloud|test|example|lan|site|tech|online|invalid)"
