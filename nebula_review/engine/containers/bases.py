@@ -1,8 +1,10 @@
 """An image that a name stands for, before a Dockerfile adds to it."""
 
-from nebula_review.engine.base.facts import Fact, Location, assumed, default, unknown
+from nebula_review.engine.base.facts import Fact, Location, T, assumed, default, unknown
 from nebula_review.engine.files.secrets import Vault
+from nebula_review.engine.files.workspace import dockerfile_of
 from nebula_review.engine.model.container import Image
+from nebula_review.engine.model.deployment import UNSEEN, Build
 from nebula_review.engine.runtimes.images import public_image, shell_named_in
 
 SIGNAL = "Stop signal"
@@ -32,6 +34,20 @@ def named_image(name: Fact[str], where: Location, vault: Vault) -> Image:
         probe=default(public.probe, PROBE, probe_source, where) if public.probe else None,
         variables={key: vault.variable(key, value) for key, value in variables.items()},
         workdir=public.workdir,
+    )
+
+
+def assumed_build(image: Image, name: str, build: Build) -> Image:
+    """Marks a Dockerfile's facts as assumed, where it fits the image of this name but could belong to another."""
+
+    def doubt(fact: Fact[T]) -> Fact[T]:
+        subject = "The image" if UNSEEN in name else f"`{name}`"
+        note = f"{subject} is built from `{dockerfile_of(build)}`."
+        return fact.assuming(note) if fact.certain else fact
+
+    installed = {package: doubt(fact) for package, fact in image.installed.items() if fact.value}
+    return image.replace(
+        stop_signal=doubt(image.stop_signal), shell=doubt(image.shell), installed=installed, probe=None
     )
 
 

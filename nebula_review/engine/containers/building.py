@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from nebula_review.engine.base.facts import Fact, Location, read_at, unknown
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.containers import bases
+from nebula_review.engine.containers.dockerfiles import likely_base
 from nebula_review.engine.containers.variables import variable_of
 from nebula_review.engine.files.budget import Budget, BudgetExceededError
 from nebula_review.engine.files.filesystem import File, FileSystem, Layer, plain_lines
@@ -106,11 +107,15 @@ class _Builder:
             return None
         from nebula_review.engine.containers.recipes.matching import recipe_for  # few builds need it
 
-        settings, chain = recipe_for(self.workspace, name), (*self.above, self.settings)
+        named, chain = recipe_for(self.workspace, name), (*self.above, self.settings)
+        settings = named or likely_base(self.workspace, name)
         path = settings and dockerfile_of(settings)
         if settings is None or path is None or settings in chain or (text := self.workspace.text(path)) is None:
             return None
-        return build(self.workspace, File(plain_lines(text), Location(path)), settings, chain)
+        built = build(self.workspace, File(plain_lines(text), Location(path)), settings, chain)
+        if named or built is None:
+            return built
+        return built.replace(image=bases.assumed_build(built.image, self.workspace.vault.mask(name), settings))
 
     def _apply(self, instruction: Instruction) -> None:
         scope, stage, where = Scope(self._lookup), self.stage, instruction.where

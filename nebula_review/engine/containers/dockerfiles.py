@@ -6,12 +6,13 @@ from collections.abc import Collection
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import plain_lines
-from nebula_review.engine.files.workspace import Workspace, dockerfile_of
+from nebula_review.engine.files.workspace import Workspace, dockerfile_of, tree_path
 from nebula_review.engine.model.deployment import Build
 from nebula_review.engine.runtimes.images import image_reference
 
 _NAME = re.compile(r"(?:[Dd]ocker|Container)file(?:[._-]([\w-]+))?|([\w-]+)\.[Dd]ockerfile")
 _STAGE = re.compile(r"^ *FROM .* AS +([\w-]+)", re.IGNORECASE | re.MULTILINE)
+_COPIED = re.compile(r"(?m)^(?:COPY|ADD) +(?:--(?!from)\S+ +)*(?:\./)?(\w[\w./-]*) ")
 _PLAIN_NAMES = ("Dockerfile", "dockerfile", "Containerfile")
 _PRODUCTION = ("production", "prod")
 _TOOLING_FOLDERS = frozenset(
@@ -24,6 +25,7 @@ _GENERIC = frozenset({"app", "application", "django", "laravel", "php", "rails"}
 _MAIN_PARTS = _GENERIC | {"backend", "server", "web"}
 _NOT_DEPLOYED = re.compile(r"(^|[/._-])(dev|development|devcontainer|local|tests?|e2e|examples?|docs)([/._-]|$)")
 _PART = re.compile(r"(api|backend|client|cron|frontend|nginx|proxy|scheduler|server|ui|web|worker)\b")
+_BASE = re.compile(r"(^|[/_-])base([_-]|$)")
 _MAX_DEPTH = 4
 
 
@@ -127,6 +129,29 @@ def is_for_development(path: str) -> bool:
     return _NOT_DEPLOYED.search(path) is not None
 
 
+def for_production(workspace: Workspace, build: Build) -> Build | None:
+    """The same Dockerfile's stage for production, in place of one for development."""
+    if not is_for_development(build.target or "") or is_for_development(build.dockerfile or ""):
+        return None
+    stages = _final_stages(workspace.text(dockerfile_of(build)) or "")
+    stages = [stage for stage in stages if not is_for_development(stage)]
+    stages = [stage for stage in stages if stage in _PRODUCTION] or stages
+    return build.replace(target=stages[0], args={}) if len(stages) == 1 else None
+
+
+def likely_base(workspace: Workspace, image: str) -> Build | None:
+    """The Dockerfile that is named for a base image, such as `Dockerfile.base` for `team/shop-base`."""
+    repository = repository_of(image)
+    if not _BASE.search(repository):
+        return None
+    purposes = {path: words[0] for path, words in _purposes(workspace, "").items() if words and _BASE.search(words[0])}
+    found = [path for path, purpose in purposes.items() if is_for(repository, purpose)] or list(purposes)
+    # One that starts from this image does not make it.
+    if len(found) != 1 or repository in (workspace.text(found[0]) or ""):
+        return None
+    return _build(workspace, "", found[0])
+
+
 def has_choice_of_builds(workspace: Workspace, images: int) -> bool:
     """False where the files hold no Dockerfile, or only the usual one with a single result for a single image."""
     paths = workspace.cached("dockerfiles", lambda: [path for path in workspace.paths if "erfile" in path])
@@ -153,12 +178,24 @@ def is_for(repository: str, purpose: str) -> bool:
 
 
 def _build(workspace: Workspace, folder: str, path: str) -> Build:
-    """A Dockerfile is built from its own folder, unless that holds only tooling or it copies that folder by name."""
+    """A Dockerfile is built from its own folder, unless it copies that folder by name or the folder is for tooling.
+
+    A folder for tooling is still the context where it has more of what the Dockerfile copies.
+    """
     own, name = posixpath.split(path)
     copies_own = _copies(workspace, posixpath.join(folder, path), own)
-    if not own or copies_own or not _TOOLING_FOLDERS.isdisjoint(own.split("/")):
-        return Build(folder, path)
-    return Build(posixpath.join(folder, own), name)
+    above, beside = Build(folder, path), Build(posixpath.join(folder, own), name)
+    if not own or copies_own:
+        return above
+    is_tooling = not _TOOLING_FOLDERS.isdisjoint(own.split("/"))
+    return above if is_tooling and _sources_found(workspace, above) >= _sources_found(workspace, beside) else beside
+
+
+def _sources_found(workspace: Workspace, build: Build) -> int:
+    """How many of the Dockerfile's `COPY` lines name something that this context has."""
+    sources = _COPIED.findall(workspace.text(dockerfile_of(build)) or "")
+    paths = filter(None, (tree_path(build.context, source) for source in sources))
+    return sum(path in workspace.paths or any(workspace.under(path)) for path in paths)
 
 
 def _final_stages(text: str) -> list[str]:

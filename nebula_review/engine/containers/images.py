@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
 
-from nebula_review.engine.base.facts import Fact, Location, T
+from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.containers import bases
 from nebula_review.engine.containers.buildpacks import buildpack_image
@@ -20,7 +20,7 @@ from nebula_review.engine.files.filesystem import File, FileSystem, Layer, plain
 from nebula_review.engine.files.workspace import Workspace, dockerfile_of
 from nebula_review.engine.frameworks import languages_in
 from nebula_review.engine.model.container import Image
-from nebula_review.engine.model.deployment import UNSEEN, Build, Environment, Service
+from nebula_review.engine.model.deployment import Build, Environment, Service
 from nebula_review.engine.runtimes.images import is_third_party, public_image
 
 # Where images commonly keep the app, for when no Dockerfile says.
@@ -201,17 +201,7 @@ def _languages(services: list[Service]) -> set[str]:
 
 
 def _as_assumed(contents: Contents, name: str, build: Build) -> Contents:
-    """Marks a Dockerfile's facts as assumed, where it fits the image but could belong to another."""
-    image = contents.image
-
-    def doubt(fact: Fact[T]) -> Fact[T]:
-        subject = "The image" if UNSEEN in name else f"`{name}`"
-        note = f"{subject} is built from `{dockerfile_of(build)}`."
-        return fact.assuming(note) if fact.certain else fact
-
-    installed = {package: doubt(fact) for package, fact in image.installed.items() if fact.value}
-    image = image.replace(stop_signal=doubt(image.stop_signal), shell=doubt(image.shell))
-    return contents.replace(image=image.replace(installed=installed, probe=None))
+    return contents.replace(image=bases.assumed_build(contents.image, name, build))
 
 
 def _mounted(contents: Contents, service: Service) -> Contents:

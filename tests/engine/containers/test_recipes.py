@@ -172,3 +172,43 @@ def test_a_secret_in_a_file_that_is_kept_for_its_build_is_masked():
         sources = model_of(files).sources
         assert files.keys() <= sources.keys()
         assert secret not in "".join(sources.values())
+
+
+@pytest.mark.parametrize(
+    ("base", "path", "runtime"),
+    [
+        ("team/shop-base", "Dockerfile.base", "daphne"),
+        ("team/base-image", "docker/release-base.Dockerfile", "daphne"),
+        ("team/runtime", "Dockerfile.base", "unknown"),
+        ("team/shop-base", "database/Dockerfile", "unknown"),
+        ("other/base", "Dockerfile.base", "unknown"),
+    ],
+)
+def test_a_dockerfile_that_is_named_as_a_base_is_assumed_to_make_one(base, path, runtime):
+    files = {"Dockerfile": f"FROM {base}:1\n", path: 'FROM other/base\nCMD ["daphne", "shop.asgi"]\n'}
+    files[path] = files[path] if base == "other/base" else DOCKERFILES[TWO]
+    (workload,) = read({"compose.yaml": "services: {app: {build: .}}", **files}).workloads
+    assert workload.programs[0].program.runtime == runtime
+    assert (f"built from `{path}`" in workload.container.image.stop_signal.note) is (runtime == "daphne")
+
+
+def test_a_folder_for_tooling_is_the_context_where_it_has_what_is_copied():
+    files = {
+        "docker/shop/Dockerfile": 'FROM python:3.13\nCOPY --chmod=755 start.sh /start.sh\nCMD ["/start.sh"]\n',
+        "docker/shop/start.sh": "#!/bin/sh\nexec celery worker",
+    }
+    assert runtime_of(files) == "celery-worker"
+
+
+def test_a_service_that_is_developed_in_one_stage_is_deployed_from_another():
+    files = {
+        "compose.dev.yml": json.dumps({"services": {"app": {"build": {"context": "ui", "target": "development"}}}}),
+        "ui/Dockerfile": 'FROM nginx AS production\nFROM node AS development\nCMD ["vite"]\n',
+    }
+    (workload,) = model_of(files).workloads
+    assert (workload.programs[0].program.runtime, workload.container.signal.origin) == ("nginx", Origin.ASSUMED)
+
+
+def test_a_tag_that_is_written_out_comes_before_a_bare_name():
+    steps = action(file=ONE, repository="team/shop"), action(file=TWO, tags="team/shop:latest")
+    assert (runtime_of({CI: workflow(*steps)}), runtime_of({CI: workflow(steps[0])})) == ("daphne", "gunicorn")

@@ -7,7 +7,7 @@ from itertools import islice
 
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.base.text import decode
-from nebula_review.engine.containers.dockerfiles import is_for, is_for_development, repository_of
+from nebula_review.engine.containers.dockerfiles import for_production, is_for, is_for_development, repository_of
 from nebula_review.engine.containers.recipes import bake, commands, compose_files, workflows
 from nebula_review.engine.containers.recipes.recipe import ANY, Recipe, located
 from nebula_review.engine.files.filesystem import plain_lines
@@ -51,12 +51,25 @@ def likely_recipe_for(
         lambda recipe: any(map(fits_it_alone, recipe.images)),
     )
     deployed = list(filter(_is_deployed, _recipes(workspace)))
-    return next(filter(None, (_chosen(workspace, image, list(filter(test, deployed))) for test in tests)), None)
+    builds = (_chosen(workspace, image, list(filter(test, deployed))) for test in tests)
+    return next(filter(None, builds), None) or _from_development(workspace, image, services)
+
+
+def _from_development(workspace: Workspace, image: str, services: Collection[str]) -> Build | None:
+    """A service that is developed in one stage of a Dockerfile is deployed from another."""
+    found = [
+        recipe.replace(build=build)
+        for recipe in _recipes(workspace)
+        if recipe.service in services and (build := for_production(workspace, recipe.build))
+    ]
+    return _chosen(workspace, image, found)
 
 
 def _chosen(workspace: Workspace, image: str, found: list[Recipe]) -> Build | None:
     """None where the best of them disagree."""
     tag = image_reference(image).tag
+    # A name with no tag counts as `latest`, but a script may have been about to add one.
+    found = [recipe for recipe in found if any(name.endswith(f":{tag}") for name in recipe.images)] or found
     found = [recipe for recipe in found if any(image_reference(name).tag == tag for name in recipe.images)] or found
     found = list(filter(_is_deployed, found)) or found
     found = [recipe for recipe in found if _WORKFLOW.search(recipe.file)] or found

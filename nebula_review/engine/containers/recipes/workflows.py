@@ -10,7 +10,7 @@ from nebula_review.engine.model.deployment import Build
 from nebula_review.engine.parsers.tree import Node, dig, items_of, pairs_of, text_of
 
 _MAX_ENTRIES = 64
-_NAMING_INPUTS = ("tags", "outputs", "image", "images", "image-name", "image_name")
+_NAMING_INPUTS = ("tags", "outputs", "image", "images", "image-name", "image_name", "repository")
 _BUILDING_INPUTS = ("context", "dockerfile", "file", "target")
 _IMAGE = re.compile(r"(?<![\w.*/-])[\w.*-]+(?:/[\w.*-]+)+(?::[\w.*-]+)?")
 _REPOSITORY = {"github.repository": f"{ANY}/{ANY}"}
