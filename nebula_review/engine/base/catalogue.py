@@ -20,6 +20,7 @@ class Entry(Record, forbid_unknown_fields=True):
     source: str  # `owner/repository:path` on GitHub
     app: bool = False  # the files under review may be this image's own source, which then comes first
     executable: str | None = None  # its program, where that is not named like the image
+    programs: tuple[str, ...] = ()  # executables that are always this program, in whichever image
     commands: tuple[str, ...] = ("",)  # patterns; the empty one is the image's own command, with any options
     work: str | None = None  # the kind of work that a kill would interrupt
     when: str | None = None  # `VARIABLE=value`, without which it has another role
@@ -46,6 +47,12 @@ def entries_for(repository: str) -> tuple[Entry, ...]:
     written = [f'"{name}"' for name in names & _strings()]
     found = (_parsed(block) for quoted in written for block in _blocks()[1:] if quoted in block)
     return tuple(entry for entry in found if not names.isdisjoint(entry.images))
+
+
+def entry_running(executable: str) -> Entry | None:
+    blocks = _blocks()[1:] if executable and executable in _strings() else ()
+    found = (_parsed(block) for block in blocks if f'"{executable}"' in block)
+    return next((entry for entry in found if executable in entry.programs), None)
 
 
 def entry_cited(citation: str) -> Entry:

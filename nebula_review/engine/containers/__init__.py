@@ -16,7 +16,8 @@ from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.model.container import Child, Container, Image, Link, Shell
 from nebula_review.engine.model.deployment import Argv, ContainerSpec, Environment, Kind, Process, Service
 from nebula_review.engine.model.findings import Advice
-from nebula_review.engine.model.programs import App, Program
+from nebula_review.engine.model.programs import App, Program, Role
+from nebula_review.engine.runtimes.described import as_known_app
 from nebula_review.engine.runtimes.unknown import unrecognised
 
 _SIGNAL_QUESTION = Question(
@@ -70,6 +71,8 @@ def container_for(context: ServiceContext, process: Process, spec: ContainerSpec
         root, started = unrecognised(call.launch), StartResult(None, opaque=True)
     if context.image.entrypoint.value is None and spec.entrypoint is None:
         started = started.after(unseen_entrypoint(call.replace(argv=argv)))
+    if context.image.app is not None:
+        root = _with_catalogued(root, call)
     signal = spec.stop.signal or context.image.stop_signal
     # A cron in the background that runs none of the app's schedulers is the system's housekeeping.
     left = tuple(job for job in started.background if not (isinstance(job, Program) and job.runtime == "cron"))
@@ -98,6 +101,17 @@ def _argv(image: Image, spec: ContainerSpec) -> tuple[Argv, Location]:
         # Only an entrypoint such as Railpack's `bash -c` can run a whole line that comes as one word.
         return ("bash", "-c", *words), where
     return (*(entrypoint.value or ()), *((command.value if command else None) or ())), where
+
+
+def _with_catalogued(node: Node, call: Invocation) -> Node:
+    """A well-known app's own files may lead to one program that we do not know. The catalogue may know the image."""
+    if isinstance(node, Program):
+        return (as_known_app(call.launch, node) or node) if node.role is Role.UNKNOWN else node
+    if len(node.children) != 1 or node.supervises:
+        return node
+    (child,) = node.children
+    found = _with_catalogued(child.node, call)
+    return node if found is child.node else node.replace(children=(child.replace(node=found),))
 
 
 def _with_background_jobs(root: Node, jobs: tuple[Node, ...]) -> Link:

@@ -3,7 +3,7 @@
 import posixpath
 from fnmatch import fnmatchcase
 
-from nebula_review.engine.base.catalogue import Entry, entries_for
+from nebula_review.engine.base.catalogue import Entry, entries_for, entry_running
 from nebula_review.engine.base.facts import Claim, Fact, Origin, Question, assumed, unknown
 from nebula_review.engine.base.inputs import Declaration
 from nebula_review.engine.model.deployment import SIGNAL_NUMBERS, Argv
@@ -76,8 +76,23 @@ def as_declared(launch: Launch, program: Program) -> Program | None:
 def as_catalogued(launch: Launch, program: Program) -> Program | None:
     repository = image_reference(launch.context.image.base.value or "").repository
     entry = next((entry for entry in entries_for(repository) if _applies(entry, launch, repository)), None)
-    if entry is None:
+    entry = entry or entry_running(posixpath.basename("".join(launch.argv[:1])))
+    return entry and _as_entry(launch, program, entry)
+
+
+def as_known_app(launch: Launch, program: Program) -> Program | None:
+    """By the image's name and the command as the config gives them, whatever a Dockerfile adds."""
+    image, spec = launch.context.service.image, launch.spec
+    if image is None or not (entries := entries_for(repository := image_reference(image.value).repository)):
         return None
+    written = launch.replace(
+        argv=tuple(word for fact in (spec.entrypoint, spec.command) if fact for word in fact.value)
+    )
+    entry = next((entry for entry in entries if entry.app and _applies(entry, written, repository)), None)
+    return entry and _as_entry(launch, program, entry)
+
+
+def _as_entry(launch: Launch, program: Program, entry: Entry) -> Program:
     program = _in_role(
         program.replace(runtime=entry.slug, name=entry.name), Role(entry.role), f"{entry.name} {entry.does}."
     )

@@ -112,3 +112,26 @@ def test_a_known_base_leaves_nothing_to_ask_about_the_image(base, command, runti
 def test_a_publishers_store_is_not_taken_for_the_app_whose_dockerfile_is_at_hand():
     report = reviewed(image="paradedb/paradedb", files={"Dockerfile": 'FROM python\nCMD ["gunicorn", "shop.wsgi"]\n'})
     assert verdict(report, "app")["runtime"] == "postgres"
+
+
+@pytest.mark.parametrize(
+    ("script", "command", "expected"),
+    [
+        ('exec tool "$@"', "run-task-processor", "flagsmith-task-processor"),
+        ('tool "$@"', "serve", "start.sh(flagsmith-api)"),
+        ('exec tool "$@"', "other", "unknown"),
+        ("tool a & tool b & wait", "serve", "start.sh(unknown, unknown)"),
+    ],
+)
+def test_an_entry_names_the_one_program_that_an_apps_files_leave_unknown(script, command, expected):
+    dockerfile = 'FROM python:3.13\nCOPY . /\nENTRYPOINT ["/start.sh"]\n'
+    found = container(dockerfile, {"start.sh": f"#!/bin/sh\n{script}"}, image="flagsmith/flagsmith", command=command)
+    assert tree(found.root) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "runtime"),
+    [("/usr/sbin/sshd -D", "openssh-server"), ("haproxy -f a.cfg", "haproxy"), ("helper", "unknown")],
+)
+def test_some_programs_are_known_in_any_image(command, runtime):
+    assert tree(container("FROM debian\n", command=command).root) == runtime
