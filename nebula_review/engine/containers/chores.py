@@ -42,6 +42,8 @@ def idles(argv: Argv) -> bool:
     name = posixpath.basename(argv[0]) if argv else ""
     if name == "tail":
         return any(re.fullmatch(r"-\w*[fF]\w*|--follow.*", word) for word in argv)
+    if name == "pm2":
+        return argv[1:2] in (("logs",), ("log",)) and "--nostream" not in argv
     return name == "sleep" and argv[1:] in (("infinity",), ("inf",))
 
 

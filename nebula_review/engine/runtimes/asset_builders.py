@@ -6,10 +6,12 @@ from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._shapes import one_off
 
 
-@runtime("esbuild", "postcss", "rollup", "sass", "tailwindcss", "tsc", "vite", "webpack")
+@runtime("encore", "esbuild", "postcss", "rollup", "sass", "tailwindcss", "tsc", "vite", "webpack")
 def asset_builder(launch: Launch) -> Program | None:
     name = executable_of(launch.argv)
-    if launch.flag("serve", "server", "s", "--serve", "--servedir") or (name == "vite" and not launch.flag("build")):
+    if launch.flag("serve", "server", "s", "dev-server", "--serve", "--servedir") or (
+        name == "vite" and not launch.flag("build")
+    ):
         return None
     if not launch.flag("--watch", "-w"):
         return one_off(launch, "asset-builder", name)

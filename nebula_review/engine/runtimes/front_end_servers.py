@@ -6,7 +6,14 @@ from nebula_review.engine.runtimes import Launch, executable_of, operands, runti
 from nebula_review.engine.runtimes._shapes import handles, unknown_length, web_server
 
 _VITE_VALUES = ("--host", "--port", "--config", "-c", "--mode", "-m", "--base", "--outDir")
-_FOR_DEVELOPMENT = {"ng": "serve", "react-scripts": "start", "vue-cli-service": "serve", "webpack": "serve"}
+_FOR_DEVELOPMENT = {
+    "craco": "start",
+    "encore": "dev-server",
+    "ng": "serve",
+    "react-scripts": "start",
+    "vue-cli-service": "serve",
+    "webpack": "serve",
+}
 
 
 @runtime("serve")

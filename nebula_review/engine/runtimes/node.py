@@ -124,7 +124,7 @@ def _program(launch: Launch, entry: str, script: "Script") -> Program | None:
         return None
     if script.timer and not waits and not script.consumer:
         return Program(name, title, Role.SCHEDULER, launch.where, _signals(launch, script), Claim(""))
-    if waits or stays or not UNFOLLOWED.isdisjoint(script.packages):
+    if waits or stays or (is_named_as_worker and script.own_loop) or not UNFOLLOWED.isdisjoint(script.packages):
         return _own_worker(launch, title, script).replace(listens=may_serve)
     return None
 

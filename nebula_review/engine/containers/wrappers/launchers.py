@@ -31,8 +31,6 @@ _LAUNCHERS: dict[str, tuple[Argv, int]] = {
     "fdmove": ((), 2),
     "exec": ((), 0),
     "thrust": ((), 0),
-    "npx": (("-p", "--package"), 0),
-    "bunx": (("-p", "--package"), 0),
     "ddtrace-run": ((), 0),
     "envdir": ((), 1),
 }
@@ -77,7 +75,8 @@ def opentelemetry(call: Invocation) -> StartResult | None:
 def env(call: Invocation) -> StartResult | None:
     words = past_options(call.argv[1:], ("-u", "-C"))
     settings = list(takewhile(lambda word: re.match(r"\w+=", word), words))
-    return _exec(call.with_assignments(settings, call.where), words[len(settings) :])
+    started = _exec(call.with_assignments(settings, call.where), words[len(settings) :])
+    return started or (NOTHING if settings else None)
 
 
 @wrapper("cd")

@@ -21,13 +21,15 @@ _NEST_VALUES = ("-p", "--path", "-b", "--builder", "--entryFile", "--env-file", 
 
 @wrapper("nodemon")
 def nodemon(call: Invocation) -> StartResult | None:
-    option, config = call.launch.option("--exec", "-x"), call.files.read("nodemon.json")
+    option, named = call.launch.option("--exec", "-x"), call.launch.option("--config")
+    config = call.files.read((named.value or "") if named else "nodemon.json")
     configured = re.search(r'"exec"\s*:\s*"([^"]+)"', config.text) if config else None
     command = (option and option.value) or (configured and configured[1])
-    script = operands(call.argv[1:], _NODEMON_VALUES)
-    if call.launch.flag("--config") or not (command or script):
+    script = operands(call.argv[1:], (*_NODEMON_VALUES, "--config"))
+    if (named and not config) or not (command or script):
         return None
-    started = start(call.spawning((*(command or "node").split(), *script)))
+    argv = (*(command or "node").split(), *script)
+    started = start(call.spawning(("sh", "-c", " ".join(argv)) if "&&" in argv else argv))
     if started.node is None:
         return started
     source, advice = "nodemon.stop", _run_directly(call)

@@ -6,7 +6,7 @@ import shlex
 from itertools import islice
 
 from nebula_review.engine.base.facts import assumed, default
-from nebula_review.engine.containers.invocation import WRAPPERS, Invocation, Node, StartResult, wrapper
+from nebula_review.engine.containers.invocation import NOTHING, WRAPPERS, Invocation, Node, StartResult, wrapper
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.frameworks._sources import files_matching
@@ -20,18 +20,21 @@ from nebula_review.engine.runtimes import has_runtime, operands, past_options
 _FOLDER_OPTIONS = ("--prefix", "--cwd", "--dir", "-C")
 _ONE_PACKAGE = ("-w", "--workspace", "--filter", "-F", "workspace")
 _ALL_PACKAGES = ("--workspaces", "-r", "workspaces")
+_RECURSIVE = ("-r", "--recursive", "--parallel")
 _MAX_PACKAGES = 200
 _STOPS = frozenset({"SIGTERM", "SIGINT"})
 
 
 @wrapper("npm", "pnpm", "yarn", "bun")
 def package_script(call: Invocation) -> StartResult | None:
+    if call.name == "pnpm" and call.launch.flag(*_RECURSIVE) and not call.launch.flag(*_ONE_PACKAGE):
+        return _in_every_package(call)
     if (in_workspace := _in_its_workspace(call)) is None:
         return None
     call = in_workspace
     words = past_options(call.argv[1:], _FOLDER_OPTIONS)
     if words[:1] in (("exec",), ("x",), ("dlx",)) and words[1:]:
-        return start(call.running(past_options(words[1:])))
+        return _installed(call, words[1:])
     words = past_options(words[1:], _FOLDER_OPTIONS) if words[:1] in (("run",), ("run-script",)) else words
     if folder := call.launch.option(*_FOLDER_OPTIONS):
         call = call.inside(folder.value or "")
@@ -46,6 +49,25 @@ def package_script(call: Invocation) -> StartResult | None:
     steps = [_run(call, before, ()).as_step()] if before else []
     started = _run(call, script, tuple(word for word in words[1:] if word != "--")).after(*steps)
     return started.replace(node=_link(call, package, started.node)) if started.node else started
+
+
+@wrapper("npx", "bunx", "pnpx")
+def npx(call: Invocation) -> StartResult | None:
+    return _installed(call, call.argv[1:])
+
+
+@wrapper("node")
+def installed_script(call: Invocation) -> StartResult | None:
+    """`node node_modules/.bin/next start` is `next start`."""
+    words = past_options(call.argv[1:])
+    is_installed = words and "node_modules/.bin/" in words[0] and _is_a_binary(posixpath.basename(words[0]))
+    return start(call.running(words)) if is_installed else None
+
+
+def _installed(call: Invocation, words: Argv) -> StartResult | None:
+    """A package's program, which may be named with its version: `prisma@6`."""
+    words = past_options(words, ("-p", "--package"))
+    return start(call.running((re.sub(r"(?<=\w)@[^/]*$", "", words[0]), *words[1:]))) if words else None
 
 
 @wrapper("turbo")
@@ -65,20 +87,51 @@ def nx(call: Invocation) -> StartResult | None:
     return None if folder is None else _task(call.inside(folder), task)
 
 
+def _in_every_package(call: Invocation) -> StartResult | None:
+    """`pnpm -r`, which runs a script in each package of the workspace that has it."""
+    words = [word for word in operands(call.argv[1:], ()) if word != "run"]
+    workspace = call.files.read("pnpm-workspace.yaml")
+    if len(words) != 1 or workspace is None:
+        return None
+    patterns = re.findall(r"""(?m)^ *- *["']?([\w./*-]+)""", workspace.text)
+    paths = {path for pattern in patterns[:_MAX_PACKAGES] for path in call.files.glob(f"{pattern}/package.json")}
+    steps, children = [], []
+    for folder in map(posixpath.dirname, sorted(paths)[:_MAX_PACKAGES]):
+        own, name = call.inside(folder), posixpath.basename(folder)
+        if (script := _script(own, words[0])) is None:
+            continue
+        started = start(own.supervising(("bash", "-c", script.text), script.where, name))
+        if started.node is None or started.keeps_running is False or started.detaches:
+            started = started.as_step()
+        else:
+            children.append(Child(started.node, name))
+        steps.append(started)
+    if not steps:
+        return None
+    return (_as_runner(call, children, StartResult(None, None)) if children else NOTHING).after(*steps)
+
+
 def _task(call: Invocation, name: str) -> StartResult | None:
-    """A script under a monorepo's task runner. We have not read how those stop it, so that is a gap."""
-    package = (file := call.files.read("package.json")) and _read(call, file)
-    script = package and package.script(name)
-    if script is None:
+    if (script := _script(call, name)) is None:
         return None
     # With bash, which hands over: whether the script's shell keeps the signal depends on the runner too.
     started = start(call.spawning(("bash", "-c", script.text), script.where))
     if started.node is None or started.keeps_running is False:
         return started
+    return _as_runner(call, [Child(started.node)], started)
+
+
+def _script(call: Invocation, name: str) -> File | None:
+    package = (file := call.files.read("package.json")) and _read(call, file)
+    return package and package.script(name)
+
+
+def _as_runner(call: Invocation, tasks: list[Child], started: StartResult) -> StartResult:
+    """A monorepo's task runner. We have not read how those stop their tasks, so that is a gap."""
     note = f"We assumed that `{call.name}` passes the stop signal to its task, and waits for it."
     basis = assumed("is taken to pass the signal on", f"`{call.name}`", note, where=call.where)
     gap = Gap("assumed_signal", note, "Start the task's command directly.", call.where)
-    link = Link(call.name, basis, call.where, (Child(started.node),), passes=_STOPS)
+    link = Link(call.name, basis, call.where, tuple(tasks), passes=_STOPS, supervises=len(tasks) > 1)
     return started.replace(node=link, gaps=(*started.gaps, gap))
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from nebula_review.engine.base.facts import Fact, default
-from nebula_review.engine.containers.invocation import Invocation, Node, StartResult, wrapper
+from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult, wrapper
 from nebula_review.engine.containers.shell.trace import Export
 from nebula_review.engine.containers.starting import opaque_program, start_main
 from nebula_review.engine.files.options import UNKNOWN, Option, literal
@@ -33,7 +33,7 @@ def pm2(call: Invocation) -> StartResult | None:
     own = call.argv[: call.argv.index("--")] if "--" in call.argv else call.argv
     words = operands(own[1:], _WITH_VALUE)
     if call.name == "pm2" and words[:1] != ("start",):
-        return None
+        return NOTHING if words[:1] in (("delete",), ("flush",), ("save",)) else None
     target = next((word for word in words if word != "start"), None)
     if target is None:
         return None

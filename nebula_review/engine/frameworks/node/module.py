@@ -47,7 +47,7 @@ _CONSUMERS = {
 }
 _SERVES = ("Bun.serve", "Deno.serve", "serve", "listen", "startStandaloneServer")
 _STAYS = re.compile(r"(?i)setInterval|.*\.(createApplicationContext|b[lr]pop\w*|xread\w*|p?subscribe)")
-_LOOPS = re.compile(r"while(?<=\bwhile) ?\((true|!?(this\.)?\w*(?i:running|stop|shut)\w*)\)|for(?<=\bfor) ?\(; ?;\)")
+LOOPS = re.compile(r"while(?<=\bwhile) ?\((true|!?(this\.)?\w*(?i:running|stop|shut)\w*)\)|for(?<=\bfor) ?\(; ?;\)")
 # Bun serves what the entry file exports.
 _EXPORTS_SERVER = re.compile(r"export default \{[^{}]{0,500}\bfetch\b")
 _STOPS = {"pg-boss": rf"{_BOSS}\.stop"}
@@ -146,5 +146,5 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         tuple(uses(_CONSUMERS)),
         listens=any(name.endswith(".listen") or name in _SERVES for name in names)
         or _EXPORTS_SERVER.search(file.text) is not None,
-        stays=any(map(_STAYS.fullmatch, names)) or _LOOPS.search(file.text) is not None,
+        stays=any(map(_STAYS.fullmatch, names)) or LOOPS.search(file.text) is not None,
     )

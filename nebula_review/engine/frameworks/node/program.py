@@ -10,7 +10,7 @@ from nebula_review.engine.files.filesystem import File, FileSystem
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.node import BUILD_FOLDERS
 from nebula_review.engine.frameworks.node.handlers import Handler
-from nebula_review.engine.frameworks.node.module import Module, Use, imports_in, may_act, module_of
+from nebula_review.engine.frameworks.node.module import LOOPS, Module, Use, imports_in, may_act, module_of
 from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, OwnPackages, own_packages, with_repository
 from nebula_review.engine.parsers.javascript import CALLBACK
 
@@ -39,7 +39,7 @@ class Script(Record):
     consumer: Use | None = None  # it takes messages from a broker
     stays: bool = False  # its entry file shows that it does not end by itself
     spawns: bool = False  # its entry file starts other processes
-    own_loop: Location | None = None  # a file that is named for background work, and has an interval
+    own_loop: Location | None = None  # a file that is named for background work, and has an interval or a loop
     framework_stop: str = ""  # the citation for a framework that finishes its requests without the app's help
 
 
@@ -87,7 +87,12 @@ def read_program(files: FileSystem, entry: str) -> Script:
         for module, use in consumers
         if runs(module, use.inside) or (use.inside == CALLBACK and not listens)
     ]
-    loops = (file.where for file in sources if _BACKGROUND.search(file.where.file) and "setInterval(" in file.text)
+    # In a server's code an endless loop is more often a retry, or one over the pages of a result.
+    is_worker = _BACKGROUND.search(entry)
+    background = (file for file in sources if _BACKGROUND.search(file.where.file))
+    loops = (
+        file.where for file in background if "setInterval(" in file.text or (is_worker and LOOPS.search(file.text))
+    )
     return Script(
         handlers=tuple(handler for module, handler in handlers if handler.waits or runs(module, handler.inside)),
         workers=tuple(use for module, use in workers if runs(module, use.inside)),
