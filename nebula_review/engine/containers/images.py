@@ -22,6 +22,7 @@ from nebula_review.engine.frameworks import languages_in
 from nebula_review.engine.model.container import Image
 from nebula_review.engine.model.deployment import Build, Environment, Service
 from nebula_review.engine.runtimes.images import is_third_party, public_image
+from nebula_review.engine.runtimes.stores import is_listed
 
 # Where images commonly keep the app, for when no Dockerfile says.
 _USUAL_FOLDERS = ("/app", "/code", "/rails", "/srv/app", "/usr/src/app", "/var/www", "/var/www/html")
@@ -56,12 +57,26 @@ def _contents(workspace: Workspace, environment: Environment, service: Service) 
         return built or _without_dockerfile(bases.unknown_image(service.where), folder)
     image = bases.named_image(name, name.where or service.where, workspace.vault)
     if service.managed or (is_third_party(name.value) and service.name not in workspace.inputs.apps):
-        return Contents(image, ())
+        return _from_its_publisher(workspace, service, name.value) or Contents(image, ())
     if public_image(name.value) is None and (
         described := _from_dockerfile(workspace, environment, service, name.value)
     ):
         return described
     return _without_dockerfile(image, folder)
+
+
+def _from_its_publisher(workspace: Workspace, service: Service, name: str) -> Contents | None:
+    """A publisher of tools may also publish the app under review. Only a build of that very name shows it."""
+    if service.managed or public_image(name) or is_listed(name) or not has_choice_of_builds(workspace, 2):
+        return None
+    build = _named_build(workspace, name)
+    return build and _built(workspace, build, service.where, build.context)
+
+
+def _named_build(workspace: Workspace, name: str) -> Build | None:
+    from nebula_review.engine.containers.recipes.matching import recipe_for  # few configs need it
+
+    return workspace.cached(("recipe", name), lambda: recipe_for(workspace, name))
 
 
 def _app_folder(workspace: Workspace, service: Service) -> str:
@@ -135,7 +150,7 @@ def _from_dockerfile(workspace: Workspace, environment: Environment, service: Se
         return _by_its_name(workspace, environment, service, name, neighbours)
     from nebula_review.engine.containers.recipes import matching  # few configs need it
 
-    if build := workspace.cached(("recipe", name), lambda: matching.recipe_for(workspace, name)):
+    if build := _named_build(workspace, name):
         return _built(workspace, build, service.where, build.context)
     if found := _by_its_name(workspace, environment, service, name, neighbours):
         return found

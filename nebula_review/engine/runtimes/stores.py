@@ -1,11 +1,11 @@
 """Stock databases. They recover from a kill by themselves, so no rule asks for a longer grace."""
 
 import re
-from collections.abc import Sequence
 
+from nebula_review.engine.base.catalogue import entries_for
 from nebula_review.engine.base.facts import Claim, Fact, assumed
 from nebula_review.engine.model.container import Image
-from nebula_review.engine.model.deployment import UNSEEN, Mount
+from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.model.programs import ABORTS, DRAINS, IGNORES, SIGNALS, Program, Role, Signals, Store
 from nebula_review.engine.runtimes import Launch, executable_of, recognise, runtime
 from nebula_review.engine.runtimes._options import environ_of, text_given
@@ -45,6 +45,7 @@ _IN_IMAGES = {
 # A rebuild with a longer name, such as `shop-db`, has one of these words in it and a volume on the store's data folder.
 _REBUILDS = (
     ("postgres", "postg[a-z]+|pg[a-z]*|db|database", "/var/lib/postgresql"),
+    ("postgres", "postg[a-z]+", "/var/lib/pgsql"),
     ("mysqld", "mysql|mariadb|db|database", "/var/lib/mysql"),
     ("mongod", "mongo|mongodb|db|database", "/data/db"),
     ("elasticsearch", "elasticsearch|elastic|es|search", "/usr/share/elasticsearch/data"),
@@ -59,21 +60,30 @@ def is_stock(image: Image) -> bool:
     return image.app is None or is_third_party(image.base.value or "")
 
 
+def is_listed(image: str) -> bool:
+    """Whether its name alone tells us its program."""
+    repository = image_reference(image).repository
+    return repository.rpartition("/")[2] in _IN_IMAGES or bool(entries_for(repository))
+
+
 def store_of_image(launch: Launch) -> Program | None:
     """A store's own image that is given no command, or only arguments for its server."""
     first = "".join(launch.argv[:1])
     if not (first in ("", "server", "eswrapper") or first.startswith("-")):
         return None
     name = image_reference(launch.context.image.base.value or "").repository.rpartition("/")[2].removeprefix(UNSEEN)
-    executable = _IN_IMAGES.get(name) or _rebuilt_store(name, launch.context.service.mounts)
+    executable = _IN_IMAGES.get(name) or _rebuilt_store(name, launch)
     return recognise(launch.replace(argv=(executable, *launch.argv))) if executable else None
 
 
-def _rebuilt_store(name: str, mounts: Sequence[Mount]) -> str | None:
+def _rebuilt_store(name: str, launch: Launch) -> str | None:
     if re.search("backup|dump|export", name):
         return None
+    targets = [f"{mount.target}/" for mount in launch.context.service.mounts]
+    chosen = environ_of(launch.context).text("PGDATA")
     for executable, words, folder in _REBUILDS:
-        has_data = any(f"{mount.target}/".startswith(f"{folder}/") for mount in mounts)
+        has_data = any(target.startswith(f"{folder}/") for target in targets)
+        has_data |= executable == "postgres" and bool(chosen) and f"{chosen}/".startswith(tuple(targets))
         if has_data and re.search(rf"(^|[-_])({words})\d*([-_]|$)", name):
             return executable
     return None

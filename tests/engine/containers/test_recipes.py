@@ -212,3 +212,24 @@ def test_a_service_that_is_developed_in_one_stage_is_deployed_from_another():
 def test_a_tag_that_is_written_out_comes_before_a_bare_name():
     steps = action(file=ONE, repository="team/shop"), action(file=TWO, tags="team/shop:latest")
     assert (runtime_of({CI: workflow(*steps)}), runtime_of({CI: workflow(steps[0])})) == ("daphne", "gunicorn")
+
+
+@pytest.mark.parametrize(("tag", "runtime"), [("latest", "daphne"), ("2.1", "daphne"), ("2.1-slim", "gunicorn")])
+def test_a_tags_suffix_chooses_among_the_variants_of_an_image(tag, runtime):
+    steps = (
+        {"id": "slim", "with": {"images": "name=team/shop", "flavor": "latest=auto\nsuffix=-slim,onlatest=true"}},
+        {"id": "full", "with": {"images": "name=team/shop"}},
+        action(file=ONE, tags="${{ steps.slim.outputs.tags }}"),
+        action(file=TWO, tags="${{ steps.full.outputs.tags }}"),
+    )
+    assert runtime_of({CI: workflow(*steps)}, image=f"team/shop:{tag}") == runtime
+
+
+@pytest.mark.parametrize(("built", "runtime"), [("grafana/shop", "daphne"), ("shop", "unknown")])
+def test_a_publisher_of_tools_may_publish_the_app_too(built, runtime):
+    assert runtime_of({CI: workflow(action(file=TWO, tags=built))}, image="grafana/shop") == runtime
+
+
+def test_a_local_build_that_is_tagged_latest_gives_way_to_the_published_one():
+    local = {"Makefile": f"all:\n\tdocker build -t team/shop:latest -f {ONE} .\n"}
+    assert runtime_of({**local, CI: workflow(action(file=TWO, tags="team/shop"))}) == "daphne"

@@ -14,7 +14,7 @@ from nebula_review.engine.files.filesystem import plain_lines
 from nebula_review.engine.files.workspace import Workspace, can_be_searched
 from nebula_review.engine.model.deployment import Build
 from nebula_review.engine.parsers import yaml
-from nebula_review.engine.runtimes.images import image_reference
+from nebula_review.engine.runtimes.images import image_name, image_reference
 
 MAX_FILES, MAX_RECIPES = 100, 1000
 
@@ -68,11 +68,15 @@ def _from_development(workspace: Workspace, image: str, services: Collection[str
 def _chosen(workspace: Workspace, image: str, found: list[Recipe]) -> Build | None:
     """None where the best of them disagree."""
     tag = image_reference(image).tag
-    # A name with no tag counts as `latest`, but a script may have been about to add one.
-    found = [recipe for recipe in found if any(name.endswith(f":{tag}") for name in recipe.images)] or found
-    found = [recipe for recipe in found if any(image_reference(name).tag == tag for name in recipe.images)] or found
-    found = list(filter(_is_deployed, found)) or found
-    found = [recipe for recipe in found if _WORKFLOW.search(recipe.file)] or found
+
+    def rank(recipe: Recipe) -> tuple[int, ...]:
+        fit = max((_fit(tag, name) for name in recipe.images), default=0)
+        # Any build may call its result `latest`, so that tag says least.
+        is_its_tag = fit > 1 and tag != "latest"
+        return is_its_tag, fit > 0, _is_deployed(recipe), bool(_WORKFLOW.search(recipe.file)), fit
+
+    best = max(map(rank, found), default=None)
+    found = [recipe for recipe in found if rank(recipe) == best]
     if len({(recipe.build.context, recipe.build.dockerfile, recipe.build.target) for recipe in found}) != 1:
         return None
     first = found[0]
@@ -80,6 +84,14 @@ def _chosen(workspace: Workspace, image: str, found: list[Recipe]) -> Build | No
     # The entries of a matrix, one for each processor, differ in some of their arguments.
     own = [recipe.build.args.items() for recipe in found if recipe.file == first.file]
     return first.build.replace(args=dict(pair for pair in own[0] if all(pair in others for others in own)))
+
+
+def _fit(tag: str, name: str) -> int:
+    """Tells apart the variants of one image, such as `:*-slim`. An open tag may become any other."""
+    written = name[len(image_name(name)) :].removeprefix(":")
+    if not written.strip(f"{ANY}-_."):
+        return 1
+    return 3 if written == tag else 2 if fnmatchcase(tag, written) else 0
 
 
 def _is_deployed(recipe: Recipe) -> bool:
@@ -121,7 +133,7 @@ def _recipes_in(file: str, data: bytes) -> Iterator[Recipe]:
         elif _SCRIPT.search(file):
             yield from commands.recipes_in(file, text)
         elif _WORKFLOW.search(file):
-            if re.search(r"build-push-action|dockerfile:|image[-_]name|docker (buildx )?build\b", text):
+            if re.search(r"build-push|dockerfile:|image[-_]name|docker (buildx )?build\b", text):
                 yield from workflows.recipes_in(file, yaml.parse(file, text).root)
         elif "build" in text:
             yield from compose_files.recipes_in(file, yaml.parse(file, text).root)

@@ -53,7 +53,9 @@ def _of_inputs(file: str, inputs: Mapping[str, str], steps: list[Node], values: 
 def _names_made_by(step: Node, values: Mapping[str, str]) -> str:
     own, script = _texts(step.get("env")), text_of(step.get("run")) or ""
     text = " ".join((text_of(dig(step, "with", "images")) or "", script, *own.values()))
-    return expanded(text, {**values, **own, **assignments_in(script)})
+    names = expanded(text, {**values, **own, **assignments_in(script)})
+    suffix = re.search(r"suffix=([\w.-]+)", expanded(text_of(dig(step, "with", "flavor")) or "", values))
+    return " ".join(f"{name}:{ANY}{suffix[1]}" for name in _IMAGE.findall(names)) if suffix else names
 
 
 def _matrix(matrix: Node | None) -> list[dict[str, str]]:
