@@ -313,3 +313,8 @@ def test_files_that_a_script_only_names_are_not_kept():
     }
     model = read(files_for(None, files, build="app", command="./a.sh"))
     assert sorted(model.sources) == ["app/Dockerfile", "app/a.sh", "compose.yaml"]
+
+
+def test_a_comment_in_an_array_is_no_argument():
+    script = 'ARGS=(\n  --quiet  # no banner\n  -A shop worker\n)\nexec celery "${ARGS[@]}"'
+    assert tree(scripted(script, shell="bash").root) == "celery-worker"

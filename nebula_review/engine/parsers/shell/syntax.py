@@ -136,7 +136,8 @@ def _words(nodes: Sequence[Node]) -> tuple[str, ...]:
 def _assignment(node: Node) -> tuple[str, str]:
     name, value = _text(node.child_by_field_name("name")), node.child_by_field_name("value")
     is_array = value is not None and value.type == "array"
-    word = "' '".join(map(_text, value.named_children)) if value and is_array else _text(value)
+    items = (item for item in (value.named_children if value else ()) if item.type != "comment")
+    word = "' '".join(map(_text, items)) if is_array else _text(value)
     if any(child.type == "+=" for child in node.children):
         word = f"${{{name}}}" + ("' '" if is_array else "") + word
     return name, word
