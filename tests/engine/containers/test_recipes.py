@@ -233,3 +233,12 @@ def test_a_publisher_of_tools_may_publish_the_app_too(built, runtime):
 def test_a_local_build_that_is_tagged_latest_gives_way_to_the_published_one():
     local = {"Makefile": f"all:\n\tdocker build -t team/shop:latest -f {ONE} .\n"}
     assert runtime_of({**local, CI: workflow(action(file=TWO, tags="team/shop"))}) == "daphne"
+
+
+@pytest.mark.parametrize(("tag", "runtime"), [("$PHP-fpm-bookworm", "php-fpm"), ("$TAG", "apache")])
+def test_an_argument_that_is_known_in_part_still_chooses_the_bases_variant(tag, runtime):
+    files = {
+        "Makefile": f"all:\n\tdocker build --build-arg TAG={tag} -t team/shop php\n",
+        "php/Dockerfile": "ARG TAG=8.4-apache\nFROM php:${TAG}\n",
+    }
+    assert runtime_of(files) == runtime

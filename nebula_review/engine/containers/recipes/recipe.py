@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.workspace import Workspace, tree_path
-from nebula_review.engine.model.deployment import Build
+from nebula_review.engine.model.deployment import UNSEEN, Build
 
 ANY = "*"  # stands for a part of a value that only the build knows
 
@@ -46,8 +46,13 @@ def assignments_in(text: str) -> dict[str, str]:
 
 
 def arguments_in(words: Iterable[str]) -> dict[str, str]:
+    """One that only the build knows keeps the Dockerfile's default, unless it names a variant: `*-fpm`."""
     pairs = (word.strip().partition("=") for word in words)
-    return {name: value for name, assigns, value in pairs if assigns and ANY not in value}
+    return {
+        name: value.replace(ANY, UNSEEN)
+        for name, assigns, value in pairs
+        if assigns and (ANY not in value or re.fullmatch(r"\*(-[a-z]+)+", value))
+    }
 
 
 def folders_above(path: str) -> Iterator[str]:
