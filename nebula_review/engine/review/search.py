@@ -90,7 +90,7 @@ class Search(NamedTuple):
             for path, environment in candidate.configs:
                 if environment is None and path not in seen:
                     seen.add(path)
-                    others.append(OtherConfig(path, _why_left_out(path, reviewed), candidate))
+                    others.append(OtherConfig(path, _why_left_out(path, candidate, reviewed), candidate))
         return others
 
 
@@ -172,13 +172,15 @@ def _text(config: ConfigFile) -> str:
         return ""
 
 
-def _why_left_out(path: str, reviewed: Sequence[str]) -> str:
+def _why_left_out(path: str, candidate: Candidate, reviewed: Sequence[str]) -> str:
     if word := side_word(path):
         return f"Its path says `{word}`, so it is probably not for production."
+    if candidate.lacks_app:
+        return "It does not seem to run the app."
     return f"We reviewed {named(reviewed)} instead."
 
 
-def _rank(candidate: Candidate) -> tuple[int, int]:
-    """Among equals, the one nearest the top."""
+def _rank(candidate: Candidate) -> tuple[bool, bool, int, int]:
+    """Of those that may be production's, one that runs the app comes first. Among equals, the one nearest the top."""
     home = home_of(candidate.configs[0].path) if candidate.app is None else candidate.app
-    return -candidate.likelihood, len(home.split("/")) if home else 0
+    return not candidate.likelihood, candidate.lacks_app, -candidate.likelihood, len(home.split("/")) if home else 0

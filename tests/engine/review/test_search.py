@@ -131,3 +131,29 @@ def test_a_procfile_that_an_image_may_run_is_not_taken_for_herokus():
     files = {"Procfile": "web: puma\n", "compose.example.yml": FULL}
     assert found_in(files).chosen.paths == ["Procfile"]
     assert found_in({**files, "docker/app.dockerfile": "FROM ruby\n"}).chosen is None
+
+
+STORES = "services:\n  db: {image: 'postgres:${PG}'}\n  mail: {image: axllent/mailpit}\n"
+CHART = "apiVersion: v2\nname: logs\nversion: 1.0.0\ndependencies: [{name: kibana}]\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "chosen"),
+    [
+        ({"compose.yaml": STORES, "compose.example.yml": FULL}, "compose.example.yml"),
+        ({"compose.yaml": STORES, "Procfile": "web: puma\n", "Dockerfile": "FROM ruby\n"}, "Procfile"),
+        ({"compose.yaml": STORES, "compose.dev.yml": FULL}, "compose.yaml"),
+        ({"compose.prod.yaml": STORES, "compose.yaml": TWO}, "compose.prod.yaml"),
+        ({"nix/docker/agent/compose.yaml": FULL, "compose.example.yml": FULL}, "compose.example.yml"),
+        ({"apps/redis/fly.toml": 'app = "cache"\n', "compose.yaml": FULL}, "compose.yaml"),
+        ({"apps/shop/fly.toml": 'app = "shop"\n', "compose.yaml": FULL}, "apps/shop/fly.toml"),
+        ({"helm/logs/Chart.yaml": CHART, "compose.yaml": FULL}, "compose.yaml"),
+        ({"aws/task.json": '{"containerDefinitions": [{"privileged": true}]}', "compose.yaml": FULL}, "compose.yaml"),
+        (
+            {"compose.prod.yml": "services:\n  nginx: {}\n  tls: {image: certbot/certbot}\n", "compose.yml": FULL},
+            "compose.yml",
+        ),
+    ],
+)
+def test_a_config_that_runs_the_app_comes_first_if_it_may_be_productions(files, chosen):
+    assert found_in(files).chosen.paths == [chosen]

@@ -13,7 +13,7 @@ from nebula_review.engine.platforms.base.declaration import Declaration
 
 # These run beside production, and can share its database or its queue, so they are reviewed with it.
 _DEPLOYED = ("staging", "stage", "preprod", "qa", "uat", "preview", "demo", "sandbox")
-_NOT_DEPLOYED = ("dev", "devel", "development", "local", "test", "tests", "testing", "e2e", "ci", "debug")
+_NOT_DEPLOYED = ("dev", "devel", "develop", "development", "local", "test", "tests", "testing", "e2e", "ci", "debug")
 _SIDE_FOLDERS = (".devcontainer", "benchmarks", "doc", "docs", "example", "examples", "samples", "spec")
 _PRODUCTION_FOLDERS = (*PRODUCTION_NAMES, "deploy", "deployment")
 # A folder that holds one of these is the top of an app.
@@ -55,6 +55,7 @@ class Candidate(NamedTuple):
     is_presumed: bool = False  # a chart or an overlay that nothing names for production
     looks_deployed: bool = False  # a default file that seems to be for more than development
     installs: tuple[str, ...] = ()  # the published images of a config that builds nothing
+    lacks_app: bool = False  # it runs nothing, or only third parties' programs such as the app's databases
 
     @property
     def paths(self) -> list[str]:

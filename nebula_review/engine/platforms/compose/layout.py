@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping
 
 from nebula_review.engine.base.inputs import Tree
 from nebula_review.engine.base.problems import UnreadableError
-from nebula_review.engine.parsers.tree import Document, dig, pairs_of, text_of
+from nebula_review.engine.parsers.tree import Document, Node, dig, pairs_of, text_of
 from nebula_review.engine.parsers.yaml import parse
 from nebula_review.engine.platforms.base import layout
 from nebula_review.engine.platforms.base.layout import Candidate, ConfigPath, Likelihood, likelihood_of
 from nebula_review.engine.platforms.compose import DECLARATION, OVERRIDE_NAMES
-from nebula_review.engine.platforms.compose.overlays import is_deployable, only_overrides
+from nebula_review.engine.platforms.compose.overlays import is_deployable, only_overrides, says_what_it_runs
 from nebula_review.engine.runtimes.images import image_name, is_third_party
 
+_DEEPEST_DEFAULT = 2  # folders; a default file further down is for one part of the repository
 _BASE_WORDS = (".base.", "-base.", ".common.", "-common.")
 _OVERRIDE_SUFFIXES = (".override.yaml", ".override.yml")
 
@@ -55,16 +56,37 @@ def _in_folder(documents: Mapping[str, Document]) -> Iterator[Candidate]:
             likelihood = Likelihood.NO
         elif likelihood is Likelihood.YES and _is_variant(path, documents):
             likelihood = Likelihood.MAYBE
+        elif likelihood is Likelihood.DEFAULT and path.count("/") > _DEEPEST_DEFAULT:
+            likelihood = Likelihood.MAYBE
         configs = [ConfigPath(file) for file in files]
         for name, own in others.items() if likelihood else ():
             # The reader lays an overlay over production's first file by itself.
             configs += (ConfigPath(file, name) for file in own if file != files[0])
-        candidate = Candidate(tuple(configs), likelihood)
+        # A file that is named for production stands, since its rival may well be for development.
+        lacks_app = Likelihood.NO < likelihood < Likelihood.YES and all(_lacks_app(documents[file]) for file in files)
+        candidate = Candidate(tuple(configs), likelihood, lacks_app=lacks_app)
         yield _with_evidence(candidate, documents[files[0]]) if likelihood >= Likelihood.DEFAULT else candidate
 
 
 def _is_fragment(document: Document) -> bool:
-    return bool(dig(document.root, "services")) and not (is_deployable(document) or dig(document.root, "include"))
+    """One of its services does not say what it runs."""
+    services = pairs_of(dig(document.root, "services")).values()
+    return not (dig(document.root, "include") or all(says_what_it_runs(pair.value) for pair in services))
+
+
+def _lacks_app(document: Document) -> bool:
+    services = [pair.value for pair in pairs_of(dig(document.root, "services")).values()]
+    if not services or dig(document.root, "include"):
+        return False
+    return not any(
+        service.get("build") or service.get("extends") or (service.get("image") and not is_third_party(_image(service)))
+        for service in services
+    )
+
+
+def _image(service: Node) -> str:
+    """The name ends where a variable gives the tag."""
+    return image_name((text_of(service.get("image")) or "").partition("$")[0])
 
 
 def _is_variant(path: str, documents: Mapping[str, Document]) -> bool:
@@ -83,9 +105,7 @@ def _with_evidence(candidate: Candidate, document: Document) -> Candidate:
         restarts = any(text_of(service.get("restart")) in ("always", "unless-stopped") for service in built)
         is_pushed = any("/" in (text_of(service.get("image")) or "") for service in built)
         return candidate._replace(looks_deployed=restarts or is_pushed)
-    # The name ends where a variable gives the tag.
-    names = (image_name((text_of(service.get("image")) or "").partition("$")[0]) for service in services)
-    published = (name for name in names if "/" in name.strip("/") and not is_third_party(name))
+    published = (name for name in map(_image, services) if "/" in name.strip("/") and not is_third_party(name))
     return candidate._replace(installs=tuple(name.removeprefix("docker.io/") for name in published))
 
 

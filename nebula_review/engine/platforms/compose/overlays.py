@@ -40,7 +40,11 @@ def only_overrides(documents: Sequence[Document], base: Document) -> bool:
 def is_deployable(document: Document) -> bool:
     """Whether any service says what it runs, as those of a fragment do not."""
     services = pairs_of(dig(document.root, "services")).values()
-    return any(pair.value.get(key) for pair in services for key in _SOURCES)
+    return any(says_what_it_runs(pair.value) for pair in services)
+
+
+def says_what_it_runs(service: Node) -> bool:
+    return any(service.get(key) for key in _SOURCES)
 
 
 def _runs_its_image_as_it_is(keys: dict[str, Node]) -> bool:

@@ -7,6 +7,7 @@ from nebula_review.engine.platforms.base import layout
 from nebula_review.engine.platforms.base.layout import Candidate, ConfigPath, Likelihood, environment_of, likelihood_of
 
 _BACKGROUND = lazy_pattern(r"(?<![a-z])(workers?|celery|sidekiq|horizon|queue|jobs|beat|clock|cron|scheduler)(?![a-z])")
+_STORES = ("db", "database", "clickhouse", "meilisearch", "minio", "mysql", "postgres", "rabbitmq", "redis", "valkey")
 
 
 class Layout(layout.Layout):
@@ -21,7 +22,8 @@ class Layout(layout.Layout):
                 for main in candidate.configs
                 for path in (main.path, *_deployed_with(main.path, workers))
             )
-            yield candidate._replace(configs=tuple(configs))
+            folder = posixpath.basename(posixpath.dirname(candidate.configs[0].path))
+            yield candidate._replace(configs=tuple(configs), lacks_app=folder in _STORES)
         joined = {path for main in mains for path in _deployed_with(main, workers)}
         yield from super().candidates({path: texts[path] for path in workers if path not in joined}, tree)
 

@@ -91,7 +91,9 @@ def _of_chart(chart: str, paths: Collection[str]) -> Iterator[Candidate]:
         configs = (ConfigPath(chart), ConfigPath(values), *others)
         yield Candidate(configs, Likelihood.YES if likelihood else likelihood, parts=parts)
     if not production:
-        yield Candidate((ConfigPath(chart), *others), likelihood, parts=parts)
+        # With no template it only gathers other charts, and we have those only if they are in `charts/`.
+        is_empty = not any(path.startswith((f"{folder}templates/", f"{folder}charts/")) for path in parts)
+        yield Candidate((ConfigPath(chart), *others), likelihood, parts=parts, lacks_app=is_empty)
 
 
 def _of_overlays(texts: Mapping[str, str], files: Collection[str]) -> Iterator[Candidate]:
