@@ -7,7 +7,8 @@ same volume.
 
 ## Why it matters
 
-At best the second instance finds the files locked and never starts. At worst both write, and the data is corrupt.
+At best the second instance finds the files locked and never starts. At worst both write, and the data is corrupt. Two
+different stores, such as PostgreSQL and Redis, write different files, so that is only a warning.
 
 ## What to change
 
@@ -28,8 +29,10 @@ and so separate data.
 
 from collections.abc import Iterator
 
+from nebula_review.engine.base.facts import read_at
 from nebula_review.engine.model.deployment import Kind, Mount
 from nebula_review.engine.model.findings import Finding, Remedy, Setting, harm
+from nebula_review.engine.model.programs import Store
 from nebula_review.engine.model.rollout import Order, Strategy
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneEnvironment, environment_rule
@@ -47,6 +50,9 @@ def store_has_two_writers(subject: OneEnvironment) -> Iterator[Finding]:
         other = writers.setdefault(
             (service.name if workload.orchestrator.order is Order.IN_TURN else "", volume.name, folder), workload
         )
+        if other is not workload and not _keep_the_same_files(workload, other):
+            yield _shared_folder(workload, other, volume)
+            other = workload
         needs, is_scaled = [], process.replicas.value > 1
         if is_scaled:
             needs.append(workload.need(Setting.REPLICAS, 1))
@@ -78,11 +84,38 @@ def store_has_two_writers(subject: OneEnvironment) -> Iterator[Finding]:
         )
 
 
+def _keep_the_same_files(one: Workload, other: Workload) -> bool:
+    """MySQL and MariaDB are two engines with one data folder."""
+    return any(a.engine == b.engine or a.data_path == b.data_path for a in _stores(one) for b in _stores(other))
+
+
+def _shared_folder(workload: Workload, other: Workload, volume: Mount) -> Finding:
+    names = f"`{workload.service.name}` and `{other.service.name}`"
+    return Finding(
+        severity="warning",
+        headline=f"{names} keep their data in one folder",
+        message=(
+            f"{names} both keep their data in `{volume.name}`. They write different files, but each expects to own "
+            "the folder, so one can stop the other from starting. Give each its own volume."
+        ),
+        service=workload.service.name,
+        process=workload.name,
+        where=volume.where,
+        citations=(),
+        facts=(read_at(volume.name, "Volume", volume.where),),
+        subject=other.service.name,
+    )
+
+
+def _stores(workload: Workload) -> list[Store]:
+    return [path.program.store for path in workload.programs if path.program.store]
+
+
 def _data_volume(workload: Workload) -> tuple[Mount, str] | None:
     """The volume that holds its files, and the folder within it."""
-    for store in (program_path.program.store for program_path in workload.programs):
+    for store in _stores(workload):
         for mount in workload.service.mounts:
-            if store and store.data_path and mount.name and not mount.per_replica:
+            if store.data_path and mount.name and not mount.per_replica:
                 path, target = (f"{path.rstrip('/')}/" for path in (store.data_path, mount.target))
                 if path.startswith(target):
                     return mount, path.removeprefix(target)

@@ -198,3 +198,16 @@ class TestHealthChecks:
         check = {"test": "curl -f http://localhost:7433"}
         worker = {"image": "example/shop", "command": "sidekiq", "stop_grace_period": "30s", "healthcheck": check}
         assert [change["safe"] for change in compose(worker=worker)["changes"]] == [False]
+
+
+@pytest.mark.parametrize(
+    ("image", "folder", "severity"), [("redis", "/data", "warning"), ("mariadb", "/var/lib/mysql", "error")]
+)
+def test_two_stores_on_one_volume_corrupt_it_only_if_they_write_the_same_files(image, folder, severity):
+    config = f"""services:
+      a: {{image: mysql, volumes: ["./data:/var/lib/mysql"]}}
+      b: {{image: {image}, volumes: ["./data:{folder}"]}}
+    """
+    (finding,) = review({"compose.yaml": config})["findings"]
+    assert (finding["rule"], finding["severity"]) == ("store-has-two-writers", severity)
+    assert ("corrupts" in finding["message"]) is (severity == "error")
