@@ -23,6 +23,7 @@ from nebula_review.engine.parsers.php.values import Value
 
 DEFAULT_EXPIRY = 1440  # minutes
 
+_EXAMPLE_TASK = "inspire"  # a new Laravel app may schedule it, and it only prints a quote
 _SUGGESTED_EXPIRY = 30
 _RARE = ("weekly", "monthly", "twice monthly", "last day", "quarterly", "yearly")
 _START = Claim(
@@ -54,7 +55,7 @@ def _read(app: Laravel) -> Schedule:
     found: dict[Task, bool] = {}
     for event in scheduler.events:
         runs = _runs_in(event, environment)
-        if event.where and runs is not False:
+        if event.where and runs is not False and event.name != _EXAMPLE_TASK:
             task = _task(app, event, event.where)
             found[task] = found.get(task, False) or (runs is True and not event.doubts)
     tasks = tuple(task.replace(certain=certain) for task, certain in found.items())

@@ -58,3 +58,9 @@ def test_tasks_under_a_condition_with_no_scheduler_are_a_gap(command, is_gap):
     assert (
         "conditional_schedule" in [gap["code"] for gap in review(deployment(command, files=files))["gaps"]]
     ) == is_gap
+
+
+@pytest.mark.parametrize(("name", "is_missed"), [("inspire", False), ("invoices:send", True)])
+def test_the_example_task_of_a_new_app_needs_no_scheduler(name, is_missed):
+    files = console(f"Artisan::command('{name}', function () {{}})->hourly();")
+    assert ("scheduler-missing" in alarms(review(deployment("queue:work", files=files)))) is is_missed
