@@ -100,7 +100,7 @@ class _Script:
         started = _Script(self.call, self.shell.replace(trace=self._default_trace), self.file, self.undecided).outcome()
         if started is None or started.node is None or not _is_recognised(started.node):
             return None
-        return self._assuming(started, "they are unset, and followed its defaults")
+        return self._assuming(started, "none of them is set")
 
     def _assuming(self, started: StartResult, guess: str) -> StartResult:
         message = f"What `{self.shell.name}` starts depends on variables that we cannot see. We assumed that {guess}."
@@ -276,7 +276,7 @@ class _Script:
         if re.search(r"(?im)^\s*(if|case) .*hostname", self.file.text):
             return "it picks a container by its hostname"
         is_default = any(other.where == step.where for other in self._default_trace.steps)
-        return None if is_default else "that takes a variable which the config does not set"
+        return None if is_default else "the config does not set the variable that turns it on"
 
     def _call(self, step: Step, *, same_process: bool = False) -> Invocation:
         call = self.call.replace(files=step.files)

@@ -38,10 +38,14 @@ def app_task(launch: Launch) -> Program | None:
     if script is None or launch.process.kind is not Kind.RESIDENT or is_described(launch):
         return None
     if script.traps_sigterm:
-        reaction, note = DRAINS, "Its trap lets the running task finish."
+        reaction, note = DRAINS, "Its SIGTERM handler lets the running task finish."
         longest = ask_longest(launch, "task", "We see no limit on how long a task runs.")
     else:
-        reaction, note, longest = UNTRAPPED, "No code that it loads traps SIGTERM.", unknown_length(launch, "task")
+        reaction, note, longest = (
+            UNTRAPPED,
+            "None of the code that it loads handles SIGTERM.",
+            unknown_length(launch, "task"),
+        )
     signals: Fact[Signals] = assumed({"SIGTERM": reaction}, SIGNALS, note, where=script.where)
     program = own_loop(launch, OWN_RUBY_LOOP, name, signals, is_worker=launch.process.replicas.value > 1)
     return program.replace(work=Work("task", longest, Fate.LOST, _CUT), drain=Drain(clean_exit_proves=False))

@@ -22,7 +22,7 @@ def alembic(launch: Launch) -> Program | None:
     if command[-1] != "upgrade" or launch.flag("--sql"):
         return program
     if _has_own_lock(launch):
-        overlap = Claim("The app's `env.py` takes a database lock, for which a second one waits.", _SOURCE)
+        overlap = Claim("The app's `env.py` takes a database lock, so a second migration waits.", _SOURCE)
         return program.replace(overlap=overlap, migration=Migration(launch.argv, _SOURCE, "waits"))
     overlap = Claim("Alembic takes no lock, so two at once can both apply one migration.", _SOURCE)
     return program.replace(overlap=overlap, migration=Migration(launch.argv, _SOURCE))

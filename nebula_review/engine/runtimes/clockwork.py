@@ -11,7 +11,7 @@ _EVENTS = "clockwork.events"
 
 @runtime("clockwork")
 def clockwork(launch: Launch) -> Program:
-    locked = assumed(False, LOCKED, "The app takes no lock of its own in its events.", _EVENTS, launch.where)
+    locked = assumed(False, LOCKED, "The app's events take no lock.", _EVENTS, launch.where)
     return Program(
         runtime="clockwork",
         name="Clockwork",
@@ -20,6 +20,6 @@ def clockwork(launch: Launch) -> Program:
         signals=handles("clockwork.signals", SIGTERM=DRAINS, SIGHUP=DRAINS, SIGINT=ABORTS),
         overlap=Claim("Clockwork takes no lock, so while two run, each fires every event.", (_EVENTS,), (locked,)),
         schedule=Schedule(" ".join(("Clockwork", *launch.argv[1:2])), locked, (_EVENTS,)),
-        costs=(Claim("Every start fires each event that has no `at`, so every deploy runs them.", (_EVENTS,)),),
+        costs=(Claim("Events with no `at` fire whenever Clockwork starts, so every deploy runs them.", (_EVENTS,)),),
         gaps=unread_jobs(launch, "clockwork"),
     )

@@ -18,7 +18,7 @@ _OVERLAP = Claim(
 )
 _BACKLOG = Claim("Before it exits it also runs the tasks that it has fetched, up to `queue_limit`.", ("djangoq.drain",))
 _SENTINEL_DIES = Claim(
-    "It dies of that, and so do the running tasks. `qcluster` itself may then hang until it is killed.",
+    "That kills it and the running tasks. `qcluster` itself may then hang until it is killed.",
     ("djangoq.sentinel",),
 )
 

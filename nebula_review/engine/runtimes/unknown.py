@@ -90,7 +90,7 @@ def _ask(launch: Launch, cause: Unread | None) -> Fact[str | None]:
             id=f"programs:{service.code if is_named else 'app'}",
             text=f"What do the unknown programs of {code} do, and how long does their longest job or request take?",
             why=(
-                f"{question.why if cause else 'We do not recognise them.'} Where they differ, answer for one service "
+                f"{question.why if cause else 'We do not recognise several programs of one image.'} Where they differ, answer for one service "
                 "at a time, or declare them under `[[programs]]` in `nebula-review.toml`."
             ),
         )
