@@ -59,6 +59,7 @@ class Workspace:
         self._asked: set[tuple[str, str | None]] = set()
         self.answered: dict[tuple[str, str], Fact[Any]] = {}  # by service and question
         self.texts: dict[str, str] = {}  # the configs, and every app file that was asked for
+        self.borrowed: set[str] = set()  # of those, the ones that only say how an image is built
         self.skipped: set[str] = set()  # there, but too large or not text: their facts are unknown, not defaults
         self.parsed: dict[tuple[str, str], Any] = {}  # by path and text, so that two releases can share it
         self._absent: set[str] = set()

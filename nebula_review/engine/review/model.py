@@ -26,6 +26,7 @@ class Model(Record):
     workloads: tuple[Workload, ...] = ()
     # The masked copy of each config, and of each app file that a reader asked for.
     sources: MaskedFiles | dict[str, str] = {}
+    borrowed: frozenset[str] = frozenset()  # those that were read only to learn how an image is built
     redaction: Redaction = Redaction()  # what else is hidden in those copies, and must be in a report too
     policy: Policy = Policy()
     answers: tuple[Answer, ...] = ()

@@ -24,6 +24,7 @@ from nebula_review.engine.model.deployment import ContainerSpec, Environment, Ki
 from nebula_review.engine.model.programs import App, Backend, Program, Role
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.platforms.base import Platform
+from nebula_review.engine.review.absent_app import note_absent_app
 from nebula_review.engine.review.masked_files import MaskedFiles
 from nebula_review.engine.review.model import Model
 from nebula_review.engine.review.redaction import Redaction, redact_files, used_by
@@ -52,6 +53,7 @@ def read(inputs: Inputs, *, for_report: bool = True) -> Model:
         workspace.inputs = with_own_programs(inputs)
         platform = _read_configs(workspace)
         workloads = _all_workloads(workspace, platform)
+        note_absent_app(workspace, platform, workloads)
         _note_unused(workspace)
     except UnreadableError as error:
         platform, workloads, workspace.problems, workspace.gaps = None, [], [error.problem], []
@@ -77,6 +79,7 @@ def read(inputs: Inputs, *, for_report: bool = True) -> Model:
         gaps=tuple(dict.fromkeys(gap.replace(message=mask(gap.message)) for gap in workspace.gaps)),
         configs=tuple(dict.fromkeys(config.name for config in inputs.configs)),
         sources=sources,
+        borrowed=frozenset(workspace.borrowed),
         redaction=redaction,
         policy=inputs.policy,
         answers=tuple(inputs.answers),

@@ -58,3 +58,29 @@ def test_each_library_that_we_do_not_follow_is_named_unmasked_and_has_its_own_fi
     gaps = [gap for gap in review(files)["gaps"] if gap["code"] == "library_not_followed"]
     assert sorted(gap["message"].split("`")[1] for gap in gaps) == ["clockwork", "que"]
     assert len({gap["fingerprint"] for gap in gaps}) == 2
+
+
+STORES = "services:\n  db: {image: postgres}\n  proxy: {image: nginx}\n"
+ELSEWHERE = "app-deployed-elsewhere"
+
+
+@pytest.mark.parametrize(
+    ("files", "answers", "codes"),
+    [
+        ({}, {}, []),
+        ({"api/package.json": "{}"}, {}, ["open_question"]),
+        ({"Gemfile": ""}, {ELSEWHERE: "yes"}, []),
+        ({"Gemfile": ""}, {ELSEWHERE: "no"}, ["app_not_found"]),
+    ],
+)
+def test_a_config_of_only_stock_services_is_not_safe_for_the_app_beside_it(files, answers, codes):
+    report = review({"compose.yaml": STORES, **files}, answers=answers)
+    assert [gap["code"] for gap in report["gaps"]] == codes
+    assert report["summary"]["status"] == ("unverified" if codes else "safe")
+
+
+@pytest.mark.parametrize(("command", "is_asked"), [("python manage.py migrate", True), ("gunicorn shop.wsgi", False)])
+def test_a_command_that_runs_once_does_not_count_as_the_app(command, is_asked):
+    config = f"{STORES}  app: {{build: ., command: {command}}}\n"
+    report = review({"compose.yaml": config, "manage.py": "", "Dockerfile": "FROM python:3.13\nCOPY . ."})
+    assert (ELSEWHERE in [question["id"] for question in report["questions"]]) is is_asked
