@@ -2,12 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from nebula_review.engine.base.facts import Claim, Origin, default, unknown
 from nebula_review.engine.containers.invocation import Invocation
 from nebula_review.engine.containers.script_lookup import SHELLS
 from nebula_review.engine.model.deployment import Argv
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import DRAINS, LOCKED, SIGNALS, Program, Role, Schedule
 
 # They end by themselves and hold no work.
@@ -24,6 +25,7 @@ _DOES_MORE = (
     r"xargs (?!rm\b).*|find .* -exec (?!rm |chmod |chown ).*|nc (.* )?-\w*l.*|rpk redpanda start.*"
     r"|.* (--daemon|--watch|daemon)( .*)?"
 )
+_BACKS_UP = r"(?i)backup|(mariadb-|mongo|mysql|pg_)dump"
 _PROMPTS = (("sh",), ("bash",), ("python3",), ("node",), ("irb",), ("php", "-a"))
 _PASSES_TIME = ("sleep", "wait", "echo", "printf", "date")
 
@@ -82,8 +84,28 @@ def timer(call: Invocation, turn: Sequence[Argv], traps: Sequence[str]) -> Progr
         return idler(call)
     signals = default(dict.fromkeys(traps, DRAINS), SIGNALS, "docker.pid1")
     schedule = Schedule(f"the loop of {call.spec.name}", unknown(LOCKED, call.where), ())
-    overlap = Claim("Each instance runs the loop's commands on its own timer.")
-    cost = Claim("A turn of the loop that is running at the stop can be cut short.")
+    overlap = Claim("Each instance runs the loop, so two at once would do everything twice.")
+    cost = Claim("A deploy can cut off the command that the loop is running.")
     return Program(
-        "timer", "a shell loop", Role.SCHEDULER, call.where, signals, overlap, schedule=schedule, costs=(cost,)
+        "timer",
+        "a shell loop",
+        Role.SCHEDULER,
+        call.where,
+        signals,
+        overlap,
+        schedule=schedule,
+        costs=(cost,),
+        gaps=backup_gaps(call, names),
     )
+
+
+def backup_gaps(call: Invocation, commands: Iterable[str]) -> tuple[Gap, ...]:
+    """For a scheduler that does not wait for its commands. Half a backup can pass for a whole one."""
+    if not any(re.search(_BACKS_UP, command) for command in commands):
+        return ()
+    message = (
+        f"`{call.spec.name}` seems to take backups. A deploy can kill one halfway, and we cannot tell whether that "
+        "leaves a broken file in place of a good backup."
+    )
+    remedy = "Check that each backup is written under a temporary name, and renamed only when it is complete."
+    return (Gap("backup_cut_short", message, remedy, call.where),)

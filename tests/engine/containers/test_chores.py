@@ -24,7 +24,7 @@ def shell(script, image="alpine", **service):
         (shell("while true; do sleep 1000; done"), "helper", "rolling"),
         (shell(RENEW, "certbot/certbot"), "scheduler", "stop-first"),
         (shell(PING), "scheduler", "stop-first"),
-        (shell("pg_dump shop > /a.sql; sleep 1d", "postgres", restart="always"), "scheduler", "stop-first"),
+        (shell("psql -c vacuum; sleep 1d", "postgres", restart="always"), "scheduler", "stop-first"),
     ],
 )
 def test_everyday_commands_need_no_question(service, role, recommended):
@@ -56,3 +56,17 @@ def test_what_may_hide_a_program_stays_unknown(service):
 
 def test_two_instances_of_a_loop_run_its_commands_twice():
     assert alarms(reviewed(**shell(PING, deploy={"replicas": 2}))) == ["scheduler-duplicated"]
+
+
+@pytest.mark.parametrize(
+    ("service", "is_at_risk"),
+    [
+        (shell("while :; do pg_dump shop > /a.sql; sleep 1d; done", "postgres"), True),
+        (shell("pg_dump shop > /a.sql; sleep 1d", "postgres", restart="always"), True),
+        (shell("exec crond -f", volumes=["./tab:/etc/crontabs/root"]), True),
+        (shell("exec supercronic /tab", volumes=["./tab:/tab"]), False),
+    ],
+)
+def test_a_backup_that_a_deploy_can_kill_is_not_green(service, is_at_risk):
+    report = reviewed(files={"tab": "0 3 * * * pg_dump shop > /a.sql\n"}, **service)
+    assert ("backup_cut_short" in [gap["code"] for gap in report["gaps"]]) is is_at_risk

@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from nebula_review.engine.base.facts import Claim, Fact, default, read_at, unknown
+from nebula_review.engine.containers.chores import backup_gaps
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import opaque_program, start
 from nebula_review.engine.model.container import Child, Link, programs_in
@@ -83,7 +84,8 @@ def _scheduling(call: Invocation, found: list[Entry], *, waits: bool) -> StartRe
         message = f"`{call.name}` has more than the limit of {MAX_ENTRIES} entries, and we did not read the rest."
         result = result.missing(Unread(message, "Split the crontab over several containers."), call.where)
     if not scheduled:
-        return result.replace(node=_own_tasks(call, found, signals, source))
+        backups = () if waits else backup_gaps(call, (entry.command for entry in found))
+        return result.replace(node=_own_tasks(call, found, signals, source).replace(gaps=backups))
     does = "starts no more runs, and waits for those in hand" if waits else "signals no run that it has started"
     basis = default(does, f"`{call.name}`", source, call.where)
     again: Fact[Restart] = basis.to("always")

@@ -74,7 +74,7 @@ def nest_start(call: Invocation) -> StartResult | None:
     link = Link("nest start", basis, call.where, (Child(started.node),), repair=advice)
     if release < (11, 0):
         return started.replace(node=link)
-    message = "Only some releases of `nest start` from 11 on pass the stop signal on. We assumed that this one does."
+    message = "We assumed that `nest start` passes the stop signal on. From version 11 only some releases do."
     link = link.replace(basis=basis.to("is taken to pass the signal on").assuming(message), passes=_STOPS)
     return started.replace(node=link, gaps=(*started.gaps, Gap("assumed_signal", message, advice.text, call.where)))
 
