@@ -4,10 +4,11 @@ import posixpath
 from fnmatch import fnmatchcase
 
 from nebula_review.engine.base.catalogue import Entry, entries_for, entry_running
-from nebula_review.engine.base.facts import Claim, Fact, Origin, Question, assumed, unknown
+from nebula_review.engine.base.facts import YES_OR_NO, Claim, Fact, Origin, Question, assumed, is_yes, unknown
 from nebula_review.engine.base.inputs import Declaration
 from nebula_review.engine.model.deployment import SIGNAL_NUMBERS, Argv
 from nebula_review.engine.model.programs import (
+    ABORTS,
     DRAINS,
     LOCKED,
     SIGNALS,
@@ -114,7 +115,24 @@ def _as_entry(launch: Launch, program: Program, entry: Entry) -> Program:
     )
     longest: Fact[float | None] = unknown(f"the longest {entry.work}", launch.where)
     program = program.replace(drain=Drain(Limit(unknown("its own time limit"))))
-    return _holding(program, entry.work, launch.context.apply_answer(longest, question, float))
+    longest = launch.context.apply_answer(longest, question, float)
+    program = _holding(program, entry.work, longest)
+    # Until the first question is answered, it keeps the row unverified by itself.
+    return program if longest.value is None or program.role is Role.WEB else _if_it_waits(launch, entry, program)
+
+
+def _if_it_waits(launch: Launch, entry: Entry, program: Program) -> Program:
+    question = Question(
+        f"finishes-work:{entry.slug}",
+        f"Does {entry.name} finish a running {entry.work} before it exits on the stop signal?",
+        f"We know what {entry.name} does, but not how it stops. If it does not wait, a longer grace does not help.",
+        "choice",
+        YES_OR_NO,
+    )
+    signals = launch.context.apply_answer(
+        program.signals, question, lambda answer: dict.fromkeys(ANY_SIGNAL, DRAINS if is_yes(answer) else ABORTS)
+    )
+    return program.replace(signals=signals)
 
 
 def _applies(entry: Entry, launch: Launch, repository: str) -> bool:
