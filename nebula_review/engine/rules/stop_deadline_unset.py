@@ -48,7 +48,7 @@ def stop_deadline_unset(subject: OneProcess) -> Iterator[Finding]:
         if work is None or program.role not in (Role.WORKER, Role.STORE) or not drains_after_repair(subject, outcome):
             continue
         if work.longest.value is None and program.drain.limit is None and not program.signals.is_placeholder:
-            library = program.consumer and program.consumer.library
+            library = program.consumer.library if program.consumer and not program.consumer.is_guess else None
             victim = f"{library.name} {work.noun}s" if library else f"`{workload.name}` mid-{work.noun}"
             grace = seconds(workload.grace.value)
             if workload.has_fixed_grace:

@@ -91,7 +91,7 @@ def _described(launch: Launch, entry: str, script: "Script") -> Program | None:
         remedy = "Check that it does not, or that each task is locked or harmless when it runs twice."
         gaps += (Gap("scheduler_not_traced", message, remedy, timer.where),)
     elif script.timer is None and script.own_loop and program.role is Role.WEB:
-        message = f"{launch.subject} seems to run work of its own in the background, in `{script.own_loop.file}`."
+        message = f"{launch.subject} seems to do background work too, in `{script.own_loop.file}`."
         remedy = "Check that a stop lets that work finish, and that two instances do not both do it."
         gaps += (Gap("scheduler_not_traced", message, remedy, script.own_loop),)
     return _with_schedule(launch, program, script).replace(consumer=_consumer(launch, script), gaps=gaps)
@@ -99,7 +99,7 @@ def _described(launch: Launch, entry: str, script: "Script") -> Program | None:
 
 def _program(launch: Launch, entry: str, script: "Script") -> Program | None:
     name = executable_of(launch.argv).removesuffix("js")
-    title, is_named_as_worker = f"{name} {entry}", bool(_WORKERS_NAME.search(entry))
+    title, is_named_as_worker = f"{name} {entry}", _is_named_as_worker(launch, entry)
     is_among_workers = is_named_as_worker or bool(_WORKERS_NAME.search(script.source))
     workers = script.workers or (script.possible_workers if is_among_workers else ())
     if workers:
@@ -129,6 +129,11 @@ def _program(launch: Launch, entry: str, script: "Script") -> Program | None:
     return None
 
 
+def _is_named_as_worker(launch: Launch, entry: str) -> bool:
+    """An app often has one entry file for all its processes. A name such as `worker-dashboard` does not count."""
+    return bool(_WORKERS_NAME.search(entry) or re.search(r"(?i)(^|[-_./])(worker|consumer)s?(/|$)", launch.spec.name))
+
+
 def _server(launch: Launch, runtime: str, name: str, script: "Script") -> Program:
     drain = Drain(clean_exit_proves=False)
     if script.framework_stop == _NITRO:
@@ -148,7 +153,7 @@ def _own_worker(launch: Launch, name: str, script: "Script") -> Program:
         role=Role.WORKER,
         where=launch.where,
         signals=_signals(launch, script),
-        overlap=Claim("It takes its messages from a broker, so we assume that each goes to one instance."),
+        overlap=Claim("It takes messages from a broker. We assumed that each message goes to only one instance."),
         work=Work("job", longest, Fate.LOST, cut),
         drain=Drain(_forced_exit(script), clean_exit_proves=False),
     )
@@ -170,7 +175,7 @@ def _consumer(launch: Launch, script: "Script | None") -> Consumer | None:
     queues = [QueueAddress(BY_PACKAGE[use.package].jobs, names.get(use.where)) for use in uses]
     if script is None or not script.complete:
         queues += (unknown_queue(library.jobs) for library in (BULLMQ, BULL, PG_BOSS))
-    return Consumer(queues[0].library, tuple(dict.fromkeys(queues)), _ADD_QUEUE) if queues else None
+    return Consumer(queues[0].library, tuple(dict.fromkeys(queues)), _ADD_QUEUE, is_guess=not uses) if queues else None
 
 
 def _with_schedule(launch: Launch, program: Program, script: "Script") -> Program:

@@ -143,3 +143,16 @@ def test_damaged_files_never_stop_the_review():
         start = chance.randrange(len(files[path]))
         damaged = files[path][:start] + chance.choice(["", "é", "[", "\n", "/*"]) + files[path][start + 3 :]
         assert report("pm2-runtime a.config.js", files | {path: damaged})["verdicts"]
+
+
+@pytest.mark.parametrize(("name", "is_web"), [("worker", False), ("mail-consumer", False), ("worker-dashboard", True)])
+def test_a_service_that_is_named_as_a_worker_is_not_taken_for_a_web_server_because_it_listens(name, is_web):
+    reviewed = report("node app.js", {"app.js": SERVER}, None, {name: {"build": ".", "command": "node app.js"}})
+    (row,) = (row for row in reviewed["verdicts"] if row["process"] == name)
+    assert (row["role"] == "web") is is_web
+
+
+def test_an_alarm_names_no_library_that_we_did_not_see():
+    source = 'import "./missing";\nprocess.on("SIGTERM", async () => { await drain(); });\n'
+    (finding,) = findings(report("node worker.js", {"worker.js": source}), "stop-deadline-unset")
+    assert "BullMQ" not in finding["headline"]
