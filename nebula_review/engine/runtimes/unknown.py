@@ -86,11 +86,12 @@ def _ask(launch: Launch, cause: Unread | None) -> Fact[str | None]:
         code = f"`{service.code}`" if service.image and is_named else "the app"
         if not service.image and service.build and service.build.dockerfile:
             code = f"the image built from `{service.code}`"
+        why = question.why if cause else "We do not recognise several programs of one image."
         question = question.replace(
             id=f"programs:{service.code if is_named else 'app'}",
             text=f"What do the unknown programs of {code} do, and how long does their longest job or request take?",
             why=(
-                f"{question.why if cause else 'We do not recognise several programs of one image.'} Where they differ, answer for one service "
+                f"{why} Where they differ, answer for one service "
                 "at a time, or declare them under `[[programs]]` in `nebula-review.toml`."
             ),
         )

@@ -52,11 +52,10 @@ def _in_folder(documents: Mapping[str, Document]) -> Iterator[Candidate]:
     for path in paths:
         files = files_of(path)
         likelihood = likelihood_of(path, Likelihood.DEFAULT if path == default_beside(path) else Likelihood.MAYBE)
+        is_buried = likelihood is Likelihood.DEFAULT and path.count("/") > _DEEPEST_DEFAULT
         if path not in defaults and files == [path] and _is_fragment(documents[path]):
             likelihood = Likelihood.NO
-        elif likelihood is Likelihood.YES and _is_variant(path, documents):
-            likelihood = Likelihood.MAYBE
-        elif likelihood is Likelihood.DEFAULT and path.count("/") > _DEEPEST_DEFAULT:
+        elif is_buried or (likelihood is Likelihood.YES and _is_variant(path, documents)):
             likelihood = Likelihood.MAYBE
         configs = [ConfigPath(file) for file in files]
         for name, own in others.items() if likelihood else ():
