@@ -109,5 +109,5 @@ class Consumer(Record):
     # Advice for one more queue. It may hold `{process}`, `{queue}`, and `{queues}`: its own and the new one.
     add_queue: str = "Add `{queue}` to the queues of `{process}`."
     idle: IdleCause | None = None
-    is_guess: bool = False  # we saw no worker of this library, but code that we cannot see may hold one
     retries: Mapping[QueueAddress, Retries] = {}  # the worker's setting, for jobs that have none of their own
+    is_guess: bool = False  # we saw no worker of this library, but code that we cannot see may hold one
