@@ -2,6 +2,8 @@ from pathlib import Path
 
 from docs.generate import commands, images, limits, routes
 from nebula_review.engine import rules_as_markdown
+from nebula_review.engine.containers.invocation import wrapper
+from nebula_review.engine.runtimes import runtime
 
 DOCS = Path(__file__).parents[1]
 PAGES = {
@@ -10,4 +12,6 @@ PAGES = {
     DOCS / "limits.md": limits.page,
     DOCS / "routes.md": routes.page,
     DOCS / "rules.md": rules_as_markdown,
+    runtime.index_path: runtime.current_index,
+    wrapper.index_path: wrapper.current_index,
 }

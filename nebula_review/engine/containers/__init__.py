@@ -3,7 +3,6 @@
 from typing import cast
 
 from nebula_review.engine.base.facts import Fact, Location, Origin, Question, default
-from nebula_review.engine.containers import wrappers
 from nebula_review.engine.containers.background import background_job
 from nebula_review.engine.containers.images import contents_of
 from nebula_review.engine.containers.invocation import Invocation, Node, StartResult
@@ -55,7 +54,6 @@ def context_of(workspace: Workspace, environment: Environment, service: Service)
 
 
 def container_for(context: ServiceContext, process: Process, spec: ContainerSpec, app: App | None) -> Container:
-    wrappers.load()
     argv, where = _argv(context.image, spec)
     call = Invocation(argv, where, context, process, spec, app, context.files.replace(budget=Budget()))
     if to_all := spec.stop.to_every_process:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from nebula_review.engine.base.facts import Fact, Location
 from nebula_review.engine.base.records import Record
+from nebula_review.engine.base.registry import Registry
 from nebula_review.engine.containers.shell.trace import Export
 from nebula_review.engine.containers.variables import variable_of
 from nebula_review.engine.files.context import ServiceContext
@@ -123,14 +124,5 @@ class StartResult(Record):
 NOTHING = StartResult(None, keeps_running=False)
 
 Wrapper = Callable[[Invocation], StartResult | None]
-WRAPPERS: dict[str, Wrapper] = {}
-
-
-def wrapper(*executables: str) -> Callable[[Wrapper], Wrapper]:
-    """Registers a function for these base names. It returns None for an argv that wraps nothing."""
-
-    def register(function: Wrapper) -> Wrapper:
-        WRAPPERS.update(dict.fromkeys(executables, function))
-        return function
-
-    return register
+# By base name. Its function returns None for an argv that wraps nothing.
+wrapper = Registry[Wrapper](f"{__package__}.wrappers")

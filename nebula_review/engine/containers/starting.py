@@ -7,14 +7,13 @@ from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import typography_problem
 from nebula_review.engine.containers.chores import idler, idles, is_chore, is_prompt, one_off_chores, starts_first
 from nebula_review.engine.containers.embedding import with_embedded
-from nebula_review.engine.containers.invocation import NOTHING, WRAPPERS, Invocation, Node, StartResult
+from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult, wrapper
 from nebula_review.engine.containers.script_lookup import find_script
 from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.model.programs import Program, Role
 from nebula_review.engine.runtimes import Launch, executable_of, recognise
-from nebula_review.engine.runtimes._python_script import OWN_LOOP, app_command
-from nebula_review.engine.runtimes._ruby_script import OWN_RUBY_LOOP, app_task
+from nebula_review.engine.runtimes._shapes import OWN_LOOP, OWN_RUBY_LOOP
 from nebula_review.engine.runtimes.described import as_declared, declaration_for
 from nebula_review.engine.runtimes.images import is_third_party
 from nebula_review.engine.runtimes.unknown import Unread, unrecognised
@@ -43,11 +42,12 @@ def start(call: Invocation) -> StartResult:
     call.files.budget.spend(_COST_OF_A_START + len(call.argv))
     if call.argv[1:] in (("--version",), ("--help",)):
         return NOTHING
-    if call.name not in WAITERS and (script := find_script(call.files, call.argv[0], call.variable("PATH") or "")):
+    name = call.name
+    if name not in WAITERS and (script := find_script(call.files, call.argv[0], call.variable("PATH") or "")):
         return start(call.running((script.interpreter, script.path, *call.argv[1:])))
-    known = WRAPPERS.get(call.name) or WRAPPERS.get(executable_of(call.argv))
-    if started := known and known(call):
-        return started
+    for unwrap in wrapper.functions_for(name if name in wrapper else executable_of(call.argv)):
+        if started := unwrap(call):
+            return started
     _note_typography(call)
     return _recognised(call) or _chore(call) or _unseen_wrapper(call) or _unknown(call)
 
@@ -105,7 +105,7 @@ def _is_unknown(node: Node) -> bool:
 
 
 def _recognised(call: Invocation) -> StartResult | None:
-    program = recognise(call.launch) or app_command(call.launch) or app_task(call.launch)
+    program = recognise(call.launch)
     if program is None:
         return None
     if program.role is Role.UNKNOWN:

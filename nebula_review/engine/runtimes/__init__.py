@@ -1,13 +1,11 @@
 """One file per program family: it recognises an argv and says how that program stops and overlaps."""
 
-from collections import defaultdict
 from collections.abc import Callable, Container
-from functools import cache
 from itertools import pairwise
 
-from nebula_review.engine.base.discovery import children_of
 from nebula_review.engine.base.facts import Fact, Location, Origin, read_at
 from nebula_review.engine.base.records import Record
+from nebula_review.engine.base.registry import Registry
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.model.deployment import UNSEEN, Argv, ContainerSpec, Process
 from nebula_review.engine.model.programs import App, Program
@@ -56,22 +54,8 @@ class Launch(Record):
 
 Recogniser = Callable[[Launch], Program | None]
 
-_recognisers: defaultdict[str, list[tuple[int, Recogniser]]] = defaultdict(list)  # each with its turn
-
-
-def runtime(*executables: str, first: bool = False, last: bool = False) -> Callable[[Recogniser], Recogniser]:
-    """Registers a recogniser for these base names. A version suffix is dropped first: `php8.4` is `php`.
-
-    `first` is for a special case of a program that another runtime would take, and `last` for what they all leave.
-    """
-
-    def register(recogniser: Recogniser) -> Recogniser:
-        for executable in executables:
-            _recognisers[executable].append((0 if first else 2 if last else 1, recogniser))
-            _recognisers[executable].sort(key=lambda entry: entry[0])
-        return recogniser
-
-    return register
+# By base name, without a version suffix: `php8.4` is `php`.
+runtime = Registry[Recogniser](__name__)
 
 
 def executable_of(argv: Argv) -> str:
@@ -95,18 +79,11 @@ def past_options(words: Argv, with_value: Container[str] = ()) -> Argv:
 
 
 def has_runtime(executable: str) -> bool:
-    _load()
-    return executable_of((executable,)) in _recognisers
+    return executable_of((executable,)) in runtime
 
 
 def recognise(launch: Launch) -> Program | None:
-    _load()
-    for _, recogniser in _recognisers.get(executable_of(launch.argv), ()):
+    for recogniser in runtime.functions_for(executable_of(launch.argv)) if launch.argv else ():
         if program := recogniser(launch):
             return program
     return None
-
-
-@cache
-def _load() -> None:
-    children_of(__name__)

@@ -5,6 +5,7 @@ import re
 from typing import TYPE_CHECKING
 
 from nebula_review.engine.base.facts import Claim, Fact, read_at
+from nebula_review.engine.base.registry import ANY_NAME
 from nebula_review.engine.files.app_tests import is_test
 from nebula_review.engine.files.filesystem import Layer
 from nebula_review.engine.files.workspace import Workspace
@@ -23,10 +24,10 @@ from nebula_review.engine.model.programs import (
     Signals,
     Work,
 )
-from nebula_review.engine.runtimes import Launch, executable_of, past_options, recognise
+from nebula_review.engine.runtimes import Launch, executable_of, past_options, recognise, runtime
 from nebula_review.engine.runtimes._python import FLASK_OPTIONS, python_code
 from nebula_review.engine.runtimes._python_servers import timer_program
-from nebula_review.engine.runtimes._shapes import ask_longest, own_loop, unknown_length
+from nebula_review.engine.runtimes._shapes import OWN_LOOP, ask_longest, own_loop, unknown_length
 from nebula_review.engine.runtimes._telegram import polling_bot
 from nebula_review.engine.runtimes._temporal import temporal_worker
 from nebula_review.engine.runtimes.described import is_described
@@ -34,7 +35,6 @@ from nebula_review.engine.runtimes.described import is_described
 if TYPE_CHECKING:
     from nebula_review.engine.frameworks.python.scripts import Script
 
-OWN_LOOP = "python-script"
 
 _PACKAGE_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 _INSTALLED = "/site-packages"
@@ -45,6 +45,7 @@ _ADD_HANDLER = Claim(
 )
 
 
+@runtime(ANY_NAME)
 def app_command(launch: Launch) -> Program | None:
     """Python code that is run by its own name: a file, a console script, or a command of Django or Flask."""
     if not has_python_files(launch.context):

@@ -3,18 +3,18 @@
 import re
 
 from nebula_review.engine.base.facts import Claim, Fact, assumed
+from nebula_review.engine.base.registry import ANY_NAME
 from nebula_review.engine.model.deployment import Kind
 from nebula_review.engine.model.programs import DRAINS, SIGNALS, Drain, Fate, Program, Signals, Work
-from nebula_review.engine.runtimes import Launch, executable_of, operands, recognise
+from nebula_review.engine.runtimes import Launch, executable_of, operands, recognise, runtime
 from nebula_review.engine.runtimes._ruby import UNTRAPPED
-from nebula_review.engine.runtimes._shapes import ask_longest, own_loop, unknown_length
+from nebula_review.engine.runtimes._shapes import OWN_RUBY_LOOP, ask_longest, own_loop, unknown_length
 from nebula_review.engine.runtimes.described import is_described
-
-OWN_RUBY_LOOP = "rails-script"
 
 _CUT = Claim("We see nothing that runs a killed task again.")
 
 
+@runtime(ANY_NAME)
 def app_task(launch: Launch) -> Program | None:
     files, executable = launch.context.files, executable_of(launch.argv)
     words = [

@@ -17,6 +17,9 @@ from nebula_review.engine.model.programs import (
 )
 from nebula_review.engine.runtimes import Launch
 
+# The runtimes of a loop in an app's own script.
+OWN_LOOP, OWN_RUBY_LOOP = "python-script", "rails-script"
+
 
 def handles(source: str, **reactions: Reaction) -> Fact[Signals]:
     return default(reactions, SIGNALS, source)

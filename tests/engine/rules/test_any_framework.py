@@ -40,7 +40,8 @@ def toy(monkeypatch):
         reader = f"{frameworks.__name__}.toy"
         monkeypatch.setitem(sys.modules, reader, SimpleNamespace(describe=lambda _: framework))
         monkeypatch.setitem(frameworks._tests, reader, lambda context: context.files.is_file("tasks.py"))
-        monkeypatch.setitem(runtimes._recognisers, "toy", [(0, lambda _: runs)])
+        monkeypatch.setitem(runtimes.runtime._index, "toy", [".toy:toy"])
+        monkeypatch.setitem(runtimes.runtime._functions, ".toy:toy", lambda _: runs)
 
     return register
 

@@ -6,7 +6,7 @@ import shlex
 from itertools import islice
 
 from nebula_review.engine.base.facts import assumed, default
-from nebula_review.engine.containers.invocation import NOTHING, WRAPPERS, Invocation, Node, StartResult, wrapper
+from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult, wrapper
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.frameworks._sources import files_matching
@@ -137,7 +137,7 @@ def _as_runner(call: Invocation, tasks: list[Child], started: StartResult) -> St
 
 def _is_a_binary(name: str) -> bool:
     """These managers run an installed program as they would a script."""
-    return name not in ("init", "env") and (name in WRAPPERS or has_runtime(name))
+    return name not in ("init", "env") and (name in wrapper or has_runtime(name))
 
 
 def _in_its_workspace(call: Invocation) -> Invocation | None:
