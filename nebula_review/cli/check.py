@@ -22,6 +22,6 @@ def main(argv: list[str]) -> int:
             loaded = with_previous(loaded, options)
     except UnreadableError as error:
         return print_report(unreadable(error), options)
-    report, sources = review(loaded.inputs, is_short=short_report_will_do(options, loaded.team.waivers))
-    loaded.say_what_was_used(sources)
-    return print_report(report, options, loaded.team.waivers, sources)
+    report, model = review(loaded.inputs, is_short=short_report_will_do(options, loaded.team.waivers))
+    loaded.say_what_was_used(model)
+    return print_report(report, options, loaded.team.waivers, model.sources)

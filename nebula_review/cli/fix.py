@@ -66,8 +66,9 @@ def main(argv: list[str]) -> int:
         loaded = with_previous(load(options), options)
     except UnreadableError as error:
         return _refuse(unreadable(error), {})
-    report, sources = review(loaded.inputs)
-    loaded.say_what_was_used(sources)
+    report, model = review(loaded.inputs)
+    loaded.say_what_was_used(model)
+    sources = model.sources
     if report["platform"] is None:
         return _refuse(report, sources)
     before = _Outcome({}, [], with_waivers(report, loaded.team.waivers), sources)
@@ -94,7 +95,8 @@ def _mend(loaded: Loaded, outcome: _Outcome, *, conditional: bool) -> _Outcome:
         names = engine.files_needed(chosen)
         files = {name: loaded.original(name) for name in sorted(names)} | outcome.files
         files |= engine.apply_changes(outcome.report["platform"], files, chosen)
-        report, sources = review(_patched(loaded.inputs, files))
+        report, model = review(_patched(loaded.inputs, files))
+        sources = model.sources
         if report["platform"] is None:
             cause = report["problems"][0]["message"]
             raise UsageError(f"The changed file would not be readable, so nothing was written. {cause}")

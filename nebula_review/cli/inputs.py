@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,8 +42,9 @@ class Loaded(NamedTuple):
     config_paths: Mapping[str, Path]
     searched: "Searched | None"  # None where the configs were named
 
-    def say_what_was_used(self, read: Iterable[str]) -> None:
+    def say_what_was_used(self, model: "engine.Model") -> None:
         if self.searched:
+            read = (name for name in model.sources if name not in model.borrowed)
             self.searched.say_what_was_used([self.path_of(name) for name in (*self.config_paths, *read)])
 
     def path_of(self, name: str) -> Path:

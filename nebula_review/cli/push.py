@@ -39,7 +39,7 @@ def main(argv: list[str]) -> int:
         return print_report(unreadable(error), options)
     except UploadError as error:
         raise UsageError(str(error)) from None
-    loaded.say_what_was_used(model.sources)
+    loaded.say_what_was_used(model)
     if model.platform is None:
         return print_report(engine.report_on(model), options, sources=model.sources)
 

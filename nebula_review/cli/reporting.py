@@ -46,8 +46,7 @@ def add_fail_on_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fail-on", choices=FAIL_ON, default="error", help="exit 1 on this or worse (default: error)")
 
 
-def review(inputs: Inputs, *, is_short: bool = False) -> tuple[Report, Mapping[str, str]]:
-    """The report, and the masked text of each file that was read."""
+def review(inputs: Inputs, *, is_short: bool = False) -> tuple[Report, Model]:
     with progress("Reading the files"):
         model = rendering.read(inputs)
     with progress(f"Reviewing {counted(len(model.workloads), 'process')}"):
@@ -55,7 +54,7 @@ def review(inputs: Inputs, *, is_short: bool = False) -> tuple[Report, Mapping[s
     services = {row["service"] for row in report["verdicts"]} | {row["service"] for row in report["not_reviewed"]}
     if strays := [name for name in inputs.apps if name and services and name not in services]:
         raise UsageError(f"--app names the service {strays[0]!r}, which the config does not have.")
-    return report, model.sources
+    return report, model
 
 
 def unreadable(error: UnreadableError) -> Report:

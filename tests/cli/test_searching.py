@@ -52,3 +52,14 @@ def test_a_dash_reads_standard_input_which_fix_cannot_write(cli, monkeypatch):
 def test_an_app_that_was_named_is_not_said_to_be_found_elsewhere(cli):
     files = {"k8s/app.yaml": text_of(deployment("app", "celery worker")), "Dockerfile": "", "shop/Dockerfile": ""}
     assert "Found . k8s/app.yaml\n" in cli("check", "--app=shop", files=files).err
+
+
+def test_a_compose_file_that_only_lends_its_build_is_still_named_as_left_out(cli):
+    files = {
+        "compose.prod.yaml": "services:\n  worker: {image: acme/shop}\n",
+        "compose.yaml": "services:\n  worker: {image: acme/shop, build: {dockerfile: ops/Dockerfile}}\n",
+        "ops/Dockerfile": APP["Dockerfile"],
+    }
+    run = cli("check", "--format=json", files=APP | files)
+    assert "compose.yaml" in json.loads(run.out)["app_files"]
+    assert "Left out compose.yaml." in run.err

@@ -333,3 +333,14 @@ def test_no_path_leads_out(name):
         assert not {"..", "."} & set(path.split("/"))
         assert not path.startswith(("/", "C:/"))
         assert path.isprintable()
+
+
+def test_a_compose_file_that_only_lends_its_build_is_kept_and_named_as_left_out():
+    files = {
+        "compose.prod.yaml": b"services:\n  worker: {image: acme/shop}\n",
+        "compose.yaml": b"services:\n  worker: {image: acme/shop, build: {dockerfile: ops/Dockerfile}}\n",
+        **dict.fromkeys(("Dockerfile", "ops/Dockerfile"), b"FROM python:3.13\n"),
+    }
+    found = contents(files=under("shop", files))
+    assert "compose.yaml" in found.app_files
+    assert [file["path"] for file in found.left_out] == ["compose.yaml"]

@@ -1,7 +1,7 @@
 """What an upload held that its review does not use, and why."""
 
 import mimetypes
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from nebula_review.engine import Search, UnreadableError, decode
 from nebula_review.projects.intake.contents import Contents, LeftOut, as_lines
@@ -22,23 +22,24 @@ def why_unusable(name: str, data: bytes) -> str | None:
         return "is an image, not a text file" if is_image else "is a binary file, not text"
 
 
-def left_out(contents: Contents, earlier: Contents, search: Search, unused: Mapping[str, str]) -> list[LeftOut]:
+def left_out(
+    contents: Contents, earlier: Contents, search: Search, unused: Mapping[str, str], used: Collection[str]
+) -> list[LeftOut]:
     """`unused` has the reason for each single file."""
     found: dict[str, LeftOut] = {}
-    used = contents.paths
-    for file in _all_left_out(contents, earlier, search, unused):
+    for file in _all_left_out(contents, earlier, search, unused, used):
         if file["path"] not in used:
             found.setdefault(file["path"], file)
     return list(found.values())[:MAX_LEFT_OUT]
 
 
 def _all_left_out(
-    contents: Contents, earlier: Contents, search: Search, unused: Mapping[str, str]
+    contents: Contents, earlier: Contents, search: Search, unused: Mapping[str, str], used: Collection[str]
 ) -> Iterator[LeftOut]:
     for name, reason in unused.items():
         yield LeftOut(path=name, reason=f"It {reason}.", configs="")
     reviewed = [config.name for config in contents.configs if not config.environment] or [contents.configs[0].name]
-    for other in search.left_out(reviewed, contents.paths):
+    for other in search.left_out(reviewed, used):
         yield LeftOut(path=other.path, reason=other.reason, configs=as_lines(other.candidate.configs))
     for config in earlier.configs:
         yield LeftOut(path=config.name, reason="The last revision had it, and this upload replaces it.", configs="")

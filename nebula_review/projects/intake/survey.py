@@ -22,6 +22,7 @@ class Survey(NamedTuple):
     answers: Sequence[Answer]  # those of nebula-review.toml
     waivers: Sequence[dict[str, object]]
     app_folders: Sequence[str] = ()
+    borrowed: frozenset[str] = frozenset()  # app files that were read only to learn how an image is built
     code: Code = Code(CodeState.NONE)
     is_partial: bool = False  # `code` is only the files that were sent, and not a whole app
     previous: Code = Code(CodeState.NONE)
@@ -46,7 +47,7 @@ def survey(
                 return _with_release(_survey(inputs, wants_services, saves_model), release)
             arranged = arrange(sent, earlier, stack)
             found = _survey(arranged.inputs._replace(answers=answers, programs=programs), wants_services, saves_model)
-            found = found._replace(contents=arranged.account_for(found.contents))
+            found = found._replace(contents=arranged.account_for(found.contents, found.borrowed))
             if is_partial(arranged.folders):
                 return found._replace(code=changed_code_in(arranged.inputs.tree), is_partial=True)
             return found._replace(code=code_in(arranged.inputs.tree, found.app_folders))
@@ -77,12 +78,12 @@ def _survey(inputs: Inputs, wants_services: bool, saves_model: bool) -> Survey:
         saves_model &= not is_rendered
         model, app_files = read_and_keep(inputs, with_renderings=True, for_report=saves_model)
         services, folders = _services(inputs, model), engine.app_folders(model)
-        saved = save_model(inputs, model) if saves_model else b""
+        saved, borrowed = save_model(inputs, model) if saves_model else b"", model.borrowed
     # With no files to choose among, the long part of reading can wait for a worker.
     elif problem := engine.precheck(inputs):
         raise UploadError.of(problem)
     else:
-        services, folders, app_files, saved = [], [], {}, b""
+        services, folders, app_files, saved, borrowed = [], [], {}, b"", frozenset()
     team_files = {} if team_data is None else {team_path: team_data}
     # Putting a file under its archive's name, or beside the config, has made its path longer.
     for path in (*app_files, *team_files, *(config.name for config in inputs.configs)):
@@ -90,7 +91,7 @@ def _survey(inputs: Inputs, wants_services: bool, saves_model: bool) -> Survey:
     contents = Contents(inputs.configs, app_files, team_files, inputs.apps, inputs.whole_apps)
     answers = [Answer(*storable(answer)) for answer in team.answers]
     waivers = [storable(waiver._asdict()) for waiver in team.waivers]
-    return Survey(contents, services, answers, waivers, folders, model=saved)
+    return Survey(contents, services, answers, waivers, folders, borrowed, model=saved)
 
 
 def _services(inputs: Inputs, model: Model) -> list[str]:

@@ -42,7 +42,7 @@ class Arranged(NamedTuple):
     folders: Collection[str]  # the paths that came in folders and archives
     unusable: Mapping[str, str]  # why, for each single file that holds no text
 
-    def account_for(self, contents: Contents) -> Contents:
+    def account_for(self, contents: Contents, borrowed: frozenset[str]) -> Contents:
         """Adds what was left out of `contents`, which are the files that the review reads. Raises UploadError."""
         used, earlier = contents.paths, self.earlier
         unused = {**self.unusable, **{name: UNREAD for name, path in self.places.items() if name and path not in used}}
@@ -56,7 +56,7 @@ class Arranged(NamedTuple):
             contents = contents._replace(whole_apps=earlier.whole_apps)
         return contents._replace(
             pasted=self.places.get("") or (earlier.pasted if earlier.pasted in used - fresh else ""),
-            left_out=left_out(contents, earlier, self.search, unused),
+            left_out=left_out(contents, earlier, self.search, unused, used - borrowed),
         )
 
 

@@ -138,3 +138,15 @@ def test_an_entry_names_the_one_program_that_an_apps_files_leave_unknown(script,
 )
 def test_some_programs_are_known_in_any_image(command, runtime):
     assert tree(container("FROM debian\n", command=command).root) == runtime
+
+
+@pytest.mark.parametrize(("answer", "status"), [(None, "unverified"), ("yes", "safe"), ("no", "unsafe")])
+def test_it_is_not_taken_on_trust_that_a_public_app_finishes_its_jobs(answer, status):
+    answers = {"longest-work:n8n-worker": 20} | ({"finishes-work:n8n-worker": answer} if answer else {})
+    report = reviewed(image="n8nio/n8n", command="worker", stop_grace_period="60s", restart="always", answers=answers)
+    assert report["summary"]["status"] == status
+
+
+def test_a_proxy_that_gets_its_own_certificates_stops_first():
+    command = ["--providers.docker", "--certificatesresolvers.le.acme.storage=/acme.json"]
+    assert verdict(reviewed(image="traefik:3", command=command), "app")["recommended"] == "stop-first"

@@ -80,6 +80,8 @@ def _chosen(workspace: Workspace, image: str, found: list[Recipe]) -> Build | No
     if len({(recipe.build.context, recipe.build.dockerfile, recipe.build.target) for recipe in found}) != 1:
         return None
     first = found[0]
+    if first.file not in workspace.texts:
+        workspace.borrowed.add(first.file)
     workspace.text(first.file)  # so that the review keeps it
     # The entries of a matrix, one for each processor, differ in some of their arguments.
     own = [recipe.build.args.items() for recipe in found if recipe.file == first.file]
