@@ -61,12 +61,19 @@ def inner_deadline_too_short(subject: OneProcess) -> Iterator[Finding]:
         work = work_to_judge(outcome.program)
         if outcome.program.role is Role.UNKNOWN and outcome.response is Response.DRAINS:
             yield from _unknown_program(subject, outcome)
-        if work and drains_after_repair(subject, outcome):
+        if work and (drains_after_repair(subject, outcome) or _is_cut_twice_over(subject, outcome)):
             yield from _own_deadline(subject, outcome, work)
         if work and outcome.response is Response.DRAINS:
             for _, child in outcome.path.links:
                 if child.deadline:
                     yield from _supervisors_deadline(subject, outcome, work, child.deadline)
+
+
+def _is_cut_twice_over(subject: OneProcess, outcome: Outcome) -> bool:
+    """It gets no signal, and would not wait if it did. `signal-not-forwarded` speaks only once it would."""
+    limit = outcome.program.drain.limit
+    others_drain = any(other.response is Response.DRAINS for other in subject.stop.outcomes)
+    return outcome.kept_by is not None and limit is not None and limit.seconds.value == 0 and not others_drain
 
 
 def _own_deadline(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator[Finding]:

@@ -88,3 +88,12 @@ def test_a_script_from_the_config_is_reported_there_and_not_in_the_entrypoint():
     (finding,) = findings(report, "signal-not-forwarded")
     assert finding["file"] == "compose.yaml"
     assert finding["line"] == 2
+
+
+@pytest.mark.parametrize(
+    ("config", "rule"), [("", "inner-deadline-too-short"), ("process_control_timeout = 8s\n", RULE)]
+)
+def test_php_fpm_behind_a_script_is_never_safe(config, rule):
+    dockerfile = 'FROM php:8.4-fpm\nCOPY s.sh /\nCOPY a.conf /usr/local/etc/php-fpm.d/\nCMD ["/s.sh"]\n'
+    report = reviewed(dockerfile, {"s.sh": "#!/bin/bash\nphp-fpm\n", "a.conf": config})
+    assert [finding["rule"] for finding in report["findings"] if finding["severity"] == "warning"] == [rule]
