@@ -60,7 +60,7 @@ def _finding(workload: Workload, mount: Mount, mode: Fact[str], claim: str, user
     name, place = workload.service.name, "" if mode.certain else " on another node"
     remedy, step = None, f"{named(users)} all mount it, so keep them on one node, or use storage that nodes can share."
     if len(users) == 1 and workload.process.replicas.value > 1:
-        step = "Its replicas all mount it, so run only one and make it stop first, or use storage that they can share."
+        step = "Every replica mounts it, so run only one and make it stop first, or use storage that they can share."
     elif len(users) == 1:
         step = "Make it stop first, or use storage that several pods can share."
         remedy = Remedy(

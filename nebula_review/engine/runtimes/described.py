@@ -117,8 +117,8 @@ def _as_entry(launch: Launch, program: Program, entry: Entry) -> Program:
     program = program.replace(drain=Drain(Limit(unknown("its own time limit"))))
     longest = launch.context.apply_answer(longest, question, float)
     program = _holding(program, entry.work, longest)
-    # Until the first question is answered, it keeps the row unverified by itself.
-    return program if longest.value is None or program.role is Role.WEB else _if_it_waits(launch, entry, program)
+    # One question at a time. A web server is not asked for its longest request, so it gets the second at once.
+    return program if longest.value is None and program.role is not Role.WEB else _if_it_waits(launch, entry, program)
 
 
 def _if_it_waits(launch: Launch, entry: Entry, program: Program) -> Program:

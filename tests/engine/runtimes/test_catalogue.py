@@ -44,6 +44,8 @@ def test_every_entry_is_reached_and_has_a_pinned_source():
         ({"image": "minio/mc", "command": "mirror --watch a b"}, "unknown", "unverified"),
         ({"image": "langgenius/dify-api", "environment": {"MODE": "worker"}}, "worker", "unverified"),
         ({"image": "langgenius/dify-api"}, "unknown", "unverified"),
+        ({"image": "langgenius/dify-api", "environment": {"MODE": "api"}}, "web", "unverified"),
+        ({"image": "flowiseai/flowise"}, "scheduler", "unverified"),
         ({"image": "ghcr.io/acme/postgres:16"}, "store", "safe"),
         ({"image": "acme/shop-es", "volumes": ["es:/usr/share/elasticsearch/data"]}, "store", "safe"),
         ({"image": "acme/shop", "volumes": ["pg:/var/lib/postgresql/data"]}, "unknown", "unverified"),
