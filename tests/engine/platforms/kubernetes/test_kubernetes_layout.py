@@ -109,7 +109,8 @@ def test_a_person_chooses_between_two_charts():
 )
 def test_a_chart_beats_only_a_compose_file_that_is_for_development(web, values, expected):
     compose = f"services:\n  web: {web}\n"
-    found = search({"chart/Chart.yaml": CHART, f"chart/{values}": "image: team/shop\n", "docker/compose.yaml": compose})
+    chart = {"chart/Chart.yaml": CHART, "chart/templates/web.yaml": "", f"chart/{values}": "image: team/shop\n"}
+    found = search({**chart, "docker/compose.yaml": compose})
     assert (found.chosen and found.chosen.paths[0]) == expected
 
 
