@@ -22,6 +22,19 @@ DECLARED_ROLES = ("worker", "scheduler", "web", "store", "helper", "one-off")
 
 # No reader looks inside these, so uploads leave them out and folder listings do not enter them.
 SKIPPED_FOLDERS = frozenset({".git", ".venv", "__pycache__", "node_modules", "site-packages", "vendor", "venv"})
+# Each marks the top folder of an app.
+APP_FILES = (
+    "Gemfile",
+    "artisan",
+    "composer.json",
+    "composer.lock",
+    "go.mod",
+    "pom.xml",
+    "manage.py",
+    "package.json",
+    "pyproject.toml",
+    "requirements.txt",
+)
 
 
 def worst(severities: Iterable[Severity]) -> Severity | None:

@@ -9,7 +9,9 @@ from pathlib import PurePosixPath
 from nebula_review.engine.base.facts import Fact, Location, read_at, unknown
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.containers import bases
+from nebula_review.engine.containers.build_steps import run_in_build
 from nebula_review.engine.containers.dockerfiles import likely_base
+from nebula_review.engine.containers.recipes.matching import recipe_for
 from nebula_review.engine.containers.variables import variable_of
 from nebula_review.engine.files.budget import Budget, BudgetExceededError
 from nebula_review.engine.files.filesystem import File, FileSystem, Layer, plain_lines
@@ -105,8 +107,6 @@ class _Builder:
         """A base image that the repository also builds."""
         if public_image(name) or is_third_party(name) or len(self.above) == _MAX_OWN_BASES:
             return None
-        from nebula_review.engine.containers.recipes.matching import recipe_for  # few builds need it
-
         named, chain = recipe_for(self.workspace, name), (*self.above, self.settings)
         settings = named or likely_base(self.workspace, name)
         path = settings and dockerfile_of(settings)
@@ -215,8 +215,6 @@ class _Builder:
             image = image.replace(shell=read_at(shell, bases.SHELL, script.where, "image.shell"))
         if not _WORTH_FOLLOWING.search(script.text):
             return image, self.stage.files
-        from nebula_review.engine.containers.build_steps import run_in_build  # loads the shell parser
-
         pcntl, files = run_in_build(script, argv, self.stage.files, self._lookup)
         if pcntl is not False and not image.has(bases.PCNTL).value:
             fact = read_at(True, bases.PCNTL, script.where) if pcntl else unknown(bases.PCNTL, script.where)

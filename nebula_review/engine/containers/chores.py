@@ -12,13 +12,16 @@ from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import DRAINS, LOCKED, SIGNALS, Program, Role, Schedule
 
 # They end by themselves and hold no work.
-_UTILITIES = (
-    r"add(group|user)|(group|user)(add|mod)|apk|apt-get|awk|cat|ch(grp|mod|own)|cp|curl|cut|date|dos2unix|echo|egrep"
-    r"|envsubst|expr|find|getent|git|grep|head|hostname|id|jq|kill(all)?|ln|logger|ls|mk(dir|fifo|temp)|mv|mysql(admin)?"
-    r"|nc|openssl|pg_isready|pgrep|pidof|ping|pip3?|pkill|print(env|f)|psql|redis-cli|rm|rsync|s6-svc|sed|seq|setfacl|sleep"
-    r"|sort|stat|tail|tar|tee|touch|tr|ts|update-ca-certificates|wait|wget|whoami|xargs|base64|du|gzip|gunzip|unzip|wc|true"
-    r"|aws|awslocal|createdb|kafka-topics(\.sh)?|mariadb|mc|mongosh|(mariadb-|mongo|mysql|pg_)dump(all)?|pg_restore"
-    r"|clickhouse-client|cub|htpasswd|rpk|uname|valkey-cli"
+_UTILITIES = frozenset(
+    """
+    addgroup adduser apk apt-get awk aws awslocal base64 cat chgrp chmod chown clickhouse-client cp createdb cub
+    curl cut date dos2unix du echo egrep envsubst expr find getent git grep groupadd groupmod gunzip gzip head
+    hostname htpasswd id jq kafka-topics kafka-topics.sh kill killall ln logger ls mariadb mariadb-dump mc mkdir
+    mkfifo mktemp mongodump mongosh mv mysql mysqladmin mysqldump nc openssl pg_dump pg_dumpall pg_isready
+    pg_restore pgrep pidof ping pip pip3 pkill printenv printf psql redis-cli rm rpk rsync s6-svc sed seq setfacl
+    sleep sort stat tail tar tee touch tr true ts uname unzip update-ca-certificates useradd usermod valkey-cli wait
+    wc wget whoami xargs
+    """.split()  # noqa: SIM905
 )
 # With these, a utility may serve, or run a program that we do not see.
 _DOES_MORE = (
@@ -31,7 +34,7 @@ _PASSES_TIME = ("sleep", "wait", "echo", "printf", "date")
 
 
 def is_utility(argv: Argv) -> bool:
-    return argv == ("env",) or re.fullmatch(_UTILITIES, posixpath.basename(argv[0])) is not None
+    return argv == ("env",) or posixpath.basename(argv[0]) in _UTILITIES
 
 
 def is_chore(argv: Argv) -> bool:

@@ -4,15 +4,16 @@ import posixpath
 import re
 from collections.abc import Collection
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import plain_lines
 from nebula_review.engine.files.workspace import Workspace, dockerfile_of, tree_path
 from nebula_review.engine.model.deployment import Build
 from nebula_review.engine.runtimes.images import image_reference
 
-_NAME = re.compile(r"(?:[Dd]ocker|Container)file(?:[._-]([\w-]+))?|([\w-]+)\.[Dd]ockerfile")
-_STAGE = re.compile(r"^ *FROM .* AS +([\w-]+)", re.IGNORECASE | re.MULTILINE)
-_COPIED = re.compile(r"(?m)^(?:COPY|ADD) +(?:--(?!from)\S+ +)*(?:\./)?(\w[\w./-]*) ")
+_NAME = lazy_pattern(r"(?:[Dd]ocker|Container)file(?:[._-]([\w-]+))?|([\w-]+)\.[Dd]ockerfile")
+_STAGE = lazy_pattern(r"^ *FROM .* AS +([\w-]+)", re.IGNORECASE | re.MULTILINE)
+_COPIED = lazy_pattern(r"(?m)^(?:COPY|ADD) +(?:--(?!from)\S+ +)*(?:\./)?(\w[\w./-]*) ")
 _PLAIN_NAMES = ("Dockerfile", "dockerfile", "Containerfile")
 _PRODUCTION = ("production", "prod")
 _TOOLING_FOLDERS = frozenset(
@@ -23,9 +24,9 @@ _TOOLING_FOLDERS = frozenset(
 # These folder names do not tell images apart, so the parent folder's name is used as well.
 _GENERIC = frozenset({"app", "application", "django", "laravel", "php", "rails"})
 _MAIN_PARTS = _GENERIC | {"backend", "server", "web"}
-_NOT_DEPLOYED = re.compile(r"(^|[/._-])(dev|development|devcontainer|local|tests?|e2e|examples?|docs)([/._-]|$)")
-_PART = re.compile(r"(api|backend|client|cron|frontend|nginx|proxy|scheduler|server|ui|web|worker)\b")
-_BASE = re.compile(r"(^|[/_-])base([_-]|$)")
+_NOT_DEPLOYED = lazy_pattern(r"(^|[/._-])(dev|development|devcontainer|local|tests?|e2e|examples?|docs)([/._-]|$)")
+_PART = lazy_pattern(r"(api|backend|client|cron|frontend|nginx|proxy|scheduler|server|ui|web|worker)\b")
+_BASE = lazy_pattern(r"(^|[/_-])base([_-]|$)")
 _MAX_DEPTH = 4
 
 

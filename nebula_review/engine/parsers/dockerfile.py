@@ -5,8 +5,7 @@ import re
 from functools import cache
 from itertools import pairwise
 
-import tree_sitter_containerfile
-from tree_sitter import Language, Parser
+from tree_sitter import Parser
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.patterns import lazy_pattern
@@ -14,6 +13,7 @@ from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import encodable
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.model.deployment import Argv
+from nebula_review.engine.parsers.syntax_nodes import grammar
 
 MAX_DOCKERFILE_BYTES = 128 * 1024
 
@@ -60,7 +60,7 @@ class DockerfileError(Exception):
 
 @cache
 def _parser() -> Parser:
-    return Parser(Language(tree_sitter_containerfile.language()))
+    return Parser(grammar("tree_sitter_containerfile"))
 
 
 def instructions(file: File) -> list[Instruction]:

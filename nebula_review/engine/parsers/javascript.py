@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
-import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-from nebula_review.engine.parsers.syntax_nodes import parts_of, text_of
+from nebula_review.engine.parsers.syntax_nodes import grammar, parts_of, text_of
 
 MAX_DEPTH = 500
 
@@ -34,7 +33,7 @@ class Call(NamedTuple):
 @cache
 def _grammar() -> tuple[Language, Query]:
     # TypeScript's grammar reads JavaScript too.
-    language = Language(tree_sitter_typescript.language_typescript())
+    language = grammar("tree_sitter_typescript", "language_typescript")
     return language, Query(language, _QUERY)
 
 

@@ -6,7 +6,9 @@ import operator
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from tree_sitter import Node, Parser
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.files.filesystem import File
@@ -21,10 +23,7 @@ from nebula_review.engine.files.options import (
     rails_environment,
 )
 from nebula_review.engine.files.workspace import Workspace
-from nebula_review.engine.parsers.syntax_nodes import line_of, text_of
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+from nebula_review.engine.parsers.syntax_nodes import grammar, line_of, text_of
 
 _CONSTANTS = {"true": True, "false": False, "nil": None}
 _TIME_UNITS = {"second": 1, "minute": 60, "hour": 3600}
@@ -75,10 +74,7 @@ def fill_erb(workspace: Workspace, text: str, environ: Environ, unseen: str) -> 
 
 
 def syntax_tree(text: str) -> Node:
-    import tree_sitter_ruby  # every check loads this module, and few meet Ruby
-    from tree_sitter import Language, Parser
-
-    return Parser(Language(tree_sitter_ruby.language())).parse(text.encode()).root_node
+    return Parser(grammar("tree_sitter_ruby")).parse(text.encode()).root_node
 
 
 def _parse(workspace: Workspace, text: str) -> Node:

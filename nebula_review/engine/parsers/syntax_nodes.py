@@ -1,11 +1,15 @@
-"""Reading a node of any tree-sitter grammar."""
+"""Loading a tree-sitter grammar, and reading its nodes."""
 
-from __future__ import annotations
+from functools import cache
+from importlib import import_module
 
-from typing import TYPE_CHECKING
+from tree_sitter import Language, Node
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
+
+@cache
+def grammar(package: str, function: str = "language") -> Language:
+    """It is imported when a file first needs it, which takes 5 ms."""
+    return Language(getattr(import_module(package), function)())
 
 
 def text_of(node: Node | None) -> str:

@@ -4,13 +4,13 @@ import posixpath
 from collections.abc import Sequence
 
 from nebula_review.engine.base.facts import YES_OR_NO, Fact, Location, Question, is_yes, unknown
+from nebula_review.engine.base.inputs import APP_FILES
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.model.deployment import Kind
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import Role
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.platforms.base import Platform
-from nebula_review.engine.platforms.base.layout import APP_FILES
 from nebula_review.engine.runtimes.images import is_third_party
 
 

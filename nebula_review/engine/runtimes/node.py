@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from typing import TYPE_CHECKING
 
 from nebula_review.engine.base.facts import (
     YES_OR_NO,
@@ -19,7 +18,10 @@ from nebula_review.engine.base.facts import (
 from nebula_review.engine.files.filesystem import FileSystem
 from nebula_review.engine.files.options import UNKNOWN
 from nebula_review.engine.frameworks._sources import unfollowed_library
+from nebula_review.engine.frameworks.node import servers
 from nebula_review.engine.frameworks.node.libraries import BULL, BULLMQ, BY_PACKAGE, PG_BOSS, UNFOLLOWED, Library
+from nebula_review.engine.frameworks.node.program import Script, find_source, read_program
+from nebula_review.engine.frameworks.node.projects import source_in_repository
 from nebula_review.engine.model.backends import conventional_backends
 from nebula_review.engine.model.deployment import Kind
 from nebula_review.engine.model.gaps import Gap
@@ -42,9 +44,6 @@ from nebula_review.engine.model.programs import (
 from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
 from nebula_review.engine.runtimes._shapes import ask_longest, ask_overlap, one_off, unknown_length, web_server
 from nebula_review.engine.runtimes.described import declaration_for
-
-if TYPE_CHECKING:
-    from nebula_review.engine.frameworks.node.program import Script
 
 _TAKE_A_VALUE = {"-r", "--require", "--import", "--loader", "--preload", "--env-file", "--conditions", "--cwd"}
 _TAKE_A_VALUE |= {"-P", "--project", "--tsconfig"}
@@ -79,7 +78,7 @@ def framework_server(launch: Launch) -> Program | None:
     return script and _described(launch, command, script if is_built else script.replace(framework_stop=""))
 
 
-def _described(launch: Launch, entry: str, script: "Script") -> Program | None:
+def _described(launch: Launch, entry: str, script: Script) -> Program | None:
     program = _program(launch, entry, script)
     if program is None:
         return None
@@ -97,7 +96,7 @@ def _described(launch: Launch, entry: str, script: "Script") -> Program | None:
     return _with_schedule(launch, program, script).replace(consumer=_consumer(launch, script), gaps=gaps)
 
 
-def _program(launch: Launch, entry: str, script: "Script") -> Program | None:
+def _program(launch: Launch, entry: str, script: Script) -> Program | None:
     name = executable_of(launch.argv).removesuffix("js")
     title, is_named_as_worker = f"{name} {entry}", _is_named_as_worker(launch, entry)
     is_among_workers = is_named_as_worker or bool(_WORKERS_NAME.search(script.source))
@@ -134,7 +133,7 @@ def _is_named_as_worker(launch: Launch, entry: str) -> bool:
     return bool(_WORKERS_NAME.search(entry) or re.search(r"(?i)(^|[-_./])(worker|consumer)s?(/|$)", launch.spec.name))
 
 
-def _server(launch: Launch, runtime: str, name: str, script: "Script") -> Program:
+def _server(launch: Launch, runtime: str, name: str, script: Script) -> Program:
     drain = Drain(clean_exit_proves=False)
     if script.framework_stop == _NITRO:
         instead = "Set `NITRO_SHUTDOWN_TIMEOUT`, in milliseconds."
@@ -143,7 +142,7 @@ def _server(launch: Launch, runtime: str, name: str, script: "Script") -> Progra
     return _unless_handled(server, "calls `server.close()` and exits when that is done", "node.signals")
 
 
-def _own_worker(launch: Launch, name: str, script: "Script") -> Program:
+def _own_worker(launch: Launch, name: str, script: Script) -> Program:
     """It uses no job library that we know, but its code takes messages, keeps looping or asks for time to finish."""
     cut = Claim("Its own code decides what happens to a job that is cut off.", ("node.signals",))
     longest = ask_longest(launch, "job", "Its own signal handler decides how long it waits.")
@@ -167,7 +166,7 @@ def _own_worker(launch: Launch, name: str, script: "Script") -> Program:
     )
 
 
-def _consumer(launch: Launch, script: "Script | None") -> Consumer | None:
+def _consumer(launch: Launch, script: Script | None) -> Consumer | None:
     """Every queue that it may take, so that we never report a queue as unserved on a guess."""
     frameworks = launch.app.frameworks if launch.app else ()
     names = {job.where: job.name for framework in frameworks for job in framework.jobs}
@@ -178,7 +177,7 @@ def _consumer(launch: Launch, script: "Script | None") -> Consumer | None:
     return Consumer(queues[0].library, tuple(dict.fromkeys(queues)), _ADD_QUEUE, is_guess=not uses) if queues else None
 
 
-def _with_schedule(launch: Launch, program: Program, script: "Script") -> Program:
+def _with_schedule(launch: Launch, program: Program, script: Script) -> Program:
     if script.timer is None:
         return program
     package, where = script.timer.package, script.timer.where
@@ -203,33 +202,25 @@ def _entry(launch: Launch) -> str | None:
     return next((word for word in operands(launch.argv[1:], _TAKE_A_VALUE) if word != "run"), None)
 
 
-def _read(launch: Launch, entry: str) -> "Script | None":
+def _read(launch: Launch, entry: str) -> Script | None:
     if launch.context.image.app is None and not launch.context.service.mounts:
         return None
-    from nebula_review.engine.frameworks.node.program import find_source  # loads the JavaScript parser
-
     return _read_source(launch.context.files, find_source(launch.context.files, entry))
 
 
-def _read_in_repository(launch: Launch, entry: str) -> "Script | None":
+def _read_in_repository(launch: Launch, entry: str) -> Script | None:
     if launch.context.image.app is None or "node_modules/" in entry:
         return None
-    from nebula_review.engine.frameworks.node.projects import source_in_repository
-
     return _read_source(launch.context.files, source_in_repository(launch.context, entry))
 
 
-def _read_source(files: FileSystem, source: str | None) -> "Script | None":
-    from nebula_review.engine.frameworks.node.program import read_program
-
+def _read_source(files: FileSystem, source: str | None) -> Script | None:
     key = ("node", files.layers, files.workdir, source)
     return files.workspace.cached(key, lambda: read_program(files, source)) if source else None
 
 
-def _read_generated(launch: Launch, entry: str) -> "Script | None":
+def _read_generated(launch: Launch, entry: str) -> Script | None:
     """A server that a framework's build makes, known by its command or by the name that the build gives it."""
-    from nebula_review.engine.frameworks.node import servers  # loads the JavaScript parser
-
     name, context = executable_of(launch.argv), launch.context
 
     def before(ending: str) -> str | None:
@@ -253,7 +244,7 @@ def _likely_library(launch: Launch, entry: str) -> Library | None:
     return next((library for name, library in BY_PACKAGE.items() if package and f'"{name}"' in package.text), None)
 
 
-def _signals(launch: Launch, script: "Script | None") -> Fact[Signals]:
+def _signals(launch: Launch, script: Script | None) -> Fact[Signals]:
     if script and script.handlers:
         # Every listener runs, so one that exits at once undoes the others.
         hasty = {handler.signal for handler in script.handlers if not handler.waits}
@@ -282,7 +273,7 @@ def _signals(launch: Launch, script: "Script | None") -> Fact[Signals]:
     return launch.context.apply_answer(guess, question, lambda answer: _USUAL if answer == "yes" else {})
 
 
-def _forced_exit(script: "Script") -> Limit | None:
+def _forced_exit(script: Script) -> Limit | None:
     timers = [
         (handler.exits_after, handler.where)
         for handler in script.handlers
@@ -294,7 +285,7 @@ def _forced_exit(script: "Script") -> Limit | None:
     return Limit(read_at(seconds, "its handler's `setTimeout`", where, "node.signals"))
 
 
-def _worker(launch: Launch, library: Library, script: "Script | None") -> Program:
+def _worker(launch: Launch, library: Library, script: Script | None) -> Program:
     limits = (script and _forced_exit(script), _boss_timeout(script) if library is PG_BOSS else None)
     limit = min(filter(None, limits), key=lambda limit: limit.seconds.value or 0, default=None)
     if library is PG_BOSS and limit and limit.seconds.value is not None:
@@ -321,7 +312,7 @@ def _worker(launch: Launch, library: Library, script: "Script | None") -> Progra
     return _unless_handled(program, does, library.stop_source)
 
 
-def _boss_timeout(script: "Script | None") -> Limit | None:
+def _boss_timeout(script: Script | None) -> Limit | None:
     if script is None or script.stop is None:
         return None
     options, instead = script.stop.argument.entries, "Raise the `timeout` of `boss.stop()`, and leave `graceful` on."

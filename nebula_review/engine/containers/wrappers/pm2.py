@@ -9,6 +9,7 @@ from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node
 from nebula_review.engine.containers.shell.trace import Export
 from nebula_review.engine.containers.starting import opaque_program, start_main
 from nebula_review.engine.files.options import UNKNOWN, Option, literal
+from nebula_review.engine.frameworks.node.ecosystem import apps_in
 from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.deployment import UNSEEN, Argv
 from nebula_review.engine.model.findings import Advice
@@ -55,8 +56,6 @@ def pm2(call: Invocation) -> StartResult | None:
 
 
 def _in_config(call: Invocation, path: str) -> list[App]:
-    from nebula_review.engine.frameworks.node.ecosystem import apps_in  # loads the JavaScript parser
-
     file, only = call.files.read(path), text_given(call.launch, "--only")
     apps = apps_in(file, environ_of(call.context)) if file else []
     return [app for app in apps if only is None or app.get("name", UNKNOWN).text in only.split(",")]

@@ -3,6 +3,7 @@
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.script_lookup import SHELLS, find_script
+from nebula_review.engine.containers.scripts import run_script
 from nebula_review.engine.containers.starting import missing_script, opaque_program, start
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.model.programs import Program
@@ -14,8 +15,6 @@ def shell(call: Invocation) -> StartResult | None:
     words = past_options(call.argv[1:], ("-o", "-eo", "-euo", "-exo", "-euxo"))
     if not words:
         return None
-    from nebula_review.engine.containers.scripts import run_script  # loads the shell parser
-
     options = call.argv[1 : len(call.argv) - len(words)]
     if any("c" in option and option.startswith("-") and not option.startswith("--") for option in options):
         script_text = File(words[0], _written_at(call, words[0]), embedded=True)

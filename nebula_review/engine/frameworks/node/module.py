@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.files.options import UNKNOWN, Option
@@ -46,25 +47,27 @@ _CONSUMERS = {
     "@golevelup/nestjs-rabbitmq": "RabbitSubscribe",
 }
 _SERVES = ("Bun.serve", "Deno.serve", "serve", "listen", "startStandaloneServer")
-_STAYS = re.compile(r"(?i)setInterval|.*\.(createApplicationContext|b[lr]pop\w*|xread\w*|p?subscribe)")
-LOOPS = re.compile(r"while(?<=\bwhile) ?\((true|!?(this\.)?\w*(?i:running|stop|shut)\w*)\)|for(?<=\bfor) ?\(; ?;\)")
+_STAYS = lazy_pattern(r"(?i)setInterval|.*\.(createApplicationContext|b[lr]pop\w*|xread\w*|p?subscribe)")
+LOOPS = lazy_pattern(r"while(?<=\bwhile) ?\((true|!?(this\.)?\w*(?i:running|stop|shut)\w*)\)|for(?<=\bfor) ?\(; ?;\)")
 # Bun serves what the entry file exports.
-_EXPORTS_SERVER = re.compile(r"export default \{[^{}]{0,500}\bfetch\b")
+_EXPORTS_SERVER = lazy_pattern(r"export default \{[^{}]{0,500}\bfetch\b")
 _STOPS = {"pg-boss": rf"{_BOSS}\.stop"}
 # Their objects are made in one file and used in others.
 _USED_WITHOUT_IMPORT = ("bull", "pg-boss", "amqplib", "kafkajs")
 _MAX_USES = 100
 
 # These search every file. A pattern that begins with plain text is found many times faster than any other.
-_COMMENT = re.compile(r"\n[ \t]*+/(?:/.*|\*(?s:.*?)(?:\*/|\Z))")
+_COMMENT = lazy_pattern(r"\n[ \t]*+/(?:/.*|\*(?s:.*?)(?:\*/|\Z))")
 _QUOTED = r"""\s*["'`]([^"'`\n]{1,300})["'`]"""
 _IMPORTS = (
-    re.compile(r"port(?:(?<=\b(?:im|ex)port)\b(?! type )[\w\s{},*$]{0,5000}?\bfrom|(?<=\bimport)(?:\s*\()?)" + _QUOTED),
-    re.compile(r"require(?<=\brequire)\s*\(" + _QUOTED),
+    lazy_pattern(
+        r"port(?:(?<=\b(?:im|ex)port)\b(?! type )[\w\s{},*$]{0,5000}?\bfrom|(?<=\bimport)(?:\s*\()?)" + _QUOTED
+    ),
+    lazy_pattern(r"require(?<=\brequire)\s*\(" + _QUOTED),
 )
 _ACTS = (
-    re.compile(r"\.(?:(?:listen|process|work|consume)\b|(?<=process\.)(?:on|addListener)|(?<=onsumer\.)run)"),
-    re.compile(r"oss(?<=[bB]oss)\w{0,100}+\."),
+    lazy_pattern(r"\.(?:(?:listen|process|work|consume)\b|(?<=process\.)(?:on|addListener)|(?<=onsumer\.)run)"),
+    lazy_pattern(r"oss(?<=[bB]oss)\w{0,100}+\."),
 )
 _ACTING_WORDS = ("enableShutdownHooks", "serve(", "RabbitSubscribe", "startStandaloneServer")
 

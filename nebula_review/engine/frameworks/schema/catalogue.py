@@ -1,9 +1,15 @@
-"""The reader for each tool. A parser is loaded only for an app that needs it."""
+"""The reader for each tool."""
 
 import re
 from collections.abc import Callable
 
+from nebula_review.engine.frameworks.schema.django_migrations import DjangoMigrations
+from nebula_review.engine.frameworks.schema.django_usage import DjangoUsage
+from nebula_review.engine.frameworks.schema.laravel_migrations import LaravelMigrations
+from nebula_review.engine.frameworks.schema.laravel_usage import LaravelUsage
 from nebula_review.engine.frameworks.schema.prisma import PrismaUsage
+from nebula_review.engine.frameworks.schema.rails_migrations import RailsMigrations
+from nebula_review.engine.frameworks.schema.rails_usage import RailsUsage
 from nebula_review.engine.frameworks.schema.reader import MigrationReader, SqlFiles
 from nebula_review.engine.frameworks.schema.snapshot import Snapshot
 from nebula_review.engine.frameworks.schema.usage import SqlUsage, Usage
@@ -19,16 +25,10 @@ _DRIVERS = {
 def migration_reader(tool: Tool, files: Snapshot, database: Database, earlier: Snapshot | None) -> MigrationReader:
     match tool:
         case Tool.DJANGO:
-            from nebula_review.engine.frameworks.schema.django_migrations import DjangoMigrations
-
             return DjangoMigrations(files, database, earlier)
         case Tool.LARAVEL:
-            from nebula_review.engine.frameworks.schema.laravel_migrations import LaravelMigrations
-
             return LaravelMigrations(files, database)
         case Tool.RAILS:
-            from nebula_review.engine.frameworks.schema.rails_migrations import RailsMigrations
-
             return RailsMigrations(files, database)
     return SqlFiles(files, database)
 
@@ -38,16 +38,10 @@ def usages(files: Snapshot, is_unique: Callable[[str, str], bool]) -> list[Usage
     tools = {migration.tool for migration in files.migrations}
     found: list[Usage] = []
     if Tool.DJANGO in tools or files.named("manage.py"):
-        from nebula_review.engine.frameworks.schema.django_usage import DjangoUsage
-
         found.append(DjangoUsage(files))
     if Tool.LARAVEL in tools or files.named("artisan"):
-        from nebula_review.engine.frameworks.schema.laravel_usage import LaravelUsage
-
         found.append(LaravelUsage(files, is_unique))
     if Tool.RAILS in tools or files.named("config/application.rb"):
-        from nebula_review.engine.frameworks.schema.rails_usage import RailsUsage
-
         found.append(RailsUsage(files, is_unique))
     if files.code(".prisma"):
         found.append(PrismaUsage(files))

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-import tree_sitter_php
-from tree_sitter import Language, Parser
 from tree_sitter import Node as Syntax
+from tree_sitter import Parser
 
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.parsers.php import nodes as php
 from nebula_review.engine.parsers.php.outline import NAMED_FUNCTION, outline_of
 from nebula_review.engine.parsers.php.syntax import MAX_DEPTH, Converter, TooDeepError
-from nebula_review.engine.parsers.syntax_nodes import line_of, parts_of, text_of
+from nebula_review.engine.parsers.syntax_nodes import grammar, line_of, parts_of, text_of
 
-_LANGUAGE = Language(tree_sitter_php.language_php())
+_LANGUAGE = grammar("tree_sitter_php", "language_php")
 _CLASSES = ("class_declaration", "trait_declaration", "interface_declaration", "enum_declaration")
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node, Parser
 
 from nebula_review.engine.parsers.shell.statements import Block, Case, Command, For, Function, If, Statement, While
+from nebula_review.engine.parsers.syntax_nodes import grammar
 
 MAX_SCRIPT_BYTES = 64 * 1024
 MAX_DEPTH = 60
@@ -25,7 +25,7 @@ class ScriptError(Exception):
 
 @cache
 def _parser() -> Parser:
-    return Parser(Language(tree_sitter_bash.language()))
+    return Parser(grammar("tree_sitter_bash"))
 
 
 def parse(text: str) -> Block:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
-from nebula_review.engine.base.inputs import Tree
+from nebula_review.engine.base.inputs import APP_FILES, Tree
 from nebula_review.engine.model.deployment import PRODUCTION_NAMES
 from nebula_review.engine.platforms.base.declaration import Declaration
 
@@ -17,18 +17,6 @@ _NOT_DEPLOYED = ("dev", "devel", "develop", "development", "local", "test", "tes
 _SIDE_FOLDERS = (".devcontainer", "benchmarks", "doc", "docs", "example", "examples", "samples", "spec")
 _PRODUCTION_FOLDERS = (*PRODUCTION_NAMES, "deploy", "deployment")
 # A folder that holds one of these is the top of an app.
-APP_FILES = (
-    "Gemfile",
-    "artisan",
-    "composer.json",
-    "composer.lock",
-    "go.mod",
-    "pom.xml",
-    "manage.py",
-    "package.json",
-    "pyproject.toml",
-    "requirements.txt",
-)
 
 
 class Likelihood(IntEnum):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from nebula_review.engine.base.facts import Fact, read_at
+from nebula_review.engine.base.inputs import APP_FILES
 from nebula_review.engine.files.workspace import tree_path
 from nebula_review.engine.model.deployment import UNSEEN, Argv, Variable
 from nebula_review.engine.model.gaps import Gap
@@ -13,7 +14,6 @@ from nebula_review.engine.parsers.tree import Mapping
 from nebula_review.engine.parsers.unit import words
 from nebula_review.engine.platforms.base.checking import MAX_VALUE_LENGTH, Checker, too_long
 from nebula_review.engine.platforms.base.declaration import Key
-from nebula_review.engine.platforms.base.layout import APP_FILES
 from nebula_review.engine.platforms.base.section import Section
 
 _STOP_KEYS = ("KillMode", "KillSignal", "Restart", "TimeoutSec", "TimeoutStopSec")
