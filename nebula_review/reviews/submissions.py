@@ -42,8 +42,8 @@ def submit(
         return add_revision(owner, found, by, git=git, submission=submission)
 
     # The files are part of it, since going back and editing a form sends its nonce again.
-    files = [*found.contents.configs, *sorted(found.contents.app_files.items()), *found.contents.team_files.items()]
-    code = [(path, zlib.crc32(data)) for path, data in found.code.files.items()]
+    files = [*found.contents.configs, *found.contents.team_files.items()]
+    code = sorted((path, zlib.crc32(data)) for path, data in {**found.contents.app_files, **found.code.files}.items())
     return _store_once(by, [nonce, slug, git, files, found.contents.apps, code], store)
 
 
