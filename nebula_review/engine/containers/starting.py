@@ -25,7 +25,7 @@ _COST_OF_A_START = 500
 WAITERS = ("wait-for-it", "wait-for-it.sh", "wait-for", "wait-for.sh")
 
 _UNSEEN_PREFIX = Unread("", "Write the whole command out.")
-_DETACHING = ("-D", "--daemon", "--daemonize", "--detach")
+_DETACHING = frozenset({"-D", "--daemon", "--daemonize", "--detach"})
 _LOOKS_LIKE_A_SCRIPT = lazy_pattern(r"\.(ba)?sh$|entry[-_]?point|^(start|run|boot|init)\b")
 # What one of these runs may be a server or a one-off, and its argv does not say which.
 _INTERPRETERS = ("node", "nodejs", "bun", "deno", "tsx", "ts-node")
@@ -121,12 +121,12 @@ def _recognised(call: Invocation) -> StartResult | None:
 
 
 def _detaches(call: Invocation) -> bool:
-    words = " ".join(call.argv)
-    if call.name == "nginx":
+    name, words = call.name, " ".join(call.argv)
+    if name == "nginx":
         return "daemon off" not in words
-    if re.fullmatch(r"php-fpm[0-9.]+", call.name):  # a system's package; the official image stays in the foreground
+    if name.startswith("php-fpm") and name[-1].isdigit():  # a system's package, unlike the official image's
         return not re.search(r" (-\w*F|--nodaemonize)", words)
-    return any(word in _DETACHING for word in call.argv) and not re.search(r"FOREGROUND|--daemonize no", words)
+    return not _DETACHING.isdisjoint(call.argv) and not re.search(r"FOREGROUND|--daemonize no", words)
 
 
 def _chore(call: Invocation) -> StartResult | None:

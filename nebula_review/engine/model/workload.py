@@ -5,7 +5,7 @@ from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.container import Container, ProgramPath
 from nebula_review.engine.model.deployment import Argv, ContainerSpec, Environment, Process, Service
 from nebula_review.engine.model.findings import Need, Setting
-from nebula_review.engine.model.programs import Backend, Program
+from nebula_review.engine.model.programs import Backend, Framework, Program
 from nebula_review.engine.model.rollout import Orchestrator
 
 _CONTAINER_SETTINGS = frozenset(
@@ -53,6 +53,10 @@ class Workload(Record):
         has_own_grace = setting is Setting.GRACE and self.orchestrator.grace_scope == "container"
         is_own = (setting in _CONTAINER_SETTINGS or has_own_grace) and len(self.process.containers) > 1
         return Need(setting, value, self.service.name, self.process.name, container=self.name if is_own else None)
+
+    @property
+    def frameworks(self) -> tuple[Framework, ...]:
+        return self.container.app.frameworks if self.container.app else ()
 
     @property
     def all_programs(self) -> tuple[Program, ...]:

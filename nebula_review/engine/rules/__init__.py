@@ -2,15 +2,16 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import Generic, TypeVar
 
 from nebula_review.engine.base.discovery import modules_of
 from nebula_review.engine.base.inputs import Policy
 from nebula_review.engine.base.records import Record
-from nebula_review.engine.model.deployment import Environment
+from nebula_review.engine.model.deployment import Environment, Kind
 from nebula_review.engine.model.findings import Finding
 from nebula_review.engine.model.gaps import Gap, unresolved_setting
+from nebula_review.engine.model.programs import Framework, Program
 from nebula_review.engine.model.stopping import Stop
 from nebula_review.engine.model.workload import Workload
 
@@ -22,11 +23,31 @@ class OneProcess(Record):
     policy: Policy
 
 
-class OneEnvironment(Record):
+class OneEnvironment(Record, dict=True):
     environment: Environment
     workloads: Sequence[Workload]
     production: Sequence[Workload]  # production's workloads, to compare with
     policy: Policy
+
+    @cached_property
+    def running(self) -> list[Workload]:
+        """Those that go on after the deploy."""
+        kinds = (Kind.RESIDENT, Kind.CRON)
+        return [workload for workload in self.workloads if workload.process.kind in kinds]
+
+    @cached_property
+    def running_programs(self) -> list[tuple[Workload, Program]]:
+        return [(workload, path.program) for workload in self.running for path in workload.programs]
+
+    @cached_property
+    def running_frameworks(self) -> list[tuple[Workload, Framework]]:
+        """Leaves out a process such as nginx, which may be built from the app's folder and never load its code."""
+        return [
+            (workload, framework)
+            for workload in self.running
+            for framework in workload.frameworks
+            if any(framework.is_loaded_by(path.program) or path.program.may_run_anything for path in workload.programs)
+        ]
 
 
 class Results(Record):

@@ -1,29 +1,9 @@
-"""Which processes run a framework's code, and whether one that we cannot see into might."""
+"""Whether a process that we cannot see into might run a framework's code."""
 
-from collections.abc import Iterator
-
-from nebula_review.engine.model.deployment import Kind, Service
-from nebula_review.engine.model.programs import Framework, Program
+from nebula_review.engine.model.deployment import Service
+from nebula_review.engine.model.programs import Framework
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneEnvironment
-
-
-def keeps_running(workload: Workload) -> bool:
-    return workload.process.kind in (Kind.RESIDENT, Kind.CRON)
-
-
-def running_programs(subject: OneEnvironment) -> Iterator[tuple[Workload, Program]]:
-    for workload in filter(keeps_running, subject.workloads):
-        yield from ((workload, path.program) for path in workload.programs)
-
-
-def running_frameworks(subject: OneEnvironment) -> Iterator[tuple[Workload, Framework]]:
-    """Leaves out a process such as nginx, which may be built from the app's folder and never load its code."""
-    for workload in filter(keeps_running, subject.workloads):
-        programs = [path.program for path in workload.programs]
-        for framework in _frameworks_of(workload):
-            if any(framework.is_loaded_by(program) or program.may_run_anything for program in programs):
-                yield workload, framework
 
 
 def may_run_unseen(subject: OneEnvironment, app: Service, framework: Framework) -> bool:
@@ -31,12 +11,8 @@ def may_run_unseen(subject: OneEnvironment, app: Service, framework: Framework) 
     skipped = (service for service in subject.environment.services if service.not_reviewed)
     if any(_may_share_code(service, app) for service in skipped if not (service.runs_nothing or service.managed)):
         return True
-    unseen = (workload for workload in subject.workloads if keeps_running(workload) and _runs_unknown_code(workload))
+    unseen = (workload for workload in subject.running if _runs_unknown_code(workload))
     return any(_may_start(workload, app, framework) for workload in unseen)
-
-
-def _frameworks_of(workload: Workload) -> tuple[Framework, ...]:
-    return workload.container.app.frameworks if workload.container.app else ()
 
 
 def _runs_unknown_code(workload: Workload) -> bool:
@@ -46,7 +22,7 @@ def _runs_unknown_code(workload: Workload) -> bool:
 
 def _may_start(workload: Workload, app: Service, framework: Framework) -> bool:
     service, has_port = workload.service, workload.spec.port is not None
-    if any(other.name == framework.name for other in _frameworks_of(workload)) or service.code == app.code:
+    if any(other.name == framework.name for other in workload.frameworks) or service.code == app.code:
         return True
     if workload.container.image.app is None:
         # Another party's image has none of the app's code, but a tool such as Ofelia runs commands in other containers.

@@ -34,7 +34,7 @@ from nebula_review.engine.model.jobs import Consumer, Destination, IdleCause, Jo
 from nebula_review.engine.model.programs import Program, Role
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneEnvironment, environment_rule
-from nebula_review.engine.rules._frameworks import may_run_unseen, running_frameworks, running_programs
+from nebula_review.engine.rules._frameworks import may_run_unseen
 
 _Sent = list[tuple[Job | None, Destination]]
 
@@ -51,7 +51,7 @@ class _Worker(Record):
     symptoms=["never ran", "vanished", "stopped taking jobs"],
 )
 def queue_not_consumed(subject: OneEnvironment) -> Iterator[Finding | Gap]:
-    running = running_programs(subject)
+    running = subject.running_programs
     workers = [_Worker(workload, program, program.consumer) for workload, program in running if program.consumer]
     idle = [(worker, cause) for worker in workers if (cause := worker.consumer.idle or _private_queue(worker))]
     yield from (_idle(worker, cause) for worker, cause in idle)
@@ -62,7 +62,7 @@ def queue_not_consumed(subject: OneEnvironment) -> Iterator[Finding | Gap]:
 def _perhaps_unserved(subject: OneEnvironment, served: set[JobLibrary]) -> Iterator[Gap]:
     """With no worker of its library, a job is safe only if it is not really queued."""
     seen = set()
-    for workload, framework in running_frameworks(subject):
+    for workload, framework in subject.running_frameworks:
         sent = [destination for _, destination in framework.destinations() if destination.queue.library not in served]
         if not sent or framework.own_workers or framework.folder in seen or any(own.certain for own in sent):
             continue
@@ -106,7 +106,7 @@ def _unserved(subject: OneEnvironment, workers: Sequence[_Worker], idle: set[Job
     """Leaves out the libraries that have an idle worker, which is the likelier cause and has its own finding."""
     served = {queue for worker in workers for queue in worker.consumer.queues}
     seen: set[tuple[str | None, QueueAddress]] = set()
-    for workload, framework in running_frameworks(subject):
+    for workload, framework in subject.running_frameworks:
         by_queue: defaultdict[QueueAddress, _Sent] = defaultdict(list)
         for job, destination in framework.destinations():
             if destination.certain:

@@ -28,7 +28,6 @@ from nebula_review.engine.model.findings import Finding
 from nebula_review.engine.model.programs import FOREVER, Schedule, Task
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneEnvironment, environment_rule
-from nebula_review.engine.rules._frameworks import running_programs
 
 _HOUR, _WEEK = 60, 7 * 24 * 60  # in minutes
 
@@ -38,7 +37,7 @@ _HOUR, _WEEK = 60, 7 * 24 * 60  # in minutes
 )
 def scheduler_lock_stuck(subject: OneEnvironment) -> Iterator[Finding]:
     seen = set()
-    for workload, program in running_programs(subject):
+    for workload, program in subject.running_programs:
         schedule = program.schedule
         if (
             schedule is None

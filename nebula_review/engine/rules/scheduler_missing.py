@@ -29,20 +29,20 @@ from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import Schedule, Task
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneEnvironment, environment_rule
-from nebula_review.engine.rules._frameworks import may_run_unseen, running_frameworks, running_programs
+from nebula_review.engine.rules._frameworks import may_run_unseen
 
 
 @environment_rule("scheduler-missing", cites=["laravel.schedule.cron"], symptoms=["never ran"])
 def scheduler_missing(subject: OneEnvironment) -> Iterator[Finding | Gap]:
     declared = [
         (workload, framework, schedule)
-        for workload, framework in running_frameworks(subject)
+        for workload, framework in subject.running_frameworks
         for schedule in framework.schedules
     ]
     settled = {
         (schedule.name, framework.folder) for workload, framework, schedule in declared if _may_fire(workload, schedule)
     }
-    for workload, program in running_programs(subject):
+    for workload, program in subject.running_programs:
         if program.schedule and workload.container.image.app is None:
             settled.add((program.schedule.name, None))
     for workload, framework, schedule in declared:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from nebula_review.engine.base.facts import Fact, Origin, Question
+from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.wording import seconds
 from nebula_review.engine.model.programs import Program
 from nebula_review.engine.model.workload import Workload
@@ -20,7 +20,7 @@ _BY_SEVERITY = {"error": 20, "warning": 20, "note": 2}
 _BY_ROLE = {"unknown": 10, "worker": 5, "store": 5, "scheduler": 4}
 
 
-class Asked(NamedTuple):
+class Asked(Record):
     """One place where a question comes up."""
 
     question: Question
@@ -34,10 +34,11 @@ def question_rows(asked: Iterable[Asked]) -> list[QuestionRow]:
     rows: dict[str, QuestionRow] = {}
     services: dict[str, dict[str, None]] = {}
     weights: Counter[str] = Counter()
-    for question, fact, weight, service, _ in asked:
+    for place in asked:
+        question, fact = place.question, place.fact
         answered = fact.origin is Origin.ANSWERED
-        weights[question.id] = max(weights[question.id], weight)
-        services.setdefault(question.id, {})[service] = None
+        weights[question.id] = max(weights[question.id], place.weight)
+        services.setdefault(question.id, {})[place.service] = None
         if question.id not in rows or (rows[question.id]["answered"] and not answered):
             rows[question.id] = {
                 "id": question.id,

@@ -30,7 +30,7 @@ from nebula_review.engine.model.findings import Advice, Finding, Need, Remedy, S
 from nebula_review.engine.model.programs import Role
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneEnvironment, environment_rule
-from nebula_review.engine.rules._frameworks import may_run_unseen, running_frameworks
+from nebula_review.engine.rules._frameworks import may_run_unseen
 from nebula_review.engine.runtimes import inertia
 
 _ADDRESS = lazy_pattern(r"(https?)://(\[::1\]|[A-Za-z0-9_.-]+)(?::([0-9]{1,5}))?(?:/.*)?")
@@ -44,7 +44,7 @@ def ssr_unreachable(subject: OneEnvironment) -> Iterator[Finding]:
     by_code = {renderer.service.code: renderer for renderer in reversed(renderers)}
     has_local_renderer = any("localhost" in renderer.process.hosts for renderer in renderers)
     reported = set()
-    for workload, framework in running_frameworks(subject):
+    for workload, framework in subject.running_frameworks:
         service, setting = workload.service, framework.renderer
         if setting is None or service.name in reported or not _serves_pages(workload):
             continue
