@@ -31,6 +31,11 @@ SOURCES = {
         "measured",
         _SIDEKIQ_IN_LAB,
     ),
+    "sidekiq.timeout.code": SIDEKIQ.cite(
+        "Sidekiq reads its timeout from its configuration only when it stops, so an initializer can change it.",
+        "lib/sidekiq/launcher.rb",
+        "56-65",
+    ),
     "sidekiq.killed": SIDEKIQ.cite(
         "Fetching a job removes it from Redis, so a kill that comes before the push back loses it.",
         "lib/sidekiq/fetch.rb",

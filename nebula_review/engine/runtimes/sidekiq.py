@@ -1,5 +1,6 @@
 """Sidekiq, which pushes unfinished jobs back at its timeout, and loses them if it is killed before."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
@@ -56,7 +57,7 @@ def sidekiq(launch: Launch) -> Program:
             "Redis gives each job to one process, so old and new ones can share a queue.", ("sidekiq.killed",)
         ),
         work=Work("job", longest, Fate.LOST, _KILLED),
-        drain=Drain(_timeout(launch, options, unseen_file), Fate.REQUEUED, clean_exit_proves=False),
+        drain=Drain(_timeout(launch, app, options, unseen_file), Fate.REQUEUED, clean_exit_proves=False),
         queues=(Queue(_redis(launch, app), longest),),
         consumer=Consumer(SIDEKIQ, addresses(SIDEKIQ, names), add_queue),
         schedule=schedule_of(app, options, names),
@@ -66,12 +67,22 @@ def sidekiq(launch: Launch) -> Program:
     )
 
 
-def _timeout(launch: Launch, options: Mapping[str, Node], unseen_file: str | None) -> Limit:
+def _timeout(launch: Launch, app: RubyApp, options: Mapping[str, Node], unseen_file: str | None) -> Limit:
+    if set_in_code := list(_timeouts_in_initializers(launch, app)):
+        return set_in_code[-1].limit("sidekiq.timeout.code")
     if option := given(launch, "--timeout", "-t"):
         return option.limit(_TIMEOUT)
     if node := options.get("timeout"):
         return Option(read_at(text_of(node), "`timeout`", node.where)).limit(_TIMEOUT)
     return Limit(unless_overridden(default(25.0, "`-t`", _TIMEOUT, launch.where), unseen_file))
+
+
+def _timeouts_in_initializers(launch: Launch, app: RubyApp) -> Iterator[Option]:
+    """They run after the command line and the config file are read, so they beat both."""
+    for file in (file for file in app.initializers if "[:timeout]" in file.text):
+        owners = ("Sidekiq", *re.findall(r"Sidekiq\.configure_server\s*(?:do|\{)\s*\|(\w+)\|", file.text))
+        setting = rf"(::)?({'|'.join(owners)})(\.options|\.default_configuration)?\[:timeout\]"
+        yield from (option for name, option in settings_in(launch, file).items() if re.fullmatch(setting, name))
 
 
 def _named_in_command(launch: Launch) -> list[str | None]:

@@ -177,3 +177,18 @@ def test_an_app_that_a_build_step_has_moved_keeps_its_config(source, seconds):
     )
     files = {"Dockerfile": dockerfile, PUMA: "worker_shutdown_timeout 120"}
     assert drain_limit("puma -w 2", files)[0] == seconds
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("Sidekiq.configure_server do |config|\n  config[:timeout] = 90\nend", (90, "read")),
+        ("Sidekiq.configure_server { |c| c.options[:timeout] = 90 }", (90, "read")),
+        ("Sidekiq.options[:timeout] = ENV.fetch('WAIT', 90).to_i", (90, "read")),
+        ("Sidekiq.options[:timeout] = Settings.wait", (None, "unknown")),
+        ("Sidekiq.options[:timeout] = 90 if Settings.slow?", (None, "unknown")),
+        ("Sidekiq.configure_server do |config|\n  redis[:timeout] = 90\nend", (8, "read")),
+    ],
+)
+def test_an_initializer_beats_the_timeout_in_sidekiqs_command(code, expected):
+    assert drain_limit("sidekiq -t 8", {"config/initializers/jobs.rb": code}) == expected
