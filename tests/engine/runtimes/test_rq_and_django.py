@@ -112,3 +112,16 @@ def test_rq_schedulers_lock_lets_several_run(command):
     found = report(command, scale=2, expose=["8000"])
     assert [(row["role"], row["recommended"]) for row in found["verdicts"]] == [("scheduler", "rolling")]
     assert alarms(found) == []
+
+
+@pytest.mark.parametrize(("timeout", "expected"), [("-1", (FOREVER, "read")), ("LIMITS[q]", (180, "assumed"))])
+def test_django_rqs_queues_may_be_a_comprehension(timeout, expected):
+    settings = (
+        f"q = 'a'\nLIMITS = {{'a': 5}}\nRQ_QUEUES = {{q: {{'DEFAULT_TIMEOUT': {timeout}}} for q in ['a', 'default']}}"
+    )
+    assert longest("python manage.py rqworker", {"manage.py": MANAGE, "settings.py": settings}) == expected
+
+
+def test_an_except_without_brackets_is_read():
+    code = "try:\n    queue.enqueue(export, job_timeout=600)\nexcept TypeError, redis.RedisError:\n    pass\n"
+    assert longest("rq worker", {"jobs.py": code}) == (600, "read")

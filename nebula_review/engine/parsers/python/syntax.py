@@ -26,7 +26,11 @@ _FUNCTION = lazy_pattern(
 
 def syntax_tree(text: str) -> ast.Module:
     with _PARSING, warnings.catch_warnings(action="ignore"):
-        return ast.parse(text)
+        try:
+            return ast.parse(text)
+        except SyntaxError:
+            # Python 3.14 allows `except A, B:`, and its formatters write that. We may run on an older one.
+            return ast.parse(re.sub(r"(?m)^([ \t]*except\*? )([\w.]++(?:, ?[\w.]++)++):", r"\1(\2):", text))
 
 
 def parse(workspace: Workspace, file: File) -> list[ast.stmt] | None:
