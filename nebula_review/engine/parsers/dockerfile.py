@@ -67,8 +67,10 @@ def instructions(file: File) -> list[Instruction]:
     if len(file.text) > MAX_DOCKERFILE_BYTES:
         raise DockerfileError(f"The file is over the limit of {MAX_DOCKERFILE_BYTES >> 10} KiB for a Dockerfile.")
     lines = [line.rstrip() for line in file.text.split("\n")]
+    if "<< " in file.text:
+        lines = _with_tight_markers(lines)
     joined = _joined(lines)
-    documents = _documents(joined) if _HEREDOC.search(file.text) else {}
+    documents = _documents(joined) if "<<" in file.text and any(map(_HEREDOC.search, lines)) else {}
     inside = {row for spans in documents.values() for span in spans for row in (*span, span.stop)}
     found = []
     for row, line in enumerate(entry.text for entry in joined):
@@ -86,6 +88,12 @@ def instructions(file: File) -> list[Instruction]:
             flags[flag[1]], at = flag[2] or "", flag.end()
         found.append(Instruction(name.upper(), text[at:].strip(), file.at(row + 1), flags, tuple(bodies)))
     return found
+
+
+def _with_tight_markers(lines: list[str]) -> list[str]:
+    """`<< EOF` as `<<EOF`, which alone the grammar knows. Where no line is that word, it is a shift in arithmetic."""
+    ends = set(lines)
+    return [re.sub(r"""<< +(?=["']?(\w+))""", lambda at: "<<" if at[1] in ends else at[0], line) for line in lines]
 
 
 def _joined(lines: list[str]) -> list[_Line]:

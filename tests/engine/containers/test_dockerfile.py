@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import astuple
 
-from tests.support.containers import CELERY, QUEUE, container, files_for, tree
+from tests.support.containers import CELERY, QUEUE, container, files_for, reviewed, tree
 from tests.support.engine import read
 
 WORKER = f"#!/bin/sh\nexec {CELERY}\n"
@@ -171,3 +171,16 @@ def test_a_bom_and_other_line_ends_give_the_same_container(line_end):
         path: "\ufeff".encode() + files[path].replace("\n", line_end).encode() for path in ("Dockerfile", "work.sh")
     }
     assert read(saved).workloads[0].container == read(files).workloads[0].container
+
+
+def test_a_here_documents_marker_may_follow_a_space():
+    dockerfile = (
+        f"FROM python:3.13\nRUN echo $((1 << N))\nRUN cat << 'EOF' > /start.sh\n{WORKER}EOF\nCMD [\"/start.sh\"]"
+    )
+    assert tree(container(dockerfile).root) == "celery-worker"
+
+
+def test_a_worker_without_pcntl_is_told_of_the_script_in_its_way_too():
+    dockerfile = 'FROM php:8.4-cli\nCOPY s.sh /\nCMD ["/s.sh"]'
+    found = reviewed(dockerfile, {"s.sh": f"#!/bin/bash\n{QUEUE}\n"})["findings"]
+    assert ["must then get past `s.sh`" in one["message"] for one in found if one["rule"] == "pcntl-missing"] == [True]

@@ -318,3 +318,20 @@ def test_files_that_a_script_only_names_are_not_kept():
 def test_a_comment_in_an_array_is_no_argument():
     script = 'ARGS=(\n  --quiet  # no banner\n  -A shop worker\n)\nexec celery "${ARGS[@]}"'
     assert tree(scripted(script, shell="bash").root) == "celery-worker"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "until (pg_isready -h db) do echo waiting && sleep 1; done;",
+        'if [ -n "$A" ] && (([ "$B" = 1 ] || [ "$C" = 1 ]) && [ "$D" = 1 ]); then echo found; fi',
+    ],
+)
+def test_a_subshell_may_be_a_condition(line):
+    assert tree(scripted(f"{line}\nexec {CELERY}", shell="bash").root) == "celery-worker"
+
+
+def test_a_fault_in_a_loaded_script_is_said_to_be_there():
+    files = {"start.sh": "#!/bin/sh\n. ./lib.sh\nexec work", "lib.sh": "\n\nif ) ) then"}
+    (gap,) = read(files_for('FROM debian\nCOPY . .\nCMD ["./start.sh"]', files)).gaps
+    assert "It loads `lib.sh`" in gap.message

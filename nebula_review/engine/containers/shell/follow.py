@@ -56,7 +56,12 @@ class _Shell(Branching):
         self._statements = self._depth = self._jobs = 0
 
     def include(self, file: File, tail: Tail = None) -> None:
-        body = self.state.files.workspace.cached(("script", file.text), lambda: parse(file.text))
+        try:
+            body = self.state.files.workspace.cached(("script", file.text), lambda: parse(file.text))
+        except ScriptError as error:
+            if file.where.file == self.file.where.file:
+                raise
+            raise ScriptError(f"It loads `{file.where.file}`. {error}") from None
         self._enter(body, file, tail)
 
     def call(self, body: Statement, file: File, arguments: Argv) -> None:

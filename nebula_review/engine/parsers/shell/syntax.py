@@ -38,6 +38,9 @@ def parse(text: str) -> Block:
     data = re.sub(rb"(?<![^\s;&|(])\[(?=\s)|(?<=\s)\](?![^\s;&|)])", lambda found: found[0].translate(_HIDE), data)
     # Nor does it take a negated redirection with no command, the usual wait for a port: `!</dev/tcp/db/5432`.
     data = re.sub(rb"(?<![^\s;&|(])! ?<(?=/dev/tcp/)", b"! nc ", data)
+    # Nor two subshells that open at once, `(([ a ] || b) && c)`, or one that ends a condition, `until (a) do`.
+    data = data.replace(b" ((\2", b"( (\2")
+    data = re.sub(rb"(\b(?:if|until|while) \([^()\n]{1,500}\)) (?=(?:do|then)\s)", rb"\1;", data)
     return _group(_parser().parse(data + b"\n").root_node.children, 0)
 
 

@@ -35,8 +35,8 @@ from nebula_review.engine.rules import OneProcess, process_rule
 )
 def pcntl_missing(subject: OneProcess) -> Iterator[Finding]:
     workload = subject.workload
-    for path in workload.programs:
-        program, base = path.program, workload.container.image.base
+    for outcome in subject.stop.outcomes:
+        program, base = outcome.program, workload.container.image.base
         if program.lacks is None or not program.runtime.startswith(("laravel", "symfony")):
             continue
         effect = "cannot start"
@@ -50,6 +50,8 @@ def pcntl_missing(subject: OneProcess) -> Iterator[Finding]:
         advice = Advice("Install pcntl", install)
         if workload.service.build and base.where:
             advice = advice.replace(where=base.where, snippet="RUN docker-php-ext-install pcntl")
+        if link := outcome.kept_by:
+            install += f" The stop signal must then get past `{link.name}`, which {link.basis.value}."
         yield Finding(
             severity="error",
             headline=f"PHP has no pcntl, so `{workload.name}` cannot stop cleanly",
