@@ -4,7 +4,8 @@
 
 A queue cannot tell a slow worker from a dead one, so it offers a job again after a fixed time: Laravel's
 `retry_after`, or with Celery's late acks the broker's visibility or consumer timeout. That time must be above the
-longest job that the worker can take. A task that is acknowledged late and has no time limit gets a warning.
+longest job that the worker can take. A task that is acknowledged late and has no time limit gets a warning,
+or a note where the queue waits a day or more.
 
 ## Why it matters
 
@@ -38,6 +39,8 @@ from nebula_review.engine.model.programs import FOREVER, Limit, Queue
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import raise_limit, raise_limit_step, work_to_judge
+
+_DAY = 86_400
 
 
 @process_rule(
@@ -91,7 +94,7 @@ def redelivery_too_early(subject: OneProcess) -> Iterator[Finding]:
 def _unlimited(workload: Workload, path: ProgramPath, queue: Queue, limit: Limit, noun: str) -> Finding:
     then, after = queue.if_redelivered, seconds(limit.seconds.value or 0)
     return Finding(
-        severity="warning",
+        severity="warning" if (limit.seconds.value or 0) < _DAY else "note",
         headline=f"the queue hands {noun}s out again after {after}, but those in `{workload.name}` have no time limit",
         message=(
             f"We see no time limit on its {noun}s, and the queue hands a {noun} out again after {after} "

@@ -224,3 +224,11 @@ CELERY_TASK_ACKS_LATE = True
     assert model.workloads[0].programs[0].program.queues[0].backend.host == "redis"
     assert "shop/settings.py" in model.sources
     assert b"example-" not in pickle.dumps(model)
+
+
+@pytest.mark.parametrize(("timeout", "severity"), [(43_200, "warning"), (86_400, "note")])
+def test_unlimited_tasks_are_only_a_note_where_the_broker_waits_a_day(timeout, severity):
+    files = django(
+        f"CELERY_TASK_ACKS_LATE = True\nCELERY_BROKER_TRANSPORT_OPTIONS = {{'visibility_timeout': {timeout}}}"
+    )
+    assert severities(report(WORKER, files, REDIS), EARLY) == [severity]
