@@ -114,7 +114,7 @@ def _recognised(call: Invocation) -> StartResult | None:
     unsure = (
         program.role is Role.UNKNOWN
         or program.runtime in (OWN_LOOP, OWN_RUBY_LOOP)
-        or executable_of(call.argv) in _INTERPRETERS
+        or (executable_of(call.argv) in _INTERPRETERS and not program.seen_to_stay)
     )
     node = with_embedded(program, call.app)
     return StartResult(node, False if ends else None if unsure else True, detaches=not ends and _detaches(call))

@@ -199,6 +199,7 @@ class Program(Record):
     overlap: Claim  # why two versions may, or may not, run side by side
     work: Work | None = None
     drain: Drain = Drain()
+    seen_to_stay: bool = False  # the code of an app's own script shows that it does not end by itself
     listens: bool = False
     port: Fact[int] | None = None
     queues: tuple[Queue, ...] = ()

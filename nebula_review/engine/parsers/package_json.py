@@ -15,6 +15,7 @@ class Package(Record):
     name: str
     scripts: Mapping[str, str]
     manager: str  # `yarn@4.1.0`, if it says
+    main: str  # its entry file, if it says
 
     def script(self, name: str) -> File | None:
         if name not in self.scripts:
@@ -48,4 +49,5 @@ def read_package(workspace: Workspace, file: File) -> Package | None:
     scripts = document.get("scripts")
     entries = scripts.items() if isinstance(scripts, dict) else ()
     texts = {name: encodable(text) for name, text in entries if isinstance(text, str)}
-    return Package(file, str(document.get("name", "")), texts, str(document.get("packageManager", "")))
+    name, manager, main = (encodable(str(document.get(key) or "")) for key in ("name", "packageManager", "main"))
+    return Package(file, name, texts, manager, main)

@@ -32,7 +32,7 @@ from collections.abc import Iterator
 from nebula_review.engine.base.facts import Origin, in_seconds
 from nebula_review.engine.base.wording import seconds
 from nebula_review.engine.model.findings import Finding
-from nebula_review.engine.model.programs import Role
+from nebula_review.engine.model.programs import Response, Role
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import work_to_judge
 from nebula_review.engine.rules._signals import drains_after_repair
@@ -55,13 +55,14 @@ def stop_deadline_unset(subject: OneProcess) -> Iterator[Finding]:
                 kind, next_step = "a fixed", f"Keep every {work.noun} well under {grace}, or make it safe to run again."
             else:
                 kind, next_step = "the default of", f"Set {workload.grace.label} above the longest {work.noun}."
+            once = "" if outcome.response is Response.DRAINS else "Once it gets a signal that it handles, "
             yield Finding(
                 severity="warning",
                 headline=f"deploys kill {victim} after {grace}",
                 message=(
-                    f"`{program.name}` waits for its {work.noun}s to finish, but {orchestrator.title} kills it after "
-                    f"{kind} {grace}, and we see no limit on how long a {work.noun} takes. {work.consequence.text} "
-                    f"{next_step}"
+                    f"{once}`{program.name}` waits for its {work.noun}s to finish, but {orchestrator.title} kills "
+                    f"it after {kind} {grace}, and we see no limit on how long a {work.noun} takes. "
+                    f"{work.consequence.text} {next_step}"
                 ),
                 service=workload.service.name,
                 process=workload.name,

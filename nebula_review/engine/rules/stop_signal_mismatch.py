@@ -43,6 +43,7 @@ from nebula_review.engine.rules._signals import signal_condition, signal_need
 
 BRIEF_WAIT = 5
 
+_TAKE_WORK = (Role.WORKER, Role.WEB)
 _WHAT_HAPPENS = {
     Response.IGNORES: "ignores {signal} and takes {noun}s until it is killed",
     Response.ABORTS: "drops its {noun}s on {signal}",
@@ -64,7 +65,7 @@ def stop_signal_mismatch(subject: OneProcess) -> Iterator[Finding]:
         lag = program.drain.lag
         if outcome.response is Response.DRAINS and lag and lag.seconds.value == FOREVER:
             yield _unheard_while_idle(subject, outcome, work, lag)
-        elif outcome.response is Response.UNREACHED and (program.draining_signals or program.role is not Role.WORKER):
+        elif outcome.response is Response.UNREACHED and (program.draining_signals or program.role not in _TAKE_WORK):
             continue  # `signal-not-forwarded` reports the programs that would drain if the signal arrived
         elif outcome.response in _WHAT_HAPPENS and _has_known_signals(program):
             yield from _wrong_signal(subject, outcome, work)
@@ -158,11 +159,14 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
 
 def _never_drains(subject: OneProcess, outcome: Outcome, signal: Fact[str]) -> Finding:
     workload, program = subject.workload, outcome.program
-    repair = program.alternatives[0].text
+    repair, happens = program.alternatives[0].text, f"exits at once on {signal.value}"
+    if link := outcome.kept_by:
+        happens = f"never gets {signal.value} and has no handler for it"
+        repair += f" The signal must then get past `{link.name}`, which {link.basis.value}."
     return Finding(
         severity="note",
         headline=f"deploys cut off the requests that `{outcome.path.name}` is serving",
-        message=f"`{program.name}` exits at once on {signal.value}, so any request in progress fails. {repair}",
+        message=f"`{program.name}` {happens}, so any request in progress fails. {repair}",
         service=workload.service.name,
         process=workload.name,
         where=program.where,

@@ -41,6 +41,7 @@ from nebula_review.engine.model.programs import (
     Signals,
     Work,
 )
+from nebula_review.engine.parsers.package_json import read_package
 from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
 from nebula_review.engine.runtimes._shapes import ask_longest, ask_overlap, one_off, unknown_length, web_server
 from nebula_review.engine.runtimes.described import declaration_for
@@ -93,7 +94,9 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
         message = f"{launch.subject} seems to do background work too, in `{script.own_loop.file}`."
         remedy = "Check that a stop lets that work finish, and that two instances do not both do it."
         gaps += (Gap("scheduler_not_traced", message, remedy, script.own_loop),)
-    return _with_schedule(launch, program, script).replace(consumer=_consumer(launch, script), gaps=gaps)
+    return _with_schedule(launch, program, script).replace(
+        consumer=_consumer(launch, script), gaps=gaps, seen_to_stay=script.serves
+    )
 
 
 def _program(launch: Launch, entry: str, script: Script) -> Program | None:
@@ -199,7 +202,13 @@ def _with_schedule(launch: Launch, program: Program, script: Script) -> Program:
 def _entry(launch: Launch) -> str | None:
     if launch.flag(*_NO_ENTRY_FILE):
         return None
-    return next((word for word in operands(launch.argv[1:], _TAKE_A_VALUE) if word != "run"), None)
+    entry = next((word for word in operands(launch.argv[1:], _TAKE_A_VALUE) if word != "run"), None)
+    if entry is None or posixpath.splitext(entry)[1]:
+        return entry
+    # A folder, as in `node .`, stands for the `main` of its package.
+    file = launch.context.files.read(posixpath.join(entry, "package.json"))
+    package = file and read_package(launch.context.workspace, file)
+    return posixpath.normpath(posixpath.join(entry, package.main)) if package and package.main else entry
 
 
 def _read(launch: Launch, entry: str) -> Script | None:

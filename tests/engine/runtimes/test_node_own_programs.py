@@ -164,3 +164,69 @@ def test_a_task_runner_is_followed_to_one_script_and_its_stop_is_a_gap(command, 
 def test_a_consumer_in_a_callback_counts_unless_the_program_serves(server, role):
     consumer = 'import amqp from "amqplib";\nchannel.addSetup((own) => own.consume("mail", send));'
     assert program("node main.js", {"main.js": f'import "./mq.js";\n{server}', "mq.js": consumer}).role == role
+
+
+@pytest.mark.parametrize(
+    ("entry", "folder"), [(".", ""), ("apps/live", "apps/live/")], ids=["the workdir", "a subfolder"]
+)
+def test_a_folder_stands_for_the_main_file_of_its_package(entry, folder):
+    files = {f"{folder}package.json": '{"main": "./dist/start.mjs"}', f"{folder}src/start.ts": SERVER}
+    assert program(f"node {entry}", files).role == "web"
+
+
+@pytest.mark.parametrize(
+    ("server", "role"),
+    [
+        ("const main = () => { express().listen(80); };\nmain();", "web"),
+        ("const main = () => { express().listen(80); jobs.main(); };\nmain();", "worker"),
+        ("express().listen(80);\nmain();", "worker"),
+    ],
+)
+def test_a_servers_own_main_is_not_that_of_the_worker_that_it_imports(server, role):
+    jobs = 'import { Worker } from "bullmq";\nexport const main = () => { new Worker("mail", send); };'
+    assert program("node server.js", {"server.js": f'import "./jobs";\n{server}', "jobs.js": jobs}).role == role
+
+
+@pytest.mark.parametrize(
+    ("body", "drains"),
+    [
+        ("sdk?.shutdown().finally(() => process.exit(0));", False),
+        ("await Sentry.close(2000); process.exit(0);", False),
+        ("await worker.close(); await sdk.shutdown(); process.exit(0);", True),
+        ("worker.close().finally(() => process.exit(0));", True),
+    ],
+)
+def test_a_handler_that_only_sends_its_traces_finishes_no_job(body, drains):
+    code = f'{BULLMQ}process.on("SIGTERM", async () => {{ {body} }});'
+    assert bool(program("node main.js", {"main.js": code}).draining_signals) is drains
+
+
+def test_a_server_with_no_handler_is_not_green_for_getting_no_signal():
+    found = report(["sh", "-c", "node main.js"], {"main.js": SERVER})
+    (finding,) = (finding for finding in found["findings"] if finding["rule"] == "stop-signal-mismatch")
+    assert "never gets SIGTERM and has no handler" in finding["message"]
+
+
+def test_a_worker_that_ignores_its_signal_is_not_said_to_wait():
+    found = report(["node", "main.js"], {"main.js": BULLMQ + HANDLER.replace("SIGTERM", "SIGINT")})
+    (finding,) = (finding for finding in found["findings"] if finding["rule"] == "stop-deadline-unset")
+    assert finding["message"].startswith("Once it gets a signal that it handles")
+
+
+def test_nexts_server_is_found_below_the_folder_of_its_dockerfile():
+    files = {"front/Dockerfile": packed("/srv"), "front/site/next.config.ts": "", "docs/next.config.ts": ""}
+    assert program("node site/server.js", files, build={"dockerfile": "front/Dockerfile"}).role == "web"
+
+
+@pytest.mark.parametrize(
+    ("first", "runtime"),
+    [
+        (SERVER, "node"),
+        (BULLMQ, "bullmq"),
+        ('import "./app";\nawait prepare();', "unknown"),
+        ('import net from "node:net";\nnet.createServer().listen(80).close();', "unknown"),
+    ],
+)
+def test_a_script_goes_no_further_than_a_file_that_itself_serves(first, runtime):
+    files = {"first.js": first, "app.js": f"export const start = () => {{ {SERVER} }};"}
+    assert program(["sh", "-c", "node first.js && other"], files).runtime == runtime

@@ -18,6 +18,11 @@ _LISTENS = ("process.on", "process.once", "process.addListener")
 _ANY_PAUSE = r"\b(await|return)\b"
 _PAUSE_FOR_WORK = r"(?is)\breturn\b|\bawait\b.{0,200}(close|promise|timeout|sleep|delay|wait|drain|stop|shut|once|idle)"
 _EXIT_TIMER = r"(?s)setTimeout\((?:(?!setTimeout).){0,300}?process\.exit\(\d*\)[\s;}]*,\s*([0-9][0-9_]{0,9})\s*\)"
+# Calls that only log, or send off the last traces. A bare `.then` is how `callee_of` names a link of a long chain.
+_REPORTS = (
+    r"(?s)(console|log|logger)\..*|\.(then|catch|finally)"
+    r"|(?i:\w*sdk|\w*tracer?Provider|Sentry)\s*\??\.(shutdown|close|flush)\b.*"
+)
 _SHORT_LISTENER = 500  # bytes; a longer one does more than log and exit
 _MAX_LISTENERS, _MAX_CALL_DEPTH, _MAX_STATEMENTS = 20, 2, 20
 
@@ -57,7 +62,7 @@ def _only_exits(listener: Node) -> bool:
     if listener.end_byte - listener.start_byte > _SHORT_LISTENER:
         return False
     called = set(map(callee_of, found_in(listener)["call"]))
-    others = {name for name in called if not name.startswith(("console.", "log.", "logger."))}
+    others = {name for name in called if not re.fullmatch(_REPORTS, name)}
     return others == {"process.exit"} or text_of(listener) == "process.exit"
 
 

@@ -38,6 +38,7 @@ class Script(Record):
     source: str = ""  # its entry file, in the tree
     consumer: Use | None = None  # it takes messages from a broker
     stays: bool = False  # its entry file shows that it does not end by itself
+    serves: bool = False  # its entry file itself starts a server or a worker
     spawns: bool = False  # its entry file starts other processes
     own_loop: Location | None = None  # a file that is named for background work, and has an interval or a loop
     framework_stop: str = ""  # the citation for a framework that finishes its requests without the app's help
@@ -69,13 +70,14 @@ def read_program(files: FileSystem, entry: str) -> Script:
     sources = [file for file in found if file]
     packages = {name: file.where for file in reversed(sources) for name in imports_in(workspace, file)}
     modules = [module_of(workspace, file) for file in sources if file is sources[0] or may_act(workspace, file)]
-    called: dict[str | None, bool] = {}
+    called: dict[tuple[str | None, str], bool] = {}
 
-    def runs(module: Module, inside: str | None) -> bool:
+    def runs(module: Module, use: Use | Handler) -> bool:
         """A file is often imported for its queue or its logger, while only another program starts its worker."""
-        if module is not modules[0] and inside not in called:
-            called[inside] = _is_called(workspace, sources, inside)
-        return module is modules[0] or called[inside]
+        function = (use.inside, use.where.file)
+        if module is not modules[0] and function not in called:
+            called[function] = _is_called(workspace, sources, use)
+        return module is modules[0] or called[function]
 
     handlers = [(module, handler) for module in modules for handler in module.handlers]
     workers = [(module, use) for module in modules for use in module.workers if use.package in packages]
@@ -83,9 +85,7 @@ def read_program(files: FileSystem, entry: str) -> Script:
     consumers = [(module, use) for module in modules for use in module.consumers if use.package in packages]
     # A consumer is often set up in a callback. A server may only share the file with the program that runs it.
     consumers = [
-        (module, use)
-        for module, use in consumers
-        if runs(module, use.inside) or (use.inside == CALLBACK and not listens)
+        (module, use) for module, use in consumers if runs(module, use) or (use.inside == CALLBACK and not listens)
     ]
     # In a server's code an endless loop is more often a retry, or one over the pages of a result.
     is_worker = _BACKGROUND.search(entry)
@@ -94,45 +94,52 @@ def read_program(files: FileSystem, entry: str) -> Script:
         file.where for file in background if "setInterval(" in file.text or (is_worker and LOOPS.search(file.text))
     )
     return Script(
-        handlers=tuple(handler for module, handler in handlers if handler.waits or runs(module, handler.inside)),
-        workers=tuple(use for module, use in workers if runs(module, use.inside)),
+        handlers=tuple(handler for module, handler in handlers if handler.waits or runs(module, handler)),
+        workers=tuple(use for module, use in workers if runs(module, use)),
         possible_workers=tuple(use for _, use in workers),
         stop=next((use for module in modules for use in module.stops), None),
-        timer=next((use for module in modules for use in module.timers if runs(module, use.inside)), None),
+        timer=next((use for module in modules for use in module.timers if runs(module, use)), None),
         listens=listens,
         packages=packages,
         complete=all(found),
         source=sources[0].where.file if sources else "",
         consumer=next((use for _, use in consumers), None),
         stays=any(module.stays for module in modules[:1]),
+        # With `net`, a script listens only to see whether a port is free.
+        serves=any(module.listens and packages.keys().isdisjoint(("net", "node:net")) for module in modules[:1])
+        or any(module is modules[0] for module, _ in workers),
         spawns=any(name.endswith("child_process") for file in sources[:1] for name in imports_in(workspace, file)),
         own_loop=next(loops, None),
         possible_timer=next(
-            (
-                use
-                for module in modules
-                for use in module.timers
-                if _is_called(workspace, sources, use.inside, CALLBACK)
-            ),
+            (use for module in modules for use in module.timers if _is_called(workspace, sources, use, CALLBACK)),
             None,
         ),
     )
 
 
-def _is_called(workspace: Workspace, sources: Sequence[File], function: str | None, *running: str) -> bool:
+def _is_called(workspace: Workspace, sources: Sequence[File], use: Use | Handler, *running: str) -> bool:
     """By name alone: whatever the entry file calls, what runs as the others load, and what those call in turn."""
-    waiting = [function]
-    for name in waiting:
+    waiting = [(use.inside, use.where.file)]
+    for name, home in waiting:
         if name is None or name in (*_HOOKS, *running):
             return True
         for file in (file for file in sources if name in file.text):
+            if file.where.file != home and _has_its_own(workspace, file, name):
+                continue
             callers = [inside for inside, callees in module_of(workspace, file).callees.items() if name in callees]
             if (callers and file is sources[0]) or re.search(
                 rf"@Injectable\(\)\s*export class {re.escape(name)}\b", file.text
             ):
                 return True
-            waiting += (caller for caller in callers if caller not in waiting)
+            waiting += ((caller, file.where.file) for caller in callers if (caller, file.where.file) not in waiting)
     return False
+
+
+def _has_its_own(workspace: Workspace, file: File, function: str) -> bool:
+    """Several programs of one app may each have a `main`, and import each other for something else."""
+    declared = rf"(?m)^(export )?(const|(async )?function) {re.escape(function)}\b"
+    is_defined = function in module_of(workspace, file).callees and re.search(declared, file.text) is not None
+    return is_defined and f".{function}(" not in file.text
 
 
 def _imported(files: FileSystem, entry: str) -> Iterator[File | None]:

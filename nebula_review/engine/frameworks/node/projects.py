@@ -25,7 +25,9 @@ def projects_for(context: ServiceContext, folder: str) -> list[str]:
     files += [base.file] if base and "erfile" in base.file else []
     # The top of a monorepo has a package.json too, so it comes last.
     beside = [posixpath.dirname(file) for file in files if posixpath.dirname(file) != app]
-    return list(dict.fromkeys((*alike, *beside, app)))
+    # The Dockerfile of a workspace may start one of the packages below it.
+    below = [posixpath.join(own, folder) for own in beside if folder and not folder.startswith(("/", "."))]
+    return list(dict.fromkeys((*alike, *beside, *below, app)))
 
 
 def source_in_repository(context: ServiceContext, entry: str) -> str | None:

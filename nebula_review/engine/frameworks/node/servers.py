@@ -11,7 +11,7 @@ from nebula_review.engine.frameworks.node.projects import projects_for
 from nebula_review.engine.parsers.package_json import required_release
 
 _ON_NITRO = ("nitro", "nitropack", "@tanstack/react-start", "@solidjs/start", "@analogjs/platform")
-_ONLY_SERVES = Script((), (), (), None, None, True, {}, False)
+_ONLY_SERVES = Script((), (), (), None, None, True, {}, False, serves=True)
 # Nitro's own scheduler, and plugins at paths that we do not follow.
 _NITRO_STARTS_MORE = lazy_pattern(
     r"scheduledTasks|serverDir|nitro\s*:[\s\S]{0,2000}\bplugins\s*:|nuxt-cron|nuxt-scheduler"
