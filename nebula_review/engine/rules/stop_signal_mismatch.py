@@ -5,8 +5,8 @@
 The stop signal comes from the config, else from the image's `STOPSIGNAL`, and every command that runs from an image
 inherits it. This rule follows that signal to each program that holds work, and fires where the program ignores it or
 takes it as an order to abort. It also fires for a worker that waits inside Redis for ever (`block_for` of 0), where
-no signal can reach it. A web server that drops its requests on every signal gets a note, where there is a better
-way to run it.
+no signal can reach it. A web server, or a scheduler in the app's own code, that drops its work on every signal gets a
+note, where there is a better way to run it.
 
 ## Why it matters
 
@@ -62,13 +62,18 @@ def stop_signal_mismatch(subject: OneProcess) -> Iterator[Finding]:
         program, work = outcome.program, work_to_judge(outcome.program)
         if work is None:
             continue
-        lag = program.drain.lag
+        lag, is_ours = program.drain.lag, program.role in _TAKE_WORK or _is_own_scheduler(program)
         if outcome.response is Response.DRAINS and lag and lag.seconds.value == FOREVER:
             yield _unheard_while_idle(subject, outcome, work, lag)
-        elif outcome.response is Response.UNREACHED and (program.draining_signals or program.role not in _TAKE_WORK):
+        elif outcome.response is Response.UNREACHED and (program.draining_signals or not is_ours):
             continue  # `signal-not-forwarded` reports the programs that would drain if the signal arrived
         elif outcome.response in _WHAT_HAPPENS and _has_known_signals(program):
             yield from _wrong_signal(subject, outcome, work)
+
+
+def _is_own_scheduler(program: Program) -> bool:
+    """Its handlers were read in the app's code, so the team can add one."""
+    return program.role is Role.SCHEDULER and program.signals.origin is Origin.READ
 
 
 def _has_known_signals(program: Program) -> bool:
@@ -106,8 +111,9 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
     signal = supervisors or workload.container.signal
     better = program.draining_signals
     dies_at_work = program.role is Role.WORKER and outcome.response is not Response.IGNORES
-    if not better and program.role is Role.WEB and program.alternatives and outcome.response is not Response.IGNORES:
-        yield _never_drains(subject, outcome, signal)
+    cuts_requests = program.role is Role.WEB and outcome.response is not Response.IGNORES
+    if not better and program.alternatives and (cuts_requests or _is_own_scheduler(program)):
+        yield _never_drains(subject, outcome, signal, work)
     if not (program.likely_gets(signal) if better else dies_at_work):
         return
     remedy, advice = None, None
@@ -157,16 +163,19 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
     )
 
 
-def _never_drains(subject: OneProcess, outcome: Outcome, signal: Fact[str]) -> Finding:
+def _never_drains(subject: OneProcess, outcome: Outcome, signal: Fact[str], work: Work) -> Finding:
     workload, program = subject.workload, outcome.program
     repair, happens = program.alternatives[0].text, f"exits at once on {signal.value}"
-    if link := outcome.kept_by:
+    doing, result = ("serving", "fails") if program.role is Role.WEB else ("running", "is cut off")
+    if outcome.response is Response.IGNORES:
+        happens = f"ignores {signal.value} until it is killed"
+    elif link := outcome.kept_by:
         happens = f"never gets {signal.value} and has no handler for it"
         repair += f" The signal must then get past `{link.name}`, which {link.basis.value}."
     return Finding(
         severity="note",
-        headline=f"deploys cut off the requests that `{outcome.path.name}` is serving",
-        message=f"`{program.name}` {happens}, so any request in progress fails. {repair}",
+        headline=f"deploys cut off the {work.noun}s that `{outcome.path.name}` is {doing}",
+        message=f"`{program.name}` {happens}, so any {work.noun} in progress {result}. {repair}",
         service=workload.service.name,
         process=workload.name,
         where=program.where,

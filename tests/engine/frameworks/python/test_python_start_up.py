@@ -285,3 +285,14 @@ def test_alembic_races_unless_the_app_takes_a_lock(command):
 
     assert race("")
     assert not race("execute('select pg_advisory_lock(1)')")
+
+
+@pytest.mark.parametrize("command", ["python clock.py", "sh -c 'python clock.py; true'"])
+def test_a_scheduler_of_the_apps_own_with_no_handler_gets_a_note(command):
+    code = (
+        "from apscheduler.schedulers.blocking import BlockingScheduler\n"
+        "scheduler = BlockingScheduler()\nscheduler.add_job(print, 'interval', hours=1)\nscheduler.start()\n"
+    )
+    (finding,) = report(command, {"clock.py": code})["findings"]
+    assert (finding["rule"], finding["severity"]) == ("stop-signal-mismatch", "note")
+    assert "any task in progress is cut off. Add a SIGTERM handler" in finding["message"]
