@@ -39,7 +39,7 @@ def sidekiq(launch: Launch) -> Program:
     environment = text_given(launch, "--environment", "-e") or app.environ.text("APP_ENV") or app.environment
     options = options_in(app, file, environment)
     is_read = file is not None and file.where.file not in app.workspace.skipped
-    unseen_file = None if is_read else named or next(filter(app.files.is_file, paths), None)
+    unseen_file = None if is_read else named or next(filter(app.files.is_file, paths), None) or _made_from_example(app)
     names = _named_in_command(launch)
     add_queue = "Add `-q {queue}` to the command of `{process}`."
     if not names:
@@ -64,6 +64,13 @@ def sidekiq(launch: Launch) -> Program:
         embedded=schedulers_inside(launch),
         costs=(_PUSHED_BACK,),
         alternatives=(Claim("To let long jobs finish, raise `-t` and the grace together.", (_TIMEOUT,)),),
+    )
+
+
+def _made_from_example(app: RubyApp) -> str | None:
+    """A config that is kept out of the repository, which has only a sample to copy it from."""
+    return (
+        "config/sidekiq.yml" if app.files.read_matching("config/sidekiq.yml?*", "config/sidekiq[._-]*ample*") else None
     )
 
 

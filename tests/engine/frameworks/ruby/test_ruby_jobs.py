@@ -217,3 +217,10 @@ def test_an_apps_own_way_to_enqueue_may_need_no_worker(methods, expected):
 )
 def test_a_job_is_read_wherever_it_is_deployed(path, is_read):
     assert ("MailJob" in jobs_of(app(files={path: job()}))) is is_read
+
+
+@pytest.mark.parametrize("sample", ["config/sidekiq.yml-example", "config/sidekiq.example.yml"])
+def test_the_queues_are_unknown_where_sidekiqs_config_is_made_from_a_sample(sample):
+    files = app(gems=["sidekiq"], jobs=job("queue_as :low"))
+    assert unserved("sidekiq", files) == ["low"]
+    assert unserved("sidekiq", files | {sample: ":queues: [default, low]"}) == []
