@@ -125,3 +125,10 @@ def test_django_rqs_queues_may_be_a_comprehension(timeout, expected):
 def test_an_except_without_brackets_is_read():
     code = "try:\n    queue.enqueue(export, job_timeout=600)\nexcept TypeError, redis.RedisError:\n    pass\n"
     assert longest("rq worker", {"jobs.py": code}) == (600, "read")
+
+
+@pytest.mark.parametrize(
+    "line", ["def first[T: list[int]](a: T): pass", "class Box[T]: pass", "type Pair[T] = list[T]"]
+)
+def test_type_parameters_are_read(line):
+    assert longest("rq worker", {"jobs.py": f"{line}\nqueue.enqueue(export, job_timeout=600)\n"}) == (600, "read")

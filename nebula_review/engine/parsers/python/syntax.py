@@ -29,8 +29,15 @@ def syntax_tree(text: str) -> ast.Module:
         try:
             return ast.parse(text)
         except SyntaxError:
-            # Python 3.14 allows `except A, B:`, and its formatters write that. We may run on an older one.
-            return ast.parse(re.sub(r"(?m)^([ \t]*except\*? )([\w.]++(?:, ?[\w.]++)++):", r"\1(\2):", text))
+            return ast.parse(_in_older_syntax(text))
+
+
+def _in_older_syntax(text: str) -> str:
+    """The app may use a newer Python than ours: `def f[T]` and `type A = B` in 3.12, `except A, B:` in 3.14."""
+    parameters = r"\[(?:[^][\n]|\[[^][\n]*+\])++\]"
+    text = re.sub(rf"(?m)^([ \t]*+(?:class|(?:async )?def) \w++){parameters}", r"\1", text)
+    text = re.sub(rf"(?m)^([ \t]*+)type (\w++)(?:{parameters})? =", r"\1\2 =", text)
+    return re.sub(r"(?m)^([ \t]*except\*? )([\w.]++(?:, ?[\w.]++)++):", r"\1(\2):", text)
 
 
 def parse(workspace: Workspace, file: File) -> list[ast.stmt] | None:
