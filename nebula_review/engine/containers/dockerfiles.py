@@ -153,6 +153,16 @@ def likely_base(workspace: Workspace, image: str) -> Build | None:
     return _build(workspace, "", found[0])
 
 
+def of_project(workspace: Workspace, image: str) -> Build | None:
+    """An image that is named like the whole monorepo is built from the Dockerfile of its main part."""
+    name = re.escape(posixpath.basename(repository_of(image)))
+    if not re.search(rf'\A\s*{{\s*"name":\s*"{name}"', (workspace.text("package.json") or "").lstrip("\ufeff")):
+        return None
+    purposes = _purposes(workspace, "")
+    path = next(iter(purposes)) if len(purposes) == 1 else None
+    return _build(workspace, "", path) if path and _MAIN_PARTS.issuperset(purposes[path]) else None
+
+
 def has_choice_of_builds(workspace: Workspace, images: int) -> bool:
     """False where the files hold no Dockerfile, or only the usual one with a single result for a single image."""
     paths = workspace.cached("dockerfiles", lambda: [path for path in workspace.paths if "erfile" in path])

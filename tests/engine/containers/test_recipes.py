@@ -73,6 +73,20 @@ FIRM = {
             f'docker build --build-arg NOTE="not in use" -f {ONE} --target first -t team/shop:$TAG .'
         )
     },
+    "package script": {
+        "apps/shop/package.json": json.dumps(
+            {"scripts": {"image": f"docker buildx build -f ../../{ONE} --target first -t team/shop ../../"}},
+            indent="\t",
+        )
+    },
+    "cloud build": {
+        "ci/cloudbuild.yaml": json.dumps(
+            {
+                "substitutions": {"_NAME": "team/shop"},
+                "steps": [{"args": ["build", "-t", "$_NAME:$TAG_NAME", "-f", ONE, "--target", "first", "."]}],
+            }
+        )
+    },
     "bake": {
         "docker-bake.hcl": (
             'variable "OWNER" { default = "team" }\n'
@@ -124,6 +138,7 @@ def test_weaker_evidence_is_a_stated_assumption(files):
         {CI: workflow(action(file=ONE, tags="team/shop"), action(file=TWO, tags="team/shop"))},
         {CI: workflow(action(file="${{ inputs.file }}", tags="team/shop"))},
         {CI: "jobs: [build-push-action"},
+        {"package.json": '{"scripts": ["docker build'},
         {"Makefile": f"# docker build -t team/shop -f {TWO} .\n"},
         {
             "compose.dev.yml": json.dumps({"services": {"app": {"build": {"dockerfile": "Dockerfile.dev"}}}}),
@@ -242,3 +257,13 @@ def test_an_argument_that_is_known_in_part_still_chooses_the_bases_variant(tag, 
         "php/Dockerfile": "ARG TAG=8.4-apache\nFROM php:${TAG}\n",
     }
     assert runtime_of(files) == runtime
+
+
+@pytest.mark.parametrize(("name", "runtimes"), [("shop", ["daphne", "unknown"]), ("other", ["unknown", "unknown"])])
+def test_an_image_named_like_the_monorepo_is_built_from_its_only_dockerfile(name, runtimes):
+    files = {
+        "compose.yaml": json.dumps({"services": {"app": {"image": "team/shop"}, "hub": {"image": "team/hub"}}}),
+        "package.json": json.dumps({"name": name}),
+        "apps/web/Dockerfile": DOCKERFILES[TWO],
+    }
+    assert [workload.programs[0].program.runtime for workload in read(files).workloads] == runtimes

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 
 from nebula_review.engine.containers.recipes.recipe import ANY, Recipe, arguments_in, assignments_in, expanded
 from nebula_review.engine.model.deployment import Build
+from nebula_review.engine.parsers import yaml
+from nebula_review.engine.parsers.tree import Node, dig, items_of, pairs_of, text_of
 
 _BUILD = re.compile(r"(?m)^(?![ \t]*#).*?\b(?:docker|podman) (?:buildx |image )?build[ \t]+([^\n;|&]+)")
 _WORD = re.compile(r"""(?:=(?:"[^"]*"|'[^']*')|\S)+""")  # a quoted value may hold spaces
@@ -23,6 +25,19 @@ def recipes_in(file: str, text: str, values: Mapping[str, str] = {}) -> Iterator
             target = next(iter(options["--target"]), None)
             build = Build(context, dockerfile, target, arguments_in(options["--build-arg"]))
             yield Recipe(file, build, (*options["-t"], *options["--tag"]))
+
+
+def recipes_in_package(file: str, text: str) -> Iterator[Recipe]:
+    for script in pairs_of(dig(yaml.parse(file, text.expandtabs()).root, "scripts")).values():
+        yield from recipes_in(file, text_of(script.value) or "")
+
+
+def recipes_in_cloud_build(file: str, root: Node | None) -> Iterator[Recipe]:
+    """A step of Google's Cloud Build gives its arguments to `docker`, or to a shell that runs it."""
+    values = {name: text_of(pair.value) or ANY for name, pair in pairs_of(dig(root, "substitutions")).items()}
+    for step in items_of(dig(root, "steps")):
+        words = " ".join(text_of(word) or "" for word in items_of(step.get("args")))
+        yield from recipes_in(file, text_of(step.get("script")) or f"docker {words}", values)
 
 
 def _parsed(words: Iterator[str]) -> tuple[defaultdict[str, list[str]], str | None]:

@@ -7,7 +7,13 @@ from itertools import islice
 
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.base.text import decode
-from nebula_review.engine.containers.dockerfiles import for_production, is_for, is_for_development, repository_of
+from nebula_review.engine.containers.dockerfiles import (
+    for_production,
+    is_for,
+    is_for_development,
+    of_project,
+    repository_of,
+)
 from nebula_review.engine.containers.recipes import bake, commands, compose_files, workflows
 from nebula_review.engine.containers.recipes.recipe import ANY, Recipe, located
 from nebula_review.engine.files.filesystem import plain_lines
@@ -22,6 +28,7 @@ _WORKFLOW = re.compile(r"(^|/)\.github/workflows/[^/]+\.ya?ml$")
 _COMPOSE_FILE = re.compile(r"compose[^/]*\.ya?ml$")
 _SCRIPT = re.compile(
     r"(^|/)(Makefile|[Jj]ustfile|Taskfile\.ya?ml|\.gitlab-ci\.yml|bitbucket-pipelines\.yml|Jenkinsfile|docker-bake\.hcl"
+    r"|package\.json|cloudbuild[^/]*\.ya?ml"
     r"|[^/]*(build|deploy|docker|image|publish|push|release)[^/]*\.sh)$"
 )
 
@@ -52,7 +59,11 @@ def likely_recipe_for(
     )
     deployed = list(filter(_is_deployed, _recipes(workspace)))
     builds = (_chosen(workspace, image, list(filter(test, deployed))) for test in tests)
-    return next(filter(None, builds), None) or _from_development(workspace, image, services)
+    return (
+        next(filter(None, builds), None)
+        or _from_development(workspace, image, services)
+        or of_project(workspace, image)
+    )
 
 
 def _from_development(workspace: Workspace, image: str, services: Collection[str]) -> Build | None:
@@ -116,8 +127,10 @@ def _recipes(workspace: Workspace) -> list[Recipe]:
 
 
 def _all_recipes(workspace: Workspace) -> Iterator[Recipe]:
-    paths = (path for path in workspace.under("") if path.endswith(("ml", "file", ".sh", ".hcl")))
+    paths = (path for path in workspace.under("") if path.endswith(("ml", "file", ".sh", ".hcl", "package.json")))
     files = [path for path in paths if _WORKFLOW.search(path) or _COMPOSE_FILE.search(path) or _SCRIPT.search(path)]
+    # A monorepo has more packages than we read files, and few of them build an image.
+    files = [path for path in files if not path.endswith(".json") or b"docker build" in (workspace.data(path) or b"")]
     for file in sorted(files, key=lambda path: path.count("/"))[:MAX_FILES]:
         for recipe in islice(_recipes_in(file, workspace.data(file) or b""), MAX_RECIPES):
             if build := located(workspace, file, recipe.build):
@@ -132,6 +145,10 @@ def _recipes_in(file: str, data: bytes) -> Iterator[Recipe]:
         text = plain_lines(decode(file, data, "replace"))
         if file.endswith(".hcl"):
             yield from bake.recipes_in(file, text)
+        elif file.endswith(".json"):
+            yield from commands.recipes_in_package(file, text)
+        elif re.search(r"cloudbuild[^/]*ml$", file):
+            yield from commands.recipes_in_cloud_build(file, yaml.parse(file, text).root)
         elif _SCRIPT.search(file):
             yield from commands.recipes_in(file, text)
         elif _WORKFLOW.search(file):
