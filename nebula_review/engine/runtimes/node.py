@@ -23,7 +23,7 @@ from nebula_review.engine.frameworks.node.libraries import BULL, BULLMQ, BY_PACK
 from nebula_review.engine.frameworks.node.program import Script, find_source, read_program
 from nebula_review.engine.frameworks.node.projects import source_in_repository
 from nebula_review.engine.model.backends import conventional_backends
-from nebula_review.engine.model.deployment import Kind
+from nebula_review.engine.model.deployment import Argv, Kind, Service
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import Consumer, QueueAddress, unknown_queue
 from nebula_review.engine.model.programs import (
@@ -50,6 +50,7 @@ _TAKE_A_VALUE = {"-r", "--require", "--import", "--loader", "--preload", "--env-
 _TAKE_A_VALUE |= {"-P", "--project", "--tsconfig"}
 _NO_ENTRY_FILE = ("-e", "--eval", "-p", "--print", "--run", "--test")
 _WORKERS_NAME = re.compile("worker|queue|consumer|processor", re.IGNORECASE)
+_WORKERS_SERVICE = r"(?i)(^|[-_./])(worker|consumer)s?(/|$)"
 _RUNS_ONCE = re.compile(r"migrat|seed|setup|\binit\b", re.IGNORECASE)
 _NITRO = "nitro.signals"
 _USUAL = {"SIGTERM": DRAINS, "SIGINT": DRAINS}
@@ -83,7 +84,7 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
     program = _program(launch, entry, script)
     if program is None:
         return None
-    gaps = tuple(
+    gaps = program.gaps + tuple(
         unfollowed_library(name, script.packages[name]) for name in sorted(UNFOLLOWED & script.packages.keys())
     )
     if script.timer is None and (timer := script.possible_timer):
@@ -94,6 +95,10 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
         message = f"{launch.subject} seems to do background work too, in `{script.own_loop.file}`."
         remedy = "Check that a stop lets that work finish, and that two instances do not both do it."
         gaps += (Gap("scheduler_not_traced", message, remedy, script.own_loop),)
+    elif script.timer is None and script.interval and program.role is Role.WORKER and script.workers:
+        message = f"Beside its jobs, {launch.subject} repeats a task with `setInterval`. So does every other instance."
+        remedy = "Check that the task is locked, or harmless when it runs twice."
+        gaps += (Gap("scheduler_not_traced", message, remedy, script.interval),)
     return _with_schedule(launch, program, script).replace(
         consumer=_consumer(launch, script), gaps=gaps, seen_to_stay=script.serves
     )
@@ -104,6 +109,12 @@ def _program(launch: Launch, entry: str, script: Script) -> Program | None:
     title, is_named_as_worker = f"{name} {entry}", _is_named_as_worker(launch, entry)
     is_among_workers = is_named_as_worker or bool(_WORKERS_NAME.search(script.source))
     workers = script.workers or (script.possible_workers if is_among_workers else ())
+    if workers and script.listens and not is_among_workers and (twin := _twin_for_work(launch)):
+        message = f"{launch.subject} runs the same code as `{twin}`. We assumed that only `{twin}` starts its workers."
+        remedy = f"Check that. If it takes jobs too, give it the grace of `{twin}`."
+        return _server(launch, name, title, script).replace(
+            gaps=(Gap("worker_not_traced", message, remedy, workers[0].where),)
+        )
     if workers:
         worker = _worker(launch, BY_PACKAGE[workers[0].package], script)
         return worker.replace(listens=script.listens or not script.complete)
@@ -133,7 +144,29 @@ def _program(launch: Launch, entry: str, script: Script) -> Program | None:
 
 def _is_named_as_worker(launch: Launch, entry: str) -> bool:
     """An app often has one entry file for all its processes. A name such as `worker-dashboard` does not count."""
-    return bool(_WORKERS_NAME.search(entry) or re.search(r"(?i)(^|[-_./])(worker|consumer)s?(/|$)", launch.spec.name))
+    return bool(_WORKERS_NAME.search(entry) or re.search(_WORKERS_SERVICE, launch.spec.name))
+
+
+def _twin_for_work(launch: Launch) -> str | None:
+    """A worker's service with the same image and command, told apart by a variable such as `ROLE=worker`."""
+
+    def words_of(service: Service) -> list[Argv]:
+        return [fact.value for spec in service.containers for fact in (spec.entrypoint, spec.command) if fact]
+
+    def says_worker(service: Service) -> set[str]:
+        return {name for name, variable in service.variables.items() if "worker" in str(variable.value.value).lower()}
+
+    own = launch.context.service
+    twins = (other for other in launch.context.environment.services if re.search(_WORKERS_SERVICE, other.name))
+    return next(
+        (
+            twin.name
+            for twin in twins
+            if (twin.code, words_of(twin)) == (own.code, words_of(own))
+            and says_worker(twin) & (own.variables.keys() - says_worker(own))
+        ),
+        None,
+    )
 
 
 def _server(launch: Launch, runtime: str, name: str, script: Script) -> Program:
@@ -295,9 +328,10 @@ def _forced_exit(script: Script) -> Limit | None:
 
 
 def _worker(launch: Launch, library: Library, script: Script | None) -> Program:
-    limits = (script and _forced_exit(script), _boss_timeout(script) if library is PG_BOSS else None)
+    raced = Limit(script.close_limit) if script and script.close_limit else None
+    limits = (script and _forced_exit(script), raced, _boss_timeout(script) if library is PG_BOSS else None)
     limit = min(filter(None, limits), key=lambda limit: limit.seconds.value or 0, default=None)
-    if library is PG_BOSS and limit and limit.seconds.value is not None:
+    if (library is PG_BOSS or raced) and limit and limit.seconds.value is not None:
         longest = unknown_length(launch, "job")
     else:
         longest = ask_longest(launch, "job", f"`{library.stop_call}` waits for running jobs with no limit that we see.")

@@ -230,3 +230,27 @@ def test_nexts_server_is_found_below_the_folder_of_its_dockerfile():
 def test_a_script_goes_no_further_than_a_file_that_itself_serves(first, runtime):
     files = {"first.js": first, "app.js": f"export const start = () => {{ {SERVER} }};"}
     assert program(["sh", "-c", "node first.js && other"], files).runtime == runtime
+
+
+@pytest.mark.parametrize(("delay", "seconds"), [("5_000", 5), ("WAIT", 20), ("config", None)])
+def test_a_timer_that_is_raced_against_close_limits_the_wait(delay, seconds):
+    race = f"Promise.race([worker.close(), new Promise((done) => setTimeout(done, {delay}))])"
+    code = BULLMQ + 'import { WAIT } from "./limits";\n' + HANDLER.replace("worker.close()", race)
+    limit = program("node main.js", {"main.js": code, "limits.js": "export const WAIT = 20 * 1000;"}).drain.limit
+    assert (limit and limit.seconds.value) == seconds
+
+
+@pytest.mark.parametrize(("task", "codes"), [("checkAlerts", ["scheduler_not_traced"]), ("sendHeartbeat", [])])
+def test_a_task_that_a_worker_repeats_beside_its_jobs_is_a_gap(task, codes):
+    files = {"main.js": BULLMQ + HANDLER + f"setInterval({task}, 60000);\n"}
+    assert [gap.code for gap in program("node main.js", files).gaps] == codes
+
+
+@pytest.mark.parametrize(
+    ("variables", "role", "codes"),
+    [({"ROLE": "api"}, "web", ["worker_not_traced"]), ({"ROLE": "api,worker"}, "worker", []), ({}, "worker", [])],
+)
+def test_a_variable_may_tell_the_server_from_a_worker_with_the_same_command(variables, role, codes):
+    others = {"worker": {"build": ".", "command": "node main.js", "environment": {"ROLE": "worker"}}}
+    found = program("node main.js", {"main.js": BULLMQ + HANDLER + SERVER}, variables, others)
+    assert (found.role, [gap.code for gap in found.gaps]) == (role, codes)

@@ -1,13 +1,15 @@
 """Signal handlers, and whether they give work the time to finish."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 from tree_sitter import Node
 
-from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.facts import Fact, Location, read_at
 from nebula_review.engine.base.records import Record
+from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.parsers.javascript import Call, arguments_of, callee_of, found_in, unquoted
 from nebula_review.engine.parsers.syntax_nodes import line_of, parts_of, text_of
@@ -18,6 +20,7 @@ _LISTENS = ("process.on", "process.once", "process.addListener")
 _ANY_PAUSE = r"\b(await|return)\b"
 _PAUSE_FOR_WORK = r"(?is)\breturn\b|\bawait\b.{0,200}(close|promise|timeout|sleep|delay|wait|drain|stop|shut|once|idle)"
 _EXIT_TIMER = r"(?s)setTimeout\((?:(?!setTimeout).){0,300}?process\.exit\(\d*\)[\s;}]*,\s*([0-9][0-9_]{0,9})\s*\)"
+_RACE = r"(?s)Promise\.race\(\[\s*[\w.]*[wW]orker\.close\(\),[^;]{0,200}?setTimeout\(\w+,\s*([\w *]{1,40})\)"
 # Calls that only log, or send off the last traces. A bare `.then` is how `callee_of` names a link of a long chain.
 _REPORTS = (
     r"(?s)(console|log|logger)\..*|\.(then|catch|finally)"
@@ -56,6 +59,19 @@ def handlers_in(file: File, found: Mapping[str, list[Node]], calls: Iterable[Cal
             waits = not (_only_exits(listener) or _exits_at_once(listener, functions))
             timer = _exit_timer(listener, functions)
             yield from (Handler(signal, where, waits, inside, timer) for signal in signals if signal.startswith("SIG"))
+
+
+def raced_close(sources: Sequence[File]) -> Fact[float] | None:
+    """The seconds of a timer that is raced against `worker.close()`. It may be a constant of any of these files."""
+    for file in (file for file in sources if "Promise.race" in file.text):
+        if race := re.search(_RACE, file.text):
+            constant = rf"\bconst {re.escape(race[1])} = ([\d_ *]{{1,40}});"
+            named = (found[1] for other in sources if (found := re.search(constant, other.text)))
+            factors = next(named, race[1]).replace("_", "").split("*")
+            if all(re.fullmatch(r" *[0-9]{1,9} *", factor) for factor in factors):
+                seconds, where = math.prod(map(int, factors)) / 1000, file.at(line_at(file.text, race.start()))
+                return read_at(seconds, "its timer for `close()`", where, "node.signals")
+    return None
 
 
 def _only_exits(listener: Node) -> bool:

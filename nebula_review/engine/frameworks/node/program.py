@@ -4,12 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.facts import Fact, Location
 from nebula_review.engine.base.records import Record
+from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.filesystem import File, FileSystem
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.node import BUILD_FOLDERS
-from nebula_review.engine.frameworks.node.handlers import Handler
+from nebula_review.engine.frameworks.node.handlers import Handler, raced_close
 from nebula_review.engine.frameworks.node.module import LOOPS, Module, Use, imports_in, may_act, module_of
 from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, OwnPackages, own_packages, with_repository
 from nebula_review.engine.parsers.javascript import CALLBACK
@@ -41,6 +42,8 @@ class Script(Record):
     serves: bool = False  # its entry file itself starts a server or a worker
     spawns: bool = False  # its entry file starts other processes
     own_loop: Location | None = None  # a file that is named for background work, and has an interval or a loop
+    interval: Location | None = None  # its entry file repeats one of its functions for as long as it runs
+    close_limit: Fact[float] | None = None  # the seconds after which it stops waiting for a worker's `close()`
     framework_stop: str = ""  # the citation for a framework that finishes its requests without the app's help
 
 
@@ -110,11 +113,19 @@ def read_program(files: FileSystem, entry: str) -> Script:
         or any(module is modules[0] for module, _ in workers),
         spawns=any(name.endswith("child_process") for file in sources[:1] for name in imports_in(workspace, file)),
         own_loop=next(loops, None),
+        interval=next(filter(None, map(_interval_in, sources[:1])), None),
+        close_limit=raced_close(sources) if workers else None,
         possible_timer=next(
             (use for module in modules for use in module.timers if _is_called(workspace, sources, use, CALLBACK)),
             None,
         ),
     )
+
+
+def _interval_in(file: File) -> Location | None:
+    """Not one that only shows that the process is alive."""
+    found = re.search(r"(?mi)^setInterval\((?!\w*(heartbeat|health|metric|ping|stats))\w+,", file.text)
+    return found and file.at(line_at(file.text, found.start()))
 
 
 def _is_called(workspace: Workspace, sources: Sequence[File], use: Use | Handler, *running: str) -> bool:
