@@ -8,6 +8,7 @@ S6_INIT = Repository("skarnet/s6-linux-init", "e66f024ad22e00d7b05c22b2aa4a3d95b
 YARN = Repository("yarnpkg/yarn", "c2dda503f3759b5be5f0e24ecd9cf5c97a540147", "Yarn 1")
 NPM = Repository("npm/run-script", "01fa56fd885ab653454007f9dee6ee254f19b925", "npm 11")
 SUPERCRONIC = Repository("aptible/supercronic", "5549d4d9d47e7f28605df816eada5cb5ba1f4f3b", "Supercronic 0.2")
+GO_CROND = Repository("webdevops/go-crond", "4f2e74e2a5544a72c6523c22f687d72be593e981", "go-crond")
 CRON = Repository("vixie/cron", "9cc8ab1087bb9ab861dd5595c41200683c9f6712", "Vixie cron")
 DUMB_INIT = Repository("Yelp/dumb-init", "5ccca9cb0498d8a4cb7579a43c8d3ee8c41469c5", "dumb-init 1.2")
 FOREMAN = Repository("ddollar/foreman", "f65ddba83932bd4670e014389d6e27ea1e20b469", "Foreman 0.90")
@@ -115,6 +116,9 @@ SOURCES = {
     ),
     "cron.environment": CRON.cite(
         "A task's environment starts empty. It gets what the crontab sets, and a few defaults.", "user.c", "70-101"
+    ),
+    "go-crond.stop": GO_CROND.cite(
+        "On SIGTERM or SIGINT go-crond exits at once. It does not wait for its running jobs.", "main.go", "464-475"
     ),
     "supercronic.stop": SUPERCRONIC.cite(
         "On SIGTERM, SIGINT or SIGQUIT Supercronic shuts down gracefully.", "README.md", "42-46", "docs"

@@ -15,6 +15,10 @@ def asset_builder(launch: Launch) -> Program | None:
         return None
     if not launch.flag("--watch", "-w"):
         return one_off(launch, "asset-builder", name)
+    return watcher(launch, name)
+
+
+def watcher(launch: Launch, name: str) -> Program:
     signals = assumed({"SIGTERM": DRAINS}, SIGNALS, "It shuts down in order when it is signalled.")
     overlap = Claim(f"`{name}` only rebuilds files when they change. Two may run at once.")
     return Program("asset-builder", name, Role.HELPER, launch.where, signals, overlap)

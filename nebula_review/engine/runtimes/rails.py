@@ -6,6 +6,7 @@ from nebula_review.engine.model.programs import Migration, Program
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._options import environ_of
 from nebula_review.engine.runtimes._shapes import one_off
+from nebula_review.engine.runtimes.asset_builders import watcher
 
 _WIPES = ("db:reset", "db:setup", "db:drop", "db:purge", "db:schema:load", "db:migrate:reset", "db:seed:replant")
 _ONE_OFF = ("db:", "assets:", "tmp:", "log:", "data:migrate", "zeitwerk:", "tailwindcss:build", "yarn:")
@@ -16,6 +17,8 @@ _UNPROTECTED = "DISABLE_DATABASE_ENVIRONMENT_CHECK"
 @runtime("rails", "rake")
 def rails_task(launch: Launch) -> Program | None:
     tasks = [word for word in launch.argv[1:] if not word.startswith("-") and "=" not in word]
+    if len(tasks) == 1 and tasks[0].startswith(("tailwindcss:watch", "dartsass:watch")):
+        return watcher(launch, tasks[0].partition(":")[0])
     if not tasks or not all(task.startswith(_ONE_OFF) for task in tasks):
         return None
     program = one_off(launch, "rails", f"{executable_of(launch.argv)} {' '.join(tasks)}")

@@ -57,3 +57,27 @@ def test_supervisord_s_default_cuts_a_chosen_grace_short_for_an_unknown_program(
     files = {"sv.conf": f"[program:feed]\ncommand=/usr/bin/feed\n{setting}"}
     report = reviewed("FROM debian\nCOPY . .", files, command="supervisord -n -c sv.conf", **service)
     assert [row["severity"] for row in findings(report, "inner-deadline-too-short")] == ["warning"] * fires
+
+
+@pytest.mark.parametrize(("table", "user"), [("root:./crontab", ""), ("crontab", "root ")])
+def test_go_crond_runs_its_tables_and_exits_at_once(table, user):
+    files = {"crontab": f"* * * * * {user}php artisan schedule:run\n"}
+    report = reviewed("FROM php:8.4-cli\nCOPY . .", files, command=["go-crond", "--verbose", table])
+    (row,) = report["verdicts"]
+    assert (row["runtime"], row["stop"]["busy_seconds"]) == ("laravel-schedule-run", 0)
+    assert "whole" not in row["why"]
+
+
+@pytest.mark.parametrize(
+    ("line", "runtime"),
+    [
+        ("service php8.2-fpm start", "php-fpm"),
+        ("Xvfb :99 &", "xvfb"),
+        ("mailcatcher --foreground &", "mailcatcher"),
+        ("rails tailwindcss:watch &", "asset-builder"),
+    ],
+)
+def test_a_program_that_is_started_beside_the_main_one_is_known(line, runtime):
+    files = {"start.sh": f"#!/bin/sh\n{line}\nexec rq worker\n"}
+    (row,) = reviewed("FROM debian:12\nCOPY . .", files, command="./start.sh")["verdicts"]
+    assert {program["runtime"] for program in row["programs"]} == {"rq-worker", runtime}

@@ -1,4 +1,4 @@
-"""cron and supercronic. What their tables run makes the container a scheduler."""
+"""cron, supercronic and go-crond. What their tables run makes the container a scheduler."""
 
 import posixpath
 import re
@@ -9,7 +9,7 @@ from nebula_review.engine.containers.invocation import Invocation, StartResult, 
 from nebula_review.engine.containers.starting import opaque_program, start
 from nebula_review.engine.model.container import Child, Link, programs_in
 from nebula_review.engine.model.deployment import Restart, Variable
-from nebula_review.engine.model.programs import DRAINS, LOCKED, SIGNALS, Program, Role, Schedule, Signals, Task
+from nebula_review.engine.model.programs import ABORTS, DRAINS, LOCKED, SIGNALS, Program, Role, Schedule, Signals, Task
 from nebula_review.engine.parsers.crontab import Entry, entries
 from nebula_review.engine.runtimes import past_options
 from nebula_review.engine.runtimes.unknown import Unread
@@ -21,6 +21,7 @@ _USER_TABLES = ("/var/spool/cron/crontabs/*", "/etc/crontabs/*")
 _SYSTEM_VARIABLES = ("TZ", "PATH", "HOME", "LANG", "PUID", "PGID")
 _WHENEVER = "config/schedule.rb"
 _STOPS = ("SIGTERM", "SIGINT", "SIGQUIT")
+_GO_CROND_STOPS = ("SIGTERM", "SIGINT")
 
 
 @wrapper("cron", "crond")
@@ -38,12 +39,30 @@ def supercronic(call: Invocation) -> StartResult:
     return _scheduling(call, _entries(call, tables, names_users=False), waits=True)
 
 
+@wrapper("go-crond")
+def go_crond(call: Invocation) -> StartResult | None:
+    """Each table is `user:path`, or a path alone if its lines name their users."""
+    if any(word.startswith(("--auto", "--include", "--run-parts")) for word in call.argv):
+        return None
+    tables = (word.rpartition(":") for word in call.argv[1:] if not word.startswith("-"))
+    found = [entry for user, _, path in tables for entry in _entries(call, (path,), names_users=not user)]
+    started = _scheduling(call, found, waits=False)
+    if isinstance(link := started.node, Link):
+        basis = default("exits at once, and signals no run", "`go-crond`", "go-crond.stop", call.where)
+        return started.replace(node=link.replace(basis=basis, abandons=frozenset(_GO_CROND_STOPS)))
+    if link and link.is_recognised:
+        signals: Fact[Signals] = default(dict.fromkeys(_GO_CROND_STOPS, ABORTS), SIGNALS, "go-crond.stop")
+        return started.replace(node=link.replace(signals=signals))
+    return started
+
+
 @wrapper("service")
 def service(call: Invocation) -> StartResult | None:
     """`service cron start` and the like."""
     if call.argv[2:] not in (("start",), ("restart",)):
         return None
     name = {"supervisor": "supervisord"}.get(call.argv[1], call.argv[1])
+    name = re.sub(r"^php([\d.]+)-fpm$", r"php-fpm\1", name)  # Debian names the service and its program differently
     return start(call.spawning((name,))).replace(detaches=True)
 
 

@@ -217,8 +217,9 @@ def stop_clause(outcome: Outcome, workload: Workload, named: bool = False) -> st
         )
     it, work = f"`{outcome.path.name}`" if named else "it", program.work_at_stake
     its_work = f" in the middle of a {work.noun}" if work and program.role is Role.WORKER else ""
+    stays = outcome.kept_by and workload.container.signal.value not in outcome.kept_by.abandons
     match outcome.response:
-        case Response.UNREACHED if outcome.kept_by and outcome.kept_by.supervises and not its_work:
+        case Response.UNREACHED if outcome.kept_by and outcome.kept_by.supervises and stays and not its_work:
             return f"`{outcome.kept_by.name}` ignores the stop signal, so each stop takes the whole {grace}"
         case Response.UNREACHED if not all(child.reached for _, child in outcome.path.links):
             return f"{it} runs in the background, where no signal reaches it, and is killed{its_work}"
