@@ -61,7 +61,8 @@ class Redaction:
                 if start < end or not text.startswith(value, start):
                     continue
                 # Our sentences may use an ordinary word that is also hidden, but quote the team's text in backticks.
-                is_ours = not is_quoted and value.isalpha() and len(value) < 20 and not text.count("`", 0, start) % 2
+                is_ordinary = value.rstrip(".,").isalpha() and len(value) < 20
+                is_ours = is_ordinary and not is_quoted and not text.count("`", 0, start) % 2
                 if not is_ours and self._is_secret(value):
                     end = start + len(value)
                     yield Span(start, end), values[value]

@@ -269,3 +269,9 @@ def test_a_masked_command_still_parses(words, style, flow):
 @given(st.text("ab=:-#'\"\\[]{},|$ \n", max_size=40), st.sampled_from(["a.yaml", "a.sh", "a.php", ".env", "a"]))
 def test_any_text_keeps_its_lines(text, path):
     assert shown(path, text).count("\n") == text.count("\n")
+
+
+def test_a_hidden_word_that_ends_a_sentence_is_masked_only_where_it_is_quoted():
+    redaction = Redaction({"process": {"process.": []}})
+    row = redaction.applied_to({"message": "Run it as its own process. It says `process.`", "value": "process."})
+    assert row == {"message": f"Run it as its own process. It says `{MASK}`", "value": MASK}
