@@ -1,6 +1,7 @@
 """Say what the next deploy does to the work that each process holds, and what to change."""
 
-from nebula_review.cli.console import parser_for
+import argparse
+
 from nebula_review.cli.inputs import add_input_arguments, load
 from nebula_review.cli.previous import add_release_arguments, with_previous
 from nebula_review.cli.progress import progress
@@ -11,7 +12,7 @@ _EXIT_STATUS = "Exit status: 0 clean, 1 at or above --fail-on or incomplete, 2 u
 
 
 def main(argv: list[str]) -> int:
-    parser = parser_for("check", __doc__, _EXIT_STATUS)
+    parser = argparse.ArgumentParser("nebula-review check", description=__doc__, epilog=_EXIT_STATUS)
     add_input_arguments(parser)
     add_release_arguments(parser)
     add_report_arguments(parser)

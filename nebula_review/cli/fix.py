@@ -1,5 +1,6 @@
 """Apply the safe changes that `check` proposes. Every other byte of the config stays as it is."""
 
+import argparse
 import sys
 from collections.abc import Collection, Mapping
 from datetime import date
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from nebula_review import engine
 from nebula_review.cli import BAD_INPUT, UsageError
-from nebula_review.cli.console import parser_for, terminal
+from nebula_review.cli.console import terminal
 from nebula_review.cli.folders import replace_files
 from nebula_review.cli.inputs import Loaded, add_input_arguments, load
 from nebula_review.cli.previous import add_release_arguments, with_previous
@@ -55,7 +56,7 @@ class _Overlay(NamedTuple):
 
 def main(argv: list[str]) -> int:
     epilog = "It exits as `check` would on the changed files."
-    parser = parser_for("fix", __doc__, epilog)
+    parser = argparse.ArgumentParser("nebula-review fix", description=__doc__, epilog=epilog)
     add_input_arguments(parser)
     add_release_arguments(parser)
     parser.add_argument("--all", action="store_true", help="also apply the changes that you should confirm first")

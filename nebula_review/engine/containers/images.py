@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.records import Record
-from nebula_review.engine.containers import bases
+from nebula_review.engine.containers import bases, recipes
 from nebula_review.engine.containers.buildpacks import buildpack_image
 from nebula_review.engine.containers.dockerfiles import (
     dockerfiles_in,
@@ -74,9 +74,7 @@ def _from_its_publisher(workspace: Workspace, service: Service, name: str) -> Co
 
 
 def _named_build(workspace: Workspace, name: str) -> Build | None:
-    from nebula_review.engine.containers.recipes.matching import recipe_for  # few configs need it
-
-    return workspace.cached(("recipe", name), lambda: recipe_for(workspace, name))
+    return workspace.cached(("recipe", name), lambda: recipes.recipe_for(workspace, name))
 
 
 def _app_folder(workspace: Workspace, service: Service) -> str:
@@ -148,8 +146,6 @@ def _from_dockerfile(workspace: Workspace, environment: Environment, service: Se
         return None  # only a sidecar runs it
     if not has_choice_of_builds(workspace, len(neighbours.private_images)) or service.name in workspace.inputs.apps:
         return _by_its_name(workspace, environment, service, name, neighbours)
-    from nebula_review.engine.containers.recipes import matching  # few configs need it
-
     if build := _named_build(workspace, name):
         return _built(workspace, build, service.where, build.context)
     if found := _by_its_name(workspace, environment, service, name, neighbours):
@@ -157,7 +153,7 @@ def _from_dockerfile(workspace: Workspace, environment: Environment, service: Se
     users = [user.name for user in neighbours.private_images[repository]]
     rivals = neighbours.private_images.keys() - {repository}
     build = workspace.cached(
-        ("likely recipe", environment.name, name), lambda: matching.likely_recipe_for(workspace, name, users, rivals)
+        ("likely recipe", environment.name, name), lambda: recipes.likely_recipe_for(workspace, name, users, rivals)
     )
     built = build and _built(workspace, build, service.where, build.context)
     return built and build and _as_assumed(built, name, build)

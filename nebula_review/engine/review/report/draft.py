@@ -98,9 +98,8 @@ def _in_full(found: list[MergedFinding], rows: list[FindingRow]) -> tuple[list[M
     services = {
         row["service"] for row in rows if not repeated or (row["severity"] != "note" and row["id"] not in repeated)
     }
-    return [own for own in found if own.finding.service in services], [
-        row for row in rows if row["service"] in services
-    ]
+    merged = [entry for entry in found if entry.finding.service in services]
+    return merged, [row for row in rows if row["service"] in services]
 
 
 def _failures(model: Model, results: Sequence[Analysis | None]) -> Iterator[Problem]:

@@ -1,0 +1,2 @@
+from .matching import likely_recipe_for as likely_recipe_for
+from .matching import recipe_for as recipe_for
