@@ -53,6 +53,17 @@ def found_in(files):
             "deploy/prod/compose.yml staging=deploy/staging/compose.yml",
             "compose.yml",
         ),
+        (
+            {"compose.yml": FULL, "docker/prod.yml": OVERLAY, "docker/staging.yml": OVERLAY},
+            "compose.yml docker/prod.yml staging=docker/staging.yml",
+            "",
+        ),
+        (
+            {"compose.yml": FULL, "docker/prod.yml": "volumes:\n  data: {external: true}\nnetworks:\n  net: {}\n"},
+            "compose.yml docker/prod.yml",
+            "",
+        ),
+        ({"compose.yml": FULL, "docker/prod.yml": FULL}, "docker/prod.yml", "compose.yml"),
         ({"compose.base.yml": FULL, "compose.prod.yml": OVERLAY}, "compose.base.yml compose.prod.yml", ""),
         (
             {"compose.yml": TWO, "live.yml": "services:\n  web: {image: shop}\n  worker: {image: shop}\n"},
@@ -78,7 +89,8 @@ def found_in(files):
         ),
         ({"compose.yaml": "services:\n  web: ["}, "compose.yaml", ""),
         ({"compose.prod.yml": FULL, "compose.prod-small.yml": FULL}, "compose.prod.yml", "compose.prod-small.yml"),
-        ({"compose.yml": FULL, "ops/compose.prod.yml": OVERLAY}, "compose.yml", "ops/compose.prod.yml"),
+        ({"compose.yml": FULL, "ops/compose.prod.yml": OVERLAY}, "compose.yml ops/compose.prod.yml", ""),
+        ({"compose.yml": FULL, "ops/old/compose.prod.yml": OVERLAY}, "compose.yml", "ops/old/compose.prod.yml"),
         (
             {
                 "heroku.yml": "build:\n  docker:\n    web: Dockerfile\n",

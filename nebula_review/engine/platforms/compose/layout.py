@@ -1,7 +1,7 @@
 """A folder's Compose files: the one that `docker compose` takes, and those that `-f` names."""
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from nebula_review.engine.base.inputs import Tree
 from nebula_review.engine.base.problems import UnreadableError
@@ -20,8 +20,9 @@ _OVERRIDE_SUFFIXES = (".override.yaml", ".override.yml")
 
 class Layout(layout.Layout):
     def candidates(self, texts: Mapping[str, str], tree: Tree) -> Iterator[Candidate]:
+        documents = {path: _parsed(path, text) for path, text in texts.items()}
         for paths in layout.neighbours(texts):
-            yield from _in_folder({path: _parsed(path, texts[path]) for path in paths})
+            yield from _in_folder(paths, documents)
 
     def is_overlay(self, path: str, text: str, base: str) -> bool:
         below = _parsed("", base)
@@ -30,24 +31,25 @@ class Layout(layout.Layout):
         )
 
 
-def _in_folder(documents: Mapping[str, Document]) -> Iterator[Candidate]:
-    defaults = [path for name in DECLARATION.usual_names for path in documents if posixpath.basename(path) == name]
-    bases = [*defaults, *(path for path in documents if any(word in path for word in _BASE_WORDS))]
+def _in_folder(own_paths: Sequence[str], documents: Mapping[str, Document]) -> Iterator[Candidate]:
+    defaults = [path for name in DECLARATION.usual_names for path in own_paths if posixpath.basename(path) == name]
+    bases = [*defaults, *(path for path in own_paths if any(word in path for word in _BASE_WORDS))]
     bases.sort(key=lambda path: layout.environment_of(path) is not None)
 
     def files_of(path: str) -> list[str]:
         if path in defaults:
             return [path]
         below = (base for base in bases if base != path and only_overrides([documents[path]], documents[base]))
-        return [base, path] if (base := next(below, None)) else [path]
+        base = next(below, None) or _base_above(path, documents)
+        return [base, path] if base else [path]
 
     def default_beside(path: str) -> str:
         return next((file for file in defaults if posixpath.dirname(file) == posixpath.dirname(path)), "")
 
     # The reader finds a default file's override file, and asks whether the deploy loads it.
-    overrides = [path for path in documents if posixpath.basename(path) in OVERRIDE_NAMES and default_beside(path)]
+    overrides = [path for path in own_paths if posixpath.basename(path) in OVERRIDE_NAMES and default_beside(path)]
     yield from (Candidate((ConfigPath(default_beside(path)), ConfigPath(path)), Likelihood.NO) for path in overrides)
-    paths = [path for path in documents if path not in overrides]
+    paths = [path for path in own_paths if path not in overrides]
     others = {name: files_of(path) for name, path in layout.deployed_environments(paths).items()}
     for path in paths:
         files = files_of(path)
@@ -55,7 +57,7 @@ def _in_folder(documents: Mapping[str, Document]) -> Iterator[Candidate]:
         is_buried = likelihood is Likelihood.DEFAULT and path.count("/") > _DEEPEST_DEFAULT
         if path not in defaults and files == [path] and _is_fragment(documents[path]):
             likelihood = Likelihood.NO
-        elif is_buried or (likelihood is Likelihood.YES and _is_variant(path, documents)):
+        elif is_buried or (likelihood is Likelihood.YES and _is_variant(path, own_paths)):
             likelihood = Likelihood.MAYBE
         configs = [ConfigPath(file) for file in files]
         for name, own in others.items() if likelihood else ():
@@ -67,10 +69,21 @@ def _in_folder(documents: Mapping[str, Document]) -> Iterator[Candidate]:
         yield _with_evidence(candidate, documents[files[0]]) if likelihood >= Likelihood.DEFAULT else candidate
 
 
+def _base_above(path: str, documents: Mapping[str, Document]) -> str | None:
+    """The default file one folder up, for an overlay that cannot run alone, such as `docker/prod.yml`."""
+    above = posixpath.dirname(posixpath.dirname(path))
+    bases = (posixpath.join(above, name) for name in DECLARATION.usual_names)
+    base = next((base for base in bases if base in documents), None)
+    overlay = documents[path]
+    return base if base and _is_fragment(overlay) and only_overrides([overlay], documents[base]) else None
+
+
 def _is_fragment(document: Document) -> bool:
-    """One of its services does not say what it runs."""
+    """It has only volumes or networks, or one of its services does not say what it runs."""
+    if document.root is None or dig(document.root, "include"):
+        return False
     services = pairs_of(dig(document.root, "services")).values()
-    return not (dig(document.root, "include") or all(says_what_it_runs(pair.value) for pair in services))
+    return not services or not all(says_what_it_runs(pair.value) for pair in services)
 
 
 def _lacks_app(document: Document) -> bool:
@@ -88,9 +101,9 @@ def _image(service: Node) -> str:
     return image_name((text_of(service.get("image")) or "").partition("$")[0])
 
 
-def _is_variant(path: str, documents: Mapping[str, Document]) -> bool:
+def _is_variant(path: str, neighbours: Sequence[str]) -> bool:
     """As `compose.prod-small.yml` is of `compose.prod.yml`."""
-    stems = (posixpath.splitext(other)[0] for other in documents if other != path)
+    stems = (posixpath.splitext(other)[0] for other in neighbours if other != path)
     return any(
         path.startswith(f"{stem}-") and likelihood_of(posixpath.basename(stem), Likelihood.MAYBE) is Likelihood.YES
         for stem in stems
