@@ -142,11 +142,13 @@ def test_djangos_own_runserver_and_createsuperuser_work(tmp_path):
         Api(service, account).review("shop", config(60))
 
 
-def test_a_large_upload_of_many_files_does_not_run_out_of_descriptors(tmp_path):
+def test_a_large_upload_of_many_files_has_enough_descriptors_and_leaves_no_temporary_file(tmp_path, tmp_path_factory):
+    temporary = tmp_path_factory.mktemp("uploads")
     files = [("services.toml", config(60)), ("video.bin", bytes(41 << 20))]
     files += [(f"page{number}.md", b"") for number in range(400)]
     with Embedded(tmp_path) as service:
-        service.start(program=["sh", "-c", 'ulimit -Sn 256 && exec nebula-review "$@"', "sh"])
+        service.start(program=["sh", "-c", 'ulimit -Sn 256 && TMPDIR="$0" exec nebula-review "$@"', str(temporary)])
         api = Api(service, *service.create_accounts("author@example.com"))
         reply = api.send("POST", "shop/revisions?create_project=true", fields=[("files", file) for file in files])
         assert reply.status == 201, reply.data
+        wait_until(lambda: not any(temporary.glob("*.upload*")), "the uploaded files to be deleted")
