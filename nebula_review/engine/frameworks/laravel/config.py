@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
+from nebula_review.engine.frameworks.laravel import evaluation
 from nebula_review.engine.frameworks.laravel.environment import Environment
-from nebula_review.engine.frameworks.laravel.helpers import LaravelInterpreter
 from nebula_review.engine.frameworks.laravel.project import Project, Version
 from nebula_review.engine.frameworks.laravel.stock import Era, stock
 from nebula_review.engine.parsers.php.objects import Frame
@@ -26,8 +26,8 @@ class Config:
         self._files: dict[str, Value] = {}
 
     @cached_property
-    def _evaluator(self) -> LaravelInterpreter:
-        return LaravelInterpreter(self, lazy=True)
+    def _evaluator(self) -> "evaluation.LaravelInterpreter":
+        return evaluation.LaravelInterpreter(self, lazy=True)
 
     def get(self, name: str, *keys: str) -> Value:
         self.lookups += 1

@@ -9,8 +9,7 @@ from nebula_review.engine.frameworks._sources import note_once
 from nebula_review.engine.frameworks.laravel import is_deployed_like_laravel, stores
 from nebula_review.engine.frameworks.laravel.app import Laravel, laravel_at
 from nebula_review.engine.frameworks.laravel.gaps import gaps_in
-from nebula_review.engine.frameworks.laravel.jobs import jobs_of
-from nebula_review.engine.frameworks.laravel.queues import LIBRARY, destinations, jobs_in
+from nebula_review.engine.frameworks.laravel.queues import LIBRARY, destinations, jobs_in, jobs_of
 from nebula_review.engine.frameworks.laravel.tasks import schedule_of
 from nebula_review.engine.model.jobs import unknown_queue
 from nebula_review.engine.model.programs import Framework, RendererUrl

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from nebula_review.engine.base.facts import Fact
-from nebula_review.engine.frameworks.laravel import stores
+from nebula_review.engine.frameworks.laravel import evaluation, stores
 from nebula_review.engine.frameworks.laravel.app import Laravel
-from nebula_review.engine.frameworks.laravel.dispatches import Route
-from nebula_review.engine.frameworks.laravel.jobs import QueuedClass, jobs_of
+from nebula_review.engine.frameworks.laravel.jobs import Jobs, QueuedClass, Route
 from nebula_review.engine.model.jobs import Destination, Job, JobLibrary, QueueAddress, unknown_queue
 from nebula_review.engine.model.programs import FOREVER
 from nebula_review.engine.parsers.php.values import Value
@@ -39,6 +38,13 @@ def _look_up(app: Laravel, connection: str | None, queue: Value) -> QueueAddress
     usual = app.config.get("database", "default").text if driver == "database" else "default"
     store = f"{app.masked(server) or usual} {app.masked(settings.at('table'))}" if server.known else None
     return QueueAddress(LIBRARY, app.masked(queue), connection, driver, store)
+
+
+def jobs_of(app: Laravel) -> Jobs:
+    if app.project.code.root is None:
+        return Jobs([], [], complete=False)
+    found = app.evaluated(evaluation.read_jobs)
+    return found.replace(complete=found.complete and app.project.is_whole)
 
 
 def address_of(app: Laravel, route: Route) -> QueueAddress:

@@ -13,10 +13,8 @@ from nebula_review.engine.base.facts import (
     read_at,
     unknown,
 )
-from nebula_review.engine.frameworks.laravel import stores
+from nebula_review.engine.frameworks.laravel import evaluation, stores
 from nebula_review.engine.frameworks.laravel.app import Laravel
-from nebula_review.engine.frameworks.laravel.events import Event
-from nebula_review.engine.frameworks.laravel.schedule import read_schedule
 from nebula_review.engine.model.findings import Advice
 from nebula_review.engine.model.programs import LOCKED, Backend, Schedule, Task
 from nebula_review.engine.parsers.php.values import Value
@@ -50,18 +48,14 @@ def schedule_of(app: Laravel) -> Schedule:
 
 
 def _read(app: Laravel) -> Schedule:
-    scheduler = app.evaluated(read_schedule)
-    environment = app.config.get("app", "env")
-    found: dict[Task, bool] = {}
-    for event in scheduler.events:
-        runs = _runs_in(event, environment)
-        if event.where and runs is not False and event.name != _EXAMPLE_TASK:
-            task = _task(app, event, event.where)
-            found[task] = found.get(task, False) or (runs is True and not event.doubts)
-    tasks = tuple(task.replace(certain=certain) for task, certain in found.items())
-    # An app that runs a scheduler and shows no task gets its tasks from somewhere else.
-    complete = app.project.is_whole and scheduler.complete and bool(tasks) and not app.project.code.has_gaps
-    store = stores.cache(app, "locks", scheduler.store or _store_setting(app))
+    tasks: tuple[Task, ...] = ()
+    complete, chosen_store = False, None
+    if app.project.code.root is not None:
+        scheduler = app.evaluated(evaluation.read_schedule)
+        tasks, chosen_store = _tasks(app, scheduler.events), scheduler.store
+        # An app that runs a scheduler and shows no task gets its tasks from somewhere else.
+        complete = app.project.is_whole and scheduler.complete and bool(tasks) and not app.project.code.has_gaps
+    store = stores.cache(app, "locks", chosen_store or _store_setting(app))
     citations = ("laravel.schedule.no_catchup", "laravel.schedule.one_server")
     locked = _with_store(_all_ask_for_locks(app, tasks, complete=complete), store)
     return Schedule(
@@ -77,7 +71,18 @@ def _read(app: Laravel) -> Schedule:
     )
 
 
-def _runs_in(event: Event, environment: Value) -> bool | None:
+def _tasks(app: Laravel, events: list["evaluation.Event"]) -> tuple[Task, ...]:
+    environment = app.config.get("app", "env")
+    found: dict[Task, bool] = {}
+    for event in events:
+        runs = _runs_in(event, environment)
+        if event.where and runs is not False and event.name != _EXAMPLE_TASK:
+            task = _task(app, event, event.where)
+            found[task] = found.get(task, False) or (runs is True and not event.doubts)
+    return tuple(task.replace(certain=certain) for task, certain in found.items())
+
+
+def _runs_in(event: "evaluation.Event", environment: Value) -> bool | None:
     if event.switched_off:
         return False
     if event.environments == []:
@@ -87,7 +92,7 @@ def _runs_in(event: Event, environment: Value) -> bool | None:
     return environment.text in event.environments
 
 
-def _task(app: Laravel, event: Event, where: Location) -> Task:
+def _task(app: Laravel, event: "evaluation.Event", where: Location) -> Task:
     mask = app.context.workspace.vault.mask
     name, expiry, shorten = mask(event.name), None, None
     if event.overlap is not None:
@@ -121,7 +126,7 @@ def _how_to_shorten_lock(name: str, where: Location) -> Advice:
     )
 
 
-def _how_to_lock(app: Laravel, event: Event, name: str, where: Location) -> Advice:
+def _how_to_lock(app: Laravel, event: "evaluation.Event", name: str, where: Location) -> Advice:
     title, lock = f"Lock `{name}`", "->onOneServer()"
     text = (
         "With `onOneServer()` on a cache that all instances share, the task runs once, however many schedulers "

@@ -8,8 +8,7 @@ from functools import cached_property
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.wording import named, seconds
 from nebula_review.engine.frameworks.laravel.app import laravel_at
-from nebula_review.engine.frameworks.laravel.jobs import jobs_of
-from nebula_review.engine.frameworks.laravel.queues import LIBRARY
+from nebula_review.engine.frameworks.laravel.queues import LIBRARY, jobs_of
 from nebula_review.engine.frameworks.payloads.reader import Fault, JobReader, Payload, Send
 from nebula_review.engine.model.jobs import Job, Parameter, Retries
 from nebula_review.engine.model.release import Fate, Misfit

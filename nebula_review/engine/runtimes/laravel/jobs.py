@@ -7,10 +7,11 @@ from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.wording import named, seconds
 from nebula_review.engine.frameworks.laravel import stores
 from nebula_review.engine.frameworks.laravel.app import Laravel
-from nebula_review.engine.frameworks.laravel.jobs import QueuedClass, jobs_of
+from nebula_review.engine.frameworks.laravel.jobs import QueuedClass
 from nebula_review.engine.frameworks.laravel.queues import (
     WITHOUT_WORKER,
     address_of,
+    jobs_of,
     queue_address,
     timeout_of,
     unlimited_if_zero,

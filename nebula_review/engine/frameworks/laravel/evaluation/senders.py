@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from nebula_review.engine.frameworks.laravel.excerpts import Excerpts
+from nebula_review.engine.frameworks.laravel.evaluation.excerpts import Excerpts
 from nebula_review.engine.parsers.php import nodes as php
 from nebula_review.engine.parsers.php.codebase import Codebase, words_in
 

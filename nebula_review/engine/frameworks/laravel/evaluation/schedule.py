@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from nebula_review.engine.frameworks.laravel.events import FREQUENCIES, ClosureCommand, Event, Scheduler
-from nebula_review.engine.frameworks.laravel.helpers import LaravelInterpreter, Settings, is_facade
+from nebula_review.engine.frameworks.laravel.evaluation.events import FREQUENCIES, ClosureCommand, Event, Scheduler
+from nebula_review.engine.frameworks.laravel.evaluation.interpreter import LaravelInterpreter, Settings, is_facade
 from nebula_review.engine.parsers.php import nodes as php
 from nebula_review.engine.parsers.php.calls import NO_ARGUMENTS
 from nebula_review.engine.parsers.php.objects import Arguments, ClassName, Closure, Frame, Instance, Native

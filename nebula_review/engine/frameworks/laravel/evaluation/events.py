@@ -5,7 +5,7 @@ import re
 from typing import Protocol
 
 from nebula_review.engine.base.facts import Location
-from nebula_review.engine.frameworks.laravel.helpers import strings_in
+from nebula_review.engine.frameworks.laravel.evaluation.interpreter import strings_in
 from nebula_review.engine.parsers.php.interpreter import UNNAMED
 from nebula_review.engine.parsers.php.nodes import short_name
 from nebula_review.engine.parsers.php.objects import Arguments, ClassName, Closure, Instance, Native

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.records import Record
-from nebula_review.engine.frameworks.laravel.helpers import LaravelInterpreter, Settings, enum_value, is_facade
-from nebula_review.engine.frameworks.laravel.senders import Sender, Senders
+from nebula_review.engine.frameworks.laravel.evaluation.interpreter import LaravelInterpreter, Settings, is_facade
+from nebula_review.engine.frameworks.laravel.evaluation.senders import Sender, Senders
+from nebula_review.engine.frameworks.laravel.helpers import enum_value
+from nebula_review.engine.frameworks.laravel.jobs import Route
 from nebula_review.engine.parsers.php import nodes as php
 from nebula_review.engine.parsers.php.calls import NO_ARGUMENTS, UNSEEN_ARGUMENTS
 from nebula_review.engine.parsers.php.objects import Arguments, ClassName, Closure, Frame, Instance
@@ -18,21 +20,6 @@ _SETTERS = {"onqueue": "queue", "allonqueue": "queue", "onconnection": "connecti
 _NOT_SET = Value(None)
 _MAX_ROUTES = 16
 _SHORT = 500  # bytes of source
-
-
-class Route(Record):
-    """Null stands for the default connection, and for that connection's default queue."""
-
-    connection: Value
-    queue: Value
-    where: Location
-    certain: bool = True  # False where perhaps no job takes this route
-
-    def over(self, other: "Route") -> "Route":
-        connection = other.connection if self.connection.data is None else self.connection
-        if self.queue.data is None:
-            return other.replace(connection=connection, certain=self.certain)
-        return self.replace(connection=connection)
 
 
 class _Sending:

@@ -1,0 +1,8 @@
+"""Evaluates an app's PHP: its config files, its jobs and its schedule.
+
+A config often comes without its app, so the names in `__init__.pyi` are imported on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
