@@ -76,6 +76,7 @@ def test_no_planted_secret_is_in_any_other_format(path, line_end):
         ("a.yaml", f"image: ghcr.io/shop/app@sha256:{'0123456789abcdef' * 4}\nrestart: unless-stopped\nsecrets: [db]"),
         ("a.yaml", "command: celery -A mill worker -Q invoices,thumbnails --pool=prefork -l info"),
         ("a.yaml", "command: [python, manage.py, rqworker, invoices]\ntest: [CMD, pg_isready, -h, db, -U, shop]"),
+        ("a.yaml", "command: bin/rails db:create db:schema:load assets:precompile"),
         ("a.yaml", "command: billing worker --queues=payments --port 9090 --config /etc/billing.yaml"),
         ("a.yaml", 'command: sh -c "php artisan migrate --force && exec php artisan queue:work sqs --queue=mail"'),
         ("a.yaml", "env:\n- name: A\n  valueFrom:\n    secretKeyRef: {name: shop, key: db-password}"),
@@ -90,6 +91,10 @@ def test_no_planted_secret_is_in_any_other_format(path, line_end):
 )
 def test_what_is_harmless_stays_readable(path, text):
     assert shown(path, text) == text
+
+
+def test_only_tasks_of_rails_itself_stay_readable_after_the_first():
+    assert "hunter" not in shown("a.yaml", "command: rake users:create admin:hunter db:seed")
 
 
 @pytest.mark.parametrize("line", ["DBPASS=482913", "PIN=4829", "ADMINPWD=example.com", f"A={'0123456789abcdef' * 4}"])

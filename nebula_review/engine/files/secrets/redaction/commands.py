@@ -41,6 +41,8 @@ _UTILITIES = _DECLARATIONS | frozenset(
 # These run an app's own tasks, so the name of the task decides whether we know its arguments.
 _TASK_RUNNERS = frozenset({"artisan", "manage.py", "django-admin", "rake", "rails", "console", "flask"})
 _KNOWN_TASK = r"work|queue|serve|schedul|migrat|horizon|octane|consum"
+# Rake takes several tasks in one command. Those of Rails itself cannot be a `user:password`.
+_RAILS_TASK = r"(?:assets|db|log|tmp)(?::[a-z_]+)+"
 _SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".php", ".sh")
 _SHORT_OPTIONS = {"-q": "queue", "-Q": "queue", "-h": "host", "-u": "user", "-U": "user"}
 
@@ -162,7 +164,7 @@ class _Command:
             self._is_recognised = bool(compiled(_KNOWN_TASK).search(word))
             return bool(compiled(r"[a-z][\w:-]*").fullmatch(word))
         if expects != "subcommand":
-            return False
+            return self._program in ("rails", "rake") and bool(compiled(_RAILS_TASK).fullmatch(word))
         if name in _TASK_RUNNERS or name.endswith(_SCRIPT_SUFFIXES) or usage.is_program(name) or usage.is_wrapper(name):
             self._enter(word)
             return True
