@@ -14,7 +14,7 @@ Add the queue to those of a worker, or give it a worker of its own.
 ## What it cannot see
 Workers that run outside this config, jobs that packages dispatch, queue names that are worked out at run time, and
 whether a job is ever dispatched. It says nothing while a program that we do not recognise could be the worker:
-one that may have the app's code, or that has the Docker socket.
+one that may have the app's code, or that has the Docker socket. A worker whose queues we cannot read is a gap.
 
 ## Example
     $this->onQueue('certificates');
@@ -57,6 +57,7 @@ def queue_not_consumed(subject: OneEnvironment) -> Iterator[Finding | Gap]:
     yield from (_idle(worker, cause) for worker, cause in idle)
     yield from _unserved(subject, workers, {worker.consumer.library for worker, _ in idle})
     yield from _perhaps_unserved(subject, {worker.consumer.library for worker in workers})
+    yield from _unknown_queues(subject, workers)
 
 
 def _perhaps_unserved(subject: OneEnvironment, served: set[JobLibrary]) -> Iterator[Gap]:
@@ -72,6 +73,29 @@ def _perhaps_unserved(subject: OneEnvironment, served: set[JobLibrary]) -> Itera
             message = f"This config runs no {library} worker, and we cannot tell whether the app's jobs need one."
             remedy = "Add a worker, or set in the config where jobs go."
             yield Gap("jobs_without_worker", message, remedy, sent[0].where, workload.service.name)
+
+
+def _unknown_queues(subject: OneEnvironment, workers: Sequence[_Worker]) -> Iterator[Gap]:
+    """A worker whose queues we cannot read silences the finding, so we say which queues depend on it."""
+    served = {queue for worker in workers for queue in worker.consumer.queues}
+    unsure = [
+        worker
+        for worker in workers
+        if worker.program.role is Role.WORKER and any(queue.name is None for queue in worker.consumer.queues)
+    ]
+    if not unsure:
+        return
+    frameworks = (framework for _, framework in subject.running_frameworks)
+    sent = {sent.queue for framework in frameworks for _, sent in framework.destinations() if sent.certain}
+    in_doubt = [queue for queue in sent if queue.name and not any(taken.takes(queue) for taken in served)]
+    for worker in unsure:
+        own = worker.consumer.queues
+        names = sorted({queue.name or "" for queue in in_doubt if any(taken.takes(queue) is None for taken in own)})
+        if names:
+            workload = worker.workload
+            message = f"We cannot tell which queues `{workload.name}` takes, and the app sends jobs to {named(names)}."
+            remedy = "Name its queues in its command, or include the file that lists them."
+            yield Gap("worker_queues_unknown", message, remedy, worker.program.where, workload.service.name)
 
 
 def _private_queue(worker: _Worker) -> IdleCause | None:

@@ -223,4 +223,8 @@ def test_a_job_is_read_wherever_it_is_deployed(path, is_read):
 def test_the_queues_are_unknown_where_sidekiqs_config_is_made_from_a_sample(sample):
     files = app(gems=["sidekiq"], jobs=job("queue_as :low"))
     assert unserved("sidekiq", files) == ["low"]
-    assert unserved("sidekiq", files | {sample: ":queues: [default, low]"}) == []
+    files |= {sample: ":queues: [default, low]"}
+    assert unserved("sidekiq", files) == []
+    (gap,) = (gap for gap in report("sidekiq", files)["gaps"] if gap["code"] == "worker_queues_unknown")
+    assert gap["message"].endswith("the app sends jobs to `low`.")
+    assert "worker_queues_unknown" not in [gap["code"] for gap in report("sidekiq -q low", files)["gaps"]]
