@@ -12,9 +12,9 @@ Nothing fails. The dispatch succeeds, the worker looks healthy, and the job wait
 Add the queue to those of a worker, or give it a worker of its own.
 
 ## What it cannot see
-Workers that run outside this config, jobs that packages dispatch, queue names that are worked out at run time, and
-whether a job is ever dispatched. It says nothing while a program that we do not recognise could be the worker:
-one that may have the app's code, or that has the Docker socket. A worker whose queues we cannot read is a gap.
+Workers that run outside this config, jobs that packages dispatch, and whether a job is ever dispatched. A queue name
+that we cannot work out, in a job or in a worker, is a gap. It says nothing while a program that we do not recognise
+could be the worker: one that may have the app's code, or that has the Docker socket.
 
 ## Example
     $this->onQueue('certificates');
@@ -58,6 +58,7 @@ def queue_not_consumed(subject: OneEnvironment) -> Iterator[Finding | Gap]:
     yield from _unserved(subject, workers, {worker.consumer.library for worker, _ in idle})
     yield from _perhaps_unserved(subject, {worker.consumer.library for worker in workers})
     yield from _unknown_queues(subject, workers)
+    yield from _unknown_destinations(subject, workers)
 
 
 def _perhaps_unserved(subject: OneEnvironment, served: set[JobLibrary]) -> Iterator[Gap]:
@@ -96,6 +97,26 @@ def _unknown_queues(subject: OneEnvironment, workers: Sequence[_Worker]) -> Iter
             message = f"We cannot tell which queues `{workload.name}` takes, and the app sends jobs to {named(names)}."
             remedy = "Name its queues in its command, or include the file that lists them."
             yield Gap("worker_queues_unknown", message, remedy, worker.program.where, workload.service.name)
+
+
+def _unknown_destinations(subject: OneEnvironment, workers: Sequence[_Worker]) -> Iterator[Gap]:
+    """Jobs whose queue is worked out at run time, unless a worker takes every queue."""
+    served = {queue for worker in workers for queue in worker.consumer.queues if queue.name}
+
+    def is_in_doubt(queue: QueueAddress) -> bool:
+        answers = {taken.takes(queue) for taken in served} if queue.name is None else set()
+        return None in answers and True not in answers
+
+    seen = set()
+    for workload, framework in subject.running_frameworks:
+        if framework.folder in seen:
+            continue
+        seen.add(framework.folder)
+        if unsure := [(job, sent) for job, sent in framework.destinations() if is_in_doubt(sent.queue)]:
+            jobs = listed(dict.fromkeys(f"`{job.label}`" if job else "a job" for job, _ in unsure))
+            message = f"We cannot tell which queue the app uses for {jobs}, so we do not know that a worker takes it."
+            remedy = "Name the queue in the code or the config, or check it against the workers' queues yourself."
+            yield Gap("job_queue_unknown", message, remedy, unsure[0][1].where, workload.service.name)
 
 
 def _private_queue(worker: _Worker) -> IdleCause | None:

@@ -228,3 +228,17 @@ def test_the_queues_are_unknown_where_sidekiqs_config_is_made_from_a_sample(samp
     (gap,) = (gap for gap in report("sidekiq", files)["gaps"] if gap["code"] == "worker_queues_unknown")
     assert gap["message"].endswith("the app sends jobs to `low`.")
     assert "worker_queues_unknown" not in [gap["code"] for gap in report("sidekiq -q low", files)["gaps"]]
+
+
+@pytest.mark.parametrize(
+    ("queue", "queues", "is_gap"),
+    [
+        ("queue_as { Tenant.queue }", "mail", True),
+        ("queue_as { Tenant.queue }", '"*"', False),
+        ("queue_as :mail", "mail", False),
+    ],
+)
+def test_a_queue_that_is_chosen_at_run_time_is_a_gap_unless_a_worker_takes_all(queue, queues, is_gap):
+    config = {QUEUE_YML: f"production:\n  workers:\n    - queues: {queues}\n"}
+    gaps = report("bundle exec rake solid_queue:start", app("solid_queue", jobs=job(queue), files=config))["gaps"]
+    assert ("job_queue_unknown" in [gap["code"] for gap in gaps]) is is_gap
