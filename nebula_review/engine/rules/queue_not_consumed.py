@@ -13,8 +13,9 @@ Add the queue to those of a worker, or give it a worker of its own.
 
 ## What it cannot see
 Workers that run outside this config, jobs that packages dispatch, and whether a job is ever dispatched. A queue name
-that we cannot work out, in a job or in a worker, is a gap. It says nothing while a program that we do not recognise
-could be the worker: one that may have the app's code, or that has the Docker socket.
+that we cannot work out, in a job or in a worker, is a gap, and so is a queue with no worker that the app may not use.
+It says nothing while a program that we do not recognise could be the worker: one that may have the app's code, or that
+has the Docker socket.
 
 ## Example
     $this->onQueue('certificates');
@@ -35,6 +36,7 @@ from nebula_review.engine.model.programs import Program, Role
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneEnvironment, environment_rule
 from nebula_review.engine.rules._frameworks import may_run_unseen
+from nebula_review.engine.rules._queue_gaps import queue_gaps
 
 _Sent = list[tuple[Job | None, Destination]]
 
@@ -56,67 +58,7 @@ def queue_not_consumed(subject: OneEnvironment) -> Iterator[Finding | Gap]:
     idle = [(worker, cause) for worker in workers if (cause := worker.consumer.idle or _private_queue(worker))]
     yield from (_idle(worker, cause) for worker, cause in idle)
     yield from _unserved(subject, workers, {worker.consumer.library for worker, _ in idle})
-    yield from _perhaps_unserved(subject, {worker.consumer.library for worker in workers})
-    yield from _unknown_queues(subject, workers)
-    yield from _unknown_destinations(subject, workers)
-
-
-def _perhaps_unserved(subject: OneEnvironment, served: set[JobLibrary]) -> Iterator[Gap]:
-    """With no worker of its library, a job is safe only if it is not really queued."""
-    seen = set()
-    for workload, framework in subject.running_frameworks:
-        sent = [destination for _, destination in framework.destinations() if destination.queue.library not in served]
-        if not sent or framework.own_workers or framework.folder in seen or any(own.certain for own in sent):
-            continue
-        seen.add(framework.folder)
-        if not may_run_unseen(subject, workload.service, framework):
-            library = sent[0].queue.library.name
-            message = f"This config runs no {library} worker, and we cannot tell whether the app's jobs need one."
-            remedy = "Add a worker, or set in the config where jobs go."
-            yield Gap("jobs_without_worker", message, remedy, sent[0].where, workload.service.name)
-
-
-def _unknown_queues(subject: OneEnvironment, workers: Sequence[_Worker]) -> Iterator[Gap]:
-    """A worker whose queues we cannot read silences the finding, so we say which queues depend on it."""
-    served = {queue for worker in workers for queue in worker.consumer.queues}
-    unsure = [
-        worker
-        for worker in workers
-        if worker.program.role is Role.WORKER and any(queue.name is None for queue in worker.consumer.queues)
-    ]
-    if not unsure:
-        return
-    frameworks = (framework for _, framework in subject.running_frameworks)
-    sent = {sent.queue for framework in frameworks for _, sent in framework.destinations() if sent.certain}
-    in_doubt = [queue for queue in sent if queue.name and not any(taken.takes(queue) for taken in served)]
-    for worker in unsure:
-        own = worker.consumer.queues
-        names = sorted({queue.name or "" for queue in in_doubt if any(taken.takes(queue) is None for taken in own)})
-        if names:
-            workload = worker.workload
-            message = f"We cannot tell which queues `{workload.name}` takes, and the app sends jobs to {named(names)}."
-            remedy = "Name its queues in its command, or include the file that lists them."
-            yield Gap("worker_queues_unknown", message, remedy, worker.program.where, workload.service.name)
-
-
-def _unknown_destinations(subject: OneEnvironment, workers: Sequence[_Worker]) -> Iterator[Gap]:
-    """Jobs whose queue is worked out at run time, unless a worker takes every queue."""
-    served = {queue for worker in workers for queue in worker.consumer.queues if queue.name}
-
-    def is_in_doubt(queue: QueueAddress) -> bool:
-        answers = {taken.takes(queue) for taken in served} if queue.name is None else set()
-        return None in answers and True not in answers
-
-    seen = set()
-    for workload, framework in subject.running_frameworks:
-        if framework.folder in seen:
-            continue
-        seen.add(framework.folder)
-        if unsure := [(job, sent) for job, sent in framework.destinations() if is_in_doubt(sent.queue)]:
-            jobs = listed(dict.fromkeys(f"`{job.label}`" if job else "a job" for job, _ in unsure))
-            message = f"We cannot tell which queue the app uses for {jobs}, so we do not know that a worker takes it."
-            remedy = "Name the queue in the code or the config, or check it against the workers' queues yourself."
-            yield Gap("job_queue_unknown", message, remedy, unsure[0][1].where, workload.service.name)
+    yield from queue_gaps(subject)
 
 
 def _private_queue(worker: _Worker) -> IdleCause | None:

@@ -210,13 +210,21 @@ def without(files, name):
         (celery("from .base import *"), ["celery_app_unread"]),
         ({"shop.py": "def make(app):\n  c = Celery()\n  c.conf.update(app.config)"}, ["celery_app_unread"]),
         ({"shop.py": "def make():\n  c = Celery()\n  c.conf.update(task_acks_late=False)"}, []),
-        (celery("CELERY_TASK_ROUTES = ('shop.routers.route',)"), ["celery_routes_unread"]),
+        (celery("CELERY_TASK_ROUTES = ('shop.routers.route',)"), ["celery_routes_unread", "job_queue_unknown"]),
         (celery(later="from procrastinate import App"), ["library_not_followed"]),
         (celery(tests="import arq"), []),
     ],
 )
 def test_what_could_hide_an_alarm_and_was_not_read_is_a_gap(files, expected):
     assert gaps(WORKER, files, stop_grace_period="90s") == expected
+
+
+def test_a_queue_with_no_worker_is_a_gap_if_an_unseen_variable_may_rename_it():
+    files = celery("CELERY_TASK_DEFAULT_QUEUE = os.environ.get('QUEUE', 'slow')")
+    keys = {"env_file": "unseen.env", "stop_grace_period": "90s"}
+
+    assert "queue_may_lack_worker" in gaps(f"{WORKER} -Q mail", files, **keys)
+    assert "queue_may_lack_worker" not in gaps(f"{WORKER} -Q slow", files, **keys)
 
 
 def late(broker):

@@ -1,0 +1,88 @@
+"""Where we cannot tell whether a worker takes an app's jobs."""
+
+from collections.abc import Iterator
+
+from nebula_review.engine.base.wording import listed, named
+from nebula_review.engine.model.gaps import Gap
+from nebula_review.engine.model.jobs import JobLibrary, QueueAddress
+from nebula_review.engine.model.programs import Framework, Role
+from nebula_review.engine.model.workload import Workload
+from nebula_review.engine.rules import OneEnvironment
+from nebula_review.engine.rules._frameworks import may_run_unseen
+
+_Served = set[QueueAddress]
+
+
+def queue_gaps(subject: OneEnvironment) -> Iterator[Gap]:
+    consumers = [program.consumer for _, program in subject.running_programs if program.consumer]
+    served = {queue for consumer in consumers for queue in consumer.queues}
+    libraries = {consumer.library for consumer in consumers}
+    apps: dict[str | None, tuple[Workload, Framework]] = {}
+    for workload, framework in subject.running_frameworks:
+        if any(framework.destinations()):
+            apps.setdefault(framework.folder, (workload, framework))
+    for workload, framework in apps.values():
+        yield from _chosen_at_run_time(workload, framework, served)
+        doubts = [*_no_worker(workload, framework, libraries), *_perhaps_used(workload, framework, served)]
+        if doubts and not may_run_unseen(subject, workload.service, framework):
+            yield from doubts
+    yield from _unread_workers(subject, [framework for _, framework in apps.values()], served)
+
+
+def _no_worker(workload: Workload, framework: Framework, libraries: set[JobLibrary]) -> Iterator[Gap]:
+    """With no worker of its library, a job is safe only if it is not really queued."""
+    sent = [destination for _, destination in framework.destinations() if destination.queue.library not in libraries]
+    if sent and not framework.own_workers and not any(destination.certain for destination in sent):
+        library = sent[0].queue.library.name
+        message = f"This config runs no {library} worker, and we cannot tell whether the app's jobs need one."
+        remedy = "Add a worker, or set in the config where jobs go."
+        yield Gap("jobs_without_worker", message, remedy, sent[0].where, workload.service.name)
+
+
+def _perhaps_used(workload: Workload, framework: Framework, served: _Served) -> Iterator[Gap]:
+    """Queues that no worker takes, and that the app uses only under a condition or on a value that we assumed."""
+    destinations = [sent for _, sent in framework.destinations() if sent.queue.name]
+    reported = {sent.queue for sent in destinations if sent.certain}
+    libraries = {queue.library for queue in served}
+    unsure = [
+        sent
+        for sent in destinations
+        if sent.queue.library in libraries
+        and sent.queue not in reported
+        and all(taken.takes(sent.queue) is False for taken in (*served, *framework.own_workers))
+    ]
+    if unsure:
+        names = named(sorted({sent.queue.name or "" for sent in unsure}))
+        message = f"No worker takes {names}, and we cannot tell whether the app sends jobs there."
+        remedy = "If it does, add the queue to those of a worker."
+        yield Gap("queue_may_lack_worker", message, remedy, unsure[0].where, workload.service.name)
+
+
+def _chosen_at_run_time(workload: Workload, framework: Framework, served: _Served) -> Iterator[Gap]:
+    """Jobs whose queue we cannot work out, unless a worker takes every queue."""
+
+    def is_in_doubt(queue: QueueAddress) -> bool:
+        answers = {taken.takes(queue) for taken in served if taken.name}
+        return None in answers and True not in answers
+
+    unnamed = ((job, sent) for job, sent in framework.destinations() if sent.queue.name is None)
+    if unsure := [(job, sent) for job, sent in unnamed if is_in_doubt(sent.queue)]:
+        jobs = listed(dict.fromkeys(f"`{job.label}`" if job else "a job" for job, _ in unsure))
+        message = f"We cannot tell which queue the app uses for {jobs}, so we do not know that a worker takes it."
+        remedy = "Name the queue in the code or the config, or check it against the workers' queues yourself."
+        yield Gap("job_queue_unknown", message, remedy, unsure[0][1].where, workload.service.name)
+
+
+def _unread_workers(subject: OneEnvironment, apps: list[Framework], served: _Served) -> Iterator[Gap]:
+    """A worker whose queues we cannot read could take any, so we say which queues depend on it."""
+    sent = {sent.queue for app in apps for _, sent in app.destinations() if sent.certain and sent.queue.name}
+    in_doubt = [queue for queue in sent if not any(taken.takes(queue) for taken in served)]
+    for workload, program in subject.running_programs if in_doubt else ():
+        queues = program.consumer.queues if program.consumer and program.role is Role.WORKER else ()
+        unread = [taken for taken in queues if taken.name is None]
+        names = {queue.name or "" for queue in in_doubt if any(taken.takes(queue) is None for taken in unread)}
+        if names:
+            used = named(sorted(names))
+            message = f"We cannot tell which queues `{workload.name}` takes, and the app sends jobs to {used}."
+            remedy = "Name its queues in its command, or include the file that lists them."
+            yield Gap("worker_queues_unknown", message, remedy, program.where, workload.service.name)
