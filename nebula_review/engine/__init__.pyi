@@ -156,15 +156,9 @@ from .review.search import (
     platform_of as platform_of,
     search as search,
 )
-from .review.teamfile import (
-    TEAM_FILE_NAME as TEAM_FILE_NAME,
-    TeamFile as TeamFile,
-    WaiverTerms as WaiverTerms,
-    read_declaration as read_declaration,
-    read_team_file as read_team_file,
-    waive as waive,
-    wanted_changes as wanted_changes,
-    write_team_file as write_team_file,
-)
+from .review.teamfile import TEAM_FILE_NAME as TEAM_FILE_NAME, TeamFile as TeamFile, read_team_file as read_team_file
+from .review.teamfile.parser import read_declaration as read_declaration
+from .review.teamfile.writer import write_team_file as write_team_file
+from .review.waivers import WaiverTerms as WaiverTerms, waive as waive, wanted_changes as wanted_changes
 from .rules import SYMPTOMS as SYMPTOMS, Rule as Rule, all_rules as all_rules
 from .runtimes.images import image_reference as image_reference

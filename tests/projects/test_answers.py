@@ -3,8 +3,8 @@ from datetime import date
 import pytest
 from django.core.exceptions import PermissionDenied, ValidationError
 
+from nebula_review.engine import TEAM_FILE_NAME, WaiverTerms, read_team_file, write_team_file
 from nebula_review.engine.base.inputs import Answer
-from nebula_review.engine.review import teamfile
 from nebula_review.reviews.answers import answer, withdraw_answer
 from nebula_review.reviews.approval_state import approval_state_of
 from nebula_review.reviews.models import Review
@@ -90,20 +90,14 @@ def test_a_name_too_long_to_store_is_refused_in_words(cast, length):
 def test_answers_export_to_the_file_that_check_reads(cast, review, question):
     done(answer, review, question, 70, cast.reviewer)
     exported = cast.client(cast.viewer).get("/projects/shop/nebula-review.toml").getvalue()
-    assert teamfile.read_team_file(teamfile.TEAM_FILE_NAME, exported).answers == [
-        Answer(question, 70, cast.reviewer.email)
-    ]
+    assert read_team_file(TEAM_FILE_NAME, exported).answers == [Answer(question, 70, cast.reviewer.email)]
 
 
 def test_the_file_answers_but_only_proposes_waivers_and_sets_no_policy(cast, review, question):
     done(answer, review, question, 70, cast.reviewer)
-    waiver = teamfile.WaiverTerms(
-        "Quiet queue", "author@example.com", f"{date.today().year + 1}-01-01", rule="grace-too-short"
-    )
-    text = teamfile.write_team_file([Answer(question, 65, "author@example.com")], [waiver])
-    later = cast.upload(
-        {"services.toml": EXAMPLE_SERVICE, teamfile.TEAM_FILE_NAME: f"{text}\n[policy]\ngrace_margin = 0\n"}
-    )
+    waiver = WaiverTerms("Quiet queue", "author@example.com", f"{date.today().year + 1}-01-01", rule="grace-too-short")
+    text = write_team_file([Answer(question, 65, "author@example.com")], [waiver])
+    later = cast.upload({"services.toml": EXAMPLE_SERVICE, TEAM_FILE_NAME: f"{text}\n[policy]\ngrace_margin = 0\n"})
     state = approval_state_of(later)
     assert grace(later) == 80
     assert len(state.waivers) == 1

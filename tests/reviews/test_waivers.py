@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
-from nebula_review.engine.review import teamfile
+from nebula_review.engine import write_team_file
 from nebula_review.projects.lifecycle import create_project
 from nebula_review.reviews import signoffs, waivers
 from nebula_review.reviews.refusals import RefusedError
@@ -99,7 +99,7 @@ def test_a_waiver_in_a_file_is_a_proposal_that_stays_declined(cast):
 def test_exported_waivers_come_back_as_the_same_approved_ones(cast):
     waived(cast)
     review = cast.upload(
-        {"services.toml": SHOP, "nebula-review.toml": teamfile.write_team_file([], waivers.in_force(cast.project))}
+        {"services.toml": SHOP, "nebula-review.toml": write_team_file([], waivers.in_force(cast.project))}
     )
     assert review.revision.proposed_waivers
     assert cast.project.waivers.count() == 1

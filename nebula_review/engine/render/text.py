@@ -24,7 +24,8 @@ from nebula_review.engine.render.tables import (
 )
 from nebula_review.engine.review.report.findings import repeated_alarms
 from nebula_review.engine.review.schema import AdviceRow, ChangeRow, FindingRow, Hunk, ProblemRow, QuestionRow, Report
-from nebula_review.engine.review.teamfile import TEAM_FILE_NAME, wanted_changes
+from nebula_review.engine.review.teamfile import TEAM_FILE_NAME
+from nebula_review.engine.review.waivers import wanted_changes
 
 _MARKS = {"error": "✖", "warning": "▲", "note": "•", "good": "✔", "gap": "?"}
 _STATUS_STYLES = {"safe": "good", "attention": "warning", "unverified": "gap"}

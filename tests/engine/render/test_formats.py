@@ -5,9 +5,9 @@ from datetime import date
 import pytest
 
 from nebula_review import engine
+from nebula_review.engine import WaiverTerms, waive
 from nebula_review.engine.render import FORMATS, Terminal, render_report
 from nebula_review.engine.render.markup import block, code, plain, prose
-from nebula_review.engine.review import teamfile
 from tests.support.cli import CLOCK, SHORT_GRACE
 from tests.support.containers import reviewed
 from tests.support.engine import inputs, read, review
@@ -95,7 +95,7 @@ def sarif_of(config, report=None):
 
 def test_sarif_names_each_rule_and_place_and_leaves_out_what_is_waived():
     files = {"my app/services.toml": SHORT_GRACE + "prot = 1\n"}
-    waiver = teamfile.WaiverTerms("r", "o", "2030-01-01", rule="grace-too-short")
+    waiver = WaiverTerms("r", "o", "2030-01-01", rule="grace-too-short")
     run = sarif_of(files)
     finding, note, problem, *gaps = run["results"]
     assert (note["ruleId"], note["level"]) == ("worker-health-unchecked", "note")
@@ -106,7 +106,7 @@ def test_sarif_names_each_rule_and_place_and_leaves_out_what_is_waived():
         "artifactLocation": {"uri": "my%20app/services.toml"},
         "region": {"startLine": 9},
     }
-    assert sarif_of(files, teamfile.waive(review(files), [waiver], date(2029, 1, 1)))["results"] == [
+    assert sarif_of(files, waive(review(files), [waiver], date(2029, 1, 1)))["results"] == [
         note,
         problem,
         *gaps,

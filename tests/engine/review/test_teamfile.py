@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nebula_review.engine import WaiverTerms, read_team_file, waive, write_team_file
 from nebula_review.engine.base.inputs import Answer, Policy
 from nebula_review.engine.base.problems import UnreadableError
-from nebula_review.engine.review import teamfile
-from nebula_review.engine.review.teamfile import WaiverTerms
 from tests.support.cli import SHORT_GRACE
 from tests.support.engine import review
 
@@ -24,7 +23,7 @@ def test_what_is_written_is_read_back(text, number):
         WaiverTerms("r", "o", "2030-01-31", text, environments=("a",), severity="note"),
     ]
     policy = Policy({"mixed-roles": "error"}, grace_margin=number)
-    assert teamfile.read_team_file("f", teamfile.write_team_file(answers, waivers, policy).encode()) == (
+    assert read_team_file("f", write_team_file(answers, waivers, policy).encode()) == (
         answers,
         waivers,
         policy,
@@ -50,7 +49,7 @@ def test_what_is_written_is_read_back(text, number):
 )
 def test_a_fault_is_named_with_its_line(text, line, cause):
     with pytest.raises(UnreadableError) as raised:
-        teamfile.read_team_file("f", text.encode())
+        read_team_file("f", text.encode())
     assert raised.value.problem.where.line == line
     assert cause in raised.value.problem.message
 
@@ -69,7 +68,7 @@ def test_a_fault_is_named_with_its_line(text, line, cause):
 )
 def test_a_waiver_covers_only_what_it_names_until_the_end_of_its_last_day(narrowed, covers):
     report = review(SHORT_GRACE + "[environments.staging]")
-    waived = teamfile.waive(report, [WAIVER._replace(**narrowed)], date(2030, 1, 31))
+    waived = waive(report, [WAIVER._replace(**narrowed)], date(2030, 1, 31))
     assert ("waiver" in waived["findings"][0]) is covers
     assert (waived["summary"]["errors"] == 0) is covers
     assert "waiver" not in report["findings"][0]
@@ -77,7 +76,7 @@ def test_a_waiver_covers_only_what_it_names_until_the_end_of_its_last_day(narrow
 
 def test_the_manuals_example_is_a_valid_file():
     manual = (Path(__file__).parents[3] / "docs" / "command-line.md").read_text(encoding="utf-8")
-    team = teamfile.read_team_file("f", manual.partition("```toml\n")[2].partition("```")[0].encode())
+    team = read_team_file("f", manual.partition("```toml\n")[2].partition("```")[0].encode())
     assert len(team.answers) == 1
     assert len(team.waivers) == 1
     assert team.policy.grace_margin == 20

@@ -1,9 +1,8 @@
-"""`nebula-review.toml`, beside a config: the team's answers, waivers, policy and programs."""
+"""Reads a team file, and refuses any entry that it cannot follow."""
 
-import posixpath
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from nebula_review.engine.base.answers import MAX_SECONDS
 from nebula_review.engine.base.facts import Location
@@ -14,7 +13,6 @@ from nebula_review.engine.base.inputs import (
     SEVERITIES,
     Answer,
     Declaration,
-    Inputs,
     Policy,
     Severity,
 )
@@ -23,106 +21,22 @@ from nebula_review.engine.base.text import decode, nearest
 from nebula_review.engine.base.wording import listed
 from nebula_review.engine.files.secrets import mask_text
 from nebula_review.engine.model.deployment import SIGNAL_NUMBERS, signal_name
+from nebula_review.engine.parsers.toml.fields import Field
+from nebula_review.engine.parsers.toml.tree import root_field
 from nebula_review.engine.parsers.tree import items_of
-from nebula_review.engine.review.report.summary import summarise
-from nebula_review.engine.review.schema import ChangeRow, FindingRow, Report
+from nebula_review.engine.review.teamfile import TEAM_FILE_NAME, TeamFile
+from nebula_review.engine.review.waivers import WaiverTerms
 from nebula_review.engine.rules import all_rules
 
-if TYPE_CHECKING:
-    from nebula_review.engine.parsers.toml.fields import Field
-
-TEAM_FILE_NAME = "nebula-review.toml"
 MAX_MARGIN = 3600
 MAX_PATTERN = 200
 _PROGRAM_KEYS = tuple(key for key in Declaration._fields if key != "where")
 
 
-class WaiverTerms(NamedTuple):
-    """A waiver covers each finding that matches all of its fields."""
-
-    reason: str
-    owner: str
-    expires: str  # ISO date; the last day on which it holds
-    fingerprint: str | None = None
-    rule: str | None = None
-    service: str | None = None
-    process: str | None = None
-    environments: tuple[str, ...] = ()  # a finding that also holds in another environment is not covered
-    severity: Severity | None = None  # a more severe finding is not covered
-
-    def covers(self, finding: FindingRow) -> bool:
-        return (
-            self.fingerprint in (None, finding["fingerprint"])
-            and self.rule in (None, finding["rule"])
-            and self.service in (None, finding["service"])
-            and self.process in (None, finding["process"])
-            and set(finding["environments"]) <= set(self.environments or finding["environments"])
-            and SEVERITIES.index(finding["severity"]) >= SEVERITIES.index(self.severity or "error")
-        )
-
-    def has_expired(self, today: date) -> bool:
-        return self.expires < today.isoformat()
-
-
-class TeamFile(NamedTuple):
-    answers: Sequence[Answer] = ()
-    waivers: Sequence[WaiverTerms] = ()
-    policy: Policy = Policy()
-    programs: Sequence[Declaration] = ()
-
-
-def waive(report: Report, waivers: Iterable[WaiverTerms], today: date) -> Report:
-    """A copy in which each covered finding has `waiver`, and no longer counts in the summary."""
-    in_force = [waiver for waiver in waivers if not waiver.has_expired(today)]
-    if not in_force:
-        return report
-    findings = []
-    for finding in report["findings"]:
-        if waiver := next((waiver for waiver in in_force if waiver.covers(finding)), None):
-            finding = {**finding, "waiver": {"reason": waiver.reason, "owner": waiver.owner, "expires": waiver.expires}}
-        findings.append(finding)
-    waived: Report = {**report, "findings": findings}
-    return {**waived, "summary": summarise(waived)}
-
-
-def wanted_changes(report: Report) -> list[ChangeRow]:
-    """The changes that clear a finding which is not waived."""
-    waived = {finding["id"] for finding in report["findings"] if "waiver" in finding}
-    return [change for change in report["changes"] if not waived.issuperset(change["findings"])]
-
-
-def write_team_file(
-    answers: Iterable[Answer],
-    waivers: Iterable[WaiverTerms],
-    policy: Policy | None = None,
-    programs: Iterable[Declaration] = (),
-) -> str:
-    import tomli_w  # `check` only reads this file
-
-    def section(header: str, row: Mapping[str, object]) -> str:
-        return f"\n{header}\n" + tomli_w.dumps({key: value for key, value in row.items() if value not in (None, ())})
-
-    sections = ["# Answers, waivers and policy for Nebula Review. Keep this file beside the config.\n"]
-    if policy and policy != Policy():
-        sections.append(section("[policy]", policy._asdict() | {"severities": None}))
-        sections += [section("[policy.severities]", policy.severities)] if policy.severities else []
-    sections += (section("[[programs]]", program._asdict() | {"where": None}) for program in programs)
-    sections += (section("[[answers]]", answer._asdict()) for answer in answers)
-    sections += (
-        section("[[waivers]]", waiver._asdict() | {"expires": date.fromisoformat(waiver.expires)}) for waiver in waivers
-    )
-    return "".join(sections)
-
-
-def read_team_file(name: str, data: bytes) -> TeamFile:
-    """Raises UnreadableError for any fault, since a waiver or an answer that is passed over changes the verdict."""
-    if not data:
-        return TeamFile()
+def parse(name: str, data: bytes) -> TeamFile:
     if len(data) > MAX_CONFIG_BYTES:
         message = f"The file is over the limit of {MAX_CONFIG_BYTES >> 20} MiB."
         raise UnreadableError("file_too_large", message, Location(name))
-    from nebula_review.engine.parsers.toml.tree import root_field  # most checks have no team file
-
     root = root_field(name, decode(name, data))
     for key, field in root.children.items():
         _Table({key: None}, field.where, "The file", TeamFile._fields).checked()
@@ -132,13 +46,6 @@ def read_team_file(name: str, data: bytes) -> TeamFile:
         _policy(root),
         _programs(root),
     )
-
-
-def with_own_programs(inputs: Inputs) -> Inputs:
-    """Puts the programs that the team file declares before those of the project and the site."""
-    name = posixpath.join(posixpath.dirname(inputs.configs[0].name), TEAM_FILE_NAME)
-    own = read_team_file(name, inputs.tree.read(name) or b"").programs
-    return inputs._replace(programs=(*own, *inputs.programs))
 
 
 def read_declaration(values: Mapping[str, object]) -> Declaration:
@@ -182,7 +89,7 @@ class _Table(NamedTuple):
         raise self.fault("has a severity other than `error`, `warning` or `note`")
 
 
-def _rows(root: "Field", key: str, fields: Sequence[str]) -> Iterator[_Table]:
+def _rows(root: Field, key: str, fields: Sequence[str]) -> Iterator[_Table]:
     array = root.at(key)
     if array is None:
         return
@@ -199,7 +106,7 @@ def _answer(row: _Table) -> Answer:
     return Answer(row.text("question"), answer, row.optional("by") or TEAM_FILE_NAME, row.optional("service"))
 
 
-def _programs(root: "Field") -> list[Declaration]:
+def _programs(root: Field) -> list[Declaration]:
     rows = list(_rows(root, "programs", _PROGRAM_KEYS))
     if len(rows) > MAX_DECLARATIONS:
         raise rows[MAX_DECLARATIONS].fault(f"is past the limit of {MAX_DECLARATIONS} programs")
@@ -257,7 +164,7 @@ def _waiver(row: _Table) -> WaiverTerms:
     )
 
 
-def _policy(root: "Field") -> Policy:
+def _policy(root: Field) -> Policy:
     values = {key: field.data for key, field in root.table("policy").items()}
     table = _Table(values, root.place("policy"), "`policy`", Policy._fields).checked()
     if any(field and not field.is_table for field in (root.at("policy"), root.at("policy", "severities"))):
