@@ -1,9 +1,10 @@
-"""The syntaxes that a config can be written in. Each imports its parser and its editor when they are first needed."""
+"""The syntaxes that a config can be written in."""
 
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 
+from nebula_review.engine import parsers
 from nebula_review.engine.model.edits import Editor, Value
 from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.outline import is_toml
@@ -45,9 +46,7 @@ class Yaml(Format):
         return yaml.parse(name, text)
 
     def editor(self, text: str) -> Editor:
-        from nebula_review.engine.parsers.yaml.editor import YamlEditor
-
-        return YamlEditor(text, self._named_lists, self._parts)
+        return parsers.YamlEditor(text, self._named_lists, self._parts)
 
     def assignment(self, key: str, value: Value) -> str:
         return f"{key}: {json.dumps(value, ensure_ascii=False)}"
@@ -58,14 +57,10 @@ class Toml(Format):
         return is_toml(text)
 
     def parse(self, name: str, text: str) -> Document:
-        from nebula_review.engine.parsers.toml.tree import parse
-
-        return parse(name, text)
+        return parsers.parse_toml(name, text)
 
     def editor(self, text: str) -> Editor:
-        from nebula_review.engine.parsers.toml.editor import TomlEditor
-
-        return TomlEditor(text, Yaml().editor)
+        return parsers.TomlEditor(text, Yaml().editor)
 
     def assignment(self, key: str, value: Value) -> str:
         return f"{key} = {json.dumps(value, ensure_ascii=False)}"

@@ -34,7 +34,7 @@ _UNITS = {
 _SPAN_PART = r"([0-9]{1,9}(?:\.[0-9]{1,9})?)(?![0-9]) *+([a-z]*+) *+"
 
 
-def parse(file: str, text: str) -> Document:
+def parse_unit(file: str, text: str) -> Document:
     """A line that systemd would skip is a problem of the document."""
     document = Document(file, text)
     start = int(text.startswith(BOM))
@@ -73,7 +73,7 @@ class UnitEditor(LineEditor):
     """A variable's keys are its section, `Environment` and its name."""
 
     def __init__(self, text: str) -> None:
-        super().__init__(parse("", text), "=")
+        super().__init__(parse_unit("", text), "=")
 
     def splices_of(self, edit: Edit) -> Iterator[Splice]:
         if len(edit.keys) < 3:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nebula_review.engine.parsers import yaml
-from nebula_review.engine.parsers.toml.tree import parse, root_field
+from nebula_review.engine.parsers.toml.tree import parse_toml, root_field
 from nebula_review.engine.parsers.tree import dig
 
 PIECES = [
@@ -32,11 +32,11 @@ def test_the_tree_is_the_one_that_the_same_data_gives_as_json(pieces, newline):
         except tomllib.TOMLDecodeError:
             continue
         text += piece + newline
-    assert parse("", text).content == yaml.parse("", json.dumps(tomllib.loads(text))).content
+    assert parse_toml("", text).content == yaml.parse("", json.dumps(tomllib.loads(text))).content
 
 
 def test_each_table_of_an_array_has_its_own_places():
-    root = parse("a.toml", "\ufeff[[a]]\nb = 1\n\n[[a]]\n[a.c]\nb = [\n  'x',\n]\n").root
+    root = parse_toml("a.toml", "\ufeff[[a]]\nb = 1\n\n[[a]]\n[a.c]\nb = [\n  'x',\n]\n").root
     first, second = root.get("a").items
     nodes = (first, first.get("b"), second, second.get("c"), dig(second, "c", "b").items[0])
     assert [node.where.line for node in nodes] == [1, 2, 4, 5, 7]

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
+from nebula_review.engine import parsers
 from nebula_review.engine.files.filesystem import plain_lines
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.parsers.php.nodes import Class, File, Part
@@ -32,12 +33,9 @@ class Codebase:
         if path is None or (text := self.workspace.text(path)) is None:
             return None
         if path not in self._files:
-            from nebula_review.engine.parsers.php.parser import parse  # loads the PHP parser
-
             parsed = self.workspace.parsed
-            self._files[path] = parsed[path, text] = parsed.get((path, text)) or parse(
-                self.workspace, path, plain_lines(text)
-            )
+            file = parsed.get((path, text)) or parsers.parse_php(self.workspace, path, plain_lines(text))
+            self._files[path] = parsed[path, text] = file
         return self._files[path]
 
     def containing(self, *needles: str) -> list[File]:

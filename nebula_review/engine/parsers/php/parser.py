@@ -24,7 +24,7 @@ def syntax_tree(text: str) -> Syntax:
     return Parser(_LANGUAGE).parse(text.encode()).root_node
 
 
-def parse(workspace: Workspace, path: str, text: str) -> php.File | None:
+def parse_php(workspace: Workspace, path: str, text: str) -> php.File | None:
     """The body of a function is parsed only when it is needed, so a fault in any other goes unnoticed."""
     source = text.encode()
     outline = outline_of(source)

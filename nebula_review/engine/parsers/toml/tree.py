@@ -11,7 +11,7 @@ from nebula_review.engine.parsers.toml.syntax import checked_spans
 from nebula_review.engine.parsers.tree import Document, Mapping, Node, Scalar, Sequence, items_of
 
 
-def parse(file: str, text: str) -> Document:
+def parse_toml(file: str, text: str) -> Document:
     """Raises UnreadableError."""
     return root_field(file, text).value.document
 

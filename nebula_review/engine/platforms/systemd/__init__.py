@@ -1,11 +1,10 @@
 """systemd's `.service` and `.timer` units, with their drop-ins."""
 
+from nebula_review.engine import parsers
 from nebula_review.engine.model.edits import Editor, Value
 from nebula_review.engine.model.findings import Setting
 from nebula_review.engine.parsers.formats import Format
 from nebula_review.engine.parsers.tree import Document
-from nebula_review.engine.parsers.unit import UnitEditor
-from nebula_review.engine.parsers.unit import parse as parse_unit
 from nebula_review.engine.platforms.base.declaration import Declaration, Key, Sample, Score, Wanted
 
 _SECTIONS = frozenset({"Install", "Service", "Timer", "Unit"})
@@ -26,10 +25,10 @@ class Unit(Format):
         return True
 
     def parse(self, name: str, text: str) -> Document:
-        return parse_unit(name, text)
+        return parsers.parse_unit(name, text)
 
     def editor(self, text: str) -> Editor:
-        return UnitEditor(text)
+        return parsers.UnitEditor(text)
 
     def assignment(self, key: str, value: Value) -> str:
         return f"{key}={value}"
