@@ -20,7 +20,7 @@ from nebula_review.engine import (
     seconds,
     simulate_deploys,
 )
-from nebula_review.reviews.approval_state import ApprovalState
+from nebula_review.reviews.approval_state import ApprovalState, is_conclusive
 from nebula_review.reviews.models import ServiceResult
 from nebula_review.reviews.pages.cards import Mark
 from nebula_review.reviews.pages.limits import percent
@@ -118,7 +118,7 @@ def timeline_of(services: Sequence[ServiceResult], approval: ApprovalState, choi
     schedules = _schedules(services, rollout)
     release = approval.review.outline.about.get("release")
     migration_runs = runs_of(rollout, release["migration_runs"]) if release else []
-    has_gap = _has_gap(services, rollout)
+    has_gap = _has_gap(services, rollout) or not is_conclusive(approval.review)
 
     def run(deploy: Deploy, width: float, last: Deploy) -> Run:
         return _run(deploy, width, _mark(deploy, last, has_gap), schedules, migration_runs)

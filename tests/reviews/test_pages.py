@@ -95,6 +95,13 @@ def test_the_timeline_is_green_only_where_nothing_was_assumed(cast, grace, statu
     assert set(marks) == {says}
 
 
+def test_the_timeline_of_an_incomplete_review_is_not_green(cast):
+    review = cast.upload({"compose.yaml": b"include: [gone.yaml]\nservices:\n  db:\n    image: postgres:17\n"})
+    page = text_of(show(cast, review))
+    assert "Work should finish, but that is not verified" in page
+    assert "Work finishes" not in page
+
+
 def test_environments_with_the_same_result_are_shown_once(cast):
     same = text_of(show(cast, cast.upload(SHOP + STAGING)))
     assert "same result in production and staging" in same
