@@ -45,6 +45,8 @@ def sidekiq(launch: Launch) -> Program:
     if not names:
         names = list(_listed(app, options)) or ["default" if is_read or (app.is_whole and not unseen_file) else None]
         add_queue = "List every queue of `{process}` under `:queues:` in its `sidekiq.yml`: {queues}."
+    if any(_set_in_initializers(launch, app, r"\.queues|\[:queues\]", ".queues =", "[:queues] =")):
+        names = [None]
     names += _in_capsules(app, options)
     longest = unknown_length(launch, "job")
     return Program(
@@ -75,7 +77,7 @@ def _made_from_example(app: RubyApp) -> str | None:
 
 
 def _timeout(launch: Launch, app: RubyApp, options: Mapping[str, Node], unseen_file: str | None) -> Limit:
-    if set_in_code := list(_timeouts_in_initializers(launch, app)):
+    if set_in_code := list(_set_in_initializers(launch, app, r"\[:timeout\]", "[:timeout]")):
         return set_in_code[-1].limit("sidekiq.timeout.code")
     if option := given(launch, "--timeout", "-t"):
         return option.limit(_TIMEOUT)
@@ -84,11 +86,11 @@ def _timeout(launch: Launch, app: RubyApp, options: Mapping[str, Node], unseen_f
     return Limit(unless_overridden(default(25.0, "`-t`", _TIMEOUT, launch.where), unseen_file))
 
 
-def _timeouts_in_initializers(launch: Launch, app: RubyApp) -> Iterator[Option]:
-    """They run after the command line and the config file are read, so they beat both."""
-    for file in (file for file in app.initializers if "[:timeout]" in file.text):
+def _set_in_initializers(launch: Launch, app: RubyApp, key: str, *words: str) -> Iterator[Option]:
+    """They run after the command line and the config file are read, so they beat both. `key` is a pattern."""
+    for file in (file for file in app.initializers if any(word in file.text for word in words)):
         owners = ("Sidekiq", *re.findall(r"Sidekiq\.configure_server\s*(?:do|\{)\s*\|(\w+)\|", file.text))
-        setting = rf"(::)?({'|'.join(owners)})(\.options|\.default_configuration)?\[:timeout\]"
+        setting = rf"(::)?({'|'.join(owners)})(\.options|\.default_configuration)?({key})"
         yield from (option for name, option in settings_in(launch, file).items() if re.fullmatch(setting, name))
 
 

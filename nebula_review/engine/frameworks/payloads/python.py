@@ -100,7 +100,7 @@ class _PythonJobs(JobReader):
 
 class CeleryJobs(_PythonJobs):
     def unnamed(self) -> dict[str, Job]:
-        tasks = self._code.decorated(*self._code.decorators_ending("task"))
+        tasks = self._code.decorated("shared_task", *self._code.decorators_ending("task"))
         hidden = (function for function, call in tasks if (name := call.argument("name")) and not name.text)
         return {function.name: job_of(CELERY, function.name, function, ()) for function in hidden}
 

@@ -19,12 +19,22 @@ from nebula_review.engine.model.jobs import Destination, Job
 from nebula_review.engine.model.programs import Task
 from nebula_review.engine.parsers.python.calls import Call
 from nebula_review.engine.parsers.python.modules import Imported
-from nebula_review.engine.parsers.python.names import Namespace
+from nebula_review.engine.parsers.python.names import Namespace, statements
 
 Options = dict[str, Option]
 
 _OPTIONS = ("queue", "routing_key", "exchange", "time_limit", "soft_time_limit", "acks_late")
-_SENDERS = ("apply_async", "apply_async_on_commit", "send_task", "signature", "subtask", "set", "add_periodic_task")
+_SENDERS = (
+    "apply_async",
+    "apply_async_on_commit",
+    "send_task",
+    "signature",
+    "subtask",
+    "set",
+    "add_periodic_task",
+    "retry",
+)
+_SEND_OPTIONS = ("queue", "routing_key", "exchange", "time_limit", "soft_time_limit")
 # These have a decorator `task` too.
 _OTHER_LIBRARIES = lazy_pattern(
     r"(flask_)?apscheduler|airflow|django|fabric|huey|invoke|locust|prefect|procrastinate|rocketry|taskiq"
@@ -160,12 +170,17 @@ class CeleryCode:
 
     @cached_property
     def _declared(self) -> list[_Declared]:
-        decorated = self._code.decorated(*self._code.decorators_ending("task"))
+        decorated = self._code.decorated("shared_task", *self._code.decorators_ending("task"))
         tasks = [self._from_function(function, call) for function, call in decorated if _is_celerys(call)]
         for definition in self._classes:
             if (run := definition.member("run")).function and run.inside and definition not in self._bases:
                 name = self._class_options(definition, ("name",)).get("name", literal(definition.name))
                 tasks.append(_Declared(self._code.name_in(name), run.inside, self._class_options(definition), True))
+        for function_name, option, value in self._assigned():
+            tasks = [
+                task.replace(options=task.options | {option: value}) if task.function.name == function_name else task
+                for task in tasks
+            ]
         return [task.replace(options=self._annotated(task)) for task in tasks]
 
     def _annotated(self, task: _Declared) -> Options:
@@ -178,7 +193,8 @@ class CeleryCode:
         if base := written and decorator.namespace.resolve(written).inside:
             self._bases.add(base)
             options = self._class_options(base) | options
-        name = decorator.argument("name") or literal(function.name)
+        # Celery leaves out the class or the function that holds it.
+        name = decorator.argument("name") or literal(f"{function.module.name}.{function.name.rpartition('.')[2]}")
         return _Declared(
             self._code.name_in(name), function, options, bool((decorator.argument("bind") or UNKNOWN).value)
         )
@@ -201,25 +217,39 @@ class CeleryCode:
         """The options in a decorator of the app's own, and of each base class that may be the app's `task_cls`."""
         used = {task.function.outer for task in self._declared} | self._bases
         of_classes = (self._class_options(inner) for inner in self._classes if inner not in used)
-        calls = self._code.calls_given("queue", "time_limit", "acks_late", matching=r"(?m)^[^@\n]*task\(")
+        calls = self._code.calls_given(
+            "queue", "time_limit", "acks_late", matching=r"(?m)^[^@\n]*task\(|partial\([\w.]*task,"
+        )
         of_calls = (call.options(*_OPTIONS) for call in calls if call.name in ("task", "shared_task"))
         return [options for options in (*of_classes, *of_calls) if options]
+
+    def _assigned(self) -> Iterator[tuple[str, str, Option]]:
+        """Each `export.time_limit = 900`, as the name of its function, the option and the value."""
+        for option in ("queue", "time_limit"):
+            for top in self._code.holding(f".{option}", matching=rf"\n[\w.]+\.{option} *="):
+                for statement in statements(top.body):
+                    match statement:
+                        case ast.Assign([ast.Attribute(owner, name)], value) if name == option:
+                            given = top.evaluate(value).assigned(name, top.file, statement.lineno)
+                            yield top.resolve(owner).name, option, given
 
     @cached_property
     def _sends(self) -> dict[str | None, list[_Send]]:
         """The calls that send a task with options of their own, by the task's name."""
         sends: defaultdict[str | None, list[_Send]] = defaultdict(list)
-        keywords = ("queue", "routing_key", "time_limit", "soft_time_limit")
-        for call in self._code.calls_given(*keywords, matching=rf"\b(?:{'|'.join(_SENDERS)})\("):
-            if call.name in _SENDERS:
-                task = self._task_sent_by(call)
-                # Many objects have a `set` method. A signature is usually made in the same expression.
-                if task or call.name != "set" or isinstance(call.receiver, ast.Call):
-                    sends[task].append(_Send(task, call.options(*_OPTIONS), call.where, call.certain))
+        for call, options in (*self._code.calls_passing(_SENDERS, _SEND_OPTIONS), *self._signature_options()):
+            task = self._task_sent_by(call)
+            if task or _is_sender(call):
+                sends[task].append(_Send(task, options, call.where, call.certain))
         for task, entry in self._beat_entries():
             if entry.fact.where:
                 sends[task].append(_Send(task, entry.entries.get("options", UNKNOWN).entries, entry.fact.where))
         return sends
+
+    def _signature_options(self) -> Iterator[tuple[Call, Options]]:
+        for call in self._code.calls_given("options", matching=r"\b(?:[sS]ignature|subtask)\("):
+            if call.name in ("signature", "Signature", "subtask") and (options := call.argument("options")):
+                yield call, options.entries if options.known else {"queue": UNKNOWN}
 
     def _other_sends(self) -> Iterator[_Send]:
         known = {task.name for task in self._declared} - {None}
@@ -257,6 +287,13 @@ class CeleryCode:
             for call in self._code.calls_given("task", matching=r"PeriodicTask\.objects\.\w*create\("):
                 if call.target.name.startswith("django_celery_beat.") and call.name.endswith("create"):
                     yield periodic(self._code.name_in(call.argument("task")) or "a task", call.where, call.certain)
+
+
+def _is_sender(call: Call) -> bool:
+    """For a call whose task we cannot name. Many objects have a `set` method, and many libraries a `retry`."""
+    if call.name == "set":
+        return isinstance(call.receiver, ast.Call)  # a signature is usually made in the same expression
+    return call.name != "retry" or call.receiver is not None
 
 
 def _is_celerys(decorator: Call) -> bool:

@@ -6,7 +6,10 @@ from nebula_review.engine.files.options import UNKNOWN, Option, literal
 from nebula_review.engine.frameworks.python import DRAMATIQ
 from nebula_review.engine.frameworks.python.jobs import Jobs, QueueLimit, destination, job_of, redis_url
 from nebula_review.engine.frameworks.python.sources import Sources
+from nebula_review.engine.model.jobs import Destination
 from nebula_review.engine.parsers.python.calls import Call, decorators_of
+
+_GIVEN_OPTIONS = ("actor", "send_with_options", "message_with_options")
 
 
 class DramatiqCode:
@@ -22,16 +25,25 @@ class DramatiqCode:
             name = self._code.name_in(call.argument("actor_name")) or function.name.rpartition(".")[2]
             sent_to = destination(self._code, DRAMATIQ, _queue(call), call.where, certain=True)
             jobs.append(job_of(DRAMATIQ, name, function, [sent_to]))
-        return Jobs(tuple(jobs))
+        return Jobs(tuple(jobs), tuple(self._other_destinations()))
+
+    def _other_destinations(self) -> Iterator[Destination]:
+        """Of an actor that is made by a call or a class, and of a message that is copied to another queue."""
+        for call in self._code.calls_given("queue_name", matching=r"\b(?:actor|copy|Message)[(,]"):
+            if call.name in ("actor", "copy", "Message"):
+                yield destination(self._code, DRAMATIQ, _queue(call), call.where, call.certain and call.name == "actor")
+        for top in self._code.holding("GenericActor", matching="queue_name"):
+            for meta in (inner for actor in top.definitions() if actor.bases for inner in actor.definitions()):
+                if meta.node and meta.node.name == "Meta" and "queue_name" in meta.bindings:
+                    yield destination(self._code, DRAMATIQ, meta.value_of("queue_name"), top.at(meta.node), False)
 
     def limits(self) -> Iterator[QueueLimit]:
         """The time limits of actors and of single messages."""
         for _, call in self._actors:
             if limit := _limit(call):
                 yield QueueLimit(self._code.name_in(_queue(call)), limit)
-        for call in self._code.calls_given("time_limit"):
-            if call.name in ("actor", "send_with_options", "message_with_options"):
-                yield QueueLimit(self._queue_of_message(call), _limit(call) or UNKNOWN)
+        for call, options in self._code.calls_passing(_GIVEN_OPTIONS, ["time_limit"]):
+            yield QueueLimit(self._queue_of_message(call), _in_seconds(options["time_limit"]))
 
     def default_limits(self) -> list[Option]:
         return [_limit(call) or UNKNOWN for call in self._code.calls_given("time_limit") if call.name == "TimeLimit"]
@@ -52,7 +64,9 @@ class DramatiqCode:
 
     def _queue_of_message(self, call: Call) -> str | None:
         actor = call.receiver and call.namespace.resolve(call.receiver).inside
-        decorators = (decorator for decorator in decorators_of(actor) if decorator.name == "actor") if actor else ()
+        decorators = (
+            (decorator for decorator in decorators_of(actor) if decorator.imported_name == "actor") if actor else ()
+        )
         return next((self._code.name_in(_queue(decorator)) for decorator in decorators), None)
 
 
@@ -62,4 +76,8 @@ def _queue(call: Call) -> Option:
 
 def _limit(call: Call) -> Option | None:
     written = call.argument("time_limit")
-    return written and written.cast(lambda milliseconds: float(milliseconds) / 1000)
+    return written and _in_seconds(written)
+
+
+def _in_seconds(limit: Option) -> Option:
+    return limit.cast(lambda milliseconds: float(milliseconds) / 1000)

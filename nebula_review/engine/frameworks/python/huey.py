@@ -38,7 +38,7 @@ class HueyCode:
             if job.parameters and (call.argument("context") or UNKNOWN).value:
                 job = job.replace(parameters=tuple(given for given in job.parameters if given.name != "task"))
             jobs.append(job)
-            if call.name in _PERIODIC and has_one_instance:
+            if call.imported_name in _PERIODIC and has_one_instance:
                 tasks.append(periodic(job.label, job.where, is_queued))
         return Jobs(tuple(jobs), schedules=schedules(HUEY_PERIODIC, tasks, _RUN_ONE))
 
@@ -56,7 +56,7 @@ class HueyCode:
         names = {own.node.name for own in applied if own.node}
         for function, call in self._code.decorated(*sorted({*_TASKS, *names})):
             if _is_hueys(call):
-                if call.name in _TASKS:
+                if call.imported_name in _TASKS:
                     yield function, call
             elif (own := call.target.inside) and own in applied:
                 yield function, applied[own]

@@ -36,7 +36,7 @@ def job_of(
     assert node is not None
     return Job(
         name,
-        outer.node.name if outer and outer.node else node.name,
+        outer.node.name if outer and isinstance(outer.node, ast.ClassDef) else node.name,
         definition.at(node),
         library,
         tuple(dict.fromkeys(destinations)),

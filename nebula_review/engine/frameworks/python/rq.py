@@ -28,7 +28,7 @@ from nebula_review.engine.parsers.python.names import Target
 PACKAGES = ("rq", "django_rq", "rq_scheduler")
 
 # Where each takes the function, by position.
-_ENQUEUERS = {"enqueue": 0, "enqueue_call": 0, "enqueue_at": 1, "enqueue_in": 1}
+_ENQUEUERS = {"enqueue": 0, "enqueue_call": 0, "enqueue_job": 0, "enqueue_many": 0, "enqueue_at": 1, "enqueue_in": 1}
 _OF_RQ_SCHEDULER = {"schedule": 1, "cron": 1}
 _HOW_TO_RUN = {
     RQ_DELAYED: Claim("Give a worker of their queue `--with-scheduler`.", ("rq.delayed",)),
@@ -54,7 +54,13 @@ class RqCode:
         found = [QueueLimit(self._name(use.queue), use.timeout) for use in self._uses if use.timeout]
         seen = {use.call.node for use in self._uses}
         others = (call for call in self._code.calls_given("job_timeout") if call.node not in seen)
-        return found + [QueueLimit(None, call.argument("job_timeout") or UNKNOWN) for call in others]
+        found += (QueueLimit(None, call.argument("job_timeout") or UNKNOWN) for call in others)
+        spread = self._code.calls_passing(list(_ENQUEUERS), ["job_timeout"])
+        found += (QueueLimit(None, UNKNOWN) for call, _ in spread if not call.argument("job_timeout"))
+        for call in self._code.calls_given("timeout", matching=r"prepare_data\(|create_job\(|Job\.create\("):
+            if call.name in ("prepare_data", "create_job", "create") and call.target.package in PACKAGES:
+                found.append(QueueLimit(None, call.argument("timeout") or UNKNOWN))
+        return found
 
     def queue_timeouts(self) -> Iterator[QueueLimit]:
         for call in self._code.calls_given("default_timeout"):
@@ -109,6 +115,10 @@ class RqCode:
                 module = use.call.namespace.module.name.rpartition(".")[2] if use.schedule == RQ_CRON else ""
                 name = self._code.masked(use.function.name) or "a job"
                 tasks[use.schedule, module].append(periodic(name, use.call.where, self._is_queued(use)))
+        for call in self._code.calls_given("interval", matching=r"\bRetry\("):
+            interval = call.argument("interval") or UNKNOWN
+            if call.name == "Retry" and call.target.package == "rq" and (interval.value or not interval.known):
+                tasks[RQ_DELAYED, ""].append(periodic("a job's retry", call.where, call.certain and interval.known))
         for (kind, module), found in tasks.items():
             yield from schedules(f"{kind} {module}".strip(), found, _HOW_TO_RUN[kind])
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from nebula_review.engine.files.app_tests import is_test
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.options import UNKNOWN, Environ, Option, literal
 from nebula_review.engine.files.workspace import Workspace
-from nebula_review.engine.parsers.python.calls import Call, calls_around, decorators_of
+from nebula_review.engine.parsers.python.calls import Call, calls_around, decorated_in, decorators_of
 from nebula_review.engine.parsers.python.modules import Module
 from nebula_review.engine.parsers.python.names import Codebase, Namespace
 
@@ -22,6 +22,7 @@ T = TypeVar("T")
 _NOT_DEPLOYED = lazy_pattern(r"/((testing|site-packages|\.[^/]+)/|migrations/\d)")
 # Many of the words that are searched for hold one of these, and one search for it rules out most files for them all.
 _STEMS = ("ask", "conf", "queue", "time_limit")
+_UP_TO_A_SPREAD = r"(?:[^()*]|\([^()]{0,200}\)|\*(?!\*)){0,400}\*\*"
 _SETTINGS = "DJANGO_SETTINGS_MODULE"
 _SETS_DEFAULT = rf"""setdefault\(\s*["']{_SETTINGS}["'],\s*["']([\w.]+)["']"""
 _IMPORT_OR_DECORATOR = lazy_pattern(rb"\n[ \t]*+(?:(?:from|import) (\w+(?:, \w+)*+)|@(?:\w+\.)*+(\w+))")
@@ -117,22 +118,56 @@ class Sources(Codebase):
         return [name for name in self._index.decorated if name.endswith(ending)]
 
     def decorated(self, *names: str) -> Iterator[tuple[Namespace, Call]]:
-        """The functions at the top of a module that have such a decorator, each with that decorator."""
-        for top in self._modules(path for name in names for path in self._index.decorated.get(name, ())):
-            for function in top.definitions():
-                yield from ((function, call) for call in decorators_of(function) if call.name in names)
+        """The functions and methods that have such a decorator, each with that decorator."""
+        written = (path for name in names for path in self._index.decorated.get(name, ()))
+        renames = rf"(?:import |, |\n +)(?:{'|'.join(names)}) as \w+[,)\n]"
+        renamed = self.holding(*(f"{name} as " for name in names), matching=renames)
+        for top in dict.fromkeys((*self._modules(written), *renamed)):
+            for function in decorated_in(top, names):
+                found = (call for call in decorators_of(function) if call.name in names or call.imported_name in names)
+                yield from ((function, call) for call in found)
 
     def calls(self, *names: str) -> Iterator[Call]:
         words = [f"{name}(" for name in names]
         not_decorated = rf"(?m)^(?![ \t]*@).*(?<!def )\b(?:{'|'.join(names)})\("
-        for top in self.holding(*words, matching=not_decorated):
-            yield from (call for call in calls_around(top, words) if call.name in names)
+        later = self.holding("partial(", matching=rf"partial\(\s*[\w.()]*\b(?:{'|'.join(names)})\b")
+        for top in dict.fromkeys((*self.holding(*words, matching=not_decorated), *later)):
+            yield from (call for call in calls_around(top, (*words, "partial(")) if call.name in names)
 
     def calls_given(self, *keywords: str, matching: str = "") -> Iterator[Call]:
         """The calls with one of these keyword arguments, in the modules that match the pattern."""
-        words = [f"{keyword}=" for keyword in keywords]
+        words = [f"{keyword}{equals}" for keyword in keywords for equals in ("=", " =")]
         for top in self.holding(*words, matching=matching):
             yield from (call for call in calls_around(top, words) if any(map(call.written, keywords)))
+
+    def calls_passing(self, names: Sequence[str], keywords: Sequence[str]) -> Iterator[tuple[Call, dict[str, Option]]]:
+        """The calls of these functions that may pass one of the keywords, each with what it passes.
+
+        A function of the app's that hands its `**kwargs` on to one of them counts as one of them.
+        """
+        spreading = [
+            call
+            for name in names
+            for top in self.holding(f"{name}(", matching=rf"{name}\({_UP_TO_A_SPREAD}")
+            for call in calls_around(top, [f"{name}("])
+            if call.name == name and call.spreads
+        ]
+        wrappers = (call.namespace.node for call in spreading if any(map(call.hands_on, call.spreads)))
+        names = sorted({*names, *(function.name for function in wrappers if function)})
+        written = self.calls_given(*keywords, matching=rf"\b(?:{'|'.join(names)})[(,]")
+        for call in dict.fromkeys((*written, *spreading)):
+            if call.name in names:
+                unseen = {keyword: UNKNOWN for keyword in keywords if self._may_spread(call, keyword)}
+                if options := unseen | call.options(*keywords):
+                    yield call, options
+
+    def _may_spread(self, call: Call, keyword: str) -> bool:
+        """Whether the keyword may be in a dictionary that we cannot work out, or that the function adds to."""
+        keys = (f'"{keyword}"', f"'{keyword}'", f"dict({keyword}=")
+        if call.spreads and any(key in call.namespace.function_text for key in (*keys, f"update({keyword}=")):
+            return True
+        own = (spread for spread in call.spreads if not call.hands_on(spread))
+        return any(not call.namespace.evaluate(spread).known for spread in own) and self.mentions(*keys)
 
     @property
     def _index(self) -> _Index:

@@ -18,7 +18,9 @@ from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.ruby import fill_erb, read_ruby
 from nebula_review.engine.parsers.tree import Node, pairs_of, text_of
 
-_ABOUT_JOBS = lazy_pattern(rb"Sidekiq|ActiveJob|active_job|SolidQueue|solid_queue|GoodJob|good_job|Rufus|deliver_later")
+_ABOUT_JOBS = lazy_pattern(
+    rb"Sidekiq|ActiveJob|active_job|SolidQueue|solid_queue|GoodJob|good_job|Rufus|deliver_later|\.queues\."
+)
 _GEM = lazy_pattern(r"""^[ \t]*gem[ (]+["']([\w-]+)""", re.MULTILINE)
 
 

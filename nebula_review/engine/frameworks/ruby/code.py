@@ -1,16 +1,25 @@
-"""The job classes in an app's Ruby files, and the lines that enqueue them."""
+"""The job classes in an app's Ruby files."""
 
 import re
 from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
 
-from nebula_review.engine.base.facts import Fact, Location, read_at, unknown
+from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks._sources import files_matching
+from nebula_review.engine.frameworks.ruby.enqueues import (
+    ENQUEUE_WORDS,
+    MAY_ENQUEUE,
+    Enqueue,
+    Name,
+    enqueues_in,
+    name_of,
+    queue_among,
+)
 from nebula_review.engine.model.jobs import Parameter
 from nebula_review.engine.parsers.ruby import syntax_tree
 from nebula_review.engine.parsers.syntax_nodes import line_of, parts_of, text_of
@@ -18,20 +27,11 @@ from nebula_review.engine.parsers.syntax_nodes import line_of, parts_of, text_of
 MAX_NESTING = 20
 
 _DEFINES = (
-    r"def perform\b|Sidekiq::(?:Job|Worker)|ActiveJob::Base|queue_as|sidekiq_options"
+    r"def perform\b|Sidekiq::(?:Job|Worker)|ActiveJob::Base|queue_as|self\.queue_name|sidekiq_options"
     r"|< *[\w:]{0,200}(?:Job|Worker)\b|Job = [A-Z:]|Worker = [A-Z:]"
 )
-# An app's own variant of a method, such as `perform_async_if_enabled`, may run the job in another way.
-_PERFORM = r"\.perform_(?:async|later|in|at|bulk)(?P<variant>_\w{1,100})?\b"
-_METHODS = rf"{_PERFORM}|\.deliver_later\b"
-_MATTERS = lazy_pattern(f"{_DEFINES}|{_METHODS}".encode())
-_WORDS = (b"perform", b"Job", b"Worker", b"queue_as", b"sidekiq_options", b"deliver_later")
-_ARGUMENTS = r"\((?:[^()]|\([^()]{0,200}\)){0,300}\)"
-_ENQUEUES = lazy_pattern(
-    rf"(?<![\w:])(?:::)?([A-Z][\w:]{{0,200}})\s*(\.set{_ARGUMENTS})?\s*{_PERFORM}"
-    rf"|\.deliver_later\b(?P<mail>{_ARGUMENTS}|.{{0,200}})"
-)
-_QUEUE_OPTION = lazy_pattern(r"""\bqueue["']?(?::| *=>) *(?::(\w+)|["']([\w.:-]+)["'])?""")
+_MATTERS = lazy_pattern(f"{_DEFINES}|{MAY_ENQUEUE}".encode())
+_WORDS = (b"Job", b"Worker", b"sidekiq_options", *ENQUEUE_WORDS)
 _RETRY_OPTION = lazy_pattern(r"""\bretry["']?(?::| *=>) *(\w+)""")
 _PARAMETERS = {  # required, positional, variadic
     "identifier": (True, True, False),
@@ -41,8 +41,6 @@ _PARAMETERS = {  # required, positional, variadic
     "forward_parameter": (False, True, True),
     "hash_splat_parameter": (False, False, True),
 }
-
-Name = Fact[str | None]  # unknown where code works it out
 
 
 class Definition(Record):
@@ -56,13 +54,6 @@ class Definition(Record):
     adapter: Name | None = None
     parameters: tuple[Parameter, ...] | None = None  # of its `perform`
     retry: str | None = None  # that option of `sidekiq_options`, as written
-
-
-class Enqueue(Record):
-    job: str | None  # as written; None for a mail
-    where: Location
-    queue: Name | None = None
-    certain: bool = True
 
 
 class Code(Record):
@@ -97,24 +88,14 @@ def _read(workspace: Workspace, root: str) -> Code:
     aliases: dict[str, str] = {}
     enqueues: list[Enqueue] = []
     for file in files_matching(workspace, root, (".rb", ".rake"), _MATTERS, _WORDS):
-        if re.search(_METHODS, file.text):
-            enqueues += _enqueues_in(file)
+        if re.search(MAY_ENQUEUE, file.text):
+            enqueues += enqueues_in(file)
         if re.search(_DEFINES, file.text):
             for found in _definitions_in(file, syntax_tree(file.text), (), aliases):
                 # A class is often opened again, only as the namespace of another.
                 if found.name not in definitions or found.inherits:
                     definitions[found.name] = found
     return Code(definitions, aliases, tuple(enqueues))
-
-
-def _enqueues_in(file: File) -> Iterator[Enqueue]:
-    text = re.sub(r"(?m)^[ \t]*#.*", "", file.text)
-    line, counted = 1, 0
-    for call in _ENQUEUES.finditer(text):
-        line, counted = line + text.count("\n", counted, call.start()), call.start()
-        option = _QUEUE_OPTION.search(call[2] or call["mail"] or "")
-        queue = _name(option[1] or option[2], file.at(line)) if option else None
-        yield Enqueue(call[1], file.at(line), queue, certain=not call["variant"])
 
 
 def _definitions_in(file: File, body: Node, scope: tuple[str, ...], aliases: dict[str, str]) -> Iterator[Definition]:
@@ -140,14 +121,16 @@ def _definition(file: File, node: Node, name: str) -> Definition:
         elif method in ("include", "prepend"):
             found = found.replace(inherits=(*map(text_of, arguments), *found.inherits))
         elif method == "queue_as":
-            found = found.replace(queue=_name(_literal(arguments[0]) if arguments else None, where))
+            found = found.replace(queue=name_of(text_of(arguments[0]) if arguments else "", where))
+        elif text_of(field("left")) == "self.queue_name":
+            found = found.replace(queue=name_of(text_of(field("right")), where))
         elif method == "sidekiq_options":
-            if option := _QUEUE_OPTION.search(text_of(statement)):
-                found = found.replace(queue=_name(option[1] or option[2], where))
+            if queue := queue_among(f"({', '.join(map(text_of, arguments))})", where):
+                found = found.replace(queue=queue)
             if option := _RETRY_OPTION.search(text_of(statement)):
                 found = found.replace(retry=option[1])
         elif text_of(field("left")) == "self.queue_adapter":
-            found = found.replace(adapter=_name(_literal(field("right")), where))
+            found = found.replace(adapter=name_of(text_of(field("right")), where))
     return found
 
 
@@ -170,12 +153,3 @@ def _parameters(written: Node | None) -> Iterator[Parameter]:
             yield Parameter(name, *_PARAMETERS[node.type])
         if node.type == "forward_parameter":
             yield Parameter(name, *_PARAMETERS["hash_splat_parameter"])
-
-
-def _literal(node: Node | None) -> str | None:
-    found = re.fullmatch(r""":(\w+)|:?["']([\w.:-]+)["']""", text_of(node))
-    return (found[1] or found[2]) if found else None
-
-
-def _name(text: str | None, where: Location) -> Name:
-    return read_at(text, "Queue", where) if text else unknown("Queue", where)

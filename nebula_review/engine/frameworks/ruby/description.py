@@ -7,7 +7,8 @@ from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.frameworks._sources import note_once, unfollowed_library
 from nebula_review.engine.frameworks.ruby import MARKERS, rufus, sidekiq
 from nebula_review.engine.frameworks.ruby.app import RubyApp
-from nebula_review.engine.frameworks.ruby.code import Enqueue, read_code
+from nebula_review.engine.frameworks.ruby.code import read_code
+from nebula_review.engine.frameworks.ruby.enqueues import Enqueue
 from nebula_review.engine.frameworks.ruby.jobs import Jobs
 from nebula_review.engine.frameworks.ruby.libraries import SIDEKIQ, SOLID_QUEUE
 from nebula_review.engine.frameworks.ruby.recurring import Entry, solid_queue_entries, solid_queue_schedule
@@ -56,7 +57,11 @@ def describe(context: ServiceContext) -> Framework | None:
         root,
         _RUNTIMES,
         jobs=jobs.all,
-        other_destinations=(*jobs.mails(), *_commands(recurring if uses_solid_queue else ())),
+        other_destinations=(
+            *jobs.mails(),
+            *jobs.other_destinations(),
+            *_commands(recurring if uses_solid_queue else ()),
+        ),
         own_workers=(unknown_queue(SIDEKIQ),) if _embeds_sidekiq(app) else (),
         schedules=tuple(filter(None, schedules)),
         in_server=schedulers,
@@ -101,9 +106,10 @@ def _gaps(app: RubyApp, jobs: Jobs, follows_rufus: bool) -> Iterator[Gap]:
         yield unfollowed_library("Sidekiq.configure_embed", app.gems["sidekiq"])
     if "sidekiq-scheduler" in app.gems and any("Sidekiq.set_schedule" in file.text for file in app.initializers):
         yield unfollowed_library("Sidekiq.set_schedule", app.gems["sidekiq-scheduler"])
-    if names or not jobs.unrouted:
+    queued = [(job, adapter) for job, adapter in jobs.unrouted if not adapter or adapter.text not in ("inline", "test")]
+    if names or not queued:
         return
-    adapter, first = jobs.adapter, jobs.unrouted[0]
+    first, adapter = queued[0]
     where = (adapter and adapter.fact.where) or first.where
     if adapter.text == "async" if adapter else app.is_whole:
         message = (
@@ -111,7 +117,7 @@ def _gaps(app: RubyApp, jobs: Jobs, follows_rufus: bool) -> Iterator[Gap]:
             "that are waiting or running."
         )
         yield Gap("jobs_in_memory", message, "Set `config.active_job.queue_adapter` to a persistent queue.", where)
-    elif adapter is None or adapter.text not in ("inline", "test"):
+    else:
         message = f"We cannot tell which queue Active Job sends `{first.name}` to, or whether a worker takes it."
         remedy = "Add the file or variable that sets `config.active_job.queue_adapter`."
         yield Gap("unknown_adapter", message, remedy, where)

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.files.options import UNKNOWN, Option, directive, literal
 from nebula_review.engine.frameworks.ruby.app import RubyApp
-from nebula_review.engine.frameworks.ruby.code import Code, Definition, Enqueue, Name
-from nebula_review.engine.frameworks.ruby.libraries import BY_ADAPTER, SIDEKIQ
+from nebula_review.engine.frameworks.ruby.code import Code, Definition
+from nebula_review.engine.frameworks.ruby.enqueues import Enqueue, Name
+from nebula_review.engine.frameworks.ruby.libraries import BY_ADAPTER, RESQUE, SIDEKIQ
 from nebula_review.engine.model.jobs import Destination, Job, JobLibrary, QueueAddress
 
 _SIDEKIQ_MODULES = frozenset({"Sidekiq::Job", "Sidekiq::Worker", "Sidekiq::IterableJob"})
@@ -21,7 +22,7 @@ class Jobs:
         self._settings = app.settings("active_job")
         self.adapter = self._settings.get("queue_adapter")
         self.library = BY_ADAPTER.get((self.adapter or UNKNOWN).text or "")
-        self.unrouted: list[Definition] = []  # Active Job classes that no library of ours takes
+        self.unrouted: list[tuple[Definition, Option | None]] = []  # Active Job's, with an adapter that we do not read
         self._parents = {name for child in code.definitions for name in code.lineage(child)[1:]}
         self._aliases: defaultdict[str, list[str]] = defaultdict(list)
         for alias, written in code.aliases.items():
@@ -39,6 +40,19 @@ class Jobs:
             name = self._app.settings("action_mailer").get("deliver_later_queue_name") or self._stock_mail_queue()
             own = self._destination(self.library, name, enqueues[0].where, by_active_job=True)
             yield from self._destinations(own, enqueues, by_active_job=True)
+
+    def other_destinations(self) -> Iterator[Destination]:
+        """The queues that the app names for a job whose class we do not have, such as one of Rails' own."""
+        for enqueue in self._enqueues[""]:
+            library = BY_ADAPTER[enqueue.adapter] if enqueue.adapter else self.library
+            if enqueue.queue and library and (library is not RESQUE or "resque" in self._app.gems):
+                found = self._destination(library, Option(enqueue.queue), enqueue.where, not enqueue.adapter)
+                yield found.replace(certain=found.certain and enqueue.certain)
+        for part in ("active_storage", "action_mailbox"):
+            for name in self._app.settings(f"{part}.queues").values():
+                if self.library and name.fact.where and (name.value or not name.known):
+                    # The app may not use that part of Rails.
+                    yield self._destination(self.library, name, name.fact.where, True).replace(certain=False)
 
     def _full_names(self) -> dict[str, str]:
         """Each class's full name, by every name that code may call it. A short name counts only if it is unique."""
@@ -64,7 +78,9 @@ class Jobs:
             return None
         library = self._library_of(lineage) if by_active_job else SIDEKIQ
         if library is None:
-            self.unrouted += [] if any(owner.adapter for owner in lineage) else [definition]
+            self.unrouted.append(
+                (definition, next((Option(own.adapter) for own in lineage if own.adapter), self.adapter))
+            )
             return None
         queue = next((owner.queue for owner in lineage if owner.queue), None)
         own = self._destination(library, _option(queue), definition.where, by_active_job)

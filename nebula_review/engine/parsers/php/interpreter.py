@@ -215,13 +215,16 @@ class Interpreter:
             if frame.left or self._steps > MAX_STEPS:
                 return
 
+    def set_property(self, owner: Value, name: str, value: Value) -> None:
+        if isinstance(owner.data, Instance):
+            owner.data.properties[name] = value
+
     def _assign(self, target: php.Node, value: Value, frame: Frame) -> None:
         match target:
             case php.Variable(name):
                 frame.variables[name] = value
             case php.Member(owner, name) if owner is not None:
-                if isinstance(instance := self.evaluate(owner, frame).data, Instance):
-                    instance.properties[name] = value
+                self.set_property(self.evaluate(owner, frame), name, value)
             case php.Operation("[]", (array, *index)):
                 old = self.evaluate(array, frame)
                 table = Table({}, open=old.data is not None)

@@ -9,7 +9,8 @@ from itertools import accumulate
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.options import Option
-from nebula_review.engine.parsers.python.names import Definition, Namespace, Target
+from nebula_review.engine.parsers.python.modules import Imported
+from nebula_review.engine.parsers.python.names import Definition, Function, Namespace, Target
 
 
 class Call(Record):
@@ -23,6 +24,18 @@ class Call(Record):
         return last_name(self.node.func)
 
     @property
+    def imported_name(self) -> str:
+        """`job`, of `rq_job()` after `from rq.decorators import job as rq_job`."""
+        names = self.namespace.code.top_of(self.namespace.module).bindings
+        origin = names.get(self.name, [None])[-1] if self.receiver is None else None
+        return origin.name.rpartition(".")[2] if isinstance(origin, Imported) else self.name
+
+    @property
+    def spreads(self) -> list[ast.expr]:
+        """What it passes with `**`."""
+        return [given.value for given in self.node.keywords if given.arg is None]
+
+    @property
     def where(self) -> Location:
         return self.namespace.at(self.node)
 
@@ -34,6 +47,12 @@ class Call(Record):
     def target(self) -> Target:
         return self.namespace.resolve(self.node.func)
 
+    def hands_on(self, spread: ast.expr) -> bool:
+        """Whether that is the `**kwargs` of the function that makes the call."""
+        function = self.namespace.node
+        rest = function.args.kwarg if isinstance(function, Function) else None
+        return isinstance(spread, ast.Name) and rest is not None and spread.id == rest.arg
+
     def written(self, keyword: str, position: int | None = None) -> ast.expr | None:
         by_position = self.node.args[position : position + 1] if position is not None else []
         return next(
@@ -44,7 +63,7 @@ class Call(Record):
         """Also one that is given with `**`, where that dictionary can be worked out."""
         if node := self.written(keyword, position):
             return self.namespace.evaluate(node).assigned(keyword, self.namespace.file, node.lineno)
-        spread = (self.namespace.evaluate(given.value) for given in self.node.keywords if given.arg is None)
+        spread = map(self.namespace.evaluate, self.spreads)
         return next(filter(None, (options.entries.get(keyword) for options in spread)), None)
 
     def options(self, *keywords: str) -> dict[str, Option]:
@@ -67,16 +86,34 @@ def decorators_of(definition: Namespace) -> Iterator[Call]:
             yield Call(definition.outer, call)
 
 
+def decorated_in(top: Namespace, names: Iterable[str]) -> Iterator[Namespace]:
+    """A module's own definitions, and those inside them that may have one of these decorators."""
+    lines = _lines_with(top, rf"[ \t]@(?:\w++\.)*+(?:{'|'.join(names)})\b")
+    pending = list(top.definitions())[::-1]
+    while pending:
+        yield (definition := pending.pop())
+        if definition.node and _spans_any(definition.node, lines):
+            pending += list(definition.definitions())[::-1]
+
+
 def calls_around(top: Namespace, words: Iterable[str]) -> Iterator[Call]:
     """The calls whose lines hold one of these words, but for decorators and what a setting switches off."""
     found = nodes_around(top, words)
-    return (Call(namespace, node, certain) for namespace, node, certain in found if isinstance(node, ast.Call))
+    for namespace, node, certain in found:
+        if isinstance(node, ast.Call):
+            yield Call(namespace, _without_partial(node), certain)
+
+
+def _without_partial(call: ast.Call) -> ast.Call:
+    """The call that `partial(f, ...)` makes later, as when a transaction commits."""
+    if last_name(call.func) != "partial" or not call.args:
+        return call
+    return ast.copy_location(ast.Call(call.args[0], call.args[1:], call.keywords), call)
 
 
 def nodes_around(top: Namespace, words: Iterable[str]) -> Iterator[tuple[Namespace, ast.AST, bool]]:
     """The nodes on lines with these words, parents first, each with whether no setting can switch it off."""
-    pattern = re.compile("|".join(map(re.escape, words)))
-    lines = list(accumulate(piece.count("\n") for piece in pattern.split(f"\n{top.file.text}")[:-1]))
+    lines = _lines_with(top, "|".join(map(re.escape, words)))
     pending: list[tuple[Namespace, ast.AST, bool]] = [(top, node, True) for node in reversed(top.body)]
     while pending:
         namespace, node, certain = pending.pop()
@@ -92,6 +129,10 @@ def nodes_around(top: Namespace, words: Iterable[str]) -> Iterator[tuple[Namespa
                 children = [*(node.body if condition.value else node.orelse)]
             certain &= condition.fact.certain
         pending += ((namespace, child, certain) for child in reversed(children))
+
+
+def _lines_with(top: Namespace, pattern: str) -> list[int]:
+    return list(accumulate(piece.count("\n") for piece in re.split(pattern, f"\n{top.file.text}")[:-1]))
 
 
 def _spans_any(node: ast.stmt | ast.expr, lines: list[int]) -> bool:

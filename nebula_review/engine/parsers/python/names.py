@@ -71,6 +71,13 @@ class Namespace:
     def bases(self) -> list[ast.expr]:
         return self.node.bases if isinstance(self.node, ast.ClassDef) else []
 
+    @cached_property
+    def function_text(self) -> str:
+        """Empty for a module or a class."""
+        if not isinstance(self.node, Function):
+            return ""
+        return "\n".join(self.file.text.split("\n")[self.node.lineno - 1 : self.node.end_lineno])
+
     def at(self, node: ast.stmt | ast.expr) -> Location:
         return self.file.at(node.lineno)
 

@@ -188,3 +188,34 @@ def test_services_with_other_variables_get_their_own_reading():
     workers = (workload for workload in read(tree).workloads if workload.process.name == "worker")
     found = {workload.environment.name: workload.programs[0].program.work.longest.value for workload in workers}
     assert found == {"production": 100, "staging": 200}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "\\Queue::push(new Export, '', 'slow');",
+        "\\Queue::later(5, new Export, queue: 'slow');",
+        "\\Queue::connection(null)->bulk([new Export], '', 'slow');",
+        "$job = new Export; $job->queue = 'slow'; dispatch($job);",
+    ],
+)
+def test_the_facade_or_a_property_can_choose_the_queue(code):
+    assert longest(LONG | sender(code)) == (60, 600)
+
+
+def test_a_broadcast_goes_to_its_broadcast_queue():
+    assert longest(job("Export", "public $timeout = 600; public $broadcastQueue = 'slow';")) == (60, 600)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (job("Export", "") | sender("$job = new Export; $job->timeout = 600; dispatch($job);"), 600),
+        (LONG | sender("$job = new Export; $job->timeout = 5; dispatch($job);"), 600),
+        (job("Export", "function slowly() { $this->timeout = 600; return $this; }"), 600),
+        (job("Export", "function quickly() { $this->timeout = 5; return $this; }"), 60),
+        (job("Export", "function handle() { $this->timeout = 600; }"), 60),
+    ],
+)
+def test_a_timeout_that_a_sender_can_set_counts(files, expected):
+    assert longest(files)[0] == expected

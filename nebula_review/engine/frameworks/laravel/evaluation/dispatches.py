@@ -17,6 +17,9 @@ from nebula_review.engine.parsers.php.values import UNKNOWN, Table, Value
 _STARTS = ("new", "dispatch", "dispatchif", "dispatchunless", "withchain")
 _AT_ONCE = ("dispatchsync", "dispatch_sync", "dispatchnow", "dispatch_now", "dispatchafterresponse", "afterresponse")
 _SETTERS = {"onqueue": "queue", "allonqueue": "queue", "onconnection": "connection", "allonconnection": "connection"}
+# Where each method takes the job and its queue, by position.
+_BY_ARGUMENTS = {"job": (0, 1), "pushon": (1, 0), "lateron": (2, 0)}
+_OF_THE_FACADE = {"push": (0, 2), "bulk": (0, 2), "later": (1, 3), "pushon": (1, 0), "lateron": (2, 0)}
 _NOT_SET = Value(None)
 _MAX_ROUTES = 16
 _SHORT = 500  # bytes of source
@@ -29,6 +32,7 @@ class _Sending:
         self.job = job
         self.doubts = doubts
         self.routes = [Route(_NOT_SET, _NOT_SET, where)]
+        self.timeout: Value | None = None  # one that the sender gives it
         self.own_wins = False  # in a chain, a job keeps a queue of its own
 
 
@@ -64,10 +68,27 @@ class Dispatches(LaravelInterpreter):
         routes = sent if _is_routed(sendings) else [own]
         return [self._forwarded.get(route.queue.text or "", route).over(route) for route in routes]
 
+    def timeouts(self, job: php.Class) -> list[Value]:
+        return [sending.timeout for sending in self._sendings[job.name] if sending.timeout]
+
+    def set_property(self, owner: Value, name: str, value: Value) -> None:
+        sendings = list(_sendings_in([owner], depth=0))
+        if name in ("queue", "connection") and sendings:
+            self._route(sendings, name, value, value.where or sendings[0].routes[0].where)
+        for sending in sendings if name == "timeout" else ():
+            sending.timeout = value
+        super().set_property(owner, name, value)
+
     def call(self, owner: Value | None, name: str, arguments: Arguments, frame: Frame) -> Value:
         where = arguments.where or Location("")
         target = None if owner is None else owner.data
-        if name in _AT_ONCE:
+        if isinstance(target, ClassName) and is_facade(target.name, "Queue") and name not in ("route", "forward"):
+            target = _Connection(_NOT_SET)
+        if isinstance(target, _Connection) and name == "connection":
+            return Value(_Connection(arguments(0, "name")))
+        if isinstance(target, _Connection) and name in _OF_THE_FACADE:
+            self._send_by_arguments(_OF_THE_FACADE[name], target.name, arguments, frame)
+        elif name in _AT_ONCE:
             for sending in _sendings_in([owner or _NOT_SET, *arguments.values.values()]):
                 sending.routes = []
         elif isinstance(target, ClassName) and name in _STARTS and not is_facade(target.name, "Bus"):
@@ -76,8 +97,9 @@ class Dispatches(LaravelInterpreter):
             self._register(name, arguments, where)
         elif name in ("dispatch", "batch", "chain") and not isinstance(target, _Pending):
             return self._gather(arguments(0), where, is_chain=name == "chain")
-        elif name in ("job", "pushon", "lateron"):
-            self._send_by_arguments(name, arguments, frame)
+        elif name in _BY_ARGUMENTS:
+            connection = arguments(2, "connection") if name == "job" else _NOT_SET
+            self._send_by_arguments(_BY_ARGUMENTS[name], connection, arguments, frame)
         elif name in _SETTERS and not isinstance(target, Instance):
             pending = target if isinstance(target, _Pending) else _Pending([self._hold(None, where)])
             self._route(pending.sendings, _SETTERS[name], arguments(0, _SETTERS[name]), where)
@@ -152,13 +174,17 @@ class Dispatches(LaravelInterpreter):
             sending.own_wins, sending.doubts = is_chain, max(sending.doubts, self.doubts)
         return Value(_Pending(sendings))
 
-    def _send_by_arguments(self, name: str, arguments: Arguments, frame: Frame) -> None:
+    def _send_by_arguments(
+        self, places: tuple[int, int], connection: Value, arguments: Arguments, frame: Frame
+    ) -> None:
         where = arguments.where or Location("")
-        job = arguments({"job": 0, "pushon": 1, "lateron": 2}[name], "job")
+        job, queue = arguments(places[0], "job"), arguments(places[1], "queue")
         sendings = list(_sendings_in([self._start(job.text, where, frame) if job.text else job]))
-        self._route(sendings, "queue", arguments(1 if name == "job" else 0, "queue"), where)
-        if name == "job":
-            self._route(sendings, "connection", arguments(2, "connection"), where)
+        # Other objects have a method `job` too.
+        if not sendings and places != _BY_ARGUMENTS["job"]:
+            sendings = [self._hold(None, where)]
+        self._route(sendings, "queue", queue, where)
+        self._route(sendings, "connection", connection, where)
 
     def _route(self, sendings: Iterable[_Sending], part: str, value: Value, where: Location) -> None:
         change = Route(*((_NOT_SET, enum_value(value)) if part == "queue" else (enum_value(value), _NOT_SET)), where)
@@ -171,6 +197,12 @@ class _Pending(Record):
     """A dispatch, a batch or a chain."""
 
     sendings: list[_Sending]
+
+
+class _Connection(Record):
+    """The `Queue` facade, or what its `connection()` returns."""
+
+    name: Value
 
 
 def _sendings_in(values: Iterable[Value], depth: int = 2) -> Iterator[_Sending]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.frameworks.laravel.evaluation.dispatches import Dispatches
 from nebula_review.engine.frameworks.laravel.evaluation.interpreter import LaravelInterpreter, Settings
 from nebula_review.engine.frameworks.laravel.helpers import enum_value
@@ -38,6 +39,7 @@ _SETTERS = {"onqueue": "queue", "onconnection": "connection", "settimeout": "tim
 _ACTIONS = {"AsAction", "AsJob"}
 _BUILDERS = ("new", "make", "resolve")  # not followed: the objects that a job builds set none of its limits
 _WORDS = (b"timeout", b"queue", b"connection", b"tries")
+_SETS = lazy_pattern(rb"\$this->(?:on(?:Queue|Connection)\(|(?:timeout|queue|connection) *=(?![=>]))")
 _CALLS_ON = (b"$this->", b"parent::")
 _READS_OR_HANDS_ON = (b"backoff", b"$this)", b"$this,")
 
@@ -87,6 +89,18 @@ def _holds(parts: Iterable[php.Part], words: Sequence[bytes]) -> bool:
     return any(any(map(part.source.lower().__contains__, words)) for part in parts)
 
 
+def _route_in(properties: dict[str, Value], own: Route) -> Route:
+    connection, queue = (enum_value(properties.get(name, Value(None))) for name in ("connection", "queue"))
+    return Route(connection, queue, queue.where or own.where, certain=False).over(own)
+
+
+def _longer(timeout: Value, other: Value) -> Value:
+    """Null is no timeout of its own, zero is none at all, and one that is unknown may be any."""
+    if timeout.data is None or other.data is None:
+        return other if timeout.data is None else timeout
+    return max(timeout, other, key=lambda value: (value.seconds is None, value.seconds == 0, value.seconds or 0))
+
+
 class _Reader(LaravelInterpreter):
     def job(self, of: php.Class, dispatches: Dispatches) -> QueuedClass:
         instance = Instance(of)
@@ -94,17 +108,22 @@ class _Reader(LaravelInterpreter):
             self.method(of, instance, "__construct", UNSEEN_ARGUMENTS)
         self.method(of, instance, "configurejob", Arguments({0: Value(instance)}, None))
         connection = self._setting(instance, "connection", "viaconnection")
-        queue = self._setting(instance, "queue", "viaqueue", "broadcastqueue")
+        queue = self._setting(instance, "broadcastQueue", "broadcastqueue")
+        queue = self._setting(instance, "queue", "viaqueue") if queue.data is None else queue
         own = Route(connection, queue, queue.where or connection.where or Location(of.file, of.line))
         # A notification may name a queue for each of its channels.
         by_channel = self._asked(instance, "viaqueues")
         channels = [] if by_channel is None else by_channel.elements() or [Value()] * bool(by_channel.truth is None)
         routes = [own.replace(queue=enum_value(channel), where=channel.where or own.where) for channel in channels]
         routes += (route.replace(certain=route.certain and not channels) for route in dispatches.routes(of, own))
+        varied = [self._after(of, method) for method in self._fluent_setters(of)]
+        routes += (_route_in(changed, own) for changed in varied if changed.keys() & {"connection", "queue"})
         tries = Value(0) if self._has(of, "retryuntil") else self._setting(instance, "tries", "tries")
         where, timeout = Location(of.file, of.line), self._setting(instance, "timeout")
         if timeout.data is None and any(parent.endswith("Job") for parent in _foreign_parents(self.code, of)):
             timeout = Value(where=where)  # a package's base class may set one
+        for other in (*dispatches.timeouts(of), *(changed["timeout"] for changed in varied if "timeout" in changed)):
+            timeout = _longer(timeout, other.replace(where=other.where or where))
         return QueuedClass(of.name, where, timeout, tries, self._setting(instance, "backoff", "backoff"), tuple(routes))
 
     def call(self, owner: Value | None, name: str, arguments: Arguments, frame: Frame) -> Value:
@@ -123,6 +142,22 @@ class _Reader(LaravelInterpreter):
         return _holds(constructor, _WORDS) or (
             _holds(constructor, _CALLS_ON) and _holds(methods, (*_WORDS, *_READS_OR_HANDS_ON))
         )
+
+    def _fluent_setters(self, of: php.Class) -> list[str]:
+        """The methods by which a sender can change its limit or its queue: `Export::dispatch()->slowly()`."""
+        methods = {name: part for owner in self.code.lineage(of)[::-1] for name, part in owner.methods.items()}
+        fluent = [
+            name for name, part in methods.items() if b"return $this" in part.source and _SETS.search(part.source)
+        ]
+        return [
+            name
+            for name in fluent
+            if name not in _SETTERS and not _holds(methods.values(), [f"$this->{name}(".encode()])
+        ]
+
+    def _after(self, of: php.Class, method: str) -> dict[str, Value]:
+        self.method(of, instance := Instance(of), method, UNSEEN_ARGUMENTS)
+        return instance.properties
 
     def _has(self, of: php.Class, method: str) -> bool:
         return self.lookup(of, method, lambda ancestor: ancestor.methods) is not None

@@ -4,11 +4,21 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from nebula_review.engine.frameworks.laravel.evaluation.excerpts import Excerpts
+from nebula_review.engine.frameworks.laravel.evaluation.excerpts import SETS_A_PROPERTY, Excerpts
 from nebula_review.engine.parsers.php import nodes as php
 from nebula_review.engine.parsers.php.codebase import Codebase, words_in
 
-_MARKS = ("nQueue(", "nConnection(", "pushOn(", "laterOn(", "->job(", "::job(", "Queue::route(", "Queue::forward(")
+_OF_THE_FACADE = ("route", "forward", "push", "later", "bulk", "connection")
+_MARKS = (
+    "nQueue(",
+    "nConnection(",
+    "pushOn(",
+    "laterOn(",
+    "->job(",
+    "::job(",
+    *(f"Queue::{name}(" for name in _OF_THE_FACADE),
+)
+_PROPERTIES = ("->queue =", "->connection =", "->timeout =", "->queue=", "->connection=", "->timeout=")
 _STARTS = re.compile(rb"::(?:dispatch|withChain)")
 _MAKES = re.compile(rb"new\s++\\?(?:\w++\\)*+(\w+)")
 _LONGEST_NAME = 200
@@ -45,8 +55,8 @@ class Senders:
 
     @cached_property
     def that_route(self) -> list[Sender]:
-        """Those that may choose a queue or a connection."""
-        return list(self._in(self._code.containing(*_MARKS), _routes))
+        """Those that may choose a queue, a connection or a timeout."""
+        return list(self._in(self._code.containing(*_MARKS, *_PROPERTIES), _routes))
 
     def that_only_send(self, jobs: frozenset[str]) -> list[Sender]:
         """The others that may send one of these jobs."""
@@ -77,7 +87,7 @@ class Senders:
 
 
 def _routes(source: bytes) -> bool:
-    return any(mark.encode() in source for mark in _MARKS)
+    return any(mark.encode() in source for mark in _MARKS) or bool(SETS_A_PROPERTY.search(source))
 
 
 def _classes_started_in(source: bytes) -> Iterator[bytes]:

@@ -1,0 +1,80 @@
+"""The lines of Ruby that enqueue a job or name a queue for one."""
+
+import re
+from collections.abc import Iterator
+
+from nebula_review.engine.base.facts import Fact, Location, read_at, unknown
+from nebula_review.engine.base.patterns import lazy_pattern
+from nebula_review.engine.base.records import Record
+from nebula_review.engine.files.filesystem import File
+
+Name = Fact[str | None]  # unknown where code works it out
+
+_ARGUMENTS = r"\((?:[^()]|\([^()]{0,200}\)){0,300}\)"
+_VALUE = r"[^,)\n]{1,200}"
+# An app's own variant of a method, such as `perform_async_if_enabled`, may run the job in another way.
+_PERFORM = r"\.perform_(?P<method>async|later|in|at|bulk)(?P<variant>_\w{1,100})?\b"
+_ENQUEUE = lazy_pattern(
+    rf"(?:(?<![\w:])(?:::)?(?P<job>[A-Z][\w:]{{0,200}})\s*|(?=\.set\())(?:\.set(?P<options>{_ARGUMENTS}))?\s*{_PERFORM}"
+    rf"|\.deliver_later\b(?P<mail>{_ARGUMENTS}|.{{0,200}})"
+)
+# Other ways to choose a queue, by the adapter's name for the library. Each captures options, or else the queue.
+_OTHER_WAYS = {
+    "sidekiq": lazy_pattern(
+        rf"Sidekiq::Client\.push(?:_bulk)?(?P<options>{_ARGUMENTS})"
+        rf"""|(?:Sidekiq::Client\.enqueue_to(?:_in)?[( ]|retry_queue["']?(?::| *=>))\s*(?P<queue>{_VALUE})"""
+    ),
+    "resque": lazy_pattern(rf"""(?:Resque\.enqueue_to[( ]|@queue = (?=[:"']))\s*(?P<queue>{_VALUE})"""),
+    None: lazy_pattern(
+        r"(?:retry_on|retry_job|\.enqueue)\b(?:.{0,200},\n){0,5}?.{0,200}?\bqueue: *(?P<queue>[^,)\n]*)"
+    ),
+}
+_QUEUE_OPTION = lazy_pattern(r"""\bqueue["']?(?::| *=>) *(:\w+|["'][\w.:-]+["'](?! *\+))?""")
+
+MAY_ENQUEUE = (
+    r"\.perform_(?:async|later|in|at|bulk)|\.deliver_later\b|Sidekiq::Client\.|Resque\.enqueue_to|@queue = "
+    r"|retry_(?:on|job|queue)|\.enqueue\b.*\bqueue:"
+)
+ENQUEUE_WORDS = (b"perform", b"deliver_later", b"Sidekiq::Client", b"queue", b"retry_")
+
+
+class Enqueue(Record):
+    job: str | None  # as written; empty where we cannot tell which, and None for a mail
+    where: Location
+    queue: Name | None = None
+    certain: bool = True
+    adapter: str | None = None  # the library that is called, where that is not Active Job
+
+
+def enqueues_in(file: File) -> Iterator[Enqueue]:
+    text = re.sub(r"(?m)^[ \t]*#.*", "", file.text)
+    for call, where in _matches(_ENQUEUE, text, file):
+        queue = queue_among(call["options"] or call["mail"] or "", where)
+        job = None if call["mail"] is not None else call["job"] or ""
+        yield Enqueue(job, where, queue, not call["variant"], None if call["method"] in (None, "later") else "sidekiq")
+    for adapter, pattern in _OTHER_WAYS.items():
+        for call, where in _matches(pattern, text, file):
+            options = call.groupdict().get("options")
+            queue = queue_among(options, where) if options else name_of(call["queue"], where)
+            # Any object may have a method `enqueue`.
+            yield Enqueue("", where, queue, not call[0].startswith(".enqueue"), adapter)
+
+
+def queue_among(options: str, where: Location) -> Name | None:
+    """`options` are a call's arguments as written. They may hold a queue if they are a hash from elsewhere."""
+    if option := _QUEUE_OPTION.search(options):
+        return name_of(option[1] or "", where)
+    is_from_elsewhere = "**" in options or re.fullmatch(r"\(\s*[@\w][\w.:]*+(?<!:)(?:\(.*\))?\s*\)", options)
+    return name_of("", where) if is_from_elsewhere else None
+
+
+def name_of(written: str, where: Location) -> Name:
+    found = re.fullmatch(r""":(\w+)|:?["']([\w.:-]+)["']""", written.partition(" #")[0].strip(" }"))
+    return read_at(found[1] or found[2], "Queue", where) if found else unknown("Queue", where)
+
+
+def _matches(pattern: re.Pattern[str], text: str, file: File) -> Iterator[tuple[re.Match[str], Location]]:
+    line, counted = 1, 0
+    for found in pattern.finditer(text):
+        line, counted = line + text.count("\n", counted, found.start()), found.start()
+        yield found, file.at(line)
