@@ -79,6 +79,15 @@ def calls_in(found: Mapping[str, list[Node]]) -> Iterator[Call]:
             open_scopes.append((node.end_byte, _name_of(node) or inside))
 
 
+def functions_in(found: Mapping[str, list[Node]]) -> dict[str, list[Node]]:
+    """By the name that each is called by."""
+    functions: dict[str, list[Node]] = {}
+    for scope in found["scope"]:
+        if (name := _name_of(scope)) and name not in (CALLBACK, _UNCALLED):
+            functions.setdefault(name, []).append(scope)
+    return functions
+
+
 def _name_of(scope: Node) -> str | None:
     """The name that this scope is called by. None if it runs whenever the code around it does."""
     if scope.type == "if_statement":

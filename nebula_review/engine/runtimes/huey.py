@@ -63,6 +63,7 @@ def huey(launch: Launch) -> Program | None:
     is_off = launch.flag("--no-periodic", "-n") or (periodic.known and not periodic.value)
     schedule = None if is_off else _schedule(launch, is_surely_on=periodic.known)
     longest = ask_longest(launch, "task", "Huey has no time limit by default.")
+    queue = None if under_django else python_code(launch).huey().queue_of(_instance(launch))
     url = python_code(launch).huey().redis_url(None if under_django else _instance(launch))
     return Program(
         runtime="huey",
@@ -74,7 +75,7 @@ def huey(launch: Launch) -> Program | None:
         work=Work("task", longest, Fate.LOST, _KILLED),
         drain=Drain(limit, clean_exit_proves=limit is None and written is not None),
         queues=(Queue(backend_of(launch.context, "queue", url), longest),) if url else (),
-        consumer=consumer_of(HUEY, ("*",)),
+        consumer=consumer_of(HUEY, (queue or "*",)),
         schedule=schedule,
         costs=(_AT_START,) if schedule else (),
         alternatives=(*([_APART] if schedule else []), *([] if chosen else [_ON_TERM])),

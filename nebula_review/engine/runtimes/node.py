@@ -299,20 +299,35 @@ def _signals(launch: Launch, script: Script | None) -> Fact[Signals]:
     # Some of the libraries that we do not follow have handlers of their own.
     if script and script.complete and UNFOLLOWED.isdisjoint(script.packages):
         return default({}, SIGNALS, "node.signals", launch.where)
-    question = Question(
-        launch.question_id("handles-sigterm"),
-        f"Does the code of `{launch.spec.name}` finish its work and exit on SIGTERM?",
-        "Node.js does not do that by itself, and we could not see all of the program's code.",
-        "choice",
-        YES_OR_NO,
-        settled_by="its entry file and what that imports",
+    question = _finishes_work(
+        launch, "Node.js does not do that by itself, and we could not see all of the program's code."
     )
+    question = question.replace(settled_by="its entry file and what that imports")
     note = "The app's code handles SIGTERM and finishes its work."
     guess: Fact[Signals] = assumed(_USUAL, SIGNALS, note, "node.signals", launch.where)
     # Most workers have a handler and most servers have none, so we assume nothing about a server.
     if script and not script.workers:
         guess = guess.replace(origin=Origin.UNKNOWN, note="")
     return launch.context.apply_answer(guess, question, lambda answer: _USUAL if answer == "yes" else {})
+
+
+def _unless_seen_to_close(launch: Launch, library: Library, program: Program) -> Program:
+    """A handler that only closes the database, or does not await the worker, still kills the job."""
+    call, signals = f"`{library.stop_call}`", program.signals
+    question = _finishes_work(launch, f"It has a signal handler, but we did not see it await {call}.")
+    note = "Its handler waits for every worker before it exits."
+    waits = launch.context.apply_answer(assumed(True, "It waits", note, where=signals.where), question, is_yes)
+    if not waits.value:
+        return program.replace(signals=waits.to(dict.fromkeys(signals.value, ABORTS), SIGNALS))
+    needed = Claim(
+        f"Its handler has to await {call} for every worker before it exits.", (library.stop_source,), (waits,)
+    )
+    return program.replace(alternatives=(needed,))
+
+
+def _finishes_work(launch: Launch, why: str) -> Question:
+    text = f"Does the code of `{launch.spec.name}` finish its work and exit on SIGTERM?"
+    return Question(launch.question_id("handles-sigterm"), text, why, "choice", YES_OR_NO)
 
 
 def _forced_exit(script: Script) -> Limit | None:
@@ -352,6 +367,8 @@ def _worker(launch: Launch, library: Library, script: Script | None) -> Program:
     if script and "@nestjs/core" in script.packages and library is not PG_BOSS and not program.draining_signals:
         hooks = Claim("Call `app.enableShutdownHooks()`. NestJS then closes its workers on a signal.", ("nest.hooks",))
         return program.replace(alternatives=(hooks,))
+    if script and script.handlers and program.draining_signals and not script.closes_workers:
+        program = _unless_seen_to_close(launch, library, program)
     return _unless_handled(program, does, library.stop_source)
 
 

@@ -8,6 +8,7 @@ WORKER = 'import { Worker } from "bullmq";\nconst worker = new Worker("photos", 
 HANDLER = 'process.on("SIGTERM", async () => { await worker.close(); process.exit(0); });'
 SERVER = 'const server = express().listen(80);\nprocess.on("SIGTERM", () => server.close());\n'
 ABORTS, DRAINS = {"SIGTERM": "aborts"}, {"SIGTERM": "drains"}
+BOTH = {"SIGTERM": "drains", "SIGINT": "drains"}
 BULLMQ = {"package.json": '{"dependencies": {"bullmq": "^6"}}'}
 
 
@@ -22,8 +23,8 @@ def responses(found):
         ("", {}),
         (f"// {HANDLER}\n/* {HANDLER} */", {}),
         ('process.on("unhandledRejection", report); child.kill("SIGTERM");', {}),
-        ("process.once(`SIGINT`, stop);", {"SIGINT": "drains"}),
-        ("for (const s of ['SIGINT', 'SIGTERM']) process.on(s, stop);", {"SIGTERM": "drains", "SIGINT": "drains"}),
+        ("process.once(`SIGINT`, () => worker.close());", {"SIGINT": "drains"}),
+        ("for (const s of ['SIGINT', 'SIGTERM']) process.on(s, () => worker.close());", BOTH),
         ('process.on("SIGTERM", () => process.exit(0));', {"SIGTERM": "aborts"}),
         ('function bye() { console.log("bye"); process.exit(); }\nprocess.on("SIGTERM", bye);', {"SIGTERM": "aborts"}),
         ('const bye = () => { worker.close(); process.exit(0); };\nprocess.on("SIGTERM", () => bye());', ABORTS),
@@ -33,11 +34,9 @@ def responses(found):
         ('async function bye() { await worker.close(); process.exit(); }\nprocess.on("SIGTERM", () => bye());', DRAINS),
         ('process.on("SIGTERM", () => { worker.close(); setTimeout(() => process.exit(1), 9000); });', DRAINS),
         ('process.on("SIGTERM", async () => { worker.close(); await db.end(); process.exit(0); });', ABORTS),
-        ('process.on("SIGTERM", async () => { worker.close(); await sleep(9000); process.exit(0); });', DRAINS),
-        ('process.on("SIGTERM", async () => { await finish(); worker.close(); process.exit(0); });', DRAINS),
         ('function bye() { worker.close(); process.exit(); }\nprocess.on("SIGTERM", () => void bye());', ABORTS),
-        ("app.enableShutdownHooks();", {"SIGTERM": "drains", "SIGINT": "drains"}),
-        ('const grace = require("close-with-grace");', {"SIGTERM": "drains", "SIGINT": "drains"}),
+        ("app.enableShutdownHooks();\nclass A {\n  onModuleDestroy() { return worker.close(); } }", BOTH),
+        ('require("close-with-grace")(async () => { await worker.close(); });', BOTH),
         ('const fs = require("graceful-fs");', {}),
     ],
 )
@@ -51,7 +50,8 @@ def test_handlers_are_read_from_the_entry_file(code, expected):
 
 @pytest.mark.parametrize(("given", "reraises"), [("", True), ("[], { useProcessExit: true }", False)])
 def test_nest_ends_by_the_signal_unless_it_is_told_to_exit(given, reraises):
-    found = program("node worker.js", {"worker.js": f"{WORKER}app.enableShutdownHooks({given});"})
+    processor = 'import { Processor } from "@nestjs/bullmq";\n@Processor("photos")\nclass Photos {}\n'
+    found = program("node worker.js", {"worker.js": f"{processor}app.enableShutdownHooks({given});"})
 
     assert found.signals.value["SIGTERM"].reraises is reraises
     assert not found.alternatives

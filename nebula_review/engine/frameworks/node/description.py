@@ -26,11 +26,12 @@ _USES_OF_QUEUES = (
 
 def describe(context: ServiceContext) -> Framework | None:
     workspace, folders = context.workspace, packages_with_queues(context)
-    jobs = workspace.cached(("node-jobs", folders), lambda: tuple(_jobs(workspace, folders)))
-    return Framework("Node.js", context.image.app, _RUNTIMES, jobs=jobs) if jobs else None
+    jobs, others = workspace.cached(("node-jobs", folders), lambda: _queues(workspace, folders))
+    return Framework("Node.js", context.image.app, _RUNTIMES, jobs=jobs, other_destinations=others) if jobs else None
 
 
-def _jobs(workspace: Workspace, folders: Sequence[str]) -> Iterator[Job]:
+def _queues(workspace: Workspace, folders: Sequence[str]) -> tuple[tuple[Job, ...], tuple[Destination, ...]]:
+    """The jobs, and the queues that have no worker in this code."""
     modules = list(_modules(workspace, folders, _USES_OF_QUEUES))
     workers = [use for module in modules for use in module.workers]
     senders = [use for module in modules for use in module.senders]
@@ -44,12 +45,19 @@ def _jobs(workspace: Workspace, folders: Sequence[str]) -> Iterator[Job]:
     sent: defaultdict[QueueAddress, list[Use]] = defaultdict(list)
     for use in senders:
         sent[address(use)].append(use)
+    jobs = []
     for use in workers:
         queue = address(use)
         if queue.name:
             callers = tuple(sender.where for sender in sent[queue])
             destinations = tuple(Destination(queue, where) for where in callers[:1])
-            yield Job(queue.name, queue.name, use.where, queue.library, destinations, enqueued_at=callers)
+            jobs.append(Job(queue.name, queue.name, use.where, queue.library, destinations, enqueued_at=callers))
+    # Another app may take those, and a dashboard opens a queue only to look at it.
+    taken = set(map(address, workers))
+    others = (
+        Destination(queue, uses[0].where, False) for queue, uses in sent.items() if queue.name and queue not in taken
+    )
+    return tuple(jobs), tuple(others)
 
 
 def _modules(workspace: Workspace, folders: Sequence[str], patterns: Sequence[bytes]) -> Iterator[Module]:

@@ -19,10 +19,10 @@ USUAL_SIGNALS = ("SIGTERM", "SIGINT")
 _LISTENS = ("process.on", "process.once", "process.addListener")
 _ANY_PAUSE = r"\b(await|return)\b"
 _PAUSE_FOR_WORK = r"(?is)\breturn\b|\bawait\b.{0,200}(close|promise|timeout|sleep|delay|wait|drain|stop|shut|once|idle)"
-_EXIT_TIMER = r"(?s)setTimeout\((?:(?!setTimeout).){0,300}?process\.exit\(\d*\)[\s;}]*,\s*([0-9][0-9_]{0,9})\s*\)"
+EXIT_TIMER = r"(?s)setTimeout\((?:(?!setTimeout).){0,300}?process\.exit\(\d*\)[\s;}]*,\s*([0-9][0-9_]{0,9})\s*\)"
 _RACE = r"(?s)Promise\.race\(\[\s*[\w.]*[wW]orker\.close\(\),[^;]{0,200}?setTimeout\(\w+,\s*([\w *]{1,40})\)"
 # Calls that only log, or send off the last traces. A bare `.then` is how `callee_of` names a link of a long chain.
-_REPORTS = (
+REPORTS = (
     r"(?s)(console|log|logger)\..*|\.(then|catch|finally)"
     r"|(?i:\w*sdk|\w*tracer?Provider|Sentry)\s*\??\.(shutdown|close|flush)\b.*"
 )
@@ -37,6 +37,7 @@ class Handler(Record):
     inside: str | None = None  # as in `Call`
     exits_after: float | None = None  # the seconds that it gives a stop before it exits anyway
     reraises: bool = False  # it ends by sending itself the signal again, as NestJS does
+    listener: Node | None = None  # the code that it runs; None for NestJS's hooks
 
 
 def handlers_in(file: File, found: Mapping[str, list[Node]], calls: Iterable[Call]) -> Iterator[Handler]:
@@ -58,7 +59,8 @@ def handlers_in(file: File, found: Mapping[str, list[Node]], calls: Iterable[Cal
             listener = functions.get(text_of(listener), listener) if listener.type == "identifier" else listener
             waits = not (_only_exits(listener) or _exits_at_once(listener, functions))
             timer = _exit_timer(listener, functions)
-            yield from (Handler(signal, where, waits, inside, timer) for signal in signals if signal.startswith("SIG"))
+            handled = (signal for signal in signals if signal.startswith("SIG"))
+            yield from (Handler(signal, where, waits, inside, timer, listener=listener) for signal in handled)
 
 
 def raced_close(sources: Sequence[File]) -> Fact[float] | None:
@@ -78,7 +80,7 @@ def _only_exits(listener: Node) -> bool:
     if listener.end_byte - listener.start_byte > _SHORT_LISTENER:
         return False
     called = set(map(callee_of, found_in(listener)["call"]))
-    others = {name for name in called if not re.fullmatch(_REPORTS, name)}
+    others = {name for name in called if not re.fullmatch(REPORTS, name)}
     return others == {"process.exit"} or text_of(listener) == "process.exit"
 
 
@@ -108,7 +110,7 @@ def _called_by(statement: Node) -> str:
 
 def _exit_timer(listener: Node, functions: Mapping[str, Node]) -> float | None:
     called = (functions.get(callee_of(call)) for call in found_in(listener)["call"][:_MAX_STATEMENTS])
-    found = (re.search(_EXIT_TIMER, text_of(function)) for function in (listener, *called))
+    found = (re.search(EXIT_TIMER, text_of(function)) for function in (listener, *called))
     return next((int(match[1].replace("_", "")) / 1000 for match in found if match), None)
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
+from tree_sitter import Node
+
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
@@ -12,7 +14,7 @@ from nebula_review.engine.files.options import UNKNOWN, Option
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.node.handlers import USUAL_SIGNALS, Handler, handlers_in
 from nebula_review.engine.frameworks.node.values import Values
-from nebula_review.engine.parsers.javascript import arguments_of, calls_in, found_in, parse
+from nebula_review.engine.parsers.javascript import arguments_of, calls_in, found_in, functions_in, parse
 from nebula_review.engine.parsers.syntax_nodes import line_of, text_of
 
 # Packages that install handlers for the usual signals when the app calls them.
@@ -33,7 +35,7 @@ _SENDERS = {
     "pg-boss": rf"{_BOSS}\.(send\w*|schedule)",
 }
 _TIMERS = {
-    "node-cron": r"(\w*[cC]ron\.)?schedule",
+    "node-cron": rf"(?!{_BOSS}\.)(.*\.)?(schedule|createTask)",
     "cron": r"(\w+\.)?CronJob(\.from)?",
     "croner": "Cron",
     "node-schedule": r"(\w+\.)?scheduleJob",
@@ -78,11 +80,13 @@ class Use(Record):
     inside: str | None  # as in `Call`
     argument: Option  # its first
     written: str  # that argument, if it is a name such as `Queues.Mail`
+    variable: str = ""  # that is given its result: `mail`, of `this.mail = new Worker()`
 
 
 class Module(Record):
     handlers: tuple[Handler, ...]
     callees: Mapping[str | None, set[str]]  # by `inside`; the last part of each name
+    functions: Mapping[str, list[Node]]
     constants: Mapping[str, Option]
     workers: tuple[Use, ...]
     senders: tuple[Use, ...]
@@ -126,7 +130,7 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         callees.setdefault(call.inside, set()).add(call.callee.rpartition(".")[2])
     handlers = list(handlers_in(file, found, calls))
     if any(re.fullmatch(_STOPPERS, name) for name in imports):
-        handlers += (Handler(signal, file.where, waits=True) for signal in USUAL_SIGNALS)
+        handlers += (Handler(signal, file.where, waits=True, listener=root) for signal in USUAL_SIGNALS)
 
     def uses(patterns: Mapping[str, str]) -> Iterator[Use]:
         for package in sorted(patterns.keys() & {*imports, *_USED_WITHOUT_IMPORT}):
@@ -136,11 +140,12 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
                 written = text_of(first) if first and first.type in ("identifier", "member_expression") else ""
                 # Bull's `process` takes the name of a job, not of its queue.
                 argument = (UNKNOWN, "") if package == "bull" else (values.of(first), written)
-                yield Use(package, file.at(line_of(call.node)), call.inside, *argument)
+                yield Use(package, file.at(line_of(call.node)), call.inside, *argument, _variable_of(call.node))
 
     return Module(
         tuple(handlers),
         callees,
+        functions_in(found),
         values.constants,
         tuple(uses(_WORKERS)),
         tuple(uses(_SENDERS)),
@@ -151,3 +156,8 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         or _EXPORTS_SERVER.search(file.text) is not None,
         stays=any(map(_STAYS.fullmatch, names)) or LOOPS.search(file.text) is not None,
     )
+
+
+def _variable_of(call: Node) -> str:
+    holder = call.parent and (call.parent.child_by_field_name("name") or call.parent.child_by_field_name("left"))
+    return text_of(holder).rpartition(".")[2]

@@ -10,6 +10,7 @@ from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.filesystem import File, FileSystem
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.node import BUILD_FOLDERS
+from nebula_review.engine.frameworks.node.closing import Closing
 from nebula_review.engine.frameworks.node.handlers import Handler, raced_close
 from nebula_review.engine.frameworks.node.module import LOOPS, Module, Use, imports_in, may_act, module_of
 from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, OwnPackages, own_packages, with_repository
@@ -44,6 +45,7 @@ class Script(Record):
     own_loop: Location | None = None  # a file that is named for background work, and has an interval or a loop
     interval: Location | None = None  # its entry file repeats one of its functions for as long as it runs
     close_limit: Fact[float] | None = None  # the seconds after which it stops waiting for a worker's `close()`
+    closes_workers: bool = True  # False where it has workers, and we did not see a handler wait for them all
     framework_stop: str = ""  # the citation for a framework that finishes its requests without the app's help
 
 
@@ -96,10 +98,14 @@ def read_program(files: FileSystem, entry: str) -> Script:
     loops = (
         file.where for file in background if "setInterval(" in file.text or (is_worker and LOOPS.search(file.text))
     )
+    started = tuple(use for module, use in workers if runs(module, use))
+    possible = tuple(use for _, use in workers)
+    close_limit = raced_close(sources) if workers else None
+    closing = Closing(workspace, sources, started or possible, close_limit is not None)
     return Script(
         handlers=tuple(handler for module, handler in handlers if handler.waits or runs(module, handler)),
-        workers=tuple(use for module, use in workers if runs(module, use)),
-        possible_workers=tuple(use for _, use in workers),
+        workers=started,
+        possible_workers=possible,
         stop=next((use for module in modules for use in module.stops), None),
         timer=next((use for module in modules for use in module.timers if runs(module, use)), None),
         listens=listens,
@@ -114,12 +120,19 @@ def read_program(files: FileSystem, entry: str) -> Script:
         spawns=any(name.endswith("child_process") for file in sources[:1] for name in imports_in(workspace, file)),
         own_loop=next(loops, None),
         interval=next(filter(None, map(_interval_in, sources[:1])), None),
-        close_limit=raced_close(sources) if workers else None,
+        close_limit=close_limit,
+        closes_workers=not workers or closing.is_sure(_installed(workspace, sources, [own for _, own in handlers])),
         possible_timer=next(
             (use for module in modules for use in module.timers if _is_called(workspace, sources, use, CALLBACK)),
             None,
         ),
     )
+
+
+def _installed(workspace: Workspace, sources: Sequence[File], handlers: Sequence[Handler]) -> list[Handler]:
+    """The handlers of SIGTERM, or else of any signal, that the program can be seen to install."""
+    installed = [handler for handler in handlers if _is_called(workspace, sources, handler, CALLBACK)]
+    return [handler for handler in installed if handler.signal == "SIGTERM"] or installed
 
 
 def _interval_in(file: File) -> Location | None:

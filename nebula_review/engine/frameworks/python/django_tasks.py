@@ -1,5 +1,7 @@
 """Django's own tasks, where their backend is the database or RQ."""
 
+import ast
+
 from nebula_review.engine.files.options import UNKNOWN, literal
 from nebula_review.engine.frameworks.python import DJANGO_TASKS, RQ
 from nebula_review.engine.frameworks.python.jobs import Jobs, destination, job_of, with_aliases
@@ -18,13 +20,21 @@ def django_tasks(code: Sources) -> Jobs:
     jobs = []
     chosen = [call for call in code.calls_given("queue_name", matching=r"\.using\(") if call.name == "using"]
     for function, call in code.decorated("task"):
-        if tuple(call.target.name.split(".")) in _DECORATORS and (library := _library(code, call)):
+        if _is_decorator(call) and (library := _library(code, call)):
             own = [use for use in chosen if use.receiver and use.namespace.resolve(use.receiver).inside is function]
             destinations = [_destination(code, library, call, certain=not own)]
             destinations += (_destination(code, library, use, use.certain) for use in own)
             skipped = int(bool((call.argument("takes_context") or UNKNOWN).value))
             jobs.append(job_of(library, function.name, function, destinations, skipped=skipped))
-    return Jobs(with_aliases(code, jobs))
+    # A task may also be made by a call, or reach `using` in a variable.
+    others = [call for call in code.calls_given("queue_name", matching=r"\btask\(") if _is_decorator(call)]
+    others += (use for use in chosen if use.receiver and not use.namespace.resolve(use.receiver).function)
+    sent = (_destination(code, library, call, call.certain) for call in others if (library := _library(code, call)))
+    return Jobs(with_aliases(code, jobs), tuple(sent))
+
+
+def _is_decorator(call: Call) -> bool:
+    return not isinstance(call.node.func, ast.Call) and tuple(call.target.name.split(".")) in _DECORATORS
 
 
 def _library(code: Sources, decorator: Call) -> JobLibrary | None:

@@ -50,6 +50,11 @@ class HueyCode:
         maker = maker_of(self._code.resolve(instance))
         return maker and redis_url(maker.options("url", "host", "port", "db"))
 
+    def queue_of(self, instance: str) -> str | None:
+        """The name of the Huey instance with this full name."""
+        maker = maker_of(self._code.resolve(instance))
+        return maker and self._code.name_in(maker.argument("name", 0) or literal("huey"))
+
     def _tasks(self) -> Iterator[tuple[Namespace, Call]]:
         """Each with Huey's decorator, which a decorator of the app's own may apply."""
         applied = {_outermost(call.namespace): call for call in self._code.calls(*_TASKS) if _is_hueys(call)}

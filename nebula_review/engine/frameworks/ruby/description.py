@@ -11,7 +11,13 @@ from nebula_review.engine.frameworks.ruby.code import read_code
 from nebula_review.engine.frameworks.ruby.enqueues import Enqueue
 from nebula_review.engine.frameworks.ruby.jobs import Jobs
 from nebula_review.engine.frameworks.ruby.libraries import SIDEKIQ, SOLID_QUEUE
-from nebula_review.engine.frameworks.ruby.recurring import Entry, solid_queue_entries, solid_queue_schedule
+from nebula_review.engine.frameworks.ruby.recurring import (
+    Entry,
+    good_job_entries,
+    good_job_schedule,
+    solid_queue_entries,
+    solid_queue_schedule,
+)
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import Destination, QueueAddress, unknown_queue
 from nebula_review.engine.model.programs import Framework
@@ -43,12 +49,16 @@ def describe(context: ServiceContext) -> Framework | None:
         return None
     options = sidekiq.options_in(app, app.files.read_first(*sidekiq.CONFIGS), app.environment)
     recurring = solid_queue_entries(app)
-    entries = (*sidekiq.scheduled_in(app, options), *recurring)
+    entries = (*sidekiq.scheduled_in(app, options), *recurring, *good_job_entries(app))
     code = read_code(app.workspace, root)
     jobs = Jobs(app, code, (Enqueue(entry.job, entry.task.where, entry.queue) for entry in entries if entry.job))
     # New Rails apps have Solid Queue's files, and many never use it.
     uses_solid_queue = jobs.library is SOLID_QUEUE
-    schedules = (sidekiq.schedule_of(app, options), solid_queue_schedule(app) if uses_solid_queue else None)
+    schedules = (
+        sidekiq.schedule_of(app, options),
+        solid_queue_schedule(app) if uses_solid_queue else None,
+        good_job_schedule(app),
+    )
     schedulers = tuple(rufus.schedulers_in(app))
     for gap in (*_gaps(app, jobs, follows_rufus=bool(schedulers)), *_files_left_out(app, jobs)):
         note_once(context, gap)

@@ -11,6 +11,7 @@ from nebula_review.engine.files.filesystem import File
 Name = Fact[str | None]  # unknown where code works it out
 
 _ARGUMENTS = r"\((?:[^()]|\([^()]{0,200}\)){0,300}\)"
+_KEY = r"""queue["']?(?::| *=>)"""
 _VALUE = r"[^,)\n]{1,200}"
 # An app's own variant of a method, such as `perform_async_if_enabled`, may run the job in another way.
 _PERFORM = r"\.perform_(?P<method>async|later|in|at|bulk)(?P<variant>_\w{1,100})?\b"
@@ -22,20 +23,21 @@ _ENQUEUE = lazy_pattern(
 _OTHER_WAYS = {
     "sidekiq": lazy_pattern(
         rf"Sidekiq::Client\.push(?:_bulk)?(?P<options>{_ARGUMENTS})"
-        rf"""|(?:Sidekiq::Client\.enqueue_to(?:_in)?[( ]|retry_queue["']?(?::| *=>))\s*(?P<queue>{_VALUE})"""
+        rf"|(?:Sidekiq::Client\.enqueue_to(?:_in)?[( ]|retry_{_KEY}|Sidekiq::Cron::Job\.(?s:.){{0,400}}?\b{_KEY})"
+        rf"\s*(?P<queue>{_VALUE})"
     ),
     "resque": lazy_pattern(rf"""(?:Resque\.enqueue_to[( ]|@queue = (?=[:"']))\s*(?P<queue>{_VALUE})"""),
     None: lazy_pattern(
         r"(?:retry_on|retry_job|\.enqueue)\b(?:.{0,200},\n){0,5}?.{0,200}?\bqueue: *(?P<queue>[^,)\n]*)"
     ),
 }
-_QUEUE_OPTION = lazy_pattern(r"""\bqueue["']?(?::| *=>) *(:\w+|["'][\w.:-]+["'](?! *\+))?""")
+_QUEUE_OPTION = lazy_pattern(rf"""\b{_KEY} *(:\w+|["'][\w.:-]+["'](?! *\+))?""")
 
 MAY_ENQUEUE = (
-    r"\.perform_(?:async|later|in|at|bulk)|\.deliver_later\b|Sidekiq::Client\.|Resque\.enqueue_to|@queue = "
+    r"\.perform_(?:async|later|in|at|bulk)|\.deliver_later\b|Sidekiq::C(?:lient|ron)|Resque\.enqueue_to|@queue = "
     r"|retry_(?:on|job|queue)|\.enqueue\b.*\bqueue:"
 )
-ENQUEUE_WORDS = (b"perform", b"deliver_later", b"Sidekiq::Client", b"queue", b"retry_")
+ENQUEUE_WORDS = (b"perform", b"deliver_later", b"Sidekiq::C", b"queue", b"retry_")
 
 
 class Enqueue(Record):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from nebula_review.engine.base.facts import Claim, Fact, Location, default, read_at, unknown
 from nebula_review.engine.base.records import Record
-from nebula_review.engine.files.options import Option
+from nebula_review.engine.files.options import UNKNOWN, Option, literal
 from nebula_review.engine.frameworks.ruby.app import RubyApp, entries_of
 from nebula_review.engine.model.programs import Schedule, Task
 from nebula_review.engine.parsers.tree import Node, items_of, pairs_of, text_of
@@ -55,6 +55,33 @@ def solid_queue_schedule(app: RubyApp, path: str | None = None) -> Schedule | No
     return schedule.replace(
         tasks=tuple(task.replace(one_server=schedule.locked.value) for task in tasks),
         start_advice=Claim("Run `bin/jobs` without `--skip-recurring` in one process.", ("solid.recurring",)),
+    )
+
+
+def good_job_entries(app: RubyApp) -> Iterator[Entry]:
+    """They are only sure to be left out where we see every way to switch `enable_cron` on."""
+    settings = app.settings("good_job")
+    switch = settings.get("enable_cron") or app.environ.lookup("GOOD_JOB_ENABLE_CRON", literal(False))
+    for name, entry in settings.get("cron", UNKNOWN).entries.items():
+        if where := entry.fact.where:
+            job, due = (entry.entries.get(key, UNKNOWN).text for key in ("class", "cron"))
+            chosen = entry.entries.get("set", UNKNOWN).entries.get("queue")
+            queue = chosen and (read_at(chosen.text, "Queue", where) if chosen.text else unknown("Queue", where))
+            mask = app.workspace.vault.mask
+            yield Entry(
+                Task(mask(name), where, mask(due or "unknown"), True, certain=switch.fact.certain), "cron", job, queue
+            )
+
+
+def good_job_schedule(app: RubyApp) -> Schedule | None:
+    tasks = tuple(entry.task for entry in good_job_entries(app))
+    if not tasks:
+        return None
+    keeps_records = app.settings("good_job").get("preserve_job_records")
+    schedule = guarded_by_index("GoodJob", tasks[0].where, keeps_records, "goodjob.cron")
+    return schedule.replace(
+        tasks=tuple(task.replace(one_server=schedule.locked.value) for task in tasks),
+        start_advice=Claim("Set `config.good_job.enable_cron`, or give a worker `--enable-cron`.", ("goodjob.cron",)),
     )
 
 

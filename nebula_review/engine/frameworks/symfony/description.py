@@ -1,9 +1,14 @@
 """A Symfony app in the model's terms. A job is a class of messages that is routed to a transport."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
 
+from nebula_review.engine.base.patterns import lazy_pattern
+from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.context import ServiceContext
-from nebula_review.engine.frameworks._sources import note_once, root_of, unfollowed_library
+from nebula_review.engine.files.workspace import Workspace
+from nebula_review.engine.frameworks._sources import files_matching, note_once, root_of, unfollowed_library
 from nebula_review.engine.frameworks.symfony import MARKERS
 from nebula_review.engine.frameworks.symfony.messenger import LIBRARY, Messenger
 from nebula_review.engine.frameworks.symfony.scheduler import schedules_in
@@ -12,6 +17,10 @@ from nebula_review.engine.model.programs import Framework
 from nebula_review.engine.parsers.tree import items_of, text_of
 
 _RUNTIMES = ("symfony", "php", "apache", "frankenphp")
+_WORDS = (b"AsMessage(", b"TransportNamesStamp(")
+_MAY_CHOOSE = lazy_pattern(rb"AsMessage\(|TransportNamesStamp\(")
+_CHOOSES = lazy_pattern(r"(?:#\[AsMessage|new TransportNamesStamp)\(([^)]{0,300})")
+_QUOTED = r"""["']([\w.-]+)["']"""
 _NEEDS_NO_WORKER = ("sync:", "in-memory:")
 
 
@@ -19,14 +28,48 @@ def describe(context: ServiceContext) -> Framework | None:
     root = root_of(context, MARKERS)
     if root is None:
         return None
-    if file := context.files.read_first("config/packages/messenger.php", "config/packages/messenger.xml"):
+    messenger = Messenger(context)
+    if file := next(messenger.config_files("php", "xml"), None):
         note_once(context, unfollowed_library("Messenger", file.where))
     schedules = tuple(schedules_in(context, root))
-    return Framework("Symfony", root, _RUNTIMES, jobs=tuple(_jobs(context)), schedules=schedules)
+    jobs, others = tuple(_jobs(context, messenger)), tuple(_named_in_code(context, messenger, root))
+    return Framework("Symfony", root, _RUNTIMES, jobs=jobs, other_destinations=others, schedules=schedules)
 
 
-def _jobs(context: ServiceContext) -> Iterator[Job]:
-    messenger, mask = Messenger(context), context.workspace.vault.mask
+def _named_in_code(context: ServiceContext, messenger: Messenger, root: str) -> Iterator[Destination]:
+    """The transports that an attribute or a stamp chooses."""
+    workspace, folder = context.workspace, f"{root}/src".lstrip("/")
+    files = workspace.cached(
+        ("transports", root), lambda: list(files_matching(workspace, folder, (".php",), _MAY_CHOOSE, _WORDS))
+    )
+    for file in files:
+        for found in _CHOOSES.finditer(file.text):
+            where = file.at(line_at(file.text, found.start()))
+            for name in _transports(context, folder, found[1].partition("serializedTypeName")[0]):
+                dsn = messenger.dsn(name or "")
+                # The config's routing overrides an attribute.
+                is_sure = dsn.fact.certain and "Stamp" in found[0]
+                if not (dsn.text or "").startswith(_NEEDS_NO_WORKER):
+                    yield Destination(QueueAddress(LIBRARY, name and workspace.vault.mask(name)), where, is_sure)
+
+
+def _transports(context: ServiceContext, folder: str, written: str) -> Iterator[str | None]:
+    """None is a name that we cannot work out."""
+    workspace = context.workspace
+    yield from re.findall(_QUOTED, written)
+    yield from [None] * ("$" in written)
+    for owner, constant in re.findall(r"(\w+)::(\w+)", written):
+        paths = workspace.cached(("php class", folder, owner), partial(_files_named, workspace, folder, owner))
+        values = (re.search(rf"\b{constant} = {_QUOTED}", workspace.text(path) or "") for path in paths)
+        yield next((value[1] for value in values if value), None)
+
+
+def _files_named(workspace: Workspace, folder: str, php_class: str) -> list[str]:
+    return [path for path in workspace.under(folder) if path.endswith(f"/{php_class}.php")]
+
+
+def _jobs(context: ServiceContext, messenger: Messenger) -> Iterator[Job]:
+    mask = context.workspace.vault.mask
     for message, route in messenger.section("routing").items():
         senders = route.value.get("senders") or route.value
         dsns = {name: messenger.dsn(name) for name in filter(None, map(text_of, items_of(senders) or [senders]))}

@@ -1,12 +1,17 @@
 """Messenger's transports and routes in one environment."""
 
+import posixpath
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 from nebula_review.engine.base.facts import read_at
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.files.context import ServiceContext
+from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.files.options import UNKNOWN, Environ, Option, directive
+from nebula_review.engine.frameworks._sources import root_of
+from nebula_review.engine.frameworks.symfony import MARKERS
 from nebula_review.engine.model.jobs import JobLibrary
 from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.tree import Node, Pair, dig, pairs_of, text_of
@@ -52,11 +57,19 @@ class Messenger:
             return UNKNOWN
         return Option(self._environ.if_unset(name, written.fact))
 
+    def config_files(self, *suffixes: str) -> Iterator[File]:
+        """Those that configure Messenger, in the order in which Symfony loads them."""
+        workspace, root = self._context.workspace, root_of(self._context, MARKERS) or ""
+        for folder in ("config/packages", f"config/packages/{self._environment}"):
+            in_tree = (path for path in workspace.under(posixpath.join(root, folder)) if path.endswith(suffixes))
+            names = {posixpath.basename(path) for path, _ in workspace.search(in_tree, (b"messenger:", b"messenger("))}
+            names.update(f"messenger.{suffix}" for suffix in suffixes)
+            yield from filter(None, (self._context.files.read(f"{folder}/{name}") for name in sorted(names)))
+
     @cached_property
     def _configs(self) -> list[Node]:
         found: list[Node | None] = []
-        folders = ("config/packages", f"config/packages/{self._environment}")
-        for file in filter(None, (self._context.files.read(f"{folder}/messenger.yaml") for folder in folders)):
+        for file in self.config_files("yaml", "yml"):
             try:
                 root = yaml.parse(file.where.file, file.text).root
             except UnreadableError as error:

@@ -103,3 +103,20 @@ def test_a_dramatiq_time_limit_is_found_however_it_is_passed(code):
 def test_a_dramatiq_queue_that_no_decorator_names_is_not_passed_over(code):
     assert "queue_may_lack_worker" in gaps("dramatiq shop.tasks -Q default", dramatiq(code))
     assert "queue_may_lack_worker" not in gaps("dramatiq shop.tasks", dramatiq(code))
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["def later(any_task): any_task.using(queue_name='slow').enqueue()", "more = task(queue_name='slow')(print)"],
+)
+def test_a_django_task_that_we_cannot_name_still_needs_a_worker(code):
+    settings = "TASKS = {'default': {'BACKEND': 'django_tasks_db.DatabaseBackend'}}"
+    assert unserved("python manage.py db_worker", django(settings, tasks=f"from django.tasks import task\n{code}")) == [
+        "slow"
+    ]
+
+
+def test_a_huey_consumer_takes_only_its_own_instance():
+    instances = (f"{name} = RedisHuey('{name}')\n@{name}.task()\ndef on_{name}(): ...\n" for name in ("fast", "slow"))
+    files = django(tasks="from huey import RedisHuey\n" + "".join(instances))
+    assert unserved("huey_consumer shop.tasks.fast", files) == ["slow"]

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.engine.frameworks.ruby.test_ruby_jobs import app, job, unserved
+from tests.support.engine import alarms
 from tests.support.runtimes import report
 
 SIDEKIQ_JOB = "class Export\n  include Sidekiq::Job\n  {}\n  def perform; end\nend\n"
@@ -64,3 +65,23 @@ def test_queues_that_an_initializer_sets_replace_those_of_the_command(setting, e
 def test_a_plain_resque_job_goes_to_its_own_queue():
     files = app("resque", gems=["resque"], jobs="class Export\n  @queue = :slow\n  def self.perform; end\nend")
     assert unserved("rake resque:work QUEUE=default", files) == ["slow"]
+
+
+def test_a_task_that_code_gives_to_sidekiq_cron_needs_a_worker():
+    initializer = 'Sidekiq::Cron::Job.create(name: "a", cron: "0 * * * *", class: "MailJob", queue: "slow")'
+    assert unserved("sidekiq", app(jobs=job(), files={"config/initializers/cron.rb": initializer})) == ["slow"]
+
+
+@pytest.mark.parametrize(
+    ("command", "variables", "expected"),
+    [
+        ("good_job start", {}, ["scheduler-missing"]),
+        ("good_job start --enable-cron", {}, []),
+        ("good_job start", {"GOOD_JOB_ENABLE_CRON": "true"}, []),
+        ("good_job start --enable-cron --queues=default", {}, ["queue-not-consumed"]),
+    ],
+)
+def test_good_jobs_cron_must_be_switched_on_and_have_a_worker(command, variables, expected):
+    cron = 'config.good_job.cron = { mail: { cron: "0 * * * *", class: "MailJob", set: { queue: "slow" } } }'
+    files = app("good_job", gems=["good_job"], config=cron, jobs=job())
+    assert alarms(report(command, files, variables, stop_grace_period="60s")) == expected

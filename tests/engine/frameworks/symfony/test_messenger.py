@@ -79,3 +79,29 @@ def test_a_schedule_needs_one_worker_or_a_shared_lock(lock, variables, expected)
 def test_a_config_that_is_not_yaml_is_a_gap():
     gaps = report(f"{CONSUME} async", app(files={"config/packages/messenger.yaml": "framework: ["}))["gaps"]
     assert "file_skipped" in [gap["code"] for gap in gaps]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"config/packages/mailer.yaml": "framework: {messenger: {routing: {Mail: slow}}}"}, "queue-not-consumed"),
+        ({"config/packages/more.php": "<?php $framework->messenger()->routing('Mail');"}, "library_not_followed"),
+        ({"src/A.php": "<?php $bus->dispatch($a, [new TransportNamesStamp(['slow'])]);"}, "queue-not-consumed"),
+        ({"src/A.php": "<?php $bus->dispatch($a, [new TransportNamesStamp($names)]);"}, "job_queue_unknown"),
+        ({"src/A.php": "<?php #[AsMessage('slow')] class A {}"}, "queue_may_lack_worker"),
+        (
+            {
+                "src/A.php": "<?php #[AsMessage(To::SLOW)] class A {}",
+                "src/To.php": "<?php class To { const SLOW = 'slow'; }",
+            },
+            "queue_may_lack_worker",
+        ),
+    ],
+)
+def test_a_route_outside_messenger_yaml_is_not_passed_over(files, expected):
+    def said(files):
+        found = report(f"{CONSUME} async", app(files=files))
+        return [*alarms(found), *(gap["code"] for gap in found["gaps"])]
+
+    assert expected in said(files)
+    assert expected not in said({})
