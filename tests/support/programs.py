@@ -22,9 +22,10 @@ def require(*names: str, install: str) -> str:
 
 
 def install_node_packages(folder: Path) -> None:
-    """Those in the folder's lock file, on first need. Two test processes take turns."""
+    """Those in the folder's lock file, on first need or after it has changed. Two test processes take turns."""
     with (folder / "package.json").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "node_modules" / ".package-lock.json").exists():
+        installed = folder / "node_modules" / ".package-lock.json"
+        if not installed.exists() or installed.stat().st_mtime < (folder / "package-lock.json").stat().st_mtime:
             options = ("--ignore-scripts", "--omit=optional", "--no-audit", "--no-fund")
             subprocess.run([require("npm", install="npm"), "ci", *options], cwd=folder, check=True)
