@@ -12,13 +12,15 @@ AT_ONCE = 14
 
 
 class Lab:
-    def __init__(self, pool):
-        self.pool, self.results = pool, {}
+    def __init__(self, pool, idle_pool):
+        self.pool, self.idle_pool, self.results = pool, idle_pool, {}
 
     def begin(self, experiment):
         if experiment.name not in self.results:
             run = stop if isinstance(experiment, Scenario) else count
-            self.results[experiment.name] = self.pool.submit(run, experiment)
+            # One that idles for up to a minute would keep a busy one from its turn.
+            pool = self.idle_pool if run is count and experiment.waits_for_the_minute else self.pool
+            self.results[experiment.name] = pool.submit(run, experiment)
         return self.results[experiment.name]
 
     def result(self, experiment):
@@ -28,8 +30,8 @@ class Lab:
 @pytest.fixture(scope="session")
 def lab(request):
     """`lab.result(scenario)` is a `RealStop`. Tests that use it need the mark `xdist_group("lab")`."""
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        lab = Lab(pool)
+    with ThreadPoolExecutor(AT_ONCE) as pool, ThreadPoolExecutor(AT_ONCE) as idle_pool:
+        lab = Lab(pool, idle_pool)
         for item in request.session.items:
             for value in item.callspec.params.values() if hasattr(item, "callspec") else ():
                 if isinstance(value, Scenario | Trial):

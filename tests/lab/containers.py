@@ -21,6 +21,16 @@ from tests.support.programs import require
 
 SERVICE = "app"
 KILLED = 128 + signal.SIGKILL
+# cron's paths are fixed. These mounts, which only the container sees, keep it from the machine's own tables and files.
+OWN_CRON_FILES = """
+mkdir .run .spool .cron.d
+touch .crontab .environment
+cp crontab .cron.d/app
+mount --bind .run /run
+mount --bind .spool /var/spool/cron
+for name in cron.d crontab environment; do mount --bind .$name /etc/$name; done
+exec "$@"
+"""
 
 
 class Service(NamedTuple):
@@ -31,6 +41,7 @@ class Service(NamedTuple):
     replicas: int
     init: bool
     alpine: bool
+    cron: bool = False
 
     @classmethod
     def of(cls, files):
@@ -45,6 +56,7 @@ class Service(NamedTuple):
             written["deploy"]["replicas"],
             written["init"],
             "alpine" in dockerfile,
+            "/etc/cron.d" in dockerfile,
         )
 
 
@@ -64,8 +76,9 @@ class Container:
         init = [require("tini", install="tini"), "--"] if service.init else []
         unshare = [require("unshare", install="util-linux"), "--pid", "--fork", "--mount-proc", "--kill-child"]
         as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
+        mounts = ["sh", "-ec", OWN_CRON_FILES, "sh"] if service.cron else []
         # A test runner in the background hands down SIGINT and SIGQUIT as ignored.
-        command = ["env", "--default-signal", *unshare, *as_root, *init, *(argv or service.argv)]
+        command = ["env", "--default-signal", *unshare, *as_root, *mounts, *init, *(argv or service.argv)]
         variables = {"PATH": self._path(), "HOME": str(folder), "LANG": "C.UTF-8", **service.variables}
         self.process = Process(command, folder / "log", cwd=folder, env=variables)
 

@@ -20,6 +20,10 @@ class Trial(NamedTuple):
     failed: bool = False
     repaired: bool = False
 
+    @property
+    def waits_for_the_minute(self):
+        return self.count in (fired_in_one_minute, tasks_that_see_the_variables)
+
     def after_repair(self):
         return self._replace(name=f"{self.name}, repaired", runs=1, fires=False, failed=False, repaired=True)
 
@@ -92,12 +96,29 @@ def fired_in_one_second(bench):
     return sum(second in seconds for seconds in fired())
 
 
+def enqueued_in_one_second(bench):
+    """In the first second that every replica looked at. sidekiq-cron skips one into which the last enqueue ran."""
+    replicas = [bench.start() for _ in range(bench.service.replicas)]
+
+    def seen_by_all():
+        ticks = bench.minutes("tick")
+        return next((second for second in bench.minutes("fired") if ticks.count(second) == len(replicas)), None)
+
+    second = replicas[0].wait_until(seen_by_all, "they had looked at the same second")
+    return bench.minutes("fired").count(second)
+
+
 def processes_that_fire(bench):
-    server = bench.start()
-    server.wait_until(lambda: bench.marks("up") == 2, "both workers were up")
+    server, *_ = [bench.start() for _ in range(bench.service.replicas)]
+    server.wait_until(lambda: bench.marks("up") == 2, "both processes were up")
     before = len(bench.minutes("fired"))
     server.wait_until(lambda: len(bench.minutes("fired")) > before + 20, "the task had run many times")
     return len(set(bench.minutes("fired")))
+
+
+def tasks_that_see_the_variables(bench):
+    bench.start().wait_until(lambda: bench.marks("tick"), "the minute turned")
+    return min(bench.marks("fired"), 1)
 
 
 def migrations_run(bench):
@@ -142,9 +163,18 @@ CONSUMERS = Config("huey", "huey_consumer periodic.huey", replicas=2, files={"pe
 NODE_CRON = Config("node_cron", "node server.js", replicas=2, variables={"NODE_PATH": str(NODE_MODULES)})
 IN_GUNICORN = Config("apscheduler", "gunicorn web:wsgi --bind=127.0.0.1:<port> --workers=2")
 PRELOADED = IN_GUNICORN._replace(command=f"{IN_GUNICORN.command} --preload")
+IN_PUMA = Config("rufus", "puma -b tcp://127.0.0.1:<port> -w 2")
+PUMA_PRELOADED = IN_PUMA._replace(command=f"{IN_PUMA.command} --preload")
+PUMA_BY_VARIABLE = Config("rufus", "puma -b tcp://127.0.0.1:<port>", variables={"WEB_CONCURRENCY": "2"})
+IN_UNICORN = Config("rufus", "unicorn -l 127.0.0.1:<port> -E none -c config/unicorn.rb")
+SIDEKIQ_CRON = Config("sidekiq_cron", "sidekiq -r ./jobs.rb -c 1", replicas=2)
+CLOCKS = Config("clockwork", "clockwork clock.rb", replicas=2)
+REDBEATS = Config("redbeat", "celery -A jobs beat -S redbeat.RedBeatScheduler", replicas=2)
+CRON = Config("cron", "cron -f")
+CRON_WITH_VARIABLES = CRON._replace(command="sh -c 'printenv > /etc/environment && exec cron -f'")
 MIGRATING = Config("django", "sh -c 'python manage.py migrate && exec gunicorn shop.wsgi'", replicas=2)
 
-EARLY, TWICE = "redelivery-too-early", "scheduler-duplicated"
+EARLY, TWICE, DROPPED = "redelivery-too-early", "scheduler-duplicated", "cron-loses-environment"
 REPAIRABLE = [
     Trial("two schedule:work fire a task twice", SCHEDULERS, fired_in_one_minute, TWICE, 2, True),
     Trial("two beats send a task twice", BEATS, fired_in_one_minute, TWICE, 2, True),
@@ -168,5 +198,14 @@ TRIALS = [
     Trial("two replicas both fire a node-cron task", NODE_CRON, fired_in_one_second, TWICE, 2, True),
     Trial("each gunicorn worker fires an APScheduler task", IN_GUNICORN, processes_that_fire, TWICE, 2, True),
     Trial("with --preload only gunicorn's master fires it", PRELOADED, processes_that_fire, TWICE, 1, False),
+    Trial("each Puma worker fires a rufus-scheduler task", IN_PUMA, processes_that_fire, TWICE, 2, True),
+    Trial("with --preload only Puma's master fires it", PUMA_PRELOADED, processes_that_fire, TWICE, 1, False),
+    Trial("WEB_CONCURRENCY makes Puma preload", PUMA_BY_VARIABLE, processes_that_fire, TWICE, 1, False),
+    Trial("each Unicorn worker fires a rufus-scheduler task", IN_UNICORN, processes_that_fire, TWICE, 2, True),
+    Trial("two Sidekiqs enqueue a sidekiq-cron task once", SIDEKIQ_CRON, enqueued_in_one_second, TWICE, 1, False),
+    Trial("each Clockwork fires an event as it starts", CLOCKS, fired_at_start, TWICE, 2, True),
+    Trial("of two RedBeats only one sends", REDBEATS, processes_that_fire, TWICE, 1, False),
+    Trial("cron drops the variables", CRON, tasks_that_see_the_variables, DROPPED, 0, True),
+    Trial("printenv saves them for cron", CRON_WITH_VARIABLES, tasks_that_see_the_variables, DROPPED, 1, False),
     Trial("two replicas both run a Django migration", MIGRATING, migrations_run, "migration-race", 2, True),
 ]

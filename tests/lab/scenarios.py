@@ -8,9 +8,11 @@ from tests.lab.bench import FIXTURES, Config
 from tests.lab.stops import LONG, Scenario
 from tests.lab.workloads import (
     NODE_MODULES,
+    ActiveJobs,
     ArqJobs,
     BullJobs,
     CeleryTasks,
+    DelayedJobs,
     DjangoQTasks,
     DjangoTasks,
     DramatiqTasks,
@@ -18,6 +20,8 @@ from tests.lab.workloads import (
     HueyTasks,
     HypercornRequests,
     IdleBeat,
+    IdleClockwork,
+    IdleCron,
     IdleScheduler,
     Jobs,
     LaravelJobs,
@@ -98,6 +102,7 @@ CELERY = [
     celery("a soft shutdown delays a cold stop", REQUEUED, variables={**COLD, **LATE, "SOFT_SHUTDOWN": "3"}),
     celery("Celery's pool dies of a group's SIGTERM", FAILED, command=f"tini -g -- {CELERY_WORKER}", fires=SIGNAL),
     beat("beat exits at once", None),
+    beat("RedBeat exits at once", None, add="-S redbeat.RedBeatScheduler"),
     beat("beat ignores SIGQUIT as PID 1", None, signal=QUIT, grace=SHORT),
 ]
 
@@ -250,6 +255,14 @@ GRANIAN = [
     granian("Granian is killed before its timeout", FAILED, variables={KILL_TIMEOUT: "20s"}, grace=SHORT, fires=GRACE),
 ]
 
+daphne = family("python_web", Requests, "daphne -p <port> web:asgi")
+waitress = family("python_web", Requests, "waitress-serve --listen=127.0.0.1:<port> web:wsgi")
+HASTY_SERVERS = [
+    daphne("Daphne cancels its request, and exits 0", FAILED),
+    waitress("Waitress dies of SIGTERM under tini", FAILED, init=True, fires=SIGNAL, remaining=2),
+    waitress("Waitress gives up 5 s after SIGINT, and exits 0", FAILED, signal=INT),
+]
+
 sidekiq = family("sidekiq", SidekiqJobs, "sidekiq -r ./jobs.rb -c 1")
 puma = family("puma", Requests, "puma -b tcp://127.0.0.1:<port>")
 RUBY = [
@@ -276,6 +289,25 @@ RUBY = [
     puma("a Puma cluster is killed before its timeout", FAILED, add="-w 1", grace=SHORT, fires=GRACE),
     puma("Puma drops its request on SIGQUIT", FAILED, signal=QUIT, fires=SIGNAL),
 ]
+
+active_job = family("active_job", ActiveJobs, "sidekiq -r ./config/application.rb -c 1")
+delayed_job = family("delayed_job", DelayedJobs, "rake jobs:work")
+unicorn = family("puma", Requests, "unicorn -l 127.0.0.1:<port> -E none")
+clockwork = family("clockwork", IdleClockwork, "clockwork clock.rb")
+RAISES = {"config/initializers/delayed_job.rb": "Delayed::Worker.raise_signal_exceptions = :term\n"}
+OTHER_RUBY = [
+    active_job("Sidekiq pushes an Active Job back at -t", REQUEUED, add="-t 2"),
+    delayed_job("Delayed Job finishes its job", FINISHED),
+    delayed_job("a killed Delayed Job runs again", RERUN, grace=SHORT),
+    delayed_job("raise_signal_exceptions requeues the job at once", REQUEUED, files=RAISES),
+    delayed_job("with :term, SIGINT still lets the job finish", FINISHED, files=RAISES, signal=INT),
+    unicorn("Unicorn drops its request on SIGTERM", FAILED, fires=SIGNAL, remaining=4),
+    clockwork("Clockwork exits at once", None),
+    clockwork("Clockwork exits 1 on SIGQUIT, even as PID 1", None, signal=QUIT),
+]
+
+cron = family("cron", IdleCron, "cron -f")
+CRON = [cron("cron sits out the grace", None, grace=SHORT)]
 
 PACKAGES = {"NODE_PATH": str(NODE_MODULES), "PM2_HOME": "<lab>/pm2"}
 PM2 = f"{NODE_MODULES}/.bin/pm2-runtime"
@@ -322,6 +354,23 @@ NODE = [
     node("an npm script with exec gets the signal", FINISHED, command="npm run direct"),
     node("npm start under ash gets the signal", FINISHED, command="npm start", files=ALPINE),
     node("npm keeps SIGQUIT", FINISHED, command="npm run direct", signal=QUIT, grace=6),
+]
+
+# tsx names a socket after its PID, which is 1 in every container. Without `watch` it kills a program that takes 60 ms
+# to answer the signal, as on a busy machine any may.
+tsx = family("node", Requests, f"{NODE_MODULES}/.bin/tsx watch draining.js", variables=PACKAGES | {"TMPDIR": "<lab>"})
+nodemon = family("node", Requests, f"{NODE_MODULES}/.bin/nodemon", variables=PACKAGES)
+concurrently = family("node", Requests, f"{NODE_MODULES}/.bin/concurrently", variables=PACKAGES)
+NODE_TOOLS = [
+    tsx("tsx watch passes SIGTERM on", FINISHED),
+    tsx("tsx watch kills after 5 s, and exits 0", FAILED),
+    nodemon("nodemon waits for an app that handles both signals", FINISHED, add="both_signals.js"),
+    nodemon("nodemon passes SIGTERM on", FAILED, add="int_only.js"),
+    nodemon("nodemon sends SIGINT too", FAILED, add="draining.js"),
+    nodemon("nodemon exits with the shell of --exec", FAILED, add="--exec 'node both_signals.js'"),
+    nodemon("nodemon's SIGINT gets past that shell", FINISHED, add="--exec 'node int_only.js'", signal=INT),
+    concurrently("concurrently signals past a shell, and exits 1", FINISHED, add="'node draining.js'"),
+    concurrently("concurrently exits 0 on SIGINT, though its command dies", FAILED, add="'node bare.js'", signal=INT),
 ]
 
 # A shell that keeps the signal lets work finish and is then killed, so these hold work that outlasts the grace.
@@ -449,8 +498,12 @@ FAMILIES = {
     "uwsgi": UWSGI,
     "hypercorn": HYPERCORN,
     "granian": GRANIAN,
+    "hasty-servers": HASTY_SERVERS,
     "ruby": RUBY,
+    "other-ruby": OTHER_RUBY,
+    "cron": CRON,
     "node": NODE,
+    "node-tools": NODE_TOOLS,
     "bullmq": BULLMQ,
     "node-workers": NODE_WORKERS,
     "shells": SHELLS,

@@ -11,8 +11,12 @@ from tests.support import docker
 
 pytestmark = pytest.mark.xdist_group("lab")
 
-# No evidence tells this from a stop that cut work.
-EXCEPTIONS = {"idle schedule:work under tini dies at once": Outcome.INTERRUPTED}
+EXCEPTIONS = {
+    # No evidence tells this from a stop that cut work.
+    "idle schedule:work under tini dies at once": Outcome.INTERRUPTED,
+    # It cut no work, but nor did it stop in order.
+    "Clockwork exits 1 on SIGQUIT, even as PID 1": Outcome.KILLED_AS_EXPECTED,
+}
 
 
 def judged(real, *, events=True, files=True):

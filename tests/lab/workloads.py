@@ -1,9 +1,12 @@
 """How the lab gives each kind of program work, and how it learns what became of work that a stop cut short."""
 
+import contextlib
 import json
+import os
 import signal
 import socket
 import socketserver
+import sqlite3
 import struct
 import threading
 import time
@@ -11,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psycopg
+import pytest
 from kombu import Connection
 from rq import Queue
 
@@ -22,7 +26,14 @@ PACKAGES = {
     "laravel": [("php", "php-cli php-redis php-laravel-framework")],
     "symfony": [("php", "php-cli php-redis php-symfony-messenger")],
     "sidekiq": [("sidekiq", "ruby-sidekiq")],
+    "active_job": [("sidekiq", "ruby-sidekiq ruby-activejob")],
+    "sidekiq_cron": [("sidekiq", "ruby-sidekiq-cron")],
+    "rufus": [("ruby", "ruby-rufus-scheduler")],
+    "delayed_job": [("rake", "ruby-delayed-job-active-record ruby-sqlite3")],
+    "clockwork": [("clockwork", "ruby-clockwork")],
     "puma": [("puma", "puma")],
+    "unicorn": [("unicorn", "unicorn")],
+    "cron": [("cron", "cron")],
     "node": [("node", "nodejs"), ("npm", "npm")],
     "nginx": [("nginx", "nginx-light")],
     "uwsgi": [("uwsgi_python3", "uwsgi-plugin-python3")],
@@ -56,6 +67,17 @@ class IdleScheduler(Idle):
 
 class IdleBeat(Idle):
     ready = "beat: Waking up"
+
+
+class IdleClockwork(Idle):
+    ready = "Finished 'remind'"
+
+
+class IdleCron(Idle):
+    def start(self, count):
+        container = super().start(count)
+        container.wait_until((container.folder / ".run/crond.reboot").exists, "it had read its tables")
+        return container
 
 
 class Jobs(Idle):
@@ -259,6 +281,35 @@ class SidekiqJobs(Jobs):
         return Fate.FAILED if self.bench.redis.zcard("dead") else Fate.LOST
 
 
+class ActiveJobs(SidekiqJobs):
+    def enqueue(self):
+        self.bench.run("ruby", "-r", "./config/application", "-e", "WorkJob.perform_later")
+
+
+class DelayedJobs(Jobs):
+    COLUMNS = """
+        id integer PRIMARY KEY, priority integer DEFAULT 0, attempts integer DEFAULT 0, handler text, last_error text,
+        run_at datetime, locked_at datetime, failed_at datetime, locked_by text, queue text
+    """
+
+    def enqueue(self):
+        self.execute(f"CREATE TABLE delayed_jobs ({self.COLUMNS})")
+        self.execute("INSERT INTO delayed_jobs (handler, run_at) VALUES ('--- !ruby/object:Work {}', '2000-01-01')")
+
+    def waiting(self):
+        return len(self.execute("SELECT id FROM delayed_jobs WHERE locked_at IS NULL AND failed_at IS NULL"))
+
+    def later(self, count):
+        """Its lock is made old, rather than waited for."""
+        self.execute("UPDATE delayed_jobs SET locked_at = '2000-01-01'")
+        self.bench.start().wait_until(lambda: self.bench.marks("start") > count, "a new worker took the job")
+        return Fate.RERUN
+
+    def execute(self, query):
+        with contextlib.closing(sqlite3.connect(self.bench.folder / "jobs.sqlite3")) as database, database:
+            return database.execute(query).fetchall()
+
+
 class BullJobs(Jobs):
     """Bull and BullMQ name their keys alike."""
 
@@ -388,6 +439,8 @@ class ProxiedRequests(Requests):
 
 
 def require_programs(config):
+    if config.fixture == "cron" and os.geteuid():
+        pytest.skip("Needs root: cron sets each task's groups, which a user namespace forbids")
     if "NODE_PATH" in config.variables:
         install_node_packages(NODE_MODULES.parent)
     for program, package in (*PACKAGES.get(config.fixture, ()), *PACKAGES.get(config.command.split()[0], ())):
