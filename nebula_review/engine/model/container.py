@@ -70,6 +70,12 @@ class Link(Record):
     leaves_group: bool = False  # its children do not get a signal that is sent to its process group
     # How to get the signal past it: a new command for the config, or advice for the app's files.
     repair: Argv | Advice | None = None
+    exit_code_on: tuple[tuple[str, int], ...] = ()  # by the signal that it passed on, whatever its children exit with
+    exit_code_after: tuple[tuple[int, int], ...] = ()  # in place of these exit codes of a child
+
+    def exits_with(self, signal: str, childs_code: int) -> int:
+        usual = dict(self.exit_code_after).get(childs_code, childs_code) if self.exit_code is None else self.exit_code
+        return dict(self.exit_code_on).get(signal, usual)
 
 
 Links = tuple[tuple[Link, Child], ...]  # from PID 1 down

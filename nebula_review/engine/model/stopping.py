@@ -81,7 +81,7 @@ class _Walk(Record):
         for child in link.children:
             if not child.reached:
                 outcomes += self._unreached(child.node, link, (*links, (link, child)))
-        return _cut(Stop(tuple(outcomes), at, 0), at, exit_code if link.exit_code is None else link.exit_code)
+        return _cut(Stop(tuple(outcomes), at, 0), at, link.exits_with(signal, exit_code))
 
     def _child(self, child: Child, signal: str, at: float, links: Links) -> Stop:
         at += child.delay

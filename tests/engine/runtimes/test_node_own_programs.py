@@ -120,7 +120,8 @@ def test_tools(command, role):
     [
         ("dotenv -e .env node src/main.ts", "drains"),
         ("tsx watch src/main.ts", "drains"),
-        ("nodemon --watch src src/main.ts", "dies"),
+        ("nodemon --watch src --exec node src/main.ts", "dies"),
+        ("nodemon --watch src src/main.ts", "unreached"),
         ("ts-node-dev --respawn -P tsconfig.json src/main.ts", "unreached"),
         ("nest start", "unreached"),
     ],

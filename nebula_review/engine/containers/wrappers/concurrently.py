@@ -5,7 +5,7 @@ from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import start_main
 from nebula_review.engine.containers.stop_sequence import signalled_together
-from nebula_review.engine.model.container import Child, Link
+from nebula_review.engine.model.container import Child, Link, programs_in
 from nebula_review.engine.runtimes import operands
 
 _STOP = "concurrently.stop"
@@ -15,6 +15,7 @@ _WITH_VALUE = """
     --name-separator --names --prefix --prefix-colors --prefix-length --restart-after --restart-tries --success
     --teardown --timestamp-format
 """
+_FAILURES = tuple((code, 1) for code in range(2, 256))
 _SHORTHAND = lazy_pattern(r"^(npm|pnpm|yarn|bun):")
 
 
@@ -29,14 +30,19 @@ def concurrently(call: Invocation) -> StartResult | None:
     if len(set(names)) != len(commands):
         names = [str(number) for number in range(len(commands))]
     sender = default("", "`concurrently`", _STOP, call.where)
-    children, results = [], []
+    children, results, shell_dies = [], [], False
     for name, command in zip(names, commands, strict=False):
         line = call.supervising(("sh", "-c", _SHORTHAND.sub(r"\1 run ", command)), call.where, name)
         node, started = start_main(line.replace(group_signal=sender))
+        links = (link for path in programs_in(node) for link, _ in path.links)
+        shell_dies |= any(not link.replaced and "SIGTERM" not in link.passes | link.ignores for link in links)
         for signal in _SIGNALS:
             node = signalled_together(node, signal, sender, in_any_group=True)
         children.append(Child(node, name))
         results.append(started)
     basis = sender.to("passes on SIGTERM, SIGINT and SIGHUP only")
     link = Link("concurrently", basis, call.where, tuple(children), passes=frozenset(_SIGNALS), supervises=True)
+    # A shell that dies of the signal counts as a failed command, though concurrently waits for its program.
+    by_signal = (("SIGINT", 0), ("SIGTERM", 1), ("SIGHUP", 1)) if shell_dies else (("SIGINT", 0),)
+    link = link.replace(exit_code_on=by_signal, exit_code_after=_FAILURES)
     return StartResult(link).after(*results)

@@ -2,19 +2,23 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 
-from nebula_review.engine.base.facts import default
-from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
+from nebula_review.engine.base.facts import Fact, default
+from nebula_review.engine.containers.invocation import Invocation, Node, StartResult, wrapper
 from nebula_review.engine.containers.starting import start
+from nebula_review.engine.containers.stop_sequence import signalled_together
 from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.findings import Advice
 from nebula_review.engine.model.gaps import Gap
-from nebula_review.engine.model.programs import Limit
+from nebula_review.engine.model.programs import Limit, Response
+from nebula_review.engine.model.stopping import death_by, predict
 from nebula_review.engine.parsers.package_json import required_release
 from nebula_review.engine.runtimes import operands, past_options
 
 _STOPS = frozenset({"SIGTERM", "SIGINT"})
 _NODEMON_VALUES = ("-w", "--watch", "-e", "--ext", "-i", "--ignore", "-x", "--exec", "-d", "--delay", "-r", "--require")
+_NODE_OPTIONS = ("-r", "--require", "--inspect", "--import", "--loader", "--env-file", "--experimental-", "--max-old-")
 _TS_NODE_VALUES = ("-r", "--require", "-P", "--project", "--watch", "--ignore-watch")
 _NEST_VALUES = ("-p", "--path", "-b", "--builder", "--entryFile", "--env-file", "--debug")
 
@@ -29,18 +33,35 @@ def nodemon(call: Invocation) -> StartResult | None:
     if (named and not config) or not (command or script):
         return None
     argv = (*(command or "node").split(), *script)
-    started = start(call.spawning(("sh", "-c", " ".join(argv)) if "&&" in argv else argv))
-    if started.node is None:
+    started = start(call.spawning(argv if _forks(call, command, script) else ("sh", "-c", " ".join(argv))))
+    if (node := started.node) is None:
         return started
     source, advice = "nodemon.stop", _run_directly(call)
-    child = Child(
-        started.node,
-        signal=default("SIGINT", "The signal that nodemon sends first", source, call.where),
-        signal_advice=advice,
-        deadline=Limit(default(10.0, "nodemon's wait", source, call.where), instead=advice.text),
-    )
     basis = default("stops its program on SIGTERM and SIGINT only", "`nodemon`", source, call.where)
-    return started.replace(node=Link("nodemon", basis, call.where, (child,), passes=_STOPS, repair=advice))
+    if isinstance(node, Link) and node.repair:
+        node = node.replace(repair=advice)  # the shell is nodemon's own, so no edit can add `exec` to it
+    wait = Limit(default(10.0, "nodemon's wait", source, call.where), instead=advice.text)
+    child = Child(_interrupted(node, basis), deadline=wait)
+    codes = tuple((signal, death_by(signal)) for signal in sorted(_STOPS))
+    link = Link("nodemon", basis, call.where, (child,), passes=_STOPS, repair=advice, exit_code_on=codes)
+    # It passes SIGTERM to its child, and sends SIGINT right after. That decides only if the child outlives the first.
+    if all(outcome.response is Response.DRAINS for outcome in predict(link, "SIGTERM", None, 0).outcomes):
+        then = default("SIGINT", "The signal that nodemon sends too", source, call.where)
+        link = link.replace(children=(child.replace(signal=then, signal_advice=advice),))
+    return started.replace(node=link)
+
+
+def _forks(call: Invocation, command: str | None, script: Sequence[str]) -> bool:
+    """Only plain `node` with a script runs with no shell above it. TypeScript goes to ts-node."""
+    if call.launch.flag("--spawn") or any(word.startswith(_NODE_OPTIONS) for word in call.argv[1:]):
+        return False
+    return command == "node" if command else not script[0].endswith(".ts")
+
+
+def _interrupted(node: Node, sender: Fact[str]) -> Node:
+    """nodemon sends SIGINT to every process below it. A shell still dies of SIGTERM, which its `basis` explains."""
+    together = signalled_together(node, "SIGINT", sender, in_any_group=True)
+    return together.replace(basis=node.basis) if isinstance(node, Link) and isinstance(together, Link) else together
 
 
 @wrapper("ts-node-dev", "tsnd")

@@ -5,6 +5,7 @@ from nebula_review.engine.containers.invocation import Invocation, StartResult, 
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.programs import Limit
+from nebula_review.engine.model.stopping import KILLED
 
 
 @wrapper("tsx")
@@ -20,4 +21,4 @@ def tsx(call: Invocation) -> StartResult | None:
     wait = Limit(default(5.0, "the wait of `tsx watch`", "tsx.watch", call.where), instead="Start it without `watch`.")
     child = Child(started.node, deadline=wait if watches else None)
     link = Link("tsx", basis, call.where, (child,), passes=frozenset({"SIGTERM", "SIGINT"}))
-    return started.replace(node=link)
+    return started.replace(node=link.replace(exit_code_after=((KILLED, 0),)) if watches else link)
