@@ -21,6 +21,7 @@ _CADDY = _Config(("Caddyfile",), ("--config", "-c"), ("file-server", "php-server
 _BY_RUNTIME = {
     "apache": _Config(("/usr/local/apache2/conf/httpd.conf", "/etc/apache2"), ("-f",)),
     "caddy": _CADDY,
+    "delayed-job": _Config(("config/application.rb",)),
     "frankenphp": _CADDY,
     "good-job": _Config(("config/application.rb",), overruled_by=("--shutdown-timeout",)),
     "nginx": _Config(("/etc/nginx/nginx.conf",), ("-c",)),

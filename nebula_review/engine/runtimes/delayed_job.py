@@ -2,7 +2,7 @@
 
 from nebula_review.engine.base.facts import Claim, read_at
 from nebula_review.engine.files.options import UNKNOWN
-from nebula_review.engine.model.programs import DRAINS, Drain, Fate, Limit, Program, Role, Work
+from nebula_review.engine.model.programs import DRAINS, IGNORES, Drain, Fate, Limit, Program, Role, Work
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._ruby import schedulers_inside, settings_in, unread_jobs
 from nebula_review.engine.runtimes._shapes import ask_longest, handles, unknown_length
@@ -21,7 +21,9 @@ def delayed_job(launch: Launch) -> Program | None:
         return None
     settings = settings_in(launch, *launch.context.files.read_matching("config/initializers/*delayed*.rb"))
     limit = settings.get("Delayed::Worker.max_run_time", UNKNOWN).limit(_LOCK).seconds
-    if (raises := settings.get("Delayed::Worker.raise_signal_exceptions", UNKNOWN)).value:
+    raises = settings.get("Delayed::Worker.raise_signal_exceptions", UNKNOWN)
+    sent = launch.spec.stop.signal or launch.context.image.stop_signal
+    if raises.value and (raises.text, sent.value) != ("term", "SIGINT"):
         at_once = Limit(raises.fact.to(0.0).replace(source=_SIGNALS))
         drain, longest = Drain(at_once, Fate.REQUEUED, clean_exit_proves=False), unknown_length(launch, "job")
     else:
@@ -32,7 +34,8 @@ def delayed_job(launch: Launch) -> Program | None:
         name="Delayed Job",
         role=Role.WORKER,
         where=launch.where,
-        signals=handles(_SIGNALS, SIGTERM=DRAINS, SIGINT=DRAINS),
+        # SIGQUIT ends an idle worker. A busy one takes it for an error in its job, and goes on to the next.
+        signals=handles(_SIGNALS, SIGTERM=DRAINS, SIGINT=DRAINS, SIGQUIT=IGNORES),
         overlap=Claim("A worker locks the row of each job that it takes, so old and new ones can overlap.", (_LOCK,)),
         work=Work("job", longest, Fate.RERUN, _KILLED),
         drain=drain,

@@ -56,6 +56,18 @@ def test_delayed_job_follows_its_initializer():
     assert stopped("rake jobs:work", remaining=60).outcomes[0].fate == "rerun later"
 
 
+@pytest.mark.parametrize(("value", "fate"), [(":term", "finished"), ("true", "requeued")])
+def test_delayed_job_may_raise_only_on_sigterm(value, fate):
+    files = {DELAYED: f"Delayed::Worker.raise_signal_exceptions = {value}"}
+
+    assert stopped("rake jobs:work", files, remaining=2, stop_signal="SIGINT").outcomes[0].fate == fate
+
+
+def test_sigquit_ends_clockwork_even_as_pid_1_but_no_busy_delayed_job():
+    assert stopped("clockwork clock.rb", stop_signal="SIGQUIT").exit_code == 1
+    assert stopped("rake jobs:work", stop_signal="SIGQUIT", init=True).killed
+
+
 def test_unicorn_needs_sigquit_unless_its_config_swaps_the_signals():
     assert severities(report("unicorn -c u.rb", {"u.rb": ""}), "stop-signal-mismatch") == ["warning"]
     assert program("unicorn -c u.rb", {"u.rb": SWAP}).draining_signals == ["SIGTERM", "SIGQUIT"]

@@ -169,3 +169,10 @@ def test_a_servers_port_is_read_only_where_it_has_one(command, port):
 )
 def test_a_signal_to_the_whole_group_ends_workers_that_leave_it_to_their_parent(command, expected):
     assert alarms(report(command, on_python("3.13"))) == expected
+
+
+def test_waitress_gives_its_requests_5_s_and_only_on_sigint():
+    command = "waitress-serve web:app"
+
+    assert program(command).draining_signals == ["SIGINT"]
+    assert drain_limit(command) == (5, "default")
