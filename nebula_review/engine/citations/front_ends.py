@@ -31,9 +31,10 @@ SOURCES = {
         "5-29",
     ),
     "nodemon.stop": NODEMON.cite(
-        "On SIGTERM or SIGINT nodemon sends its program SIGINT, and exits after at most 10 s.",
+        "nodemon passes SIGTERM to its child, sends SIGINT to every process, and waits at most 10 s for the child.",
         "lib/monitor/run.js",
         "490-560",
+        "measured",
     ),
     "php.server": PHP.cite(
         "PHP's built-in server handles only SIGINT, on which it leaves its loop.", "sapi/cli/php_cli_server.c"
@@ -47,7 +48,10 @@ SOURCES = {
         "On SIGTERM ts-node-dev signals its program and exits without waiting for it.", "src/index.ts", "265-269"
     ),
     "tsx.watch": TSX.cite(
-        "`tsx watch` passes SIGTERM and SIGINT on, and kills its program 5 s later.", "src/watch/index.ts", "195-281"
+        "`tsx watch` passes SIGTERM and SIGINT on, and kills its program 5 s later.",
+        "src/watch/index.ts",
+        "195-281",
+        "measured",
     ),
     "vite.signals": VITE.cite(
         "On SIGTERM Vite's servers destroy their open connections and exit.",

@@ -20,6 +20,7 @@ SOURCES = {
         "concurrently sends SIGINT, SIGTERM and SIGHUP on to every process of each command, and waits for them.",
         "src/flow-control/kill-on-signal.ts",
         "7-35",
+        "measured",
     ),
     "dotenvcli.signals": DOTENV.cite(
         "dotenv-cli passes signals to its command, but not SIGQUIT, and exits with it.", "cli.js", "118-131"

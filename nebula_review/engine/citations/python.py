@@ -108,6 +108,7 @@ SOURCES = {
         "empty `redbeat_lock_key` turns the lock off.",
         "redbeat/schedulers.py",
         "642-694",
+        "measured",
     ),
     "gunicorn.signals": GUNICORN.cite(
         "SIGTERM gives requests the graceful timeout and then kills the workers. SIGINT and SIGQUIT drop requests at "
@@ -175,7 +176,10 @@ SOURCES = {
         "386-414",
     ),
     "daphne.stop": DAPHNE.cite(
-        "When Daphne shuts down, it cancels every request that is still running.", "daphne/server.py", "317-332"
+        "When Daphne shuts down, it cancels every request that is still running.",
+        "daphne/server.py",
+        "317-332",
+        "measured",
     ),
     "uwsgi.signals": UWSGI.cite(
         "The master ends its workers at once on SIGTERM, SIGINT and SIGQUIT. After SIGTERM it starts again, unless "

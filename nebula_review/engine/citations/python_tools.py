@@ -41,9 +41,10 @@ SOURCES = {
         "docs",
     ),
     "waitress.stop": WAITRESS.cite(
-        "Waitress handles no signal. SIGINT ends the loop that sends its responses.",
+        "Waitress handles no signal. On SIGINT it gives its requests 5 s, but no longer sends what it has to buffer.",
         "src/waitress/server.py",
         "323-331",
+        "measured",
     ),
     "werkzeug.stop": WERKZEUG.cite(
         "Of Flask's development server only the reloader handles SIGTERM, by exiting at once.",

@@ -52,7 +52,7 @@ SOURCES = {
         "sidekiq-cron enqueues each task once however many Sidekiq processes run, and none if none does.",
         "README.md",
         "13-15",
-        "docs",
+        "measured",
     ),
     "sidekiq.scheduler": SCHEDULER.cite(
         "sidekiq-scheduler enqueues a `cron` or `at` task once, but an `every`, `interval` or `in` task on each host.",
@@ -64,7 +64,7 @@ SOURCES = {
         "Each process that starts a rufus-scheduler fires its tasks, unless a lock keeps all but one from starting.",
         "README.md",
         "1316-1326",
-        "docs",
+        "measured",
     ),
     "puma.preload": PUMA.cite(
         "From Puma 7 a cluster loads the app once, before it starts its workers.", "History.md", "133-141", "docs"

@@ -21,17 +21,19 @@ SOURCES = {
         "An event's last run is kept only in memory, and one that has not run is due.",
         "lib/clockwork/event.rb",
         "23-83",
+        "measured",
     ),
     "delayed.signals": DELAYED_JOB.cite(
         "On SIGTERM or SIGINT a worker finishes its job and exits, unless `raise_signal_exceptions` is set.",
         "lib/delayed/worker.rb",
         "157-168",
+        "measured",
     ),
     "delayed.lock": DELAYED_JOB.cite(
         "A job stays locked for `max_run_time`, 4 hours by default. Another worker may then take it.",
         "README.md",
         "441",
-        "docs",
+        "measured",
     ),
     "karafka.stop": KARAFKA.cite(
         "On SIGTERM, SIGINT or SIGQUIT the server waits `shutdown_timeout` for its consumers.",
@@ -72,7 +74,7 @@ SOURCES = {
         "SIGQUIT lets the workers finish their requests. SIGTERM and SIGINT kill them at once.",
         "SIGNALS",
         "27-30",
-        "docs",
+        "measured",
     ),
     "unicorn.timeout": UNICORN.cite(
         "A stop kills the workers that are left after `timeout`, which is 60 s by default.",

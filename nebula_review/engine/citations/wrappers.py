@@ -115,7 +115,10 @@ SOURCES = {
         "Vixie cron, BusyBox crond",
     ),
     "cron.environment": CRON.cite(
-        "A task's environment starts empty. It gets what the crontab sets, and a few defaults.", "user.c", "70-101"
+        "A task's environment starts empty. It gets what the crontab sets, and a few defaults.",
+        "user.c",
+        "70-101",
+        "measured",
     ),
     "go-crond.stop": GO_CROND.cite(
         "On SIGTERM or SIGINT go-crond exits at once. It does not wait for its running jobs.", "main.go", "464-475"
