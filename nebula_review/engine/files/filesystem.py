@@ -60,6 +60,11 @@ class FileSystem(Record):
         text = self.workspace.text(source)
         return None if text is None else File(plain_lines(text), Location(source))
 
+    def in_tree(self, path: str) -> str | None:
+        """The file of the tree that the container has at this path. It is not read."""
+        source = self._source_of(path)
+        return source if isinstance(source, str) else None
+
     def read_first(self, *paths: str) -> File | None:
         return next(filter(None, map(self.read, paths)), None)
 

@@ -1,5 +1,6 @@
 """The first step: files to a model."""
 
+import posixpath
 from collections.abc import Iterator, Sequence
 
 from nebula_review.engine import containers, platforms
@@ -21,6 +22,7 @@ from nebula_review.engine.frameworks import describe_app
 from nebula_review.engine.model.backends import conventional_backends
 from nebula_review.engine.model.container import ProgramPath, programs_in
 from nebula_review.engine.model.deployment import ContainerSpec, Environment, Kind, Process, Service
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import App, Backend, Program, Role
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.platforms.base import Platform
@@ -157,7 +159,20 @@ def _all_workloads(workspace: Workspace, platform: Platform) -> list[Workload]:
     contexts = {id(slot.context): slot.context for slot in slots}
     apps = {key: describe_app(context) for key, context in contexts.items()}
     backends = {key: _service_backends(context, apps[key]) for key, context in contexts.items()}
-    return [_workload(slot, apps[id(slot.context)], backends[id(slot.context)]) for slot in slots]
+    workloads = [_workload(slot, apps[id(slot.context)], backends[id(slot.context)]) for slot in slots]
+    workspace.gaps += (gap for context in contexts.values() if context.service.mounts for gap in _mounted_over(context))
+    return workloads
+
+
+def _mounted_over(context: ServiceContext) -> Iterator[Gap]:
+    """The files that we read from the image, though the container gets another that we cannot see."""
+    for mount in context.service.mounts:
+        path = context.files.in_tree(mount.target)
+        is_same_name = path and posixpath.basename(path) == posixpath.basename(mount.target)  # not a folder's mount
+        if path and is_same_name and path != mount.source and path in context.workspace.texts:
+            message = f"A file that we cannot see is mounted over `{path}`, so we read the one in the image."
+            remedy = "Add the mounted file, or keep the settings of jobs and stops out of it."
+            yield Gap("file_replaced", message, remedy, mount.where, context.service.name, subject=path)
 
 
 def _slots(workspace: Workspace, environment: Environment, service: Service, first: int) -> Iterator[_Slot]:

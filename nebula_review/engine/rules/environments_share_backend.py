@@ -19,7 +19,7 @@ Give the environment a backend of its own.
 
 ## What it cannot see
 
-Values that are set in a dashboard or a secret store, and two host names for one server.
+Values that are set in a dashboard or a secret store, two host names for one server, and a shared storage bucket.
 
 ## Example
 

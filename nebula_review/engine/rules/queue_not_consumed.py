@@ -12,10 +12,10 @@ Nothing fails. The dispatch succeeds, the worker looks healthy, and the job wait
 Add the queue to those of a worker, or give it a worker of its own.
 
 ## What it cannot see
-Workers that run outside this config, jobs that packages dispatch, and whether a job is ever dispatched. A queue name
-that we cannot work out, in a job or in a worker, is a gap, and so is a queue with no worker that the app may not use.
-It says nothing while a program that we do not recognise could be the worker: one that may have the app's code, or that
-has the Docker socket.
+Workers that run outside this config, jobs that packages dispatch, whether a job is ever dispatched, and whether the
+app and its workers reach the same server. A queue name that we cannot work out, in a job or in a worker, is a gap, and
+so is a queue with no worker that the app may not use. It says nothing while a program that we do not recognise could be
+the worker: one that may have the app's code, or that has the Docker socket.
 
 ## Example
     $this->onQueue('certificates');

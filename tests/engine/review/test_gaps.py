@@ -7,6 +7,8 @@ import pytest
 from nebula_review import engine
 from tests.support.cases import CASES
 from tests.support.engine import review, verdict
+from tests.support.manifests import container, deployment, text_of
+from tests.support.runtimes import report
 
 WORKER = "image: shop, stop_signal: SIGTERM, restart: always, command: celery -A shop worker --time-limit=60"
 UNSET_GRACE = {
@@ -84,3 +86,27 @@ def test_a_command_that_runs_once_does_not_count_as_the_app(command, is_asked):
     config = f"{STORES}  app: {{build: ., command: {command}}}\n"
     report = review({"compose.yaml": config, "manage.py": "", "Dockerfile": "FROM python:3.13\nCOPY . ."})
     assert (ELSEWHERE in [question["id"] for question in report["questions"]]) is is_asked
+
+
+@pytest.mark.parametrize(
+    ("volume", "is_gap"),
+    [
+        ("/etc/shop.py:/app/shop.py", True),
+        ("./not-in-git.py:/app/shop.py", True),
+        ("./shop.py:/app/shop.py", False),
+        ("/srv/shop:/app", False),
+        ("/etc/notes.txt:/app/notes.txt", False),
+    ],
+)
+def test_a_file_that_we_read_is_a_gap_if_an_unseen_one_is_mounted_over_it(volume, is_gap):
+    found = report("celery -A shop worker", {"shop.py": "app = Celery()", "notes.txt": ""}, volumes=[volume])
+    assert ("file_replaced" in [gap["code"] for gap in found["gaps"]]) is is_gap
+
+
+@pytest.mark.parametrize(
+    ("command", "is_gap"), [("python manage.py migrate", True), ("/hooks/start.sh", True), ("sleep 5", False)]
+)
+def test_a_start_hook_that_runs_the_apps_code_is_a_gap(command, is_gap):
+    hook = {"postStart": {"exec": {"command": ["sh", "-c", command]}}}
+    found = review({"app.yaml": text_of(deployment("web", container("gunicorn shop.wsgi", lifecycle=hook)))})
+    assert ("unread_hook" in [gap["code"] for gap in found["gaps"]]) is is_gap

@@ -1,7 +1,11 @@
 """The containers of a pod."""
 
+import re
+from collections.abc import Iterator
+
 from nebula_review.engine.base.facts import Claim, Fact, in_seconds, read_at
 from nebula_review.engine.base.text import whole_number
+from nebula_review.engine.frameworks import languages_in
 from nebula_review.engine.model.deployment import (
     Argv,
     ContainerSpec,
@@ -62,6 +66,13 @@ class Pod:
         _check_places(self.spec, "the pod's `spec`")
         for container in self.containers:
             _check_places(container, "a container")
+
+    def start_hooks(self) -> Iterator[Section]:
+        """Each `postStart` that runs a script or the app's own code. Most only wait, or copy a file."""
+        for hook in filter(None, (container.at("lifecycle", "postStart") for container in self.containers)):
+            words = [word.word() for word in listed_in(hook, "exec", "command")]
+            if languages_in(words) or re.search(r"\w\.(sh|py|rb|js)\b|(^|\s)\./", " ".join(words)):
+                yield hook
 
     def read(self, variables: VariableReader, network: Network) -> tuple[ContainerSpec, ...]:
         """The containers that keep running."""

@@ -41,6 +41,7 @@ def read(workspace: Workspace) -> Kubernetes:
     production = production_among(readers)
     environments = [reader.environment(name, name == production) for name, reader in readers.items()]
     workspace.gaps += (gap for name, reader in readers.items() for gap in reader.missing_workloads(name))
+    workspace.gaps += (gap for name, reader in readers.items() for gap in reader.unread_hooks(name))
     written = {(name, service): own for name, reader in readers.items() for service, own in reader.written.items()}
     files = {document for own in documents.values() for document in own}
     lines = {root: own for document in files for root, own in lines_by_root(document, workspace).items()}
@@ -87,6 +88,13 @@ class EnvironmentReader:
             )
             remedy = "Add the file that holds its workload, or correct its `selector`."
             yield Gap("missing_workload", message, remedy, service.where, environment=environment)
+
+    def unread_hooks(self, environment: str) -> Iterator[Gap]:
+        for service, written in self.written.items():
+            for hook in written.pod.start_hooks():
+                message = f"`postStart` runs a command in each pod of `{service}`, and we do not read it."
+                remedy = "Move a migration to a Job, and anything that keeps running to a container of its own."
+                yield Gap("unread_hook", message, remedy, hook.where, service, environment=environment)
 
     def _pod_of(self, workload: Resource) -> Pod | None:
         template = workload.template
