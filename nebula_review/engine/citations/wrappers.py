@@ -13,6 +13,9 @@ CRON = Repository("vixie/cron", "9cc8ab1087bb9ab861dd5595c41200683c9f6712", "Vix
 DUMB_INIT = Repository("Yelp/dumb-init", "5ccca9cb0498d8a4cb7579a43c8d3ee8c41469c5", "dumb-init 1.2")
 FOREMAN = Repository("ddollar/foreman", "f65ddba83932bd4670e014389d6e27ea1e20b469", "Foreman 0.90")
 HONCHO = Repository("nickstenning/honcho", "2f47b723587c65ecbadc99e674b515b20a749179", "Honcho 2.0")
+OVERMIND = Repository("DarthSim/overmind", "f57a6d00fc8b2eafd1d12014283eea25c7132d6e", "Overmind 2.5")
+HIVEMIND = Repository("DarthSim/hivemind", "d8b34a08299a644f98afe332521271990acc60f7", "Hivemind")
+SAIL = Repository("laravel/sail", "c5a45636c009ee33c5e7399bd7564f029c3d1aba", "Laravel Sail")
 UTIL_LINUX = Repository("util-linux/util-linux", "08273c672b105602e1a9031160ccefec171b02ed", "util-linux's su")
 MAKE = Repository("mirror/make", "c63a5bc6a2881d515bb3020ed477fcba08fb2f3d", "GNU Make 4.4")
 WATCHDOG = Repository("gorakhargosh/watchdog", "a0bb46c54bc26b9f62975d5d0d625d8cac82e968", "watchdog 6.0")
@@ -106,6 +109,20 @@ SOURCES = {
         "4-16",
         "derived",
         "pnpm 10.34, Bun 1.5",
+    ),
+    "overmind.stop": OVERMIND.cite(
+        "On SIGTERM, SIGINT or SIGHUP Overmind interrupts each process, and kills it after `--timeout`, 5 s.",
+        "start/command.go",
+        "225-263",
+    ),
+    "hivemind.stop": HIVEMIND.cite(
+        "On SIGTERM, SIGINT or SIGHUP Hivemind interrupts each process, and kills it after `--timeout`, 5 s.",
+        "hivemind.go",
+        "79-106",
+    ),
+    "image.sail": SAIL.cite(
+        "Sail's entrypoint hands over to the command that it is given, or else to supervisord.",
+        "runtimes/8.4/start-container",
     ),
     "cron.stop": SUPERCRONIC.cite(
         "A traditional cron neither signals nor waits for its running jobs, which are killed when the container ends.",

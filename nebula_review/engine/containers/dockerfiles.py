@@ -8,7 +8,7 @@ from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import plain_lines
 from nebula_review.engine.files.workspace import Workspace, dockerfile_of, tree_path
-from nebula_review.engine.model.deployment import Build
+from nebula_review.engine.model.deployment import UNSEEN, Build
 from nebula_review.engine.runtimes.images import image_reference
 
 _NAME = lazy_pattern(r"(?:[Dd]ocker|Container)file(?:[._-]([\w-]+))?|([\w-]+)\.[Dd]ockerfile")
@@ -87,6 +87,10 @@ def with_its_context(workspace: Workspace, build: Build) -> Build:
     The Dockerfile is then at its path from there, or it copies its own folder by name.
     """
     path = dockerfile_of(build)
+    if build.dockerfile == "Dockerfile" and path not in workspace.paths:
+        lower = build.replace(dockerfile="dockerfile")  # Docker falls back on this name
+        if dockerfile_of(lower) in workspace.paths:
+            return lower
     if path is None or not build.context or build.inline:
         return build
     parts = build.context.split("/")
@@ -185,7 +189,8 @@ def _purposes(workspace: Workspace, folder: str) -> dict[str, list[str]]:
 
 def is_for(repository: str, purpose: str) -> bool:
     names = (repository, re.sub(r"[-_]prod(uction)?$", "", repository))
-    return bool(purpose) and any(name.endswith((f"/{purpose}", f"-{purpose}", f"_{purpose}")) for name in names)
+    endings = tuple(before + purpose for before in ("/", "-", "_", UNSEEN))  # a variable may hold the registry
+    return bool(purpose) and any(f"/{name}".endswith(endings) for name in names)
 
 
 def _build(workspace: Workspace, folder: str, path: str) -> Build:
@@ -199,7 +204,21 @@ def _build(workspace: Workspace, folder: str, path: str) -> Build:
     if not own or copies_own:
         return above
     is_tooling = not _TOOLING_FOLDERS.isdisjoint(own.split("/"))
-    return above if is_tooling and _sources_found(workspace, above) >= _sources_found(workspace, beside) else beside
+    if not is_tooling or _sources_found(workspace, above) < _sources_found(workspace, beside):
+        return beside
+    return _with_all_sources(workspace, above) or above
+
+
+def _with_all_sources(workspace: Workspace, build: Build) -> Build | None:
+    """Where its context lacks what the Dockerfile copies, the one folder below that has it all."""
+    sources = _COPIED.findall(workspace.text(dockerfile_of(build)) or "")
+    if _sources_found(workspace, build) == len(sources):
+        return None
+    start = len(build.context) + bool(build.context)
+    folders = {path[start:].partition("/")[0] for path in workspace.under(build.context) if "/" in path[start:]}
+    builds = (Build(posixpath.join(build.context, name), f"../{build.dockerfile}") for name in folders)
+    found = [other for other in builds if _sources_found(workspace, other) == len(sources)]
+    return found[0] if len(found) == 1 else None
 
 
 def _sources_found(workspace: Workspace, build: Build) -> int:

@@ -26,6 +26,7 @@ from nebula_review.engine.runtimes.stores import is_listed
 
 # Where images commonly keep the app, for when no Dockerfile says.
 _USUAL_FOLDERS = ("/app", "/code", "/rails", "/srv/app", "/usr/src/app", "/var/www", "/var/www/html")
+_SAIL = "vendor/laravel/sail/runtimes/"
 
 
 class Contents(Record):
@@ -51,6 +52,8 @@ def _contents(workspace: Workspace, environment: Environment, service: Service) 
     if service.build or name is None:
         build = _build_of(workspace, service)
         built = _built(workspace, build, service.where, folder)
+        if service.build and _SAIL in service.build.context and not workspace.text(dockerfile_of(service.build)):
+            return _of_sail(service, service.build.context.partition(_SAIL)[0].rstrip("/"))
         if service.build and not build.inline and workspace.text(dockerfile_of(build)) is None:
             image = buildpack_image(workspace, folder, service.where)
             return _without_dockerfile(image.replace(workdir=service.workdir or image.workdir), folder)
@@ -63,6 +66,13 @@ def _contents(workspace: Workspace, environment: Environment, service: Service) 
     ):
         return described
     return _without_dockerfile(image, folder)
+
+
+def _of_sail(service: Service, folder: str) -> Contents:
+    from nebula_review.engine.containers.sail import sail_image
+
+    image, config = sail_image(service, service.where)
+    return Contents(image.replace(app=folder), (config,))
 
 
 def _from_its_publisher(workspace: Workspace, service: Service, name: str) -> Contents | None:

@@ -26,7 +26,7 @@ WAITERS = ("wait-for-it", "wait-for-it.sh", "wait-for", "wait-for.sh")
 
 _UNSEEN_PREFIX = Unread("", "Write the whole command out.")
 _DETACHING = frozenset({"-D", "--daemon", "--daemonize", "--detach"})
-_LOOKS_LIKE_A_SCRIPT = lazy_pattern(r"\.(ba)?sh$|entry[-_]?point|^(start|run|boot|init)\b")
+_LOOKS_LIKE_A_SCRIPT = lazy_pattern(r"\.(ba)?sh$|entry[-_]?point(?!s\.)|^(start|run|boot|init)\b")
 # What one of these runs may be a server or a one-off, and its argv does not say which.
 _INTERPRETERS = ("node", "nodejs", "bun", "deno", "tsx", "ts-node")
 

@@ -12,6 +12,7 @@ from nebula_review.engine.model.deployment import Restart, Variable
 from nebula_review.engine.model.programs import ABORTS, DRAINS, LOCKED, SIGNALS, Program, Role, Schedule, Signals, Task
 from nebula_review.engine.parsers.crontab import Entry, entries
 from nebula_review.engine.runtimes import past_options
+from nebula_review.engine.runtimes.described import is_described
 from nebula_review.engine.runtimes.unknown import Unread
 
 MAX_ENTRIES = 200
@@ -29,8 +30,11 @@ def cron(call: Invocation) -> StartResult:
     folder = call.launch.option("-c")
     users = (f"{folder.value}/*",) if folder else _USER_TABLES
     found = _entries(call, _SYSTEM_TABLES, names_users=True) + _entries(call, users, names_users=False)
-    in_foreground = any(word.startswith("-") and set(word) & set("fn") for word in call.argv)
-    return _scheduling(call, found, waits=False).replace(detaches=not in_foreground)
+    return _scheduling(call, found, waits=False).replace(detaches=not _in_foreground(call))
+
+
+def _in_foreground(call: Invocation) -> bool:
+    return any(word.startswith("-") and set(word) & set("fn") for word in call.argv)
 
 
 @wrapper("supercronic")
@@ -86,7 +90,11 @@ def _scheduling(call: Invocation, found: list[Entry], *, waits: bool) -> StartRe
         cause = Unread(message, "Check that each task may be cut off by a deploy.")
         return StartResult(_own_tasks(call, found, signals, source)).missing(cause, call.where)
     if not found:
-        return opaque_program(call, Unread(f"We found no crontab for `{call.name}`.", "Add it.", "its crontab"))
+        cause = Unread(f"We found no crontab for `{call.name}`.", "Add it.", "its crontab")
+        if is_described(call.launch) or not (waits or _in_foreground(call)):
+            return opaque_program(call, cause)
+        # Whatever its table holds, it runs that by the clock.
+        return StartResult(_own_tasks(call, found, signals, source)).missing(cause, call.where)
     results = [start(call.spawning(("sh", "-c", entry.command), entry.where)) for entry in found]
     programs = [path.program for started in results if started.node for path in programs_in(started.node)]
     scheduled = [program for program in programs if program.role in (Role.SCHEDULER, Role.WORKER)]

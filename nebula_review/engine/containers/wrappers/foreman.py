@@ -25,7 +25,7 @@ _NEEDS_A_SHELL = lazy_pattern(r"""[*?{}\[\]<>()~&|\\$;'`"#]|^\w+=|^(exec|eval|ex
 @wrapper("foreman")
 def foreman(call: Invocation) -> StartResult | None:
     words = operands(call.argv[1:], _WITH_VALUE)
-    if words[:1] != ("start",):
+    if words[:1] not in (("start",), ("s",)):
         return None
     settings = _settings(call)
 

@@ -24,8 +24,10 @@ _WATCHMEDO_VALUES = (
 @wrapper("watchfiles")
 def watchfiles(call: Invocation) -> StartResult | None:
     target = "".join(operands(call.argv[1:], _WATCHFILES_VALUES.split())[:1])
-    if target == "celery.__main__.main" and (arguments := call.launch.option("--args")):
-        target = f"celery {arguments.value}"
+    if target == "celery.__main__.main" and call.launch.flag("--args"):
+        # One variable that we cannot see does not hide the other arguments.
+        words = [part for word in call.argv for part in (word.split("=", 1) if word.startswith("--args=") else [word])]
+        target = " ".join(("celery", *words[words.index("--args") + 1 :][:1]))
     if " " not in target:
         return None
     started = start(call.spawning(("sh", "-c", f"exec {target}")).replace(group_signal=None))

@@ -1,0 +1,41 @@
+import pytest
+
+from tests.support.containers import CELERY, container, reviewed, tree
+from tests.support.engine import alarms, verdict
+
+WORKER = 'FROM python:3.13\nCMD ["celery", "-A", "shop", "worker"]\n'
+SERVER = 'FROM python:3.13\nCMD ["gunicorn", "shop.wsgi"]\n'
+SAIL = {"context": "./vendor/laravel/sail/runtimes/8.4", "dockerfile": "Dockerfile"}
+
+
+def test_docker_falls_back_on_a_name_in_lower_case():
+    assert tree(container(files={"dockerfile": WORKER}, build=".").root) == "celery-worker"
+    assert tree(container(SERVER, {"dockerfile": WORKER}).root) == "gunicorn"
+
+
+@pytest.mark.parametrize(("image", "runtime"), [("jobs:1", "celery-worker"), ("oddjobs:1", "unknown")])
+def test_an_image_with_no_publisher_is_built_in_the_folder_of_its_name(image, runtime):
+    files = {"jobs/Dockerfile": WORKER, "site/Dockerfile": SERVER}
+    assert tree(container(files=files, image=image).root) == runtime
+
+
+def test_a_variable_may_be_glued_to_that_name():
+    config = "services:\n  app:\n    image: ${REGISTRY}jobs:1\n"
+    files = {"compose.yaml": config, "jobs/Dockerfile": WORKER, "site/Dockerfile": SERVER}
+    assert tree(container(files=files).root) == "celery-worker"
+
+
+@pytest.mark.parametrize(("folders", "runtime"), [(["a"], "celery-worker"), (["a", "b"], "unknown")])
+def test_the_context_is_the_one_folder_that_has_what_is_copied(folders, runtime):
+    files = {"docker/Dockerfile.jobs": 'FROM python:3.13\nCOPY go.sh /go.sh\nCMD ["/go.sh"]\n'}
+    files |= {f"{folder}/go.sh": f"#!/bin/sh\nexec {CELERY}" for folder in folders}
+    assert tree(container(files=files, image="acme/shop-jobs").root) == runtime
+
+
+@pytest.mark.parametrize(
+    ("service", "role"), [({}, "web"), ({"command": "php artisan queue:work"}, "worker"), ({"command": "x"}, "unknown")]
+)
+def test_sails_dockerfile_need_not_be_among_the_files(service, role):
+    report = reviewed(build=SAIL, volumes=[".:/var/www/html"], **service)
+    assert verdict(report, "app")["role"] == role
+    assert "pcntl-missing" not in alarms(report)
