@@ -19,7 +19,9 @@ _RUNNERS = ("Thread", "run", "run_in_executor", "to_thread", "submit", "spawn", 
 _START_UP_DECORATORS = ("on_event", "before_first_request", "before_serving", "before_server_start", "listener")
 _START_UP_KEYWORDS = ("lifespan", "on_startup")
 _START_UP_CALLS = ("add_event_handler", "on_startup.append", "cleanup_ctx.append")
-_ABOUT_STOPPING = lazy_pattern(r"(?i)stop|shut|running|exit|quit|kill|terminat|once|burst")
+_ABOUT_STOPPING = lazy_pattern(
+    r"(?i)stop|shut|running|exit|quit|kill|terminat|once|burst|run_for|max_(cycles|jobs|loops|runs|runtime|tasks)"
+)
 
 
 class Trace:
