@@ -171,6 +171,8 @@ class _Builder:
     def _copy(self, instruction: Instruction, scope: Scope) -> tuple[Image, FileSystem]:
         image, files = self.stage.image, self.stage.files
         *sources, target = [scope.text(word) for word in instruction.as_list or instruction.words] or [""]
+        if files.absolute(target) == files.workdir:
+            target = f"{target}/"  # surely a folder, so a file that is copied there does not take its place
         origin_name = scope.text(instruction.flags.get("from", "")).lower()
         other = self.stages.get(origin_name)
         origin = self.empty.replace(layers=other.files.layers if other else ()) if origin_name else self.context

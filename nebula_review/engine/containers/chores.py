@@ -18,7 +18,7 @@ _UTILITIES = frozenset(
     curl cut date dos2unix du echo egrep envsubst expr find getent git grep groupadd groupmod gunzip gzip head
     hostname htpasswd id jq kafka-topics kafka-topics.sh kill killall ln logger ls mariadb mariadb-dump mc mkdir
     mkfifo mktemp mongodump mongosh mv mysql mysqladmin mysqldump nc openssl pg_dump pg_dumpall pg_isready
-    pg_restore pgrep pidof ping pip pip3 pkill printenv printf psql redis-cli rm rpk rsync s6-svc sed seq setfacl
+    pg_restore pgrep pidof ping pip pip3 pkill printenv printf ps psql redis-cli rm rpk rsync s6-svc sed seq setfacl
     sleep sort stat tail tar tee touch tr true ts uname unzip update-ca-certificates useradd usermod valkey-cli wait
     wc wget whoami xargs
     """.split()  # noqa: SIM905

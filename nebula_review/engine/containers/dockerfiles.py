@@ -60,14 +60,21 @@ def dockerfiles_in(workspace: Workspace, folder: str, repositories: Collection[s
                 named.setdefault(main, build)
         return Dockerfiles(named, None)
     general = _build(workspace, folder, path)
-    *others, last = _final_stages(workspace.text(posixpath.join(folder, path)) or "") or [""]
+    text = workspace.text(posixpath.join(folder, path)) or ""
+    *others, last = _final_stages(text) or [""]
     for repository in repositories:
         if stage := next((stage for stage in (*others, last) if is_for(repository, stage)), None):
             named.setdefault(repository, general.replace(target=stage))
     if any(build.target == last for build in named.values()):
         target = next((stage for stage in others if stage in _PRODUCTION), None)
         return Dockerfiles(named, general.replace(target=target) if target else None)
-    return Dockerfiles(named, general, _main(repositories))
+    return Dockerfiles(named, general.replace(target=_published_stage(text, last)), _main(repositories))
+
+
+def _published_stage(text: str, last: str) -> str | None:
+    """A last stage for development often only adds to the one for production."""
+    stages = _STAGE.findall(plain_lines(text).lower()) if is_for_development(last) else ()
+    return next((stage for stage in stages if stage in _PRODUCTION), None)
 
 
 def _project_of(workspace: Workspace, folder: str) -> str:

@@ -29,7 +29,9 @@ _SAVES_VARIABLES = lazy_pattern(
     r"(?<![\w./-])(printenv|env|set|export|declare)( -\w+)? *[|>]|/proc/\w+/environ|/etc/environment|\benvsubst\b"
     r"|(>|\. |source ) ?\S{0,200}env(\.sh)?\b(?!/)|artisan (config:cache|optimize)(?!:)"
 )
-_DEVELOPMENT = frozenset({"runserver", "runserver_plus", "flask", "--reload", "dev"})
+_DEVELOPMENT = frozenset(
+    {"runserver", "runserver_plus", "flask", "--reload", "dev", "nodemon", "watchfiles", "watchmedo"}
+)
 _SLOW_LOOP_SECONDS = 30
 _DECIDE = "Set the variables that it tests in the config, or start each program without a condition."
 
@@ -297,12 +299,13 @@ def _is_recognised(node: Node) -> bool:
 
 
 def _production_server(endings: list[_Ending]) -> StartResult | None:
-    """Of a script that starts either one web server or a development server."""
+    """Of a script that starts either one program, or its like for development."""
     others = [ending.started for ending in endings if not _DEVELOPMENT.intersection(ending.step.argv)]
     roles = {
         path.program.role for ending in endings if ending.started.node for path in programs_in(ending.started.node)
     }
-    return others[-1] if roles == {Role.WEB} and len({_signature(started.node) for started in others}) == 1 else None
+    is_one_role = len(roles) == 1 and Role.UNKNOWN not in roles
+    return others[-1] if is_one_role and len({_signature(started.node) for started in others}) == 1 else None
 
 
 def _only_unknown(nodes: list[Node]) -> Program | None:
@@ -321,5 +324,10 @@ def _is_slow(turn: list[Step]) -> bool:
 def _signature(node: Node | None) -> object:
     """A key that is equal for two ways of starting the same program."""
     if isinstance(node, Program):
-        return node.runtime, node.name, node.work and node.work.longest.value
+        # A script may look for its entry file in several folders.
+        return (
+            node.runtime,
+            re.sub(r"\S*/", "", node.name) if node.role is Role.WEB else node.name,
+            node.work and node.work.longest.value,
+        )
     return node and (node.passes, node.replaced, tuple(_signature(child.node) for child in node.children))

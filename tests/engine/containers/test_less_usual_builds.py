@@ -39,3 +39,22 @@ def test_sails_dockerfile_need_not_be_among_the_files(service, role):
     report = reviewed(build=SAIL, volumes=[".:/var/www/html"], **service)
     assert verdict(report, "app")["role"] == role
     assert "pcntl-missing" not in alarms(report)
+
+
+def test_a_published_image_is_not_built_from_a_last_stage_for_development():
+    dockerfile = WORKER.replace("3.13", "3.13 AS production") + 'FROM production AS dev\nCMD ["sleep", "infinity"]\n'
+    assert tree(container(files={"Dockerfile": dockerfile}, image="acme/shop").root) == "celery-worker"
+    assert tree(container(dockerfile).root) != "celery-worker"
+
+
+def test_a_file_that_is_copied_into_the_workdir_does_not_hide_it_from_a_later_stage():
+    dockerfile = """
+        FROM python:3.13 AS build
+        WORKDIR /app
+        COPY setup.cfg /app
+        COPY . /app
+        FROM python:3.13
+        COPY --from=build /app /srv
+        CMD ["/srv/go.sh"]
+    """
+    assert tree(container(dockerfile, {"setup.cfg": "", "go.sh": f"#!/bin/sh\nexec {CELERY}"}).root) == "celery-worker"

@@ -40,6 +40,7 @@ _PROBES = (
 )
 _SETS_NO_APP_VARIABLES = lazy_pattern(r"(activate|profile|bashrc|nvm\.sh|envvars)$")
 _SETS_ONLY_VARIABLES = lazy_pattern(r"env|secret|vars|config|settings|^/etc/")
+_STRIPS_RETURNS = lazy_pattern(r"sed (?:-e )?s/\\r\$?//g?(?: (\S+))?|tr -d \\r")
 _NAME = lazy_pattern(r"[A-Za-z_]\w*")
 
 
@@ -213,6 +214,8 @@ class Commands(ABC):
     def _filtered(self, command: Command, argv: Argv) -> Effect | None:
         """`cat` and `envsubst` from one file into another."""
         files, redirects = self.state.files, dict(command.redirects)
+        if stripping := _STRIPS_RETURNS.fullmatch(" ".join(argv)):  # we read every file without them
+            argv = ("cat", *filter(None, stripping.groups()))
         path = argv[1] if argv[0] == "cat" and len(argv) == 2 else self.scope.text(redirects.get("<", ""))
         if argv[0] not in ("cat", "envsubst") or not redirects.keys() & {">", ">>"}:
             return None
@@ -236,6 +239,9 @@ class Commands(ABC):
             self.state = self.state.replace(exports_all=words[0].startswith("-"))
 
     def _trap(self, action: str, signals: list[str]) -> None:
+        # In `wait; trap - TERM; wait`, the trap is taken away only once it has done its work.
+        if action == "-" and self.steps and self.steps[-1].argv[0] == "wait":
+            return
         for signal in ("SIGEXIT" if word == "0" else signal_name(word) for word in signals):
             if action == "-":
                 self.traps.pop(signal, None)

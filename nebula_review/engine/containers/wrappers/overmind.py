@@ -51,7 +51,7 @@ def overmind(call: Invocation) -> StartResult | None:
         for process in chosen or commands
         if process not in ignored
     }
-    source = f"{name}.stop"
+    source = "overmind.stop" if name == "overmind" else "hivemind.stop"
     signal = default("SIGINT", f"The signal that `{name}` sends", source, call.where)
     inner = call.with_assignments((f"PORT={UNSEEN}",), call.where).inside(text("root", posixpath.dirname(procfile)))
     children, results = children_of(inner, commands, copies, signal, lambda line: line)

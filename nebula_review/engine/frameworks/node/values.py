@@ -51,6 +51,9 @@ class Values:
             case "binary_expression":
                 left, right = self.of(field("left"), depth), self.of(field("right"), depth)
                 return self._binary(text_of(field("operator")), left, right)
+            case "ternary_expression" if (condition := self.of(field("condition"), depth)).known:
+                chosen = self.of(field("consequence" if condition.value else "alternative"), depth)
+                return derive(lambda _, value: value, condition, chosen)
             case "call_expression" if callee_of(node) in ("Number", "parseInt") and arguments_of(node):
                 return self.of(arguments_of(node)[0], depth).cast(lambda value: float(value or 0))
         return self.of(parts[0], depth) if node.type in _WRAPPING and parts else UNKNOWN
@@ -71,6 +74,9 @@ class Values:
         if sign in ("||", "??") and left.known:
             is_set = bool(left.value) if sign == "||" else left.value is not None
             return left if is_set else derive(lambda _, fallback: fallback, left, right)
+        # JavaScript converts between types to compare them, so only texts are compared here.
+        if sign in ("==", "===", "!=", "!==") and isinstance(right.value, str) and isinstance(left.value, str | None):
+            return derive(operator.eq if sign[0] == "=" else operator.ne, left, right)
         are_numbers = isinstance(left.value, float) and isinstance(right.value, float)
         return derive(operator.mul, left, right) if sign == "*" and are_numbers else UNKNOWN
 
