@@ -4,6 +4,7 @@ To parse all of that file would take longer than a small review, so a look-up pa
 """
 
 import re
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -20,7 +21,8 @@ class Entry(Record, forbid_unknown_fields=True):
     source: str  # `owner/repository:path` on GitHub
     app: bool = False  # the files under review may be this image's own source, which then comes first
     executable: str | None = None  # its program, where that is not named like the image
-    programs: tuple[str, ...] = ()  # executables that are always this program, in whichever image
+    programs: tuple[str, ...] = ()  # this program in whichever image: an executable, or that and its first argument
+    calls: tuple[str, ...] = ()  # `package.function`, with which a Python script becomes this program
     commands: tuple[str, ...] = ("",)  # patterns; the empty one is the image's own command, with any options
     work: str | None = None  # the kind of work that a kill would interrupt
     when: str | None = None  # `VARIABLE=value`, without which it has another role
@@ -49,10 +51,21 @@ def entries_for(repository: str) -> tuple[Entry, ...]:
     return tuple(entry for entry in found if not names.isdisjoint(entry.images))
 
 
-def entry_running(executable: str) -> Entry | None:
-    blocks = _blocks()[1:] if executable and executable in _strings() else ()
-    found = (_parsed(block) for block in blocks if f'"{executable}"' in block)
-    return next((entry for entry in found if executable in entry.programs), None)
+def entry_running(argv: Sequence[str]) -> Entry | None:
+    words = [word.rpartition("/")[2] for word in argv[:1]] + list(argv[1:2])
+    names = (" ".join(words), "".join(words[:1]))
+    return next((entry for name in names for entry in _entries_with(name) if name in entry.programs), None)
+
+
+def entry_called(function: str) -> Entry | None:
+    """`function` is a full dotted name, of which the first and the last part count."""
+    name = f"{function.partition('.')[0]}.{function.rpartition('.')[2]}"
+    return next((entry for entry in _entries_with(name) if name in entry.calls), None)
+
+
+def _entries_with(string: str) -> Iterator[Entry]:
+    blocks = _blocks()[1:] if string and string in _strings() else ()
+    return (_parsed(block) for block in blocks if f'"{string}"' in block)
 
 
 def entry_cited(citation: str) -> Entry:

@@ -4,7 +4,8 @@ import posixpath
 import re
 from typing import TYPE_CHECKING
 
-from nebula_review.engine.base.facts import Claim, Fact, read_at
+from nebula_review.engine.base.catalogue import Entry, entry_running
+from nebula_review.engine.base.facts import Claim, Fact, Origin, read_at
 from nebula_review.engine.base.registry import ANY_NAME
 from nebula_review.engine.files.app_tests import is_test
 from nebula_review.engine.files.filesystem import Layer
@@ -30,7 +31,8 @@ from nebula_review.engine.runtimes._python_servers import timer_program
 from nebula_review.engine.runtimes._shapes import OWN_LOOP, ask_longest, own_loop, unknown_length
 from nebula_review.engine.runtimes._telegram import polling_bot
 from nebula_review.engine.runtimes._temporal import temporal_worker
-from nebula_review.engine.runtimes.described import is_described
+from nebula_review.engine.runtimes.described import ANY_SIGNAL, as_entry, is_described
+from nebula_review.engine.runtimes.unknown import unknown_program
 
 if TYPE_CHECKING:
     from nebula_review.engine.frameworks.python.scripts import Script
@@ -109,6 +111,10 @@ def _program(launch: Launch, name: str, script: "Script | None") -> Program | No
         return None
     if script.command:
         return _as_command(launch, script)
+    if script.library:
+        return _of_library(launch, name, script, script.library)
+    if script.may_end and launch.process.restart.value != "always":
+        return None  # it may be meant to empty a queue once
     if script.bot:
         return polling_bot(launch, name, script.bot).replace(listens=script.listens)
     is_plain = script.timer or "SIGTERM" in script.handlers
@@ -122,7 +128,14 @@ def _as_command(launch: Launch, script: "Script") -> Program | None:
         return None  # scripts that start one another could go round for ever
     program = recognise(launch.replace(argv=script.command, where=script.where))
     if program is None:
-        return None
+        entry = entry_running(script.command)
+        return entry and _of_library(launch, entry.name, script, entry)
+    if script.as_child:
+        program = _as_child(program, script)
+    if child := script.other_child:
+        message = f"`{child.where.file}` starts `{child.command[0]}` beside `{program.name}`, and we did not judge it."
+        gap = Gap("loop_beside_server", message, "Run it as a process of its own.", child.where)
+        program = program.replace(gaps=(*program.gaps, gap), opaque=True)
     if script.redis_url:
         backend = backend_of(launch.context, "queue", script.redis_url)
         program = program.replace(queues=tuple(queue.replace(backend=backend) for queue in program.queues))
@@ -133,11 +146,34 @@ def _as_command(launch: Launch, script: "Script") -> Program | None:
         program = program.replace(migration=program.migration.replace(command=launch.argv))
     if script.timer and not program.embedded:
         return program.replace(embedded=(timer_program(launch, script.timer, program.signals),))
+    return _beside_loop(program, script)
+
+
+def _as_child(program: Program, script: "Script") -> Program:
+    """The stop signal goes to the script, and we do not follow what that does with it."""
+    message = f"`{script.where.file}` runs `{program.name}` as a child, which may never get the stop signal."
+    remedy = f"Start `{program.name}` directly or with `os.execvp`, or pass the signal on and wait for it."
+    return program.replace(
+        signals=Fact(ANY_SIGNAL, Origin.UNKNOWN, SIGNALS, script.where),
+        listens=True,
+        gaps=(*program.gaps, Gap("assumed_signal", message, remedy, script.where)),
+    )
+
+
+def _beside_loop(program: Program, script: "Script") -> Program:
     if script.loop and program.role is Role.WEB and not script.timer:
         message = f"`{script.loop.file}` runs a loop of its own beside `{program.name}`, and we did not judge its work."
         remedy = "Run the loop as a process of its own, or check that it may be cut off and may run twice."
         return program.replace(gaps=(*program.gaps, Gap("loop_beside_server", message, remedy, script.loop)))
     return program
+
+
+def _of_library(launch: Launch, name: str, script: "Script", entry: Entry) -> Program | None:
+    if launch.process.kind is not Kind.RESIDENT or is_described(launch):
+        return None
+    program = as_entry(launch, unknown_program(launch, name), entry)
+    timers = (timer_program(launch, script.timer, program.signals),) if script.timer else ()
+    return _beside_loop(program.replace(embedded=timers), script)
 
 
 def _own_loop(launch: Launch, name: str, script: "Script") -> Program:

@@ -34,7 +34,8 @@ def app_task(launch: Launch) -> Program | None:
     script = read_script(file) if file else read_task(files, name)
     if script and script.command:
         settings = [word for word in launch.argv if "=" in word]
-        return recognise(launch.replace(argv=(*script.command, *settings), where=script.where))
+        started = recognise(launch.replace(argv=(*script.command, *settings), where=script.where))
+        return started and started.replace(listens=started.listens or script.listens)
     if script is None or launch.process.kind is not Kind.RESIDENT or is_described(launch):
         return None
     if script.traps_sigterm:
@@ -48,4 +49,5 @@ def app_task(launch: Launch) -> Program | None:
         )
     signals: Fact[Signals] = assumed({"SIGTERM": reaction}, SIGNALS, note, where=script.where)
     program = own_loop(launch, OWN_RUBY_LOOP, name, signals, is_worker=launch.process.replicas.value > 1)
-    return program.replace(work=Work("task", longest, Fate.LOST, _CUT), drain=Drain(clean_exit_proves=False))
+    work = Work("task", longest, Fate.LOST, _CUT)
+    return program.replace(work=work, drain=Drain(clean_exit_proves=False), listens=script.listens)

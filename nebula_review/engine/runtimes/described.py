@@ -21,13 +21,14 @@ from nebula_review.engine.model.programs import (
     Store,
     Work,
 )
-from nebula_review.engine.runtimes import Launch
+from nebula_review.engine.runtimes import Launch, executable_of, past_options
 from nebula_review.engine.runtimes._options import environ_of
 from nebula_review.engine.runtimes._shapes import ask_longest
 from nebula_review.engine.runtimes.images import image_name, image_reference
 
 ANY_SIGNAL = {name: DRAINS for name in ("SIGTERM", *SIGNAL_NUMBERS) if name != "SIGKILL"}
 
+_SERVING = (("serve",), ("server",), ("start",))
 _NOUNS = {Role.WORKER: "job", Role.SCHEDULER: "task", Role.WEB: "request", Role.STORE: "write"}
 
 
@@ -77,8 +78,13 @@ def as_declared(launch: Launch, program: Program) -> Program | None:
 def as_catalogued(launch: Launch, program: Program) -> Program | None:
     repository = image_reference(launch.context.image.base.value or "").repository
     entry = next((entry for entry in entries_for(repository) if _applies(entry, launch, repository)), None)
-    entry = entry or entry_running(posixpath.basename("".join(launch.argv[:1])))
-    return entry and _as_entry(launch, program, entry)
+    entry = entry or entry_running(_past_interpreter(launch.argv))
+    return entry and as_entry(launch, program, entry)
+
+
+def _past_interpreter(argv: Argv) -> Argv:
+    is_script = executable_of(argv) in ("php", "python", "ruby") and not {"-c", "-e", "-r"}.intersection(argv[1:2])
+    return past_options(argv[1:], ("-d",)) if is_script else argv
 
 
 def as_known_app(launch: Launch, program: Program) -> Program | None:
@@ -90,10 +96,10 @@ def as_known_app(launch: Launch, program: Program) -> Program | None:
         argv=tuple(word for fact in (spec.entrypoint, spec.command) if fact for word in fact.value)
     )
     entry = next((entry for entry in entries if entry.app and _applies(entry, written, repository)), None)
-    return entry and _as_entry(launch, program, entry)
+    return entry and as_entry(launch, program, entry)
 
 
-def _as_entry(launch: Launch, program: Program, entry: Entry) -> Program:
+def as_entry(launch: Launch, program: Program, entry: Entry) -> Program:
     program = _in_role(
         program.replace(runtime=entry.slug, name=entry.name), Role(entry.role), f"{entry.name} {entry.does}."
     )
@@ -147,6 +153,8 @@ def _applies(entry: Entry, launch: Launch, repository: str) -> bool:
     arguments = argv[1:] if is_named else argv
     # After the program's name a path is its config. In first place it would be another program.
     is_own_command = not arguments or arguments[0].startswith(("-", "/") if is_named else "-")
+    # These only spell out what a server's image does by itself.
+    is_own_command |= "" in entry.commands and entry.role in ("helper", "store") and arguments[:1] in _SERVING
     return any(
         _starts_with(argv, pattern) or _starts_with(arguments, pattern) if pattern else is_own_command
         for pattern in entry.commands

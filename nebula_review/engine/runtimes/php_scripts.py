@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import Claim, Fact, Origin, default
 from nebula_review.engine.base.text import line_at
@@ -18,6 +19,7 @@ _NAMES_A_COMMAND = r"\$(signature|name|defaultName)\s*=|(setName|AsCommand|Signa
 _COMMENT = r"(?m)^[ \t]*(//|#(?!\[)|/?\*).*"
 _LOOP = r"while\s*\(\s*(true|1|!?\s*\$(this->)?\w*(?i:run|stop|quit|exit|shut|continue)\w*)\s*\)|for\s*\(\s*;\s*;\s*\)"
 _CONSUMES = r"basic_consume\(|->consume\(|(::|->)p?subscribe\("
+_TYPED_WORKER = r"\b(\w{0,60}(?:Worker|Consumer|Listener|Subscriber|Daemon|Processor|Runner)\w{0,60}) \$(\w+)"
 _LISTENS_FOR_SIGNALS = r"pcntl_signal\(|->trap\(|getSubscribedSignals"
 _ADD_HANDLER = Claim("Add a SIGTERM handler that lets the running job finish and then leaves the loop.")
 
@@ -64,14 +66,16 @@ def _declaring(launch: Launch, command: str) -> File | None:
 
 
 def _own_loop(launch: Launch, name: str, file: File | None) -> Program | None:
-    """A worker, if this file shows that it keeps running."""
+    """A worker, if this file or a service that it calls shows that it keeps running."""
     code = re.sub(_COMMENT, "", file.text) if file else ""
-    loop, consumes = re.search(_LOOP, code), re.search(_CONSUMES, code)
-    # A loop with no pause is more often one over the pages of a result.
-    stays = consumes or (loop and re.search(r"sleep\(|->wait\(|(?i:b[lr]pop)|Sleep::", code))
-    if file is None or not stays or declaration_for(launch):
+    if file is None or declaration_for(launch):
         return None
-    signals = _signals(launch, file, code)
+    if _stays(code):
+        signals = _signals(launch, file, code)
+    elif launch.process.restart.value == "always" and any(map(_stays, _called_methods(launch, code))):
+        signals = Fact({"SIGTERM": DRAINS}, Origin.UNKNOWN, SIGNALS, file.where)
+    else:
+        return None
     overlap = Claim("It runs its own loop, so we treat it as a worker and assume that two can run at once.")
     why = "We see no limit on how long a job runs."
     longest = ask_longest(launch, "job", why) if signals.value else unknown_length(launch, "job")
@@ -86,6 +90,24 @@ def _own_loop(launch: Launch, name: str, file: File | None) -> Program | None:
         drain=Drain(clean_exit_proves=False),
         alternatives=() if signals.value else (_ADD_HANDLER,),
     )
+
+
+def _stays(code: str) -> bool:
+    if re.search(_CONSUMES, code) or (re.search(r"\bwhile\b", code) and re.search(r"(?i)b[lr]pop", code)):
+        return True
+    # A loop with no pause is more often one over the pages of a result.
+    return bool(re.search(_LOOP, code) and re.search(r"sleep\(|->wait\(|Sleep::", code))
+
+
+def _called_methods(launch: Launch, code: str) -> Iterator[str]:
+    """The code of each method that it calls on a typed parameter or property, where that names a worker."""
+    root = root_of(launch.context, ("artisan", "bin/console", "composer.json")) or ""
+    for kind, variable in dict.fromkeys(re.findall(_TYPED_WORKER, code)):
+        names = set(re.findall(rf"(?:\$|->){variable}->(\w+)\(", code))
+        declaration = re.compile(rf"class {kind}\b".encode())
+        for file in files_matching(launch.context.workspace, root, (f"/{kind}.php",), declaration):
+            methods = re.sub(_COMMENT, "", file.text).split(" function ")[1:]
+            yield from (method for method in methods if method.partition("(")[0] in names)
 
 
 def _signals(launch: Launch, file: File, code: str) -> Fact[Signals]:

@@ -32,7 +32,7 @@ _IN_IMAGES = {
     **{name.lower(): executable for executable, (name, _) in _OTHERS.items()},
     **dict.fromkeys(("postgres", "postgresql", "postgresql-repmgr", "pgautoupgrade"), "postgres"),
     **dict.fromkeys(("postgis", "pgvector", "pgvecto-rs", "pgrouting", "vchord-postgres"), "postgres"),
-    **dict.fromkeys(("timescaledb", "timescaledb-ha", "paradedb", "citus"), "postgres"),
+    **dict.fromkeys(("rdkit-cartridge-debian", "timescaledb", "timescaledb-ha", "paradedb", "citus"), "postgres"),
     **dict.fromkeys(("redis", "redis-stack", "redis-stack-server", "redis-cluster", "redismod"), "redis-server"),
     **dict.fromkeys(("mongo", "mongodb-community-server"), "mongod"),
     **dict.fromkeys(("elasticsearch-oss", "elasticsearch-wolfi"), "elasticsearch"),
@@ -42,7 +42,8 @@ _IN_IMAGES = {
     "clickhouse-server": "clickhouse-server",
     "mysql-server": "mysqld",
 }
-# A rebuild with a longer name, such as `shop-db`, has one of these words in it and a volume on the store's data folder.
+# A rebuild with a longer name, such as `shop-db`, has a volume on the store's data folder. One of these words is in
+# its name, or is its service's name.
 _REBUILDS = (
     ("postgres", "postg[a-z]+|pg[a-z]*|db|database", "/var/lib/postgresql"),
     ("postgres", "postg[a-z]+", "/var/lib/pgsql"),
@@ -77,14 +78,16 @@ def store_of_image(launch: Launch) -> Program | None:
 
 
 def _rebuilt_store(name: str, launch: Launch) -> str | None:
-    if re.search("backup|dump|export", name):
+    service = launch.context.service.name
+    if re.search("backup|dump|export", f"{name} {service}"):
         return None
     targets = [f"{mount.target}/" for mount in launch.context.service.mounts]
     chosen = environ_of(launch.context).text("PGDATA")
     for executable, words, folder in _REBUILDS:
         has_data = any(target.startswith(f"{folder}/") for target in targets)
         has_data |= executable == "postgres" and bool(chosen) and f"{chosen}/".startswith(tuple(targets))
-        if has_data and re.search(rf"(^|[-_])({words})\d*([-_]|$)", name):
+        is_named = re.search(rf"(^|[-_])({words})\d*([-_]|$)", name) or re.fullmatch(words, service)
+        if has_data and is_named:
             return executable
     return None
 

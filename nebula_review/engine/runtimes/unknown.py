@@ -31,8 +31,7 @@ def unrecognised(launch: Launch, cause: Unread | None = None) -> Program:
     if store := store_of_image(own):
         return store
     name = posixpath.basename(launch.argv[0]) if launch.argv else "the image's own command"
-    signals = Fact(ANY_SIGNAL, Origin.UNKNOWN, SIGNALS)
-    program = Program(UNKNOWN_RUNTIME, name, Role.UNKNOWN, launch.where, signals, Claim(""))
+    program = unknown_program(launch, name)
     declared = as_declared(launch, program)
     if launch.process.kind is not Kind.RESIDENT:
         return program.replace(role=Role.ONE_OFF, overlap=Claim("It runs to its end."))
@@ -47,6 +46,11 @@ def unrecognised(launch: Launch, cause: Unread | None = None) -> Program:
         return program.replace(role=Role.WEB, overlap=overlap, listens=True)
     overlap = Claim("We do not recognise this program, so we cannot say whether two may run at once.", (), (said,))
     return program.replace(overlap=overlap)
+
+
+def unknown_program(launch: Launch, name: str) -> Program:
+    signals = Fact(ANY_SIGNAL, Origin.UNKNOWN, SIGNALS)
+    return Program(UNKNOWN_RUNTIME, name, Role.UNKNOWN, launch.where, signals, Claim(""))
 
 
 def _past_own_entrypoint(launch: Launch) -> Launch:

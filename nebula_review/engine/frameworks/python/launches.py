@@ -19,6 +19,10 @@ _RQ_WORKER = lazy_pattern(r"(django_)?rq\..*\.work|rq\..*WorkerPool\.start")
 _CELERY_WORKER = lazy_pattern(r"celery\..*(\.worker_main|Celery\.start|Worker\.start)")
 _CELERY_BEAT = lazy_pattern(r"celery\..*Beat\.run")
 _GUNICORN = lazy_pattern(r"gunicorn\.app\..*Application\.run")
+_LASTING_PROGRAM = lazy_pattern(
+    r"(arq|daphne|dramatiq|granian|gunicorn|hypercorn|uvicorn|streamlit run) "
+    r"|(celery|rq|taskiq) (.* )?(worker|beat)( |$)"
+)
 _LASTING_COMMANDS = ("db_worker", "qcluster", "rqscheduler", "rqworker", "run_huey", "rundramatiq", "runserver")
 
 
@@ -26,6 +30,7 @@ class Launched(Record):
     where: Location
     command: Argv  # its words may hold `UNSEEN`
     redis_url: Option | None = None
+    as_child: bool = False  # the script stays, as its parent
 
 
 def launched_by(code: Sources, call: Call, target: Target, arguments: Argv) -> Launched | None:
@@ -33,6 +38,9 @@ def launched_by(code: Sources, call: Call, target: Target, arguments: Argv) -> L
     maker = maker_of(target)
     if _RQ_WORKER.fullmatch(target.name) and maker:
         return _rq_worker(code, call, maker)
+    if target.package == "subprocess" or target.name == "os.system":
+        command = _child(code, call)
+        return Launched(call.where, command, as_child=True) if command else None
     command = _server(code, call, target) or _worker(code, call, target) or _handed_on(code, call, target, arguments)
     return Launched(call.where, command) if command else None
 
@@ -50,6 +58,11 @@ def _server(code: Sources, call: Call, target: Target) -> Argv:
             return _uvicorn(code, (maker and config and maker_of(maker.namespace.resolve(config))) or call)
         case ["waitress", "serve"]:
             return ("waitress-serve", module, *_options(code, call, "port"))
+        case ["granian", *_, "Granian" | "Server", "serve"] if maker := maker_of(target):
+            app = code.name_in(maker.argument("target", 0)) or module
+            return ("granian", app, *_options(code, maker, "workers", "port", "workers_kill_timeout"))
+        case ["granian", "cli", "cli"]:
+            return ("granian", *_words(code, call, call.written("args", 0)))
         case ["aiohttp", "web", "run_app"]:
             return ("aiohttp.web", module, *_options(code, call, "port", "shutdown_timeout"))
     return ("gunicorn", module, *_gunicorn_settings(code, call)) if _GUNICORN.fullmatch(target.name) else ()
@@ -112,6 +125,17 @@ def _handed_on(code: Sources, call: Call, target: Target, arguments: Argv) -> Ar
             words = (word for node in call.node.args for word in _words(code, call, node))
             return ("django-admin", *words, *[UNSEEN] * bool(call.node.keywords))
     return ()
+
+
+def _child(code: Sources, call: Call) -> Argv:
+    """A server or a worker that it runs as another process."""
+    given = call.written("args", 0)
+    if isinstance(given, ast.Call) and last_name(given.func) == "split":  # `shlex.split(line)` or `line.split()`
+        given = given.args[0] if given.args else getattr(given.func, "value", None)
+    words = _words(code, call, given)
+    words = tuple(words[0].split()) if len(words) == 1 else words
+    words = words[2:] if words[1:2] == ("-m",) else words
+    return words if _LASTING_PROGRAM.match(" ".join(words)) else ()
 
 
 def _options(code: Sources, call: Call, *keywords: str) -> Iterator[str]:

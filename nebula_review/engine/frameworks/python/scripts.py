@@ -3,6 +3,7 @@
 import ast
 import re
 
+from nebula_review.engine.base.catalogue import Entry, entry_called
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
@@ -25,6 +26,8 @@ _LISTENS = lazy_pattern(r"aiohttp\.web|asyncio\.start_server|http\.server|promet
 _CONSUMES = lazy_pattern(
     r"(aio|confluent_)?kafka\..*Consumer|kombu\..*ConsumerMixin\.run|aio_pika\..*\.(consume|iterator)|.*\.start_consuming"
 )
+# Every subscriber gets each message, so this is no taking of jobs.
+_SUBSCRIBES = lazy_pattern(r"(redis|valkey)\..*\.pubsub\.listen")
 _STARTS_PROCESSES = lazy_pattern(r"subprocess\.Popen|multiprocessing\..*Process.*|os\.(exec|spawn|system|fork).*")
 # The names of calls that take one job from among those that wait.
 _TAKES_A_JOB = lazy_pattern(
@@ -46,6 +49,10 @@ class Script(Record):
     bot: str = ""  # the package with which it polls Telegram
     temporal: dict[str, Option] | None = None  # the options of its Temporal worker, if it has one
     may_hide_handler: bool = False  # code that we did not follow names SIGTERM
+    as_child: bool = False  # it runs `command` as another process
+    other_child: Launched | None = None  # a server or a worker that it starts beside `command`
+    library: Entry | None = None  # that it hands over to, where we know only its role
+    may_end: bool = False  # its loop takes jobs, but has a way out
 
 
 def read_script(code: Sources, module: Module | None, words: Argv, function: str = "") -> Script | None:
@@ -66,22 +73,32 @@ def read_script(code: Sources, module: Module | None, words: Argv, function: str
     temporal = next((call for call, target in calls if target.name == "temporalio.worker.Worker"), None)
     consuming = temporal or next((call for call, target in calls if _CONSUMES.fullmatch(target.name)), None)
     loop = None if "--once" in words else consuming.where if consuming else trace.endless_loop
+    loop = loop or next((call.where for call, target in calls if _SUBSCRIBES.fullmatch(target.name)), None)
     launched = [found for call, target in calls if (found := launched_by(code, call, target, words))]
     if launched and not temporal:  # a server beside a Temporal worker is for its health checks
-        chosen = _in_production(launched)
-        return chosen and Script(chosen.where, chosen.command, chosen.redis_url, timer, loop)
+        script = _launching(launched, calls)
+        return script and script.replace(timer=timer, loop=loop)
     listens = any(_LISTENS.match(target.name) for _, target in calls)
     polling = next((call for call, _ in calls if call.name in ("run_polling", "start_polling")), None)
     if polling and (bot := next(filter(code.imports, ("aiogram", "telegram")), None)):
         may_use_webhook = any(call.name in ("run_webhook", "set_webhook", "start_webhook") for call, _ in calls)
         return None if may_use_webhook else Script(polling.where, listens=listens, bot=bot)
-    hides_more = (_RUNS_A_LIBRARY.fullmatch(target.name) or _starts_a_program(call, target) for call, target in calls)
-    if not temporal and any(hides_more):
+    takes_jobs = consuming is not None or any(_takes_a_job(call) for call, _ in calls)
+    # A process that takes jobs itself starts others for those jobs, and is no supervisor.
+    supervises = not (takes_jobs and loop) and any(_starts_a_program(call, target) for call, target in calls)
+    runs_library = any(_RUNS_A_LIBRARY.fullmatch(target.name) for _, target in calls)
+    has_own_work = takes_jobs or supervises or (bool(loop or timer) and not runs_library)
+    if not temporal and (handed := _handed_to_library(calls, has_own_work=has_own_work)):
+        hides_jobs = takes_jobs and handed.library is not None and handed.library.role != "worker"
+        return None if hides_jobs else handed.replace(timer=timer, loop=loop)
+    if not temporal and (supervises or runs_library):
         return None
     handlers = [call for call, target in calls if target.name == "signal.signal" or call.name == "add_signal_handler"]
     reactions = {name: _finishes_its_work(call) for call in handlers for name in _signals_of(call)}
     has_handler = "SIGTERM" in reactions
     start = timer.where if timer else loop or (handlers[0].where if has_handler and trace.loops else None)
+    may_end = start is None and trace.loops and "--once" not in words
+    start = start or next((call.where for call, _ in calls if may_end and _takes_a_job(call)), None)
     if start is None:
         return None
     return Script(
@@ -90,10 +107,36 @@ def read_script(code: Sources, module: Module | None, words: Argv, function: str
         loop=loop,
         handlers=reactions,
         listens=listens,
-        takes_jobs=consuming is not None or any(_takes_a_job(call) for call, _ in calls),
+        takes_jobs=takes_jobs,
+        may_end=may_end,
         temporal=temporal and _stop_options(temporal),
         may_hide_handler=not has_handler and _may_handle_sigterm(code, trace),
     )
+
+
+def _launching(launched: list[Launched], calls: list[tuple[Call, Target]]) -> Script | None:
+    """What it runs in its own process comes first. Else it must have a single kind of child."""
+    children = [found for found in launched if found.as_child]
+    if own := [found for found in launched if not found.as_child]:
+        chosen = _in_production(own)
+        child = next((found for found in children if chosen and found.command[0] != chosen.command[0]), None)
+        return chosen and Script(chosen.where, chosen.command, chosen.redis_url, other_child=child)
+    starts = {call.where for call, target in calls if _STARTS_PROCESSES.fullmatch(target.name)}
+    kinds = {(found.command[0], "beat" in found.command) for found in children}
+    if len(kinds) > 1 or starts - {found.where for found in children}:
+        return None
+    return Script(children[0].where, children[0].command, as_child=True)
+
+
+def _handed_to_library(calls: list[tuple[Call, Target]], *, has_own_work: bool) -> Script | None:
+    """A server beside other work may be there only for health checks, so it does not tell what the script is."""
+    found = [(entry, call) for call, target in calls if (entry := entry_called(target.name))]
+    if any(call.name == "serve_forever" for _, call in found):
+        has_own_work |= any(
+            target.package in ("asyncio", "concurrent") or call.name == "Thread" for call, target in calls
+        )
+    found = [(entry, call) for entry, call in found if entry.role != "web"] or ([] if has_own_work else found)
+    return Script(found[0][1].where, library=found[0][0]) if len({entry.name for entry, _ in found}) == 1 else None
 
 
 def _in_production(launched: list[Launched]) -> Launched | None:

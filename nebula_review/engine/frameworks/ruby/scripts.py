@@ -16,12 +16,15 @@ from nebula_review.engine.parsers.syntax_nodes import line_of, parts_of, text_of
 _WORKER_TASK = lazy_pattern(r"""["'](jobs:work|resque:work|resque:scheduler|solid_queue:start)["']""")
 _STARTS_PROCESSES = ("exec", "fork", "sh", "spawn", "system")
 _LEAVES = ("break", "return")
+# `loop` also ends when an enumerator does.
+_MAY_RAISE_TO_LEAVE = lazy_pattern(r"\b(abort|exit|fail|raise|throw)\b|\.(next|peek)\b")
 
 
 class Script(Record):
     where: Location
     command: Argv = ()  # of a program that does the same; with none, it is an endless loop
     traps_sigterm: bool = False
+    listens: bool = False  # it may start a server too, as for health checks
 
 
 def read_task(files: FileSystem, name: str) -> Script | None:
@@ -54,16 +57,18 @@ def _script(file: File, root: Node) -> Script | None:
     nodes = list(_within(root))
     if any(_method_of(node) in _STARTS_PROCESSES or node.type == "subshell" for node in nodes):
         return None
-    where = file.at(line_of(root))
+    where, listens = file.at(line_of(root)), bool(re.search(r"Server\b|Health|WEBrick|Rack", text_of(root)))
     tasks = {found[1] for node in nodes if node.type == "string" and (found := _WORKER_TASK.fullmatch(text_of(node)))}
     if any(_method_of(node) == "new" and text_of(node).startswith("Delayed::Worker") for node in nodes):
         tasks.add("jobs:work")
+    if any(_method_of(node) == "run" and text_of(node).startswith("Clockwork") for node in nodes) and not tasks:
+        return Script(where, ("clockwork",), listens=listens)
     if tasks:
-        return Script(where, ("rake", *tasks)) if len(tasks) == 1 else None
+        return Script(where, ("rake", *tasks), listens=listens) if len(tasks) == 1 else None
     traps = any(_method_of(node) == "trap" for node in nodes) and "TERM" in text_of(root)
     loops = (node for node in nodes if _method_of(node) == "loop" or _is_while_true(node))
-    loop = next((node for node in loops if _is_endless(node, traps)), None)
-    return Script(file.at(line_of(loop)), traps_sigterm=traps) if loop else None
+    loop = next((node for node in loops if _is_endless(node, traps)), None) or next(filter(_subscribes, nodes), None)
+    return Script(file.at(line_of(loop)), traps_sigterm=traps, listens=listens) if loop else None
 
 
 def _is_while_true(node: Node) -> bool:
@@ -71,10 +76,18 @@ def _is_while_true(node: Node) -> bool:
 
 
 def _is_endless(loop: Node, traps: bool) -> bool:
-    """One that sleeps, and is left only where a trap may ask for that."""
+    """One that nothing leaves, or that sleeps and is left only where a trap may ask for that."""
     nodes = list(_within(loop))
     leaves = any(node.type in _LEAVES or (node.type == "identifier" and text_of(node) == "exit") for node in nodes)
-    return any(_method_of(node) == "sleep" for node in nodes) and (traps or not leaves)
+    if any(_method_of(node) == "sleep" for node in nodes):
+        return traps or not leaves
+    return not leaves and not _MAY_RAISE_TO_LEAVE.search(text_of(loop))
+
+
+def _subscribes(node: Node) -> bool:
+    """Bunny's blocking `subscribe`, and ruby-kafka's loops."""
+    method, arguments = _method_of(node), text_of(node.child_by_field_name("arguments"))
+    return method == "each_message" or (method == "subscribe" and bool(re.search(r"block(:| =>) true", arguments)))
 
 
 def _within(root: Node) -> Iterator[Node]:
