@@ -156,7 +156,9 @@ def _from_dockerfile(workspace: Workspace, environment: Environment, service: Se
         return None  # only a sidecar runs it
     if not has_choice_of_builds(workspace, len(neighbours.private_images)) or service.name in workspace.inputs.apps:
         return _by_its_name(workspace, environment, service, name, neighbours)
-    if build := _named_build(workspace, name):
+    # The repository's own image is the one that its other images are named after.
+    is_main = any(other.startswith(f"{repository}-") for other in (*neighbours.builds, *neighbours.private_images))
+    if build := _named_build(workspace, name) or (recipes.recipe_of_repository(workspace, name) if is_main else None):
         return _built(workspace, build, service.where, build.context)
     if found := _by_its_name(workspace, environment, service, name, neighbours):
         return found

@@ -1,5 +1,6 @@
 """What Ruby programs share."""
 
+import re
 from collections.abc import Iterable
 
 from nebula_review.engine.files.filesystem import File
@@ -36,6 +37,12 @@ def addresses(library: JobLibrary, names: Iterable[str | None]) -> tuple[QueueAd
 def unread_jobs(launch: Launch, *gems: str) -> tuple[Gap, ...]:
     """For a program whose jobs we do not read. An app whose Gemfile names one of its gems has this gap already."""
     return (unfollowed_library(gems[0], launch.where),) if RubyApp(launch.context).gems.keys().isdisjoint(gems) else ()
+
+
+def starts_server(launch: Launch, initializer: str) -> bool:
+    """Whether a worker's initializer starts a small server, as for health checks or metrics."""
+    file = launch.context.files.read(f"config/initializers/{initializer}.rb")
+    return file is not None and re.search(r"Server\.(new|start)|WEBrick|::Handler|probe_port", file.text) is not None
 
 
 def schedulers_inside(launch: Launch) -> tuple[Program, ...]:

@@ -12,7 +12,7 @@ from nebula_review.engine.model.jobs import Consumer
 from nebula_review.engine.model.programs import DRAINS, Drain, Fate, Program, Role, Work
 from nebula_review.engine.runtimes import Launch, runtime
 from nebula_review.engine.runtimes._options import optional_limit, port_in
-from nebula_review.engine.runtimes._ruby import UNTRAPPED, addresses, schedulers_inside, thor_option
+from nebula_review.engine.runtimes._ruby import UNTRAPPED, addresses, schedulers_inside, starts_server, thor_option
 from nebula_review.engine.runtimes._shapes import ask_longest, handles, one_off, unknown_length
 
 _DRAIN = "goodjob.drain"
@@ -30,7 +30,7 @@ def good_job(launch: Launch) -> Program:
     probe = thor_option(launch, "probe-port") or app.environ.get("GOOD_JOB_PROBE_PORT")
     idles_out = thor_option(launch, "idle-timeout")
     return job_runner(launch, app, Drain(limit, clean_exit_proves=limit is None)).replace(
-        listens=probe is not None,
+        listens=probe is not None or starts_server(launch, "good_job"),
         port=port_in(probe),
         embedded=schedulers_inside(launch),
         exits_by_design=idles_out and read_at("--idle-timeout", idles_out.fact.label, launch.where),

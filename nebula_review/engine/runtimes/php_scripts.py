@@ -8,6 +8,7 @@ from nebula_review.engine.base.facts import Claim, Fact, Origin, default
 from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.frameworks._sources import files_matching, root_of
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import ABORTS, DRAINS, SIGNALS, Drain, Fate, Program, Role, Signals, Work
 from nebula_review.engine.runtimes import Launch, executable_of, operands, past_options, runtime
 from nebula_review.engine.runtimes._php import PHP_OPTIONS, after_script, has_pcntl, signals_with
@@ -20,6 +21,7 @@ _COMMENT = r"(?m)^[ \t]*(//|#(?!\[)|/?\*).*"
 _LOOP = r"while\s*\(\s*(true|1|!?\s*\$(this->)?\w*(?i:run|stop|quit|exit|shut|continue)\w*)\s*\)|for\s*\(\s*;\s*;\s*\)"
 _CONSUMES = r"basic_consume\(|->consume\(|(::|->)p?subscribe\("
 _TYPED_WORKER = r"\b(\w{0,60}(?:Worker|Consumer|Listener|Subscriber|Daemon|Processor|Runner)\w{0,60}) \$(\w+)"
+_SERVES = r"\b(Http|WebSocket)\\[\w\\]{0,60}Server\b|\b(Http|Io)Server\b"
 _LISTENS_FOR_SIGNALS = r"pcntl_signal\(|->trap\(|getSubscribedSignals"
 _ADD_HANDLER = Claim("Add a SIGTERM handler that lets the running job finish and then leaves the loop.")
 
@@ -66,10 +68,12 @@ def _declaring(launch: Launch, command: str) -> File | None:
 
 
 def _own_loop(launch: Launch, name: str, file: File | None) -> Program | None:
-    """A worker, if this file or a service that it calls shows that it keeps running."""
+    """A worker or a server, if this file or a service that it calls shows that it keeps running."""
     code = re.sub(_COMMENT, "", file.text) if file else ""
     if file is None or declaration_for(launch):
         return None
+    if re.search(_SERVES, code) and re.search(r"->(start|run|listen)\(", code):
+        return _own_server(launch, name, file)
     if _stays(code):
         signals = _signals(launch, file, code)
     elif launch.process.restart.value == "always" and any(map(_stays, _called_methods(launch, code))):
@@ -90,6 +94,15 @@ def _own_loop(launch: Launch, name: str, file: File | None) -> Program | None:
         drain=Drain(clean_exit_proves=False),
         alternatives=() if signals.value else (_ADD_HANDLER,),
     )
+
+
+def _own_server(launch: Launch, name: str, file: File) -> Program:
+    """On Swoole, Ratchet or ReactPHP. Its timers and subscriptions are code that we do not read."""
+    signals: Fact[Signals] = Fact({"SIGTERM": DRAINS}, Origin.UNKNOWN, SIGNALS, file.where)
+    message = f"`{file.where.file}` runs a server of its own, and we did not judge what else it does."
+    gap = Gap("loop_beside_server", message, "Check that its other work may be cut off and may run twice.", file.where)
+    server = web_server(launch, "php-script", name, signals, Drain(clean_exit_proves=False))
+    return server.replace(gaps=(gap,), opaque=True)
 
 
 def _stays(code: str) -> bool:

@@ -16,7 +16,7 @@ from nebula_review.engine.model.programs import DRAINS, Backend, Drain, Fate, Li
 from nebula_review.engine.parsers.tree import Node, items_of, text_of
 from nebula_review.engine.runtimes import Launch, runtime
 from nebula_review.engine.runtimes._options import given, text_given, unless_overridden
-from nebula_review.engine.runtimes._ruby import UNTRAPPED, addresses, schedulers_inside, settings_in
+from nebula_review.engine.runtimes._ruby import UNTRAPPED, addresses, schedulers_inside, settings_in, starts_server
 from nebula_review.engine.runtimes._shapes import handles, unknown_length
 
 _TIMEOUT = "sidekiq.timeout"
@@ -64,6 +64,7 @@ def sidekiq(launch: Launch) -> Program:
         consumer=Consumer(SIDEKIQ, addresses(SIDEKIQ, names), add_queue),
         schedule=schedule_of(app, options, names),
         embedded=schedulers_inside(launch),
+        listens=starts_server(launch, "sidekiq"),
         costs=(_PUSHED_BACK,),
         alternatives=(Claim("To let long jobs finish, raise `-t` and the grace together.", (_TIMEOUT,)),),
     )

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.containers import CELERY, container, reviewed, tree
-from tests.support.engine import alarms, verdict
+from tests.support.engine import alarms, review, verdict
 
 WORKER = 'FROM python:3.13\nCMD ["celery", "-A", "shop", "worker"]\n'
 SERVER = 'FROM python:3.13\nCMD ["gunicorn", "shop.wsgi"]\n'
@@ -58,3 +58,15 @@ def test_a_file_that_is_copied_into_the_workdir_does_not_hide_it_from_a_later_st
         CMD ["/srv/go.sh"]
     """
     assert tree(container(dockerfile, {"setup.cfg": "", "go.sh": f"#!/bin/sh\nexec {CELERY}"}).root) == "celery-worker"
+
+
+@pytest.mark.parametrize(("other", "runtime"), [("acme/shop-search", "celery-worker"), ("acme/search", "unknown")])
+def test_the_image_that_others_are_named_after_is_the_repositorys_own(other, runtime):
+    step = '{uses: docker/build-push-action@v6, with: {file: Dockerfile, tags: "ghcr.io/${{ github.repository }}"}}'
+    files = {
+        "compose.yaml": f"services:\n  app: {{image: ghcr.io/acme/shop}}\n  other: {{image: ghcr.io/{other}}}\n",
+        ".github/workflows/build.yml": f"jobs:\n  build:\n    steps: [{step}]\n",
+        "Dockerfile": WORKER,
+        "prod.Dockerfile": SERVER,
+    }
+    assert verdict(review(files), "app")["runtime"] == runtime

@@ -128,3 +128,24 @@ def test_a_servers_image_may_be_told_to_serve(command, role):
 def test_a_store_may_be_named_by_its_service(name, role):
     others = {name: {"image": "acme/cartridge", "volumes": ["./pg:/var/lib/postgresql/data"]}}
     assert report("sleep infinity", others=others)["verdicts"][1]["role"] == role
+
+
+@pytest.mark.parametrize(("server", "role"), [("Swoole\\Http\\Server", "web"), ("Acme\\Queue\\Server", "worker")])
+def test_a_php_server_is_no_worker_for_having_a_retry_loop(server, role):
+    code = f"<?php use {server};\nwhile (true) {{ sleep(2); }}\n$server->start();"
+    assert program("php http.php", {"http.php": code}).role == role
+
+
+@pytest.mark.parametrize(("code", "fails"), [("GoodJob.retry = true", True), ("MetricsServer.new.start", False)])
+@pytest.mark.parametrize("worker", ["good_job", "sidekiq"])
+def test_a_workers_initializer_may_answer_its_health_check(worker, code, fails):
+    check = {"test": ["CMD", "curl", "-f", "http://localhost:3000/up"]}
+    found = report(f"bundle exec {worker}", {f"config/initializers/{worker}.rb": code}, healthcheck=check)
+    assert ("health-check-mismatch" in alarms(found)) is fails
+
+
+@pytest.mark.parametrize(("folder", "is_own"), [("shop/management/commands", True), ("shop", False)])
+def test_an_apps_own_worker_command_may_start_more_than_the_librarys(folder, is_own):
+    found = program("python manage.py rqworker default", {f"{folder}/rqworker.py": "class Command: ..."})
+    assert (found.runtime, found.may_run_anything) == ("rq-worker", is_own)
+    assert any(gap.code == "assumed_signal" for gap in found.gaps) is is_own

@@ -39,6 +39,12 @@ def recipe_for(workspace: Workspace, image: str) -> Build | None:
     return _chosen(workspace, image, found)
 
 
+def recipe_of_repository(workspace: Workspace, image: str) -> Build | None:
+    """The build that a workflow names after the repository itself, as with `ghcr.io/${{ github.repository }}`."""
+    deployed = (recipe for recipe in _recipes(workspace) if _WORKFLOW.search(recipe.file) and _is_deployed(recipe))
+    return _chosen(workspace, image, [recipe for recipe in deployed if [ANY, ANY] in map(_parts, recipe.images)])
+
+
 def likely_recipe_for(
     workspace: Workspace, image: str, services: Collection[str], rivals: Collection[str]
 ) -> Build | None:
