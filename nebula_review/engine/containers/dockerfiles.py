@@ -94,7 +94,7 @@ def with_its_context(workspace: Workspace, build: Build) -> Build:
     The Dockerfile is then at its path from there, or it copies its own folder by name.
     """
     path = dockerfile_of(build)
-    if build.dockerfile == "Dockerfile" and path not in workspace.paths:
+    if build.dockerfile == "Dockerfile" and workspace.text(path) is None:
         lower = build.replace(dockerfile="dockerfile")  # Docker falls back on this name
         if dockerfile_of(lower) in workspace.paths:
             return lower

@@ -1,6 +1,7 @@
 """Django's management commands."""
 
-from nebula_review.engine.base.facts import Claim, read_at
+from nebula_review.engine.base.facts import Claim, Location, read_at
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import ABORTS, Drain, Migration, Program
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._shapes import handles, one_off, web_server
@@ -8,6 +9,7 @@ from nebula_review.engine.runtimes._shapes import handles, one_off, web_server
 _RUNSERVER = "django.runserver"
 _MIGRATES = ("migrate", "migrate_schemas")
 _WIPES = ("flush", "reset_db")
+_WORKERS = ("db_worker", "qcluster", "rqscheduler", "rqworker", "run_huey", "rundramatiq")
 _HARMLESS = """
     check clearsessions collectstatic compilemessages compress createcachetable createsuperuser diffsettings dumpdata
     loaddata makemessages makemigrations remove_stale_contenttypes showmigrations sqlmigrate wait_for_db
@@ -32,6 +34,24 @@ def management_command(launch: Launch) -> Program | None:
         wipes = read_at(command, "its command", launch.where) if launch.flag("--noinput", "--no-input") else None
         return program.replace(migration=wipes and Migration(argv, ("django.flush",), wipes=wipes))
     return None
+
+
+@runtime("manage.py", "django-admin", first=True)
+def overridden_worker(launch: Launch) -> Program | None:
+    """Where the app has a command of the same name as a library's, Django runs the app's."""
+    workspace, app, command = launch.context.workspace, launch.context.image.app, "".join(launch.argv[1:2])
+    if command not in _WORKERS or app is None or f"{command}.py" not in workspace.base_names:
+        return None
+    own = (path for path in workspace.under(app) if path.endswith(f"/management/commands/{command}.py"))
+    path = next((path for path in own if "site-packages/" not in path and workspace.text(path)), None)
+    if path is None:
+        return None
+    others = (other for other in runtime.functions_for(executable_of(launch.argv)) if other is not overridden_worker)
+    program = next(filter(None, (other(launch) for other in others)), None)
+    message = f"The app has its own `{command}` command. We assumed that it stops as the library's does."
+    remedy = "Check that, and which other workers or schedulers it starts."
+    gap = Gap("assumed_signal", message, remedy, Location(path))
+    return program and program.replace(opaque=True, gaps=(*program.gaps, gap))
 
 
 def _development_server(launch: Launch) -> Program:
