@@ -93,7 +93,7 @@ def address_of(backend: Backend) -> Address | None:
         return None
     driver = _DRIVERS.get(backend.driver.value or "", "")
     database = backend.database or ("0" if driver == "redis" else None)
-    if driver == "rabbitmq" and database in ("%2F", "%2f"):
+    if backend.driver.value == "rabbitmq" and database in ("%2F", "%2f"):
         database = None  # the default virtual host
     if backend.host and not is_hidden(backend.host):
         port = None if backend.port in _USUAL_PORTS.values() else backend.port
