@@ -54,8 +54,9 @@ class _PythonJobs(JobReader):
         return Sources(self.context)
 
     def sends(self, job: Job) -> Iterator[Send]:
+        own = job.name.rpartition(".")[2]  # a method's label is its class
         for top in self._code.holding(job.label, job.name):
-            words = {job.label, job.name, *re.findall(rf"{whole_word(job.label)} as (\w+)", top.file.text)}
+            words = {job.label, job.name, own, *re.findall(rf"{whole_word(job.label)} as (\w+)", top.file.text)}
             parents: _Parents = {}
             for namespace, node, _ in nodes_around(top, words):
                 parents |= dict.fromkeys(ast.iter_child_nodes(node), node)
@@ -169,7 +170,9 @@ def _names(job: Job, namespace: Namespace, node: ast.expr, words: set[str]) -> b
     if last_name(node) not in words or not isinstance(getattr(node, "ctx", None), ast.Load):
         return False
     inside = namespace.resolve(node).inside
-    return bool(inside and inside.node and inside.file.where.file == job.where.file and inside.node.name == job.label)
+    if not (inside and inside.node and inside.file.where.file == job.where.file):
+        return False
+    return inside.node.name == job.label or inside.at(inside.node) == job.where
 
 
 def _of_signature(call: ast.AST | None, parents: _Parents) -> Payload | None:

@@ -122,7 +122,7 @@ class _File:
     def __init__(self, reader: MigrationReader, files: Snapshot, path: str, models: dict[str, _Model]) -> None:
         self.reader, self.path, self.models = reader, path, models
         self.label = app_label(files, posixpath.dirname(posixpath.dirname(path)))
-        body = module_body(files, path)
+        self.body = body = module_body(files, path)
         self.functions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
         self.migration = next(
             (node for node in body if isinstance(node, ast.ClassDef) and node.name == "Migration"), None
@@ -142,6 +142,7 @@ class _File:
         except RecursionError:
             raise CannotTellError("Its code is nested too deeply.") from None
         mentions = [node for node in ast.walk(self.migration) if _names_operations(node)]
+        mentions += (node for step in self.body for node in ast.walk(step) if _is_migrations_operations(node))
         if len(mentions) > ("operations" in self.settings):
             steps.append(unread(self._at(mentions[-1]), "Its list of operations is changed when it runs."))
         return [step.replace(atomic=atomic) for step in steps]
@@ -231,8 +232,9 @@ class _File:
         if name not in self.functions and not isinstance(code, ast.Lambda):
             raise CannotTellError("It runs a function from another file.")
         yield Step(Action.CHANGE_ROWS, where)
-        pending: list[ast.AST] = [code] if isinstance(code, ast.Lambda) else [self.functions[name]]
-        seen = {name}
+        function = code if isinstance(code, ast.Lambda) else self.functions[name]
+        pending: list[ast.AST] = [function]
+        seen, editor = {name}, [parameter.arg for parameter in function.args.args[1:2]]
         while pending:
             for call in (node for node in ast.walk(pending.pop()) if isinstance(node, ast.Call)):
                 method = call.func.attr if isinstance(call.func, ast.Attribute) else last_name(call.func)
@@ -241,9 +243,7 @@ class _File:
                 elif method in self.functions:
                     pending += [] if method in seen else [self.functions[method]]
                     seen.add(method)
-                elif any(
-                    last_name(node).endswith("editor") for node in (getattr(call.func, "value", call), *call.args)
-                ):
+                elif any(given.endswith("editor") or given in editor for given in _handed_to(call)):
                     yield unread(self._at(call), "It changes the schema from Python code.")
 
     def _model_operation(self, kind: str, arguments: Arguments, name: str, step: Step) -> Iterator[Step]:
@@ -297,6 +297,15 @@ class _File:
             raise CannotTellError("Its field is only made when the migration runs.")
         model.fields[new.name] = new
         yield from (_altered(step, old, new) if old and kind != "AddField" else _added(step, new))
+
+
+def _handed_to(call: ast.Call) -> Iterator[str]:
+    """The names of its receiver and its arguments."""
+    return map(last_name, (getattr(call.func, "value", call), *call.args))
+
+
+def _is_migrations_operations(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) and (last_name(node.value), node.attr) == ("Migration", "operations")
 
 
 def _names_operations(node: ast.AST) -> bool:

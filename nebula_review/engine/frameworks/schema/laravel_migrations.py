@@ -22,11 +22,16 @@ Variables = dict[str, object]  # a missing one, like None, is unknown
 _RAW_SQL = ("statement", "unprepared", "affectingstatement", "exec")
 _ROW_CHANGES = r"(insert|update|upsert|delete|forcedelete|truncate|save|create|firstorcreate|increment|sync|attach)\w*"
 _SCHEMA_QUERIES = r"has\w+|get\w+|connection|\w+foreignkeyconstraints|defaultstringlength"
+_DEFINES = re.compile(r"(?i)\s*(alter|create|drop|rename)\s")
 _MAX_DEPTH = 20
 
 
 class _Blueprint(Record):
     table: str
+
+
+class _Builder(Record):
+    """What the `Schema` facade stands for."""
 
 
 class LaravelMigrations(MigrationReader):
@@ -113,6 +118,10 @@ class _File:
                 )
             case php.Call(php.Name(), "raw", (item,)) | php.Call(php.Name(), "new", (item,)):
                 return self._value(item.value, variables)
+            case php.Call(php.Name(name), "connection") if php.short_name(name) == "Schema":
+                return _Builder()
+            case php.Call(_, "getschemabuilder"):
+                return _Builder()
             case php.Function():
                 return node
         return None
@@ -159,23 +168,25 @@ class _File:
             root = root.owner
         where, last = Location(self.path, links[0].line), links[-1]
         owner = php.short_name(root.name) if isinstance(root, php.Name | php.Variable) else ""
-        blueprint = variables.get(owner) if isinstance(root, php.Variable) else None
-        if isinstance(blueprint, _Blueprint):
+        held = variables.get(owner) if isinstance(root, php.Variable) else None
+        if isinstance(held, _Blueprint):
             if links[0].name == "after":
-                yield from self._function(links[0].arguments[-1], [blueprint], variables)
+                yield from self._function(links[0].arguments[-1], [held], variables)
             else:
-                base = Step(Action.OTHER, where, blueprint.table)
+                base = Step(Action.OTHER, where, held.table)
                 yield from blueprint_steps(base, links, restates=self.reader.change_restates)
         elif owner in ("this", "self", "static") and len(links) == 1:
             if last.name in self.methods:
                 yield from self._method(last.name, last.arguments)
             elif not re.match("get|is|has|should|driver", last.name):
                 yield unread(where, "It calls a method that is defined in another file.")
-        elif _is_schema(owner, root, links):
+        elif _is_schema(owner, root, links) or isinstance(held, _Builder):
             yield from self._schema(last, where, variables)
-        elif last.name in _RAW_SQL:
+        elif last.name in _RAW_SQL or (owner == "DB" and _DEFINES.match(str(next(iter(last.arguments), "")))):
             yield from self.reader.sql(next(iter(last.arguments), None), where)
-        elif owner == "Artisan" or any(isinstance(value, _Blueprint) for link in links for value in link.arguments):
+        elif re.fullmatch(r"Artisan|\w*Helpers?", owner) or any(
+            isinstance(value, _Blueprint) for link in links for value in link.arguments
+        ):
             yield unread(where, "It hands its work to code in another file.")
         else:
             if any(re.fullmatch(_ROW_CHANGES, link.name) for link in links):

@@ -22,7 +22,7 @@ _SETTINGS = (
     *(f"config/{name}.yml" for name in ("database", "queue", "recurring", "schedule", "sidekiq")),
 )
 _DUMPS = ("schema.rb", "schema.sql", "structure.sql")
-_HINT = re.compile(r"(?i)migrat|\.sql$|/versions/|changelog/")
+_HINT = re.compile(r"(?i)migrat|\.sql$|/versions/|changelog/|/0\d{3}_")
 _UNDO = re.compile(r"(?i)[./_](?:down|undo|rollback)\.sql$|/U[\d._]+__[^/]*$")
 _NUMBER = re.compile(r"(\d+)")
 # The group `key` is what the tool records once it has run a migration. None is a tool that we do not read.
@@ -36,6 +36,7 @@ _LAYOUTS: tuple[tuple[Tool | None, str], ...] = (
     (Tool.SQL, r"(?P<key>.*/V\d[\d._]*?)__[^/]*\.sql$"),
     (Tool.SQL, r"(?i)(?P<key>.*/(?:[^/]*migrat[^/]*|changelog|drizzle|schema)/(?:.*/)?\d[\d._-]*)[^/]*\.sql$"),
     (Tool.SQL, r"(?i)(?P<key>.*/(?:[^/]*migrat[^/]*/.*|[^/]*\.up|R__[^/]*))\.sql$"),
+    (None, r"(?P<key>.*/0\d{3}_\w+)\.py$"),  # where Django's `MIGRATION_MODULES` has moved them
     (
         None,
         r"(?i)(?P<key>.*/(?:migrat(?:e|ions?)/(?:.*/)?(?:v|m|version)?\d|(?:alembic|migrations)/versions/[^_]"

@@ -95,7 +95,8 @@ class _File:
     def _block(self, block: Node | None, arguments: list[object], outer: Variables) -> Iterator[Step]:
         if block:
             names = map(text_of, parts_of(block.child_by_field_name("parameters")))
-            own = {
+            implicit = dict.fromkeys(("it", "_1"), arguments[0]) if arguments and block.type.endswith("block") else {}
+            own = implicit | {
                 name: arguments[index] if index < len(arguments) else Expression("") for index, name in enumerate(names)
             }
             yield from self._run(block.child_by_field_name("body"), outer | own)
@@ -191,6 +192,8 @@ class _File:
                 yield from self._block(block, [_Table(steps[-1].table)], variables)
         elif is_own and not re.fullmatch(_INERT, call.name):
             yield unread(where, f"We do not know what `{call.name}` does.")
+        elif not is_own and _hands_over(text_of(receiver), call):
+            yield unread(where, "It hands its work to code in another file.")
         elif isinstance(owner, list | dict) and call.name in ("each", "each_pair"):
             for item in owner.items() if isinstance(owner, dict) else owner:
                 yield from self._block(block, list(item) if isinstance(item, list | tuple) else [item], variables)
@@ -201,3 +204,9 @@ class _File:
                 yield unread(where, DYNAMIC_NAME)
             yield from self._run(receiver, variables)
             yield from self._block(block, [], variables)
+
+
+def _hands_over(receiver: str, call: Call) -> bool:
+    """Any other call on a class is taken to go through a model."""
+    gets_the_migration = any(argument in (Expression("self"), Expression("connection")) for argument in call.arguments)
+    return gets_the_migration or bool(re.fullmatch(r"Rake::Task\[.*|[\w:]*Helpers?", receiver))

@@ -184,3 +184,15 @@ def test_the_name_of_a_column_is_not_masked_as_a_constructors_argument():
     (row,) = release(old, {SECOND: migration('RemoveField("box", "sign_off")')})["release"]["changes"]
     assert row["summary"] == "Drops `shop_box.sign_off`."
     assert 'RemoveField("box", "sign_off")' in row["at"]["code"]
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        {SECOND: migration("RunPython(drop)", "def drop(apps, s): s.delete_model(apps.get_model('shop', 'Box'))")},
+        {SECOND: migration("") + "Migration.operations.append(RemoveField('box', 'note'))"},
+        {"shop/schema_changes/0002_change.py": migration("RemoveField('box', 'note')")},
+    ],
+)
+def test_a_change_that_is_made_in_an_unusual_way_is_not_passed(changed):
+    assert [verdict for _, verdict in verdicts(release(OLD, changed))] == [UNJUDGED]

@@ -269,3 +269,11 @@ def test_two_environments_share_one_row_and_one_finding():
     report = review(old | new, ["production=compose.yaml", "staging=staging.yaml"], previous=previous)
     assert len(report["release"]["changes"]) == 1
     assert [row["environments"] for row in findings(report, QUEUED)] == [["production", "staging"]]
+
+
+def test_a_task_that_is_a_method_is_missed_when_it_is_gone():
+    old = celery() | {
+        "shop/tasks.py": "from celery import shared_task\nclass Jobs:\n  @shared_task\n  def export(order): ...\n",
+        "shop/views.py": "from shop.tasks import Jobs\ndef view(): Jobs.export.delay(1)\n",
+    }
+    assert judged(old, NO_TASK) == [(QUEUED, "error")]

@@ -142,3 +142,15 @@ def test_a_template_reads_a_column_of_a_model_with_its_own_table():
     report = release(old, {NEW: migration(on_orders("$table->dropColumn('status');"))})
     assert "`resources/views/sale.blade.php:2`" in report["findings"][0]["message"]
     assert "reads as null" in report["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("up", "verdict"),
+    [
+        ("$other = Schema::connection(null); $other->drop('orders');", BREAKS),
+        ("DB::select('ALTER TABLE orders DROP status');", BREAKS),
+        ("TableHelper::remove('orders');", UNJUDGED),
+    ],
+)
+def test_a_change_that_is_made_in_an_unusual_way_is_not_passed(up, verdict):
+    assert [found for _, found in judged(up, "Order::where('status', 1)->get();")] == [verdict]

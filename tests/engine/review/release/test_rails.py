@@ -36,6 +36,8 @@ def app(boat="", code="", defaults="7.1"):
     [
         ("safety_assured { remove_column :boats, :status }", [("boats.status", BREAKS)]),
         ("change_table(:boats) { |t| t.remove :status }", [("boats.status", BREAKS)]),
+        ("change_table(:boats) { it.remove :status }", [("boats.status", BREAKS)]),
+        ("change_table(:boats) { _1.remove :status }", [("boats.status", BREAKS)]),
         ("%i[status].each { |name| remove_column :boats, name }", [("boats.status", BREAKS)]),
         ("remove_reference :boats, :dock", [("boats.dock_id", BREAKS)]),
         ("execute <<~SQL.squish\n ALTER TABLE boats\n DROP status\nSQL", [("boats.status", BREAKS)]),
@@ -129,3 +131,8 @@ def test_code_that_is_only_named_like_a_test_is_read(path, breaks):
     report = release(old, {NEW: migration("remove_column :boats, :status")})
 
     assert verdicts(report) == ([("boats.status", BREAKS)] if breaks else [])
+
+
+@pytest.mark.parametrize("body", ["Rake::Task['boats:tidy'].invoke", "SchemaHelper.tidy(:boats)", "Tidy.new(self).run"])
+def test_work_that_is_handed_to_other_code_is_not_judged(body):
+    assert [verdict for _, verdict in verdicts(release(app(), {NEW: migration(body)}))] == [UNJUDGED]
