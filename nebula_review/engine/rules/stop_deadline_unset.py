@@ -3,7 +3,8 @@
 ## What it checks
 
 A worker, or a store that flushes when it stops, drains for as long as its work takes. This rule fires when nothing
-bounds that work and the grace is the platform's default. If you set a grace, we only ask how long the work takes.
+bounds that work and the grace is the platform's default. A timer in the worker's own code that ends it even
+sooner counts too. If you set a grace, we only ask how long the work takes.
 Stock PostgreSQL, MySQL and Redis are left alone.
 
 ## Why it matters
@@ -32,7 +33,8 @@ from collections.abc import Iterator
 from nebula_review.engine.base.facts import Origin, in_seconds
 from nebula_review.engine.base.wording import seconds
 from nebula_review.engine.model.findings import Finding
-from nebula_review.engine.model.programs import Response, Role
+from nebula_review.engine.model.programs import Fate, Program, Response, Role, Work
+from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import work_to_judge
 from nebula_review.engine.rules._signals import drains_after_repair
@@ -47,7 +49,12 @@ def stop_deadline_unset(subject: OneProcess) -> Iterator[Finding]:
         program, work = outcome.program, work_to_judge(outcome.program)
         if work is None or program.role not in (Role.WORKER, Role.STORE) or not drains_after_repair(subject, outcome):
             continue
-        if work.longest.value is None and program.drain.limit is None and not program.signals.is_placeholder:
+        if work.longest.value is not None or program.signals.is_placeholder:
+            continue
+        if _gives_up_first(program, workload):
+            yield _cut_by_own_limit(program, work, workload)
+            return
+        if program.drain.limit is None:
             library = program.consumer.library if program.consumer and not program.consumer.is_guess else None
             victim = f"{library.name} {work.noun}s" if library else f"`{workload.name}` mid-{work.noun}"
             grace = seconds(workload.grace.value)
@@ -71,3 +78,30 @@ def stop_deadline_unset(subject: OneProcess) -> Iterator[Finding]:
                 facts=(work.longest, in_seconds(workload.grace), program.signals),
             )
             return
+
+
+def _gives_up_first(program: Program, workload: Workload) -> bool:
+    """Only where we ask how long its work takes. Other workers hand their jobs back at their limit."""
+    limit, work = program.drain.limit, program.work
+    if limit is None or work is None or work.longest.question is None or program.drain.at_limit is Fate.REQUEUED:
+        return False
+    return limit.seconds.origin is Origin.READ and 0 < (limit.seconds.value or 0) <= workload.grace.value
+
+
+def _cut_by_own_limit(program: Program, work: Work, workload: Workload) -> Finding:
+    assert program.drain.limit
+    limit = program.drain.limit.seconds
+    allowed = seconds(limit.value or 0)
+    return Finding(
+        severity="warning",
+        headline=f"`{workload.name}` gives up on its {work.noun}s after {allowed} in a deploy",
+        message=(
+            f"`{program.name}` waits only {allowed} ({limit.label}), and we see no limit on how long a {work.noun} "
+            f"takes. {work.consequence.text} Both that wait and the grace must be longer than the longest {work.noun}."
+        ),
+        service=workload.service.name,
+        process=workload.name,
+        where=limit.where or workload.spec.where,
+        citations=(workload.orchestrator.grace_source, *work.consequence.citations),
+        facts=(work.longest, in_seconds(limit), in_seconds(workload.grace), program.signals),
+    )

@@ -38,6 +38,12 @@ def with_timers(
     pairs = pairwise(launch.argv)
     entries = [word for before, word in pairs if not word.startswith("-") and before not in _NAME_OTHER_CODE]
     found = python_code(launch, folder).server([entry, *entries] if entry else entries, hooks)
+    if found.consumes_at:
+        message = f"`{server.name}` also takes messages from a broker, in `{found.consumes_at.file}`."
+        remedy = (
+            "A server waits only for its requests. Check that a stop lets a message finish, or that it may run again."
+        )
+        server = server.replace(gaps=(*server.gaps, Gap("worker_not_traced", message, remedy, found.consumes_at)))
     if where := found.unsure_at or (None if found.timers else _installed_but_unseen(launch)):
         message = f"`{where.file}` uses a scheduler, and we cannot tell whether `{server.name}` starts it."
         remedy = "Add the module that the server loads, or check that it starts no scheduler."

@@ -7,6 +7,7 @@ from nebula_review.engine.base.facts import (
     YES_OR_NO,
     Claim,
     Fact,
+    Location,
     Origin,
     Question,
     assumed,
@@ -91,7 +92,7 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
         message = f"`{timer.where.file}` uses `{timer.package}`, and we cannot tell whether {launch.subject} starts it."
         remedy = "Check that it does not, or that each task is locked or harmless when it runs twice."
         gaps += (Gap("scheduler_not_traced", message, remedy, timer.where),)
-    elif script.timer is None and script.own_loop and program.role is Role.WEB:
+    elif script.timer is None and script.own_loop and _is_beside_its_work(script.own_loop, program, script):
         message = f"{launch.subject} seems to do background work too, in `{script.own_loop.file}`."
         remedy = "Check that a stop lets that work finish, and that two instances do not both do it."
         gaps += (Gap("scheduler_not_traced", message, remedy, script.own_loop),)
@@ -102,6 +103,12 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
     return _with_schedule(launch, program, script).replace(
         consumer=_consumer(launch, script), gaps=gaps, seen_to_stay=script.serves
     )
+
+
+def _is_beside_its_work(loop: Location, program: Program, script: Script) -> bool:
+    """In a worker's own files, an interval is more often a heartbeat."""
+    has_jobs = program.role is Role.WORKER and bool(script.workers)
+    return program.role is Role.WEB or (has_jobs and re.search("(?i)cron|schedul", loop.file) is not None)
 
 
 def _program(launch: Launch, entry: str, script: Script) -> Program | None:
@@ -349,7 +356,8 @@ def _worker(launch: Launch, library: Library, script: Script | None) -> Program:
     if (library is PG_BOSS or raced) and limit and limit.seconds.value is not None:
         longest = unknown_length(launch, "job")
     else:
-        longest = ask_longest(launch, "job", f"`{library.stop_call}` waits for running jobs with no limit that we see.")
+        waits = "only until its handler's timer ends the process" if limit else "with no limit that we see"
+        longest = ask_longest(launch, "job", f"`{library.stop_call}` waits for running jobs {waits}.")
     store = "Redis" if library.driver == "redis" else "the database"
     text = f"A lock in {store} gives each job to one worker, so old and new ones can share a queue."
     program = Program(

@@ -14,7 +14,7 @@ from nebula_review.engine.files.options import UNKNOWN, Option
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.node.handlers import USUAL_SIGNALS, Handler, handlers_in
 from nebula_review.engine.frameworks.node.values import Values
-from nebula_review.engine.parsers.javascript import arguments_of, calls_in, found_in, functions_in, parse
+from nebula_review.engine.parsers.javascript import Call, arguments_of, calls_in, found_in, functions_in, parse
 from nebula_review.engine.parsers.syntax_nodes import line_of, text_of
 
 # Packages that install handlers for the usual signals when the app calls them.
@@ -147,7 +147,7 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         callees,
         functions_in(found),
         values.constants,
-        tuple(uses(_WORKERS)),
+        tuple(uses(_WORKERS | _own_bull_queues(calls) if "bull" in imports else _WORKERS)),
         tuple(uses(_SENDERS)),
         tuple(uses(_TIMERS)),
         tuple(uses(_STOPS)),
@@ -156,6 +156,13 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         or _EXPORTS_SERVER.search(file.text) is not None,
         stays=any(map(_STAYS.fullmatch, names)) or LOOPS.search(file.text) is not None,
     )
+
+
+def _own_bull_queues(calls: list[Call]) -> dict[str, str]:
+    """A queue that the file makes itself may have any name, as in `visits = new Queue("visits")`."""
+    made = {_variable_of(call.node) for call in calls if re.fullmatch(r"(?i)\w*(queue|bull)", call.callee)}
+    own = (rf"(?:this\.)?{re.escape(name)}\.process" for name in sorted(made - {""})[:_MAX_USES])
+    return {"bull": "|".join((_WORKERS["bull"], *own))}
 
 
 def _variable_of(call: Node) -> str:

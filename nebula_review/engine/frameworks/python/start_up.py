@@ -1,4 +1,4 @@
-"""The schedulers that an app's own code starts, as its web server loads it."""
+"""The schedulers and consumers that an app's own code starts, as its web server loads it."""
 
 import re
 from collections.abc import Iterator
@@ -29,6 +29,8 @@ _TIMER_PACKAGES = (
     "fastapi_restful",
     "fastapi_utilities",
 )
+_BROKER_PACKAGES = ("aio_pika", "aiokafka", "aiormq", "confluent_kafka", "kafka", "pika")
+_CONSUMES = ("basic_consume", "consume", "start_consuming", "AIOKafkaConsumer", "Consumer", "KafkaConsumer")
 _SETS_UP_DJANGO = lazy_pattern(r"django\..*(get_[wa]sgi_application|setup)")
 _GUNICORN_HOOKS = {"on_starting": False, "when_ready": False, "post_fork": True, "post_worker_init": True}
 
@@ -45,6 +47,7 @@ class Timer(Record):
 class Server(Record):
     timers: tuple[Timer, ...] = ()
     unsure_at: Location | None = None  # a module that uses a scheduler, where we could not follow the whole start
+    consumes_at: Location | None = None  # where it begins to take messages from a broker
 
 
 def read_server(code: Sources, entries: list[str], hooks: Module | None) -> Server:
@@ -52,8 +55,9 @@ def read_server(code: Sources, entries: list[str], hooks: Module | None) -> Serv
     user = next(
         code.importing(*(name for name in _TIMER_PACKAGES if code.imports(name) and not code.named(name))), None
     )
-    if user is None:
+    if user is None and not code.imports(*_BROKER_PACKAGES):
         return Server()
+    consumers: list[Location] = []
     trace = Trace(code, follows_imports=True)
     named = (entry.replace("/", ".").partition(":") for entry in entries)
     path, _, attribute = next((parts for parts in named if code.named(parts[0].removesuffix(".py"))), ("", "", ""))
@@ -61,21 +65,27 @@ def read_server(code: Sources, entries: list[str], hooks: Module | None) -> Serv
         trace.add_import(path)
         factory = code.top_of(module).member(attribute.partition("(")[0])
         trace.add(factory.inside if factory.function else None)
-    timers = list(_timers(code, trace))
+    timers = list(_timers(code, trace, consumers))
     trace.add(*trace.hooks)
-    timers += (timer.replace(after_fork=True) for timer in _timers(code, trace))
+    timers += (timer.replace(after_fork=True) for timer in _timers(code, trace, consumers))
     for name, after_fork in _GUNICORN_HOOKS.items() if hooks else ():
         trace.add(code.top_of(hooks).member(name).inside if hooks else None)
-        timers += (timer.replace(after_fork=after_fork, in_parent=not after_fork) for timer in _timers(code, trace))
+        timers += (
+            timer.replace(after_fork=after_fork, in_parent=not after_fork) for timer in _timers(code, trace, consumers)
+        )
     first = {timer.where.file: timer for timer in reversed(timers)}
     is_sure = timers or (module and trace.complete)
-    return Server(tuple(reversed(first.values())), None if is_sure else user.file.where)
+    unsure_at = user.file.where if user and not is_sure else None
+    return Server(tuple(reversed(first.values())), unsure_at, next(iter(consumers), None))
 
 
-def _timers(code: Sources, trace: Trace) -> Iterator[Timer]:
+def _timers(code: Sources, trace: Trace, consumers: list[Location]) -> Iterator[Timer]:
+    """The consumers that it meets on the way are added to the list."""
     for call, target in trace.calls():
         if timer := timer_started_by(call, target):
             yield timer
+        elif call.name in _CONSUMES and not target.inside and code.imports(*_BROKER_PACKAGES):
+            consumers.append(call.where)
         elif _SETS_UP_DJANGO.fullmatch(target.name):
             for top in code.holding("def ready(", matching="AppConfig"):
                 trace.add(*(config.member("ready").inside for config in top.definitions()))

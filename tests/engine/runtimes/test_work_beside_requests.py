@@ -1,0 +1,48 @@
+"""Work that a server or a worker does in its own code, and that a deploy would cut in silence."""
+
+import pytest
+
+from tests.support.runtimes import program, report, severities
+
+LISTENS = 'require("./visits");\nexpress().listen(80);\n'
+VISITS = 'const Queue = require("bull");\nlet visits;\nvisits = new Queue("visits");\n'
+CONSUMES = "import aiormq\nasync def connect():\n  await channel.basic_consume('matches', match)\n"
+AT_START = "from mq import connect\n@app.on_event('startup')\nasync def start():\n  await connect()\n"
+
+
+def codes(found):
+    return [gap.code for gap in found.gaps]
+
+
+@pytest.mark.parametrize(("call", "runtime"), [("visits.process(count);", "bull"), ("image.process(size);", "node")])
+def test_a_bull_queue_may_have_any_name(call, runtime):
+    assert program("node server.js", {"server.js": LISTENS, "visits.js": VISITS + call}).runtime == runtime
+
+
+@pytest.mark.parametrize(("name", "expected"), [("cron", ["scheduler_not_traced"]), ("worker-health", [])])
+def test_a_node_worker_may_keep_a_clock_too(name, expected):
+    files = {
+        "server.js": f'require("./{name}");\n{LISTENS}',
+        "visits.js": f"{VISITS}visits.process(count);",
+        f"{name}.js": "setInterval(sweep, 30000);",
+    }
+
+    assert codes(program("node server.js", files)) == expected
+
+
+@pytest.mark.parametrize(("web", "expected"), [(AT_START, ["worker_not_traced"]), ("from mq import connect", [])])
+def test_a_python_server_that_starts_a_consumer_is_a_gap(web, expected):
+    assert codes(program("uvicorn web:app", {"web.py": web, "mq.py": CONSUMES})) == expected
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [({}, ["warning"]), ({"stop_grace_period": "10s"}, []), ({"answers": {"longest-work:app/app": 2}}, [])],
+)
+def test_a_timer_that_ends_a_worker_before_the_default_grace(keys, expected):
+    code = (
+        'import { Worker } from "bullmq";\nconst worker = new Worker("photos", resize);\n'
+        'process.on("SIGTERM", () => { worker.close(); setTimeout(() => process.exit(1), 4000); });'
+    )
+
+    assert severities(report("node worker.js", {"worker.js": code}, **keys), "stop-deadline-unset") == expected
