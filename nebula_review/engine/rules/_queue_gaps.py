@@ -18,7 +18,7 @@ def queue_gaps(subject: OneEnvironment) -> Iterator[Gap]:
     served = {queue for consumer in consumers for queue in consumer.queues}
     libraries = {consumer.library for consumer in consumers}
     apps: dict[str | None, tuple[Workload, Framework]] = {}
-    for workload, framework in subject.running_frameworks:
+    for workload, framework in _best_read(subject.running_frameworks):
         if any(framework.destinations()):
             apps.setdefault(framework.folder, (workload, framework))
     for workload, framework in apps.values():
@@ -27,6 +27,16 @@ def queue_gaps(subject: OneEnvironment) -> Iterator[Gap]:
         if doubts and not may_run_unseen(subject, workload.service, framework):
             yield from doubts
     yield from _unread_workers(subject, [framework for _, framework in apps.values()], served)
+
+
+def _best_read(apps: list[tuple[Workload, Framework]]) -> Iterator[tuple[Workload, Framework]]:
+    """An unknown program only may have the app's code, and lacks the settings of a process that surely loads it."""
+    is_loaded = [any(app.is_loaded_by(path.program) for path in workload.programs) for workload, app in apps]
+    loaded = {id(app): app for (_, app), is_sure in zip(apps, is_loaded, strict=True) if is_sure}
+    known = {job.where for app in loaded.values() for job in app.jobs} if not all(is_loaded) else set()
+    for (workload, app), is_sure in zip(apps, is_loaded, strict=True):
+        if is_sure or not app.jobs or any(job.where not in known for job in app.jobs):
+            yield workload, app
 
 
 def _no_worker(workload: Workload, framework: Framework, libraries: set[JobLibrary]) -> Iterator[Gap]:

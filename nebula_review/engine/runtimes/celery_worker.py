@@ -67,7 +67,7 @@ class _Worker:
         self.tasks = list(self._tasks())
 
     def program(self) -> Program:
-        launch, late = self.launch, bool(self.acks_late.value)
+        launch, late = self.launch, bool(self.acks_late.value) and not self._has_early_acks()
         longest = self._longest(self.tasks)
         has_beat = launch.flag("-B", "-BE", "-EB", "--beat")
         schedule = self.app.schedule() if has_beat else None
@@ -200,7 +200,16 @@ class _Worker:
             return assumed(soft.seconds, soft.fact.label, note, _LIMITS, soft.fact.where)
         return unknown("")
 
+    def _has_early_acks(self) -> bool:
+        """Whether a task opts out of the app's late acks."""
+        return any(task.get("acks_late", UNKNOWN).value is False for task in self.tasks)
+
     def _consequence(self) -> Claim:
+        if self.acks_late.value and self._has_early_acks():
+            text = (
+                "A killed task is lost if it sets `acks_late=False`, as some do. The others run again from the start."
+            )
+            return Claim(text, (_ACKS, "celery.visibility.rule"), (self.acks_late.fact.to(True),))
         if self.acks_late.value:
             text = "Tasks are acknowledged late, so a killed one is delivered again and runs from the start."
             return Claim(text, (_ACKS, "celery.visibility.rule"), (self.acks_late.fact.to(True),))
@@ -233,10 +242,11 @@ class _Worker:
             note = "Celery created the SQS queue, and nobody has changed its visibility timeout since."
             value = written.seconds if written else 1800.0
             return Limit(assumed(value, label, note, "celery.visibility.sqs"))
+        # Only a broker that has this timeout is given one, so it counts where we cannot read the broker's address.
+        if written and broker.driver.value in ("redis", None):
+            return written.limit("celery.visibility")
         if broker.driver.value != "redis":
             return None
-        if written:
-            return written.limit("celery.visibility")
         if not settings.complete or (transport and not transport.known):
             return Limit(assumed(3600.0, label, "The app leaves it at its default.", "celery.visibility"))
         name = settings.spelt("broker_transport_options")

@@ -232,3 +232,19 @@ def test_unlimited_tasks_are_only_a_note_where_the_broker_waits_a_day(timeout, s
         f"CELERY_TASK_ACKS_LATE = True\nCELERY_BROKER_TRANSPORT_OPTIONS = {{'visibility_timeout': {timeout}}}"
     )
     assert severities(report(WORKER, files, REDIS), EARLY) == [severity]
+
+
+@pytest.mark.parametrize(("options", "fate"), [("", Fate.RERUN), ("acks_late=False", Fate.LOST)])
+def test_a_task_may_opt_out_of_late_acks(options, fate):
+    files = django("CELERY_TASK_ACKS_LATE = True", tasks=task(options))
+
+    assert program(WORKER, files, REDIS).work.if_killed is fate
+
+
+def test_a_written_visibility_timeout_counts_where_the_brokers_address_is_unknown():
+    settings = (
+        "CELERY_BROKER_URL = build_url()\nCELERY_TASK_ACKS_LATE = True\nCELERY_TASK_TIME_LIMIT = 900\n"
+        "CELERY_BROKER_TRANSPORT_OPTIONS = {'visibility_timeout': 600}"
+    )
+
+    assert severities(report(WORKER, django(settings)), EARLY) == ["error"]

@@ -7,7 +7,8 @@ from nebula_review.engine.frameworks.python import DRAMATIQ
 from nebula_review.engine.frameworks.python.jobs import Jobs, QueueLimit, destination, job_of, redis_url
 from nebula_review.engine.frameworks.python.sources import Sources
 from nebula_review.engine.model.jobs import Destination
-from nebula_review.engine.parsers.python.calls import Call, decorators_of
+from nebula_review.engine.parsers.python.calls import Call, calls_around, decorators_of, last_name
+from nebula_review.engine.parsers.python.names import Namespace
 
 _GIVEN_OPTIONS = ("actor", "send_with_options", "message_with_options")
 
@@ -23,9 +24,16 @@ class DramatiqCode:
         jobs = []
         for function, call in self._actors:
             name = self._code.name_in(call.argument("actor_name")) or function.name.rpartition(".")[2]
-            sent_to = destination(self._code, DRAMATIQ, _queue(call), call.where, certain=True)
+            sent_to = destination(self._code, DRAMATIQ, _queue(call), call.where, not self._is_optional(function))
             jobs.append(job_of(DRAMATIQ, name, function, [sent_to]))
         return Jobs(tuple(jobs), tuple(self._other_destinations()))
+
+    def _is_optional(self, actor: Namespace) -> bool:
+        """Whether each call that sends it is under a setting that we cannot work out."""
+        name = actor.name.rpartition(".")[2]
+        calls = (call for top in self._code.holding(f"{name}.send") for call in calls_around(top, [f"{name}.send"]))
+        sends = [call for call in calls if call.receiver and last_name(call.receiver) == name]
+        return bool(sends) and not any(call.certain for call in sends)
 
     def _other_destinations(self) -> Iterator[Destination]:
         """Of an actor that is made by a call or a class, and of a message that is copied to another queue."""

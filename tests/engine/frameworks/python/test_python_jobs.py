@@ -407,3 +407,25 @@ def test_a_task_is_read_wherever_it_is_deployed(path, is_read):
     task = "from celery import shared_task\n@shared_task(name='index')\ndef index(): ...\n"
 
     assert ("index" in jobs(celery() | {path: task})) is is_read
+
+
+@pytest.mark.parametrize(
+    ("sends", "expected", "doubts"),
+    [
+        ("  if config['HAS_REDIS']:\n    export.send()", [], ["jobs_without_worker"]),
+        ("  if config['HAS_REDIS']:\n    export.send()\n  export.send()", ["default"], []),
+        ("  if request.user:\n    export.send()", ["default"], []),
+    ],
+)
+def test_an_actor_that_is_sent_only_under_a_setting_may_need_no_worker(sends, expected, doubts):
+    files = {"tasks.py": "import dramatiq\n@dramatiq.actor\ndef export(): ...", "web.py": f"def view():\n{sends}"}
+
+    assert unserved("gunicorn web:app", files) == expected
+    assert gaps("gunicorn web:app", files) == doubts
+
+
+def test_an_unknown_program_does_not_speak_for_an_app_whose_worker_we_read():
+    worker = {"build": ".", "command": WORKER, "environment": {"QUEUE": "celery"}}
+    files = celery("CELERY_TASK_DEFAULT_QUEUE = os.environ['QUEUE']", "name='export'")
+
+    assert "job_queue_unknown" not in gaps("mystery", files, others={"worker": worker})
