@@ -48,6 +48,13 @@ SOURCES = {
         "docs",
         "Prisma 7",
     ),
+    "prisma.development": Source(
+        "`migrate dev` and `migrate reset` are not for production. A reset drops the database.",
+        f"{_PRISMA}/prisma-migrate/workflows/development-and-production",
+        "Prisma · Development and production",
+        "docs",
+        "Prisma 7",
+    ),
     "prisma.migrate": Source(
         "`migrate deploy` applies pending migrations under an advisory lock, for which a second one waits 10 s.",
         f"{_PRISMA}/prisma-migrate/workflows/development-and-production",

@@ -252,3 +252,17 @@ def test_code_that_is_nested_past_the_limit_is_passed_over():
 def test_a_worker_s_health_check_fails_only_if_we_have_seen_all_of_its_code(files, fails):
     check = {"test": "curl -f http://localhost:3001"}
     assert ("health-check-mismatch" in alarms(report("node worker.js", files, healthcheck=check))) is fails
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("dev --name init", ["migration-at-start"]),
+        ("dev --create-only", []),
+        ("reset --force", ["migration-wipes-data"]),
+    ],
+)
+def test_prismas_commands_for_development_migrate_too(command, expected):
+    found = report(["sh", "-c", f"npx prisma migrate {command} && exec node server.js"], {"server.js": SERVER})
+
+    assert [finding["rule"] for finding in found["findings"]][:1] == expected
