@@ -144,6 +144,11 @@ SOURCES = {
         "lib/resque/worker.rb",
         "712-725",
     ),
+    "resque.term_child": RESQUE.cite(
+        "With `TERM_CHILD`, the job's process gets SIGTERM, and SIGKILL after `RESQUE_TERM_TIMEOUT`.",
+        "lib/resque/worker.rb",
+        "565-585",
+    ),
     "resque.fetch": RESQUE.cite(
         "A worker takes a job with one `LPOP`, so no other worker gets it.", "lib/resque/data_store.rb", "112-114"
     ),

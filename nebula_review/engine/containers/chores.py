@@ -14,13 +14,13 @@ from nebula_review.engine.model.programs import DRAINS, LOCKED, SIGNALS, Program
 # They end by themselves and hold no work.
 _UTILITIES = frozenset(
     """
-    addgroup adduser apk apt-get awk aws awslocal base64 cat chgrp chmod chown clickhouse-client cp createdb cub
-    curl cut date dos2unix du echo egrep envsubst expr find getent git grep groupadd groupmod gunzip gzip head
-    hostname htpasswd id jq kafka-topics kafka-topics.sh kill killall ln logger ls mariadb mariadb-dump mc mkdir
-    mkfifo mktemp mongodump mongosh mv mysql mysqladmin mysqldump nc openssl pg_dump pg_dumpall pg_isready
-    pg_restore pgrep pidof ping pip pip3 pkill printenv printf ps psql redis-cli rm rpk rsync s6-svc sed seq setfacl
-    sleep sort stat tail tar tee touch tr true ts uname unzip update-ca-certificates useradd usermod valkey-cli wait
-    wc wget whoami xargs
+    addgroup adduser apk apt-get awk aws awslocal base64 cat chgrp chmod chown clickhouse-client cp createdb cub curl
+    cut date dos2unix du echo egrep envsubst expr find getent git grep groupadd groupmod gunzip gzip head hostname
+    htpasswd id jq kafka-topics kafka-topics.sh kill killall ln logger ls mariadb mariadb-dump mc mkdir mkfifo mktemp
+    mongodump mongosh mv mysql mysqladmin mysqldump nc openssl pg_dump pg_dumpall pg_isready pg_restore pgrep pidof
+    ping pip pip3 pkill printenv printf ps psql redis-cli rm rpk rsync s6-svc sed seq setfacl sha256sum sleep sort
+    stat tail tar tee touch tr true ts uname unzip update-ca-certificates useradd usermod valkey-cli wait wc wget
+    whoami xargs
     """.split()  # noqa: SIM905
 )
 # With these, a utility may serve, or run a program that we do not see.

@@ -130,6 +130,8 @@ class _Reader:
                 return self.value(node.named_children[0])
             case "element_reference" if text_of(field("object")) == "ENV":
                 return self.environ.lookup(self.value(node.named_children[-1]).text, literal(None))
+            case "string_array" | "symbol_array" if "#{" not in text:
+                return literal(tuple(literal(text_of(word)) for word in node.named_children))
             case "hash":
                 return self._hash(node)
             case "binary":

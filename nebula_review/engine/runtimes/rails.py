@@ -40,6 +40,12 @@ def rails_task(launch: Launch) -> Program | None:
     return program.replace(overlap=Claim(text, ("rails.migrate",)), migration=migration)
 
 
+@runtime("bundle")
+def bundler(launch: Launch) -> Program | None:
+    command = "".join(launch.argv[1:2])
+    return one_off(launch, "bundler", f"bundle {command}") if command in ("install", "check", "config") else None
+
+
 def _wipes(launch: Launch, tasks: list[str]) -> Fact[str] | None:
     """Rails refuses these in production, unless the check is switched off."""
     environ = environ_of(launch.context)

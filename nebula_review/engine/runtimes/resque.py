@@ -12,6 +12,10 @@ from nebula_review.engine.runtimes._shapes import ask_longest, handles
 
 _SIGNALS = "resque.signals"
 _KILLED = Claim("A killed job is marked failed with `DirtyExit`, and is not run again.", ("resque.killed",))
+_TOLD_TO_STOP = Claim(
+    "A job that is cut off is marked failed, and is not run again. `TERM_CHILD` only gives it time to clean up.",
+    ("resque.term_child", "resque.killed"),
+)
 _GRACEFUL = Claim("With `GRACEFUL_TERM` set to any value, Resque finishes its job on SIGTERM too.", (_SIGNALS,))
 
 
@@ -29,6 +33,7 @@ def resque(launch: Launch) -> Program | None:
     arguments = [word.partition("=")[2] for word in launch.argv if word.startswith(("QUEUE=", "QUEUES="))]
     written = "".join(arguments[-1:]) or environ.text("QUEUES") or environ.text("QUEUE") or UNSEEN
     names = (None if UNSEEN in name else name.strip() for name in written.split(","))
+    cut = _TOLD_TO_STOP if launch.flag("TERM_CHILD") or environ.text("TERM_CHILD") else _KILLED
     return Program(
         runtime="resque",
         name="resque:work",
@@ -36,7 +41,7 @@ def resque(launch: Launch) -> Program | None:
         where=launch.where,
         signals=signals,
         overlap=Claim("Redis gives each job to one worker, so old and new ones can share a queue.", ("resque.fetch",)),
-        work=Work("job", ask_longest(launch, "job", "Resque puts no time limit on a job."), Fate.FAILED, _KILLED),
+        work=Work("job", ask_longest(launch, "job", "Resque puts no time limit on a job."), Fate.FAILED, cut),
         drain=Drain(clean_exit_proves=False),
         consumer=Consumer(RESQUE, addresses(RESQUE, names), "Set `QUEUES={queues}` for `{process}`."),
         alternatives=() if is_graceful else (_GRACEFUL,),

@@ -47,7 +47,7 @@ def sidekiq(launch: Launch) -> Program:
         add_queue = "List every queue of `{process}` under `:queues:` in its `sidekiq.yml`: {queues}."
     if any(_set_in_initializers(launch, app, r"\.queues|\[:queues\]", ".queues =", "[:queues] =")):
         names = [None]
-    names += _in_capsules(app, options)
+    names += _in_capsules(launch, app, options)
     longest = unknown_length(launch, "job")
     return Program(
         runtime="sidekiq",
@@ -115,11 +115,20 @@ def _listed(app: RubyApp, options: Mapping[str, Node]) -> Iterator[str | None]:
         yield name and name.partition(",")[0]
 
 
-def _in_capsules(app: RubyApp, options: Mapping[str, Node]) -> Iterator[str | None]:
+def _in_capsules(launch: Launch, app: RubyApp, options: Mapping[str, Node]) -> Iterator[str | None]:
     for capsule in entries_of(options.get("capsules")).values():
         yield from _listed(app, entries_of(capsule))
-    if any(mark in file.text for file in app.initializers for mark in (".queues =", ".queues <<", "[:queues]")):
-        yield None
+    for file in app.initializers:
+        if marks := sum(map(file.text.count, (".queues =", ".queues <<", "[:queues]"))):
+            # Only the last value of a name is read, so two capsules that share a variable stay unknown.
+            lists = [option for name, option in settings_in(launch, file).items() if name.endswith(".queues")]
+            yield from (name for own in lists for name in _names_in(app, own)) if len(lists) == marks else [None]
+
+
+def _names_in(app: RubyApp, queues: Option) -> list[str | None]:
+    if not (queues.fact.certain and isinstance(queues.value, tuple)):
+        return [None]
+    return [name.text and app.workspace.vault.mask(name.text.partition(",")[0]) for name in queues.value]
 
 
 def _redis(launch: Launch, app: RubyApp) -> Backend:

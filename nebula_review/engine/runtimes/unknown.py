@@ -90,7 +90,7 @@ def _ask(launch: Launch, cause: Unread | None) -> Fact[str | None]:
         code = f"`{service.code}`" if service.image and is_named else "the app"
         if not service.image and service.build and service.build.dockerfile:
             code = f"the image built from `{service.code}`"
-        why = question.why if cause else "We do not recognise several programs of one image."
+        why = question.why if cause else "Several services run this image, and we do not know what some of them start."
         question = question.replace(
             id=f"programs:{service.code if is_named else 'app'}",
             text=f"What do the unknown programs of {code} do, and how long does their longest job or request take?",

@@ -1,6 +1,8 @@
 import pytest
 
+from nebula_review.engine.model.deployment import MASK
 from nebula_review.engine.model.programs import Fate
+from nebula_review.engine.review.redaction import Redaction
 from tests.support.engine import alarms, edits, read
 from tests.support.runtimes import drain_limit, program, project, report, severities, stopped, workload
 
@@ -192,3 +194,21 @@ def test_an_app_that_a_build_step_has_moved_keeps_its_config(source, seconds):
 )
 def test_an_initializer_beats_the_timeout_in_sidekiqs_command(code, expected):
     assert drain_limit("sidekiq -t 8", {"config/initializers/jobs.rb": code}) == expected
+
+
+def test_term_child_lets_a_resque_job_clean_up_but_not_finish():
+    found = program("rake resque:work QUEUE=* TERM_CHILD=1")
+
+    assert "SIGTERM" not in found.draining_signals
+    assert "DirtyExit" not in found.work.consequence.text
+
+
+def test_installing_gems_runs_to_its_end():
+    assert program(["sh", "-c", "bundle install; sha256sum Gemfile.lock"]).role.value == "one-off"
+
+
+def test_our_citations_keep_a_word_that_is_masked_in_the_files():
+    citation = {"claim": "sidekiq-cron enqueues each task once.", "url": "https://example.com"}
+    redaction = Redaction({"sidekiq": {"sidekiq-cron": []}, "sidekiq-cron": {"sidekiq-cron": []}})
+
+    assert redaction.applied_to([citation, citation["claim"]]) == [citation, f"{MASK} enqueues each task once."]

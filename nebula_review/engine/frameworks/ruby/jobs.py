@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.facts import Location, assumed
 from nebula_review.engine.files.options import UNKNOWN, Option, directive, literal
 from nebula_review.engine.frameworks.ruby.app import RubyApp
 from nebula_review.engine.frameworks.ruby.code import Code, Definition
@@ -129,7 +129,11 @@ class Jobs:
         return options.entries.get("queue", literal("default")) if options.known else UNKNOWN
 
     def _stock_mail_queue(self) -> Option:
-        defaults = directive([self._app.files.read("config/application.rb")], "config.load_defaults")
+        file = self._app.files.read("config/application.rb")
+        if file and "load_defaults" not in file.text:
+            note = "No other file calls `load_defaults`, so Action Mailer keeps its first default."
+            return Option(assumed("mailers", "Queue", note, where=file.where))
+        defaults = directive([file], "config.load_defaults")
         if defaults is None or defaults.seconds is None:
             return UNKNOWN
         return literal("mailers" if defaults.seconds < _MAILERS_QUEUE_UNTIL else None)

@@ -242,3 +242,21 @@ def test_a_queue_that_is_chosen_at_run_time_is_a_gap_unless_a_worker_takes_all(q
     config = {QUEUE_YML: f"production:\n  workers:\n    - queues: {queues}\n"}
     gaps = report("bundle exec rake solid_queue:start", app("solid_queue", jobs=job(queue), files=config))["gaps"]
     assert ("job_queue_unknown" in [gap["code"] for gap in gaps]) is is_gap
+
+
+@pytest.mark.parametrize(
+    ("capsule", "expected"),
+    [("own.queues = %w[slow]", ["mail"]), ("own.queues = %w[slow mail]", []), ("own.queues = NAMES", [])],
+)
+def test_the_queues_of_a_capsule_in_an_initializer(capsule, expected):
+    initializer = f"Sidekiq.configure_server do |config|\n  config.capsule('own') do |own|\n    {capsule}\n  end\nend"
+    files = app(jobs=job("queue_as :mail"), files={"config/initializers/sidekiq.rb": initializer})
+
+    assert unserved("sidekiq", files) == expected
+
+
+@pytest.mark.parametrize(("queues", "expected"), [("-q mailers", []), ("-q default", ["queue_may_lack_worker"])])
+def test_an_app_that_loads_no_defaults_sends_mail_to_mailers(queues, expected):
+    files = {"config/application.rb": "module Shop; end", "app/models/user.rb": "Mailer.welcome(self).deliver_later"}
+
+    assert [gap["code"] for gap in report(f"sidekiq {queues}", app(files=files))["gaps"]] == expected
