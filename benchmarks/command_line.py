@@ -28,10 +28,10 @@ def dclint(files: inputs.Files, scratch: Path) -> Trial:
 def beside_dclint(scratch: Path) -> None:
     heading("`check`, against dclint on the same file")
     for what, files, runs in (
-        ("4 Laravel workloads", inputs.compose(1), 5),
-        ("4 Python, Ruby and Node workloads", inputs.mixed_compose(4, stride=5), 5),
-        ("640 Laravel workloads", inputs.compose(160), 3),
-        ("640 Python, Ruby and Node workloads", inputs.mixed_compose(640), 3),
+        ("4 Laravel workloads", inputs.compose(1), 25),
+        ("4 Python, Ruby and Node workloads", inputs.mixed_compose(4, stride=5), 25),
+        ("640 Laravel workloads", inputs.compose(160), 7),
+        ("640 Python, Ruby and Node workloads", inputs.mixed_compose(640), 7),
     ):
         trials = {"ours": ours(files, scratch), "dclint": dclint(files, scratch)}
         compare(what, *medians(trials, runs).values(), 1 / 3, 1 / 2)
@@ -57,7 +57,7 @@ def _beside_dclint(what: str, folder: Path, *configs: str) -> None:
         "ours": process(["nebula-review", "check", *configs, "--app=."], folder),
         "dclint": process([_installed_dclint(), *configs], folder),
     }
-    compare(what, *medians(trials, 3).values(), 1, 1)
+    compare(what, *medians(trials, 9).values(), 1, 1)
 
 
 def readers(scratch: Path) -> None:

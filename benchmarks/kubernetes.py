@@ -41,7 +41,7 @@ def checkov(files: inputs.Files, scratch: Path) -> Trial:
 
 def beside_checkov(scratch: Path) -> None:
     heading("`check`, against Checkov on the same manifests")
-    for files, runs in ((manifests(1), 3), (manifests(160), 1)):
+    for files, runs in ((manifests(1), 9), (manifests(160), 3)):
         trials = {"ours": ours(files, scratch), "checkov": checkov(files, scratch)}
         compare(f"{_workloads(files)} workloads", *medians(trials, runs).values(), 1 / 15, 1 / 3)
 

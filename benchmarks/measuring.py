@@ -84,4 +84,4 @@ def outcome(is_met: bool) -> str:
 
 
 def _listed(ratios: Sequence[float]) -> str:
-    return ", ".join(f"{round(ratio, 2):g}" for ratio in ratios)
+    return ", ".join(f"{round(ratio, 3 if ratio < 1 else 2):g}" for ratio in ratios)

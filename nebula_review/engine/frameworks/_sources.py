@@ -31,22 +31,26 @@ def files_matching(
     pattern: re.Pattern[bytes],
     words: Sequence[bytes] = (b"",),
     among: bytes = b"",
+    but: tuple[str, ...] = (),
 ) -> Iterator[File]:
     """`words` make it faster. Each match of the pattern must hold one of them.
 
     Where one search follows another, `among` is a word that all their files hold, which is looked for only once.
+    `but` has the folders to leave out, as `/lang/`.
     """
-    likely = (path for path, _ in workspace.search(_sources(workspace, folder, suffixes), [among]))
-    paths = workspace.cached(("sources", folder, suffixes, among), lambda: list(likely))
+    likely = (path for path, _ in workspace.search(_sources(workspace, folder, suffixes, but), [among]))
+    paths = workspace.cached(("sources", folder, suffixes, among, but), lambda: list(likely))
     for path, _ in workspace.search(paths, words, pattern):
         if text := workspace.text(path):
             yield File(plain_lines(text), Location(path))
 
 
-def _sources(workspace: Workspace, folder: str, suffixes: tuple[str, ...]) -> Iterator[str]:
+def _sources(workspace: Workspace, folder: str, suffixes: tuple[str, ...], but: tuple[str, ...]) -> Iterator[str]:
     for path in workspace.under(folder):
         if path.endswith(suffixes):
-            inside = f"/{path[len(folder) :]}"
+            inside = f"/{path[len(folder) :].lstrip('/')}"
+            if inside.startswith(but):
+                continue
             if not (is_test(inside) or _NOT_DEPLOYED.search(inside) or _BUNDLES_AND_TYPES.search(inside)):
                 yield path
 

@@ -78,7 +78,7 @@ class Redaction:
             return [self._masked(item, is_quoted) for item in row]
         if not isinstance(row, dict):
             return row
-        if "claim" in row and "url" in row:  # a citation holds only our own words
+        if not is_quoted and "claim" in row and "url" in row:  # a citation holds only our own words
             return row
         if "keys" in row and "new" in row:
             return self._masked_edit(row)

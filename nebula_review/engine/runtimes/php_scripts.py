@@ -17,6 +17,7 @@ from nebula_review.engine.runtimes.described import declaration_for
 
 _SYMFONY_ONE_OFFS = ("assets:", "asset-map:", "cache:", "doctrine:", "importmap:", "lexik:", "secrets:", "d:m:")
 _NAMES_A_COMMAND = r"\$(signature|name|defaultName)\s*=|(setName|AsCommand|Signature)\(\s*(name:)?"
+_NO_CLASSES = ("/database/", "/lang/", "/public/", "/resources/", "/storage/", "/var/")
 _COMMENT = r"(?m)^[ \t]*(//|#(?!\[)|/?\*).*"
 _LOOP = r"while\s*\(\s*(true|1|!?\s*\$(this->)?\w*(?i:run|stop|quit|exit|shut|continue)\w*)\s*\)|for\s*\(\s*;\s*;\s*\)"
 _CONSUMES = r"basic_consume\(|->consume\(|(::|->)p?subscribe\("
@@ -63,7 +64,8 @@ def _declaring(launch: Launch, command: str) -> File | None:
     if root is None:
         return None
     declaration = re.compile(rf"""({_NAMES_A_COMMAND})\s*["']{re.escape(command)}["'\s]""".encode())
-    found = list(files_matching(launch.context.workspace, root, (".php",), declaration, [command.encode()]))
+    workspace, words = launch.context.workspace, [command.encode()]
+    found = list(files_matching(workspace, root, (".php",), declaration, words, but=_NO_CLASSES))
     return found[0] if len(found) == 1 else None
 
 

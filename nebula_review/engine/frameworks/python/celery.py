@@ -17,7 +17,7 @@ from nebula_review.engine.frameworks.python.sources import Sources
 from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.model.jobs import Destination, Job
 from nebula_review.engine.model.programs import Task
-from nebula_review.engine.parsers.python.calls import Call
+from nebula_review.engine.parsers.python.calls import Call, calls_around
 from nebula_review.engine.parsers.python.modules import Imported
 from nebula_review.engine.parsers.python.names import Namespace, statements
 
@@ -34,7 +34,7 @@ _SENDERS = (
     "add_periodic_task",
     "retry",
 )
-_SEND_OPTIONS = ("queue", "routing_key", "exchange", "time_limit", "soft_time_limit")
+_SEND_OPTIONS = ("queue", "routing_key", "time_limit", "soft_time_limit")
 # These have a decorator `task` too.
 _OTHER_LIBRARIES = lazy_pattern(
     r"(flask_)?apscheduler|airflow|django|fabric|huey|invoke|locust|prefect|procrastinate|rocketry|taskiq"
@@ -240,16 +240,17 @@ class CeleryCode:
         for call, options in (*self._code.calls_passing(_SENDERS, _SEND_OPTIONS), *self._signature_options()):
             task = self._task_sent_by(call)
             if task or _is_sender(call):
-                sends[task].append(_Send(task, options, call.where, call.certain))
+                sends[task].append(_Send(task, options | call.options(*_OPTIONS), call.where, call.certain))
         for task, entry in self._beat_entries():
             if entry.fact.where:
                 sends[task].append(_Send(task, entry.entries.get("options", UNKNOWN).entries, entry.fact.where))
         return sends
 
     def _signature_options(self) -> Iterator[tuple[Call, Options]]:
-        for call in self._code.calls_given("options", matching=r"\b(?:[sS]ignature|subtask)\("):
-            if call.name in ("signature", "Signature", "subtask") and (options := call.argument("options")):
-                yield call, options.entries if options.known else {"queue": UNKNOWN}
+        for top in self._code.holding("signature(", "subtask(", matching=r"options ?="):
+            for call in calls_around(top, ["options"]):
+                if call.name in ("signature", "subtask") and (options := call.argument("options")):
+                    yield call, options.entries if options.known else {"queue": UNKNOWN}
 
     def _other_sends(self) -> Iterator[_Send]:
         known = {task.name for task in self._declared} - {None}

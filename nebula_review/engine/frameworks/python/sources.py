@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 _NOT_DEPLOYED = lazy_pattern(r"/((testing|site-packages|\.[^/]+)/|migrations/\d)")
 # Many of the words that are searched for hold one of these, and one search for it rules out most files for them all.
-_STEMS = ("ask", "conf", "queue", "time_limit")
+_STEMS = ("ask", "conf", "queue", "time_limit", "apply_async", "routing_key")
 _UP_TO_A_SPREAD = r"(?:[^()*]|\([^()]{0,200}\)|\*(?!\*)){0,400}\*\*"
 _SETTINGS = "DJANGO_SETTINGS_MODULE"
 _SETS_DEFAULT = rf"""setdefault\(\s*["']{_SETTINGS}["'],\s*["']([\w.]+)["']"""
@@ -178,7 +178,8 @@ class Sources(Codebase):
 
     def _paths_with(self, word: str) -> list[str]:
         def search() -> list[str]:
-            stem = next((stem for stem in _STEMS if stem in word and stem != word), None)
+            stems = (*_STEMS, word.strip("\"' ="))  # `queue=` and `"queue"` share a search
+            stem = next((stem for stem in stems if stem in word and stem != word), None)
             needle, data = word.encode(), self._index.data
             return [path for path in (self._paths_with(stem) if stem else data) if needle in data[path]]
 

@@ -28,7 +28,7 @@ _OTHER_WAYS = {
     ),
     "resque": lazy_pattern(rf"""(?:Resque\.enqueue_to[( ]|@queue = (?=[:"']))\s*(?P<queue>{_VALUE})"""),
     None: lazy_pattern(
-        r"(?:retry_on|retry_job|\.enqueue)\b(?:.{0,200},\n){0,5}?.{0,200}?\bqueue: *(?P<queue>[^,)\n]*)"
+        r"(?:retry_on|retry_job|\.enqueue)\b(?:.{0,200},[ \t]*\n){0,5}?.{0,200}?\bqueue: *(?P<queue>[^,)\n]*)"
     ),
 }
 _QUEUE_OPTION = lazy_pattern(rf"""\b{_KEY} *(:\w+|["'][\w.:-]+["'](?! *\+))?""")

@@ -47,15 +47,9 @@ def solid_queue_entries(app: RubyApp, path: str | None = None) -> list[Entry]:
 
 
 def solid_queue_schedule(app: RubyApp, path: str | None = None) -> Schedule | None:
-    tasks = tuple(entry.task for entry in solid_queue_entries(app, path))
-    if not tasks:
-        return None
     keeps_records = app.settings("solid_queue").get("preserve_finished_jobs")
-    schedule = guarded_by_index("Solid Queue", tasks[0].where, keeps_records, "solid.recurring")
-    return schedule.replace(
-        tasks=tuple(task.replace(one_server=schedule.locked.value) for task in tasks),
-        start_advice=Claim("Run `bin/jobs` without `--skip-recurring` in one process.", ("solid.recurring",)),
-    )
+    advice = Claim("Run `bin/jobs` without `--skip-recurring` in one process.", ("solid.recurring",))
+    return _schedule("Solid Queue", solid_queue_entries(app, path), keeps_records, advice)
 
 
 def good_job_entries(app: RubyApp) -> Iterator[Entry]:
@@ -74,15 +68,17 @@ def good_job_entries(app: RubyApp) -> Iterator[Entry]:
 
 
 def good_job_schedule(app: RubyApp) -> Schedule | None:
-    tasks = tuple(entry.task for entry in good_job_entries(app))
-    if not tasks:
-        return None
     keeps_records = app.settings("good_job").get("preserve_job_records")
-    schedule = guarded_by_index("GoodJob", tasks[0].where, keeps_records, "goodjob.cron")
-    return schedule.replace(
-        tasks=tuple(task.replace(one_server=schedule.locked.value) for task in tasks),
-        start_advice=Claim("Set `config.good_job.enable_cron`, or give a worker `--enable-cron`.", ("goodjob.cron",)),
-    )
+    advice = Claim("Set `config.good_job.enable_cron`, or give a worker `--enable-cron`.", ("goodjob.cron",))
+    return _schedule("GoodJob", list(good_job_entries(app)), keeps_records, advice)
+
+
+def _schedule(name: str, entries: Sequence[Entry], keeps_records: Option | None, how_to_run: Claim) -> Schedule | None:
+    if not entries:
+        return None
+    schedule = guarded_by_index(name, entries[0].task.where, keeps_records, how_to_run.citations[0])
+    tasks = tuple(entry.task.replace(one_server=schedule.locked.value) for entry in entries)
+    return schedule.replace(tasks=tasks, start_advice=how_to_run)
 
 
 def guarded_by_index(name: str, where: Location, keeps_records: Option | None, source: str) -> Schedule:

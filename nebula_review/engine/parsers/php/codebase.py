@@ -45,6 +45,15 @@ class Codebase:
             self._matches[needles] = list(filter(None, map(self.file, sorted(found))))
         return self._matches[needles]
 
+    def matching(self, pattern: re.Pattern[bytes], *needles: str) -> list[File]:
+        """Each match holds one of the needles, which are faster to search for."""
+        found = {
+            path
+            for needle in needles
+            for path, _ in self.workspace.search(self._likely(needle), [needle.encode()], pattern)
+        }
+        return list(filter(None, map(self.file, sorted(found))))
+
     def where(self, test: Callable[[bytes], bool]) -> list[File]:
         """The files whose bytes pass. Only they are kept with the review."""
         return list(filter(None, (self.file(path) for path, data in self.workspace.search(self._paths) if test(data))))

@@ -35,6 +35,7 @@ class Modules:
         self.roots = [files.absolute(root) for root in (".", *filter(None, search_path.split(":")), "src")]
         self._loaded: dict[File, Module] = {}
         self._by_name: dict[str, Module] = {}
+        self._settings: dict[str, Module | None] = {}
         self._missing: set[tuple[str, str]] = set()  # a root, and a name that is not in it
 
     def named(self, name: str) -> "Module | None":
@@ -62,10 +63,18 @@ class Modules:
         is_named = self.environ.get("DJANGO_SETTINGS_MODULE") or self.defaults.get("DJANGO_SETTINGS_MODULE")
         if not is_named and (manage := self.named("manage")):
             manage.load()
-        settings = self.named(self.variable("DJANGO_SETTINGS_MODULE", UNKNOWN).text or "")
+        settings = self._shared(self.variable("DJANGO_SETTINGS_MODULE", UNKNOWN).text or "")
         if settings and self.variable("DJANGO_CONFIGURATION", UNKNOWN).known:
             settings.mark_incomplete()  # django-configurations keeps them in classes
         return settings
+
+    def _shared(self, name: str) -> "Module | None":
+        """Settings are long, and each framework and service would otherwise work out the same ones again."""
+        if name not in self._settings:
+            defaults = tuple((variable, option.text) for variable, option in self.defaults.items())
+            seen = (self.files.layers, *self.roots, *self.environ.variables.items(), self.environ.complete, defaults)
+            self._settings[name] = self.files.workspace.cached(("settings", name, seen), lambda: self.named(name))
+        return self._settings[name]
 
     def django_setting(self, name: str) -> Option | None:
         """None where the settings surely leave it out."""

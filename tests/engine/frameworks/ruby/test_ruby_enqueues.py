@@ -21,7 +21,7 @@ def gaps(files):
     "files",
     [
         app(jobs=job("self.queue_name = 'slow'")),
-        app(jobs=job("retry_on Timeout::Error,\n    wait: 5, queue: :slow")),
+        app(jobs=job("retry_on Timeout::Error,  \n    wait: 5, queue: :slow")),
         app(jobs=SIDEKIQ_JOB.format("sidekiq_options retry_queue: 'slow'")),
         sending("job_class.set(queue: :slow).perform_later"),
         sending("Searchkick::ReindexJob.set(queue: :slow).perform_later"),

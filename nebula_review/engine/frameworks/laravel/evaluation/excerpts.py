@@ -12,7 +12,7 @@ from nebula_review.engine.parsers.php.codebase import Codebase, words_in
 
 # Then any statement may work out the route, or make it doubtful.
 _ROUTES_BY_VARIABLE = lazy_pattern(rb"n(?:Queue|Connection)\([^;]{0,200}\$")
-SETS_A_PROPERTY = lazy_pattern(rb"\$(?!this\b)\w++->(?:queue|connection|timeout) *=(?![=>])")
+SETS_A_PROPERTY = lazy_pattern(rb"->(?<!\$this->)(?:queue|connection|timeout) *=(?![=>])")
 _ROUTES_OTHERWISE = (b"pushOn(", b"laterOn(", b"job(", b"Queue::")
 _WORDS = b"""
     dispatch dispatchif dispatchunless dispatchsync dispatch_sync dispatchnow dispatch_now dispatchafterresponse

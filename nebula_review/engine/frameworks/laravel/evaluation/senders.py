@@ -4,21 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.frameworks.laravel.evaluation.excerpts import SETS_A_PROPERTY, Excerpts
 from nebula_review.engine.parsers.php import nodes as php
 from nebula_review.engine.parsers.php.codebase import Codebase, words_in
 
-_OF_THE_FACADE = ("route", "forward", "push", "later", "bulk", "connection")
-_MARKS = (
-    "nQueue(",
-    "nConnection(",
-    "pushOn(",
-    "laterOn(",
-    "->job(",
-    "::job(",
-    *(f"Queue::{name}(" for name in _OF_THE_FACADE),
-)
-_PROPERTIES = ("->queue =", "->connection =", "->timeout =", "->queue=", "->connection=", "->timeout=")
+_MARKS = ("nQueue(", "nConnection(", "pushOn(", "laterOn(", "->job(", "::job(")
+_USES_THE_FACADE = lazy_pattern(rb"Queue::(?:route|forward|push|later|bulk|connection)\(")
 _STARTS = re.compile(rb"::(?:dispatch|withChain)")
 _MAKES = re.compile(rb"new\s++\\?(?:\w++\\)*+(\w+)")
 _LONGEST_NAME = 200
@@ -56,7 +48,13 @@ class Senders:
     @cached_property
     def that_route(self) -> list[Sender]:
         """Those that may choose a queue, a connection or a timeout."""
-        return list(self._in(self._code.containing(*_MARKS, *_PROPERTIES), _routes))
+        files = (
+            *self._code.containing(*_MARKS),
+            *self._code.matching(_USES_THE_FACADE, "Queue::"),
+            *self._code.matching(SETS_A_PROPERTY, "->queue", "->connection", "->timeout"),
+        )
+        by_path = {file.path: file for file in files}
+        return list(self._in((by_path[path] for path in sorted(by_path)), _routes))
 
     def that_only_send(self, jobs: frozenset[str]) -> list[Sender]:
         """The others that may send one of these jobs."""
@@ -87,7 +85,9 @@ class Senders:
 
 
 def _routes(source: bytes) -> bool:
-    return any(mark.encode() in source for mark in _MARKS) or bool(SETS_A_PROPERTY.search(source))
+    if any(mark.encode() in source for mark in _MARKS):
+        return True
+    return bool(_USES_THE_FACADE.search(source) or SETS_A_PROPERTY.search(source))
 
 
 def _classes_started_in(source: bytes) -> Iterator[bytes]:
