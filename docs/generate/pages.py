@@ -4,6 +4,7 @@ from docs.generate import commands, images, limits, routes
 from nebula_review.engine import rules_as_markdown
 from nebula_review.engine.containers.invocation import wrapper
 from nebula_review.engine.runtimes import runtime
+from nebula_review.engine.runtimes.laravel.artisan import artisan_command
 
 DOCS = Path(__file__).parents[1]
 PAGES = {
@@ -13,5 +14,6 @@ PAGES = {
     DOCS / "routes.md": routes.page,
     DOCS / "rules.md": rules_as_markdown,
     runtime.index_path: runtime.current_index,
+    artisan_command.index_path: artisan_command.current_index,
     wrapper.index_path: wrapper.current_index,
 }

@@ -12,8 +12,9 @@ def modules_of(package: str, but: str = "") -> list[ModuleType]:
 
 
 def children_of(package: str) -> list[ModuleType]:
-    """Imports only the top level, so that a subpackage can put off loading its own modules."""
-    return [import_module(f"{package}.{child.name}") for child in iter_modules(import_module(package).__path__)]
+    """Imports only the public top level, so that a subpackage can put off loading its own modules."""
+    children = (child.name for child in iter_modules(import_module(package).__path__))
+    return [import_module(f"{package}.{name}") for name in children if not name.startswith("_")]
 
 
 def _walk(package: str, but: str = "") -> Iterator[ModuleType]:

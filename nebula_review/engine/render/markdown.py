@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from nebula_review.engine.render.baseline import Baseline
 from nebula_review.engine.render.markup import block, code, link, plain, prose
 from nebula_review.engine.render.options import Options
-from nebula_review.engine.render.release import release_blocks
+from nebula_review.engine.render.release_table import release_blocks
 from nebula_review.engine.render.tables import (
     Line,
     Table,

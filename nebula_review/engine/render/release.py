@@ -1,9 +1,8 @@
-"""The release section, for a terminal and for Markdown."""
+"""The release section for a terminal."""
 
 from collections.abc import Iterator
 
 from nebula_review.engine.base.wording import counted
-from nebula_review.engine.render.markup import code, prose
 from nebula_review.engine.render.page import Page
 from nebula_review.engine.review.schema import CodeRow, ReleaseChangeRow, ReleaseRow
 
@@ -22,7 +21,7 @@ _MOST_SAFE_ROWS = 20
 def print_release(page: Page, release: ReleaseRow) -> None:
     page.heading("Release")
     page.paragraph(" ".join((release["summary"], *release["notes"])))
-    changes, more = _shown(release)
+    changes, more = shown_changes(release)
     page.gap()
     for change in changes:
         mark, style = _MARKS[change["verdict"]]
@@ -36,16 +35,7 @@ def print_release(page: Page, release: ReleaseRow) -> None:
         page.paragraph(more, style="dim")
 
 
-def release_blocks(release: ReleaseRow) -> Iterator[str]:
-    yield prose(" ".join((release["summary"], *release["notes"])))
-    changes, more = _shown(release)
-    if changes:
-        head = "| Change | Verdict | At | Old code | New code |\n|---|---|---|---|---|"
-        yield "\n".join((head, *map(_table_row, changes)))
-    yield more
-
-
-def _shown(release: ReleaseRow) -> tuple[list[ReleaseChangeRow], str]:
+def shown_changes(release: ReleaseRow) -> tuple[list[ReleaseChangeRow], str]:
     changes = release["changes"]
     safe = sum(change["verdict"] == "safe" for change in changes)
     if safe <= _MOST_SAFE_ROWS:
@@ -59,18 +49,3 @@ def _lines(change: ReleaseChangeRow) -> Iterator[tuple[str, CodeRow]]:
     yield "step" if change["kind"] == "schema" else "job", change["at"]
     if change["verdict"] != "safe":
         yield from ((label, row) for label, row in (("old", change["old"]), ("new", change["new"])) if row)
-
-
-def _table_row(change: ReleaseChangeRow) -> str:
-    verdict = f"**{change['verdict'].replace('-', ' ').capitalize()}.** {prose(change['why'], in_table=True)}"
-    cells = (
-        prose(change["summary"], in_table=True),
-        verdict,
-        *map(_cell, (change["at"], change["old"], change["new"])),
-    )
-    return f"| {' | '.join(cells)} |"
-
-
-def _cell(row: CodeRow | None) -> str:
-    parts = filter(None, (f"{row['file']}:{row['line']}", row["code"])) if row else ()
-    return " ".join(code(part, in_table=True) for part in parts)

@@ -8,6 +8,7 @@ from itertools import islice
 from nebula_review.engine.base.facts import assumed, default
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult, wrapper
 from nebula_review.engine.containers.starting import start
+from nebula_review.engine.containers.wrappers.package_binaries import is_a_binary, start_installed
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.frameworks._sources import files_matching
 from nebula_review.engine.model.container import Child, Link
@@ -15,7 +16,7 @@ from nebula_review.engine.model.deployment import Argv
 from nebula_review.engine.model.findings import Advice
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.parsers.package_json import Package, read_package
-from nebula_review.engine.runtimes import has_runtime, operands, past_options
+from nebula_review.engine.runtimes import operands, past_options
 
 _FOLDER_OPTIONS = ("--prefix", "--cwd", "--dir", "-C")
 _ONE_PACKAGE = ("-w", "--workspace", "--filter", "-F", "workspace")
@@ -34,14 +35,14 @@ def package_script(call: Invocation) -> StartResult | None:
     call = in_workspace
     words = past_options(call.argv[1:], _FOLDER_OPTIONS)
     if words[:1] in (("exec",), ("x",), ("dlx",)) and words[1:]:
-        return _installed(call, words[1:])
+        return start_installed(call, words[1:])
     words = past_options(words[1:], _FOLDER_OPTIONS) if words[:1] in (("run",), ("run-script",)) else words
     if folder := call.launch.option(*_FOLDER_OPTIONS):
         call = call.inside(folder.value or "")
     file = call.files.read("package.json") if words else None
     package = file and _read(call, file)
     script = package and package.script(words[0])
-    if package and not script and call.name in ("yarn", "pnpm") and _is_a_binary(words[0]):
+    if package and not script and call.name in ("yarn", "pnpm") and is_a_binary(words[0]):
         script = File(words[0], call.where, embedded=True)
     if not package or not script:
         return None
@@ -49,25 +50,6 @@ def package_script(call: Invocation) -> StartResult | None:
     steps = [_run(call, before, ()).as_step()] if before else []
     started = _run(call, script, tuple(word for word in words[1:] if word != "--")).after(*steps)
     return started.replace(node=_link(call, package, started.node)) if started.node else started
-
-
-@wrapper("npx", "bunx", "pnpx")
-def npx(call: Invocation) -> StartResult | None:
-    return _installed(call, call.argv[1:])
-
-
-@wrapper("node")
-def installed_script(call: Invocation) -> StartResult | None:
-    """`node node_modules/.bin/next start` is `next start`."""
-    words = past_options(call.argv[1:])
-    is_installed = words and "node_modules/.bin/" in words[0] and _is_a_binary(posixpath.basename(words[0]))
-    return start(call.running(words)) if is_installed else None
-
-
-def _installed(call: Invocation, words: Argv) -> StartResult | None:
-    """A package's program, which may be named with its version: `prisma@6`."""
-    words = past_options(words, ("-p", "--package"))
-    return start(call.running((re.sub(r"(?<=\w)@[^/]*$", "", words[0]), *words[1:]))) if words else None
 
 
 @wrapper("turbo")
@@ -133,11 +115,6 @@ def _as_runner(call: Invocation, tasks: list[Child], started: StartResult) -> St
     gap = Gap("assumed_signal", note, "Start the task's command directly.", call.where)
     link = Link(call.name, basis, call.where, tuple(tasks), passes=_STOPS, supervises=len(tasks) > 1)
     return started.replace(node=link, gaps=(*started.gaps, gap))
-
-
-def _is_a_binary(name: str) -> bool:
-    """These managers run an installed program as they would a script."""
-    return name not in ("init", "env") and (name in wrapper or has_runtime(name))
 
 
 def _in_its_workspace(call: Invocation) -> Invocation | None:

@@ -9,9 +9,10 @@ from nebula_review.engine.model.findings import Need, Setting
 from nebula_review.engine.platforms.appplatform import DECLARATION, VALUE
 from nebula_review.engine.platforms.appplatform.spec import REPOSITORIES, Component, Spec
 from nebula_review.engine.platforms.base.declaration import VARIABLE, Key, Level, as_command_line
+from nebula_review.engine.platforms.base.layers import layers_of
 from nebula_review.engine.platforms.base.scopes import Target, joined
 from nebula_review.engine.platforms.base.section import Section
-from nebula_review.engine.platforms.base.table import TablePlatform, layers_of
+from nebula_review.engine.platforms.base.table import TablePlatform
 
 _SCOPE = VALUE.replace(path=("envs", VARIABLE, "scope"))
 _LIVENESS = Key(("liveness_health_check",))

@@ -7,9 +7,10 @@ from nebula_review.engine.model.deployment import Environment
 from nebula_review.engine.model.edits import Edit
 from nebula_review.engine.model.findings import Need, Setting
 from nebula_review.engine.platforms.base.declaration import Key, Level
+from nebula_review.engine.platforms.base.layers import layers_of
 from nebula_review.engine.platforms.base.scopes import Target, joined
 from nebula_review.engine.platforms.base.section import Section
-from nebula_review.engine.platforms.base.table import TablePlatform, layers_of
+from nebula_review.engine.platforms.base.table import TablePlatform
 
 
 class ContainerKeys:

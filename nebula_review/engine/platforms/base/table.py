@@ -12,23 +12,8 @@ from nebula_review.engine.platforms.base import Platform
 from nebula_review.engine.platforms.base.declaration import PROCESS, VARIABLE, Key, Level
 from nebula_review.engine.platforms.base.editable import EditableKeys
 from nebula_review.engine.platforms.base.scopes import Layer, Scopes, Target, joined
-from nebula_review.engine.platforms.base.section import Section
 
-# The mappings that describe each container. Within a level, the one that wins comes first.
-Sections = Mapping[Target, Mapping[Level, Sequence[Section]]]
 Layers = Mapping[Target, Mapping[Level, Sequence[Layer]]]
-
-
-def layers_of(sections: Sections, keys: Iterable[Key]) -> Layers:
-    """What edits of these keys need to know of the files. Call it last, when the vault knows every secret."""
-    editable = editable_keys([path for key in keys for path in (key.path, *key.excludes)])
-
-    def layer(section: Section) -> Layer:
-        return Layer(section.file, section.keys, section.checker.editable.build(section.node, editable), writable=True)
-
-    return {
-        target: {level: list(map(layer, own)) for level, own in levels.items()} for target, levels in sections.items()
-    }
 
 
 def editable_keys(paths: Iterable[Keys]) -> EditableKeys:

@@ -11,9 +11,10 @@ from nebula_review.engine.model.edits import Edit, Keys, Value
 from nebula_review.engine.model.findings import Advice, Need, Remedy, Setting
 from nebula_review.engine.parsers.tree import Node
 from nebula_review.engine.platforms.base.declaration import VARIABLE, Key, Level
+from nebula_review.engine.platforms.base.layers import layers_of
 from nebula_review.engine.platforms.base.scopes import Target, joined
 from nebula_review.engine.platforms.base.section import Section
-from nebula_review.engine.platforms.base.table import TablePlatform, layers_of
+from nebula_review.engine.platforms.base.table import TablePlatform
 from nebula_review.engine.platforms.kubernetes import DECLARATION, REPLICAS
 from nebula_review.engine.platforms.kubernetes.pod import ARGS, COMMAND, Pod
 from nebula_review.engine.platforms.kubernetes.probes import DELAY, FAILURES, HANDLERS, killing_probe, period_of

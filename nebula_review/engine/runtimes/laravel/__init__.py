@@ -1,8 +1,5 @@
 """Laravel's programs. Their modules load the PHP interpreter, so they are imported at the first artisan command."""
 
-from functools import cache
-
-from nebula_review.engine.base.discovery import modules_of
 from nebula_review.engine.model.programs import Program
 from nebula_review.engine.runtimes import Launch, runtime
 from nebula_review.engine.runtimes._php import after_script
@@ -15,10 +12,4 @@ def artisan_program(launch: Launch) -> Program | None:
         return None
     from nebula_review.engine.runtimes.laravel.artisan import Artisan, program_of
 
-    _load()
     return program_of(Artisan(launch, start))
-
-
-@cache
-def _load() -> None:
-    modules_of(__name__)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from nebula_review.engine.base.facts import Fact, default, unknown
+from nebula_review.engine.base.registry import Registry
 from nebula_review.engine.frameworks.laravel.app import Laravel, laravel_at
 from nebula_review.engine.frameworks.laravel.project import Version
 from nebula_review.engine.model.deployment import Argv
@@ -80,22 +81,10 @@ class Artisan:
         return (f"healthcheck-{name}",) if "serversideup/php" in base else ()
 
 
-Command = Callable[[Artisan], Program]
-
-
-_commands: dict[str, Command] = {}
-
-
-def artisan_command(*names: str) -> Callable[[Command], Command]:
-    """Registers a recogniser for these commands; a name that ends in `:` stands for the rest of its namespace."""
-
-    def register(command: Command) -> Command:
-        _commands.update(dict.fromkeys(names, command))
-        return command
-
-    return register
+# A name that ends in `:` stands for the rest of its namespace.
+artisan_command = Registry[Callable[[Artisan], Program]](str(__package__))
 
 
 def program_of(artisan: Artisan) -> Program | None:
-    command = _commands.get(artisan.name) or _commands.get(f"{artisan.name.partition(':')[0]}:")
-    return command(artisan) if command else None
+    names = (artisan.name, f"{artisan.name.partition(':')[0]}:")
+    return next((command(artisan) for name in names for command in artisan_command.functions_for(name)), None)

@@ -1,0 +1,33 @@
+"""The programs that Node.js packages install, started by npx or by their path."""
+
+import posixpath
+import re
+
+from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
+from nebula_review.engine.containers.starting import start
+from nebula_review.engine.model.deployment import Argv
+from nebula_review.engine.runtimes import has_runtime, past_options
+
+
+@wrapper("npx", "bunx", "pnpx")
+def npx(call: Invocation) -> StartResult | None:
+    return start_installed(call, call.argv[1:])
+
+
+@wrapper("node")
+def installed_script(call: Invocation) -> StartResult | None:
+    """`node node_modules/.bin/next start` is `next start`."""
+    words = past_options(call.argv[1:])
+    is_installed = words and "node_modules/.bin/" in words[0] and is_a_binary(posixpath.basename(words[0]))
+    return start(call.running(words)) if is_installed else None
+
+
+def start_installed(call: Invocation, words: Argv) -> StartResult | None:
+    """A package's program, which may be named with its version: `prisma@6`."""
+    words = past_options(words, ("-p", "--package"))
+    return start(call.running((re.sub(r"(?<=\w)@[^/]*$", "", words[0]), *words[1:]))) if words else None
+
+
+def is_a_binary(name: str) -> bool:
+    """These managers run an installed program as they would a script."""
+    return name not in ("init", "env") and (name in wrapper or has_runtime(name))
