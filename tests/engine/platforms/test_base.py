@@ -23,9 +23,10 @@ from nebula_review.engine.parsers.formats import Toml, Yaml
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.declaration import PROCESS, VARIABLE, Declaration, Key, Level, Score
 from nebula_review.engine.platforms.base.environments import file_by_environment
+from nebula_review.engine.platforms.base.layers import layers_of
 from nebula_review.engine.platforms.base.scopes import Target
 from nebula_review.engine.platforms.base.section import Section
-from nebula_review.engine.platforms.base.table import TablePlatform, layers_of
+from nebula_review.engine.platforms.base.table import TablePlatform
 from tests.support.engine import inputs, masked_by
 
 APP = (Level.APP,)
