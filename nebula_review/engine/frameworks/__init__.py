@@ -3,22 +3,22 @@
 Each module or package here registers a cheap test with `@framework`. Its reader is imported only if that passes.
 """
 
-import re
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 
 from nebula_review.engine.base.discovery import children_of
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.model.programs import App
 
 Test = Callable[[ServiceContext], bool]
 
 _LANGUAGES = {
-    "php": re.compile(r"\b(php|artisan)\b"),
-    "python": re.compile(r"\b(python3?|celery|gunicorn|uvicorn|rq)\b"),
-    "ruby": re.compile(r"\b(ruby|bundle|rails|rake|sidekiq|puma)\b"),
-    "node": re.compile(r"\b(node|npm|pnpm|yarn|bun)\b"),
+    "php": lazy_pattern(r"\b(php|artisan)\b"),
+    "python": lazy_pattern(r"\b(python3?|celery|gunicorn|uvicorn|rq)\b"),
+    "ruby": lazy_pattern(r"\b(ruby|bundle|rails|rake|sidekiq|puma)\b"),
+    "node": lazy_pattern(r"\b(node|npm|pnpm|yarn|bun)\b"),
 }
 
 _tests: dict[str, Test] = {}  # by the reader's module

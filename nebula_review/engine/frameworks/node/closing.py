@@ -18,7 +18,7 @@ _STOP = r"(?s)(?:.*\W)?(\w+)\W*\.(?:close|stop|pause)"
 _DOES_NOT_WAIT = r"^true$|\bwait: *false"
 _KEEP_A_PROMISE = ("await_expression", "return_statement", "variable_declarator", "arrow_function")
 _ALL = "*"  # a worker that has no variable of its own may be any of them
-_MAX_FUNCTIONS, _MAX_CALLS = 60, 200
+_MAX_HANDLERS, _MAX_FUNCTIONS, _MAX_CALLS = 20, 60, 200
 
 
 class Closing:
@@ -34,12 +34,12 @@ class Closing:
     def is_sure(self, handlers: Sequence[Handler]) -> bool:
         """For the handlers of one signal. All of them run, so one that exits early undoes the others."""
         closed: set[str] = set()
-        for handler in handlers:
+        for handler in handlers[:_MAX_HANDLERS]:
             own, exits = self._follow(handler)
             if exits and not own:
                 return False
             closed |= own
-        return self._is_all(closed)
+        return len(handlers) <= _MAX_HANDLERS and self._is_all(closed)
 
     def _is_all(self, closed: set[str]) -> bool:
         return bool(closed) and (_ALL in closed or self._variables <= closed)

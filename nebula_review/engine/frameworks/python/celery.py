@@ -176,11 +176,8 @@ class CeleryCode:
             if (run := definition.member("run")).function and run.inside and definition not in self._bases:
                 name = self._class_options(definition, ("name",)).get("name", literal(definition.name))
                 tasks.append(_Declared(self._code.name_in(name), run.inside, self._class_options(definition), True))
-        for function_name, option, value in self._assigned():
-            tasks = [
-                task.replace(options=task.options | {option: value}) if task.function.name == function_name else task
-                for task in tasks
-            ]
+        assigned = self._assigned()
+        tasks = [task.replace(options=task.options | assigned.get(task.function.name, {})) for task in tasks]
         return [task.replace(options=self._annotated(task)) for task in tasks]
 
     def _annotated(self, task: _Declared) -> Options:
@@ -223,15 +220,17 @@ class CeleryCode:
         of_calls = (call.options(*_OPTIONS) for call in calls if call.name in ("task", "shared_task"))
         return [options for options in (*of_classes, *of_calls) if options]
 
-    def _assigned(self) -> Iterator[tuple[str, str, Option]]:
-        """Each `export.time_limit = 900`, as the name of its function, the option and the value."""
+    def _assigned(self) -> dict[str, Options]:
+        """What is set as in `export.time_limit = 900`, by the name of the function."""
+        assigned: defaultdict[str, Options] = defaultdict(dict)
         for option in ("queue", "time_limit"):
             for top in self._code.holding(f".{option}", matching=rf"\n[\w.]+\.{option} *="):
                 for statement in statements(top.body):
                     match statement:
                         case ast.Assign([ast.Attribute(owner, name)], value) if name == option:
                             given = top.evaluate(value).assigned(name, top.file, statement.lineno)
-                            yield top.resolve(owner).name, option, given
+                            assigned[top.resolve(owner).name][option] = given
+        return assigned
 
     @cached_property
     def _sends(self) -> dict[str | None, list[_Send]]:

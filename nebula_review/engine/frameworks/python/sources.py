@@ -130,7 +130,7 @@ class Sources(Codebase):
     def calls(self, *names: str) -> Iterator[Call]:
         words = [f"{name}(" for name in names]
         not_decorated = rf"(?m)^(?![ \t]*@).*(?<!def )\b(?:{'|'.join(names)})\("
-        later = self.holding("partial(", matching=rf"partial\(\s*[\w.()]*\b(?:{'|'.join(names)})\b")
+        later = self.holding("partial(", matching=rf"partial\(\s*[\w.()]{{0,200}}\b(?:{'|'.join(names)})\b")
         for top in dict.fromkeys((*self.holding(*words, matching=not_decorated), *later)):
             yield from (call for call in calls_around(top, (*words, "partial(")) if call.name in names)
 

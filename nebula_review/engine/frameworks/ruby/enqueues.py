@@ -35,7 +35,7 @@ _QUEUE_OPTION = lazy_pattern(rf"""\b{_KEY} *(:\w+|["'][\w.:-]+["'](?! *\+))?""")
 
 MAY_ENQUEUE = (
     r"\.perform_(?:async|later|in|at|bulk)|\.deliver_later\b|Sidekiq::C(?:lient|ron)|Resque\.enqueue_to|@queue = "
-    r"|retry_(?:on|job|queue)|\.enqueue\b.*\bqueue:"
+    r"|retry_(?:on|job|queue)|\.enqueue\b.{0,200}\bqueue:"
 )
 ENQUEUE_WORDS = (b"perform", b"deliver_later", b"Sidekiq::C", b"queue", b"retry_")
 

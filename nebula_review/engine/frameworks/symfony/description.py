@@ -43,7 +43,7 @@ def _named_in_code(context: ServiceContext, messenger: Messenger, root: str) -> 
         ("transports", root), lambda: list(files_matching(workspace, folder, (".php",), _MAY_CHOOSE, _WORDS))
     )
     for file in files:
-        for found in _CHOOSES.finditer(file.text):
+        for found in {found[0]: found for found in _CHOOSES.finditer(file.text)}.values():
             where = file.at(line_at(file.text, found.start()))
             for name in _transports(context, folder, found[1].partition("serializedTypeName")[0]):
                 dsn = messenger.dsn(name or "")

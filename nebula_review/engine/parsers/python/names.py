@@ -76,7 +76,8 @@ class Namespace:
         """Empty for a module or a class."""
         if not isinstance(self.node, Function):
             return ""
-        return "\n".join(self.file.text.split("\n")[self.node.lineno - 1 : self.node.end_lineno])
+        lines = self.code.files.workspace.cached(("python lines", self.file), lambda: self.file.text.split("\n"))
+        return "\n".join(lines[self.node.lineno - 1 : self.node.end_lineno])
 
     def at(self, node: ast.stmt | ast.expr) -> Location:
         return self.file.at(node.lineno)

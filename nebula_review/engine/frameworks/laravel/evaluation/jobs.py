@@ -1,5 +1,6 @@
 """Finds the app's queued classes, and evaluates their limits and queues."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from nebula_review.engine.base.facts import Location
@@ -145,15 +146,11 @@ class _Reader(LaravelInterpreter):
 
     def _fluent_setters(self, of: php.Class) -> list[str]:
         """The methods by which a sender can change its limit or its queue: `Export::dispatch()->slowly()`."""
-        methods = {name: part for owner in self.code.lineage(of)[::-1] for name, part in owner.methods.items()}
-        fluent = [
-            name for name, part in methods.items() if b"return $this" in part.source and _SETS.search(part.source)
-        ]
-        return [
-            name
-            for name in fluent
-            if name not in _SETTERS and not _holds(methods.values(), [f"$this->{name}(".encode()])
-        ]
+        sources = {name: part.source for owner in self.code.lineage(of)[::-1] for name, part in owner.methods.items()}
+        fluent = [name for name, source in sources.items() if b"return $this" in source and _SETS.search(source)]
+        # One that the class calls itself is read with its arguments, through the constructor.
+        called = set(re.findall(rb"\$this->(\w+)\(", b"".join(sources.values()).lower())) if fluent else set()
+        return [name for name in fluent if name not in _SETTERS and name.encode() not in called]
 
     def _after(self, of: php.Class, method: str) -> dict[str, Value]:
         self.method(of, instance := Instance(of), method, UNSEEN_ARGUMENTS)
