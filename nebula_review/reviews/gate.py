@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from nebula_review.engine import PRODUCTION_NAMES, counted, listed
-from nebula_review.projects.models import Project
+from nebula_review.projects.models import Project, Revision
 from nebula_review.reviews.approval_state import ApprovalState, State, approval_state_of, is_conclusive, summary_of
 from nebula_review.reviews.bases import newer_base
 from nebula_review.reviews.models import Review
@@ -21,14 +21,17 @@ class Answer(NamedTuple):
 
 def ask(project: Project, commit: str, environment: str) -> Answer:
     """The commit's newest review that covers the environment decides."""
-    reviews = _reviews_of(project, commit.lower())
+    revisions = _revisions_of(project, commit.lower())
+    longest = max((revision.commit for revision in revisions), key=len, default="")
+    if not all(longest.startswith(revision.commit) for revision in revisions):
+        return Answer(False, "Several commits begin like this. Give the whole of it.")
+    # A commit may have been sent many times, and its newest review nearly always decides.
+    reviews = latest_reviews(revisions[:1])
+    if not any(_decides(review, environment) for review in reviews):
+        reviews += latest_reviews(revisions[1:])
     if not reviews:
         return Answer(False, "This commit has not been reviewed. Send it with `nebula-review push`.")
-    longest = max((review.revision.commit for review in reviews), key=len)
-    if not all(longest.startswith(review.revision.commit) for review in reviews):
-        return Answer(False, "Several commits begin like this. Give the whole of it.")
-    # Nobody knows which environments an unfinished review has, so it may be the one that counts.
-    review = next((review for review in reviews if not is_conclusive(review) or _covers(review, environment)), None)
+    review = next((review for review in reviews if _decides(review, environment)), None)
     if review is None:
         covered = listed(reviews[0].report["environments"])
         return Answer(False, f"This commit was reviewed for {covered}, and not for {environment}.", reviews[0])
@@ -36,15 +39,17 @@ def ask(project: Project, commit: str, environment: str) -> Answer:
     return Answer(approval.state == State.APPROVED, _reason(approval), review)
 
 
-def _reviews_of(project: Project, commit: str) -> list[Review]:
+def _revisions_of(project: Project, commit: str) -> list[Revision]:
     """The given or the stored commit may be abbreviated. A range, unlike `startswith`, uses an index everywhere."""
     short = commit[:SHORTEST_COMMIT]
     alike = project.revisions.filter(commit__range=(short, short.ljust(64, "f"))).only("project", "commit")
     newest = alike.order_by("-number")[:REVISIONS_SEARCHED]
-    return latest_reviews([row for row in newest if row.commit.startswith(commit) or commit.startswith(row.commit)])
+    return [row for row in newest if row.commit.startswith(commit) or commit.startswith(row.commit)]
 
 
-def _covers(review: Review, environment: str) -> bool:
+def _decides(review: Review, environment: str) -> bool:
+    if not is_conclusive(review):
+        return True  # nobody knows which environments it has, so it may be the one that counts
     report = review.report
     return environment in report["environments"] or (environment in PRODUCTION_NAMES and bool(report["production"]))
 
