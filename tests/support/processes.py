@@ -25,9 +25,12 @@ _claim, _ports = _own_ports()
 
 
 def free_port() -> int:
+    """The probe never listens: a child that another thread is starting holds a copy of it, and would keep the port."""
     while True:
-        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", next(_ports))) as listener:
-            return listener.getsockname()[1]
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind(("127.0.0.1", next(_ports)))
+            return probe.getsockname()[1]
 
 
 def wait_until(condition, what: str, seconds: float = 60, pause: float = 0.05):
