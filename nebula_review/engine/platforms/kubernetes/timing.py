@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 
-from nebula_review.engine.base.text import whole_number
+from nebula_review.engine.base.text import go_duration, whole_number
 from nebula_review.engine.model.deployment import Kind, Ticks
 from nebula_review.engine.platforms.kubernetes import CONCURRENCY
 from nebula_review.engine.platforms.kubernetes.resources import RESIDENT_KINDS, Resource
@@ -56,10 +57,24 @@ def ticks_of(cron_job: Resource) -> Ticks:
 
 
 def _interval(schedule: str) -> int | None:
-    """About how many seconds lie between two runs, for a schedule that is due at least once an hour."""
-    minutes, hours, *_ = (*schedule.replace("@hourly", "0 *").split(), "", "")
-    if hours != "*":
+    """The fewest seconds between two runs, for a schedule that is due again within an hour."""
+    fields = re.sub(r"^(CRON_)?TZ=\S+", "", schedule).replace("@hourly", "0 *").split()
+    if len(fields) < 2:
         return None
-    if step := re.fullmatch(r"[\d*-]+/([1-9][0-9]?)", minutes):
-        return 60 * int(step[1])
-    return 60 if minutes == "*" or "-" in minutes else 3600 // len(minutes.split(","))
+    if fields[0] == "@every":
+        seconds = int(go_duration(fields[1]) or 0)
+    else:
+        times = sorted(60 * hour + minute for hour in _due(fields[1], 24) for minute in _due(fields[0], 60))
+        seconds = 60 * min((later - earlier for earlier, later in pairwise(times)), default=0)
+    return seconds if 0 < seconds <= 3600 else None
+
+
+def _due(field: str, size: int) -> set[int]:
+    """The values that a field such as `9-17/2,20` stands for."""
+    due: set[int] = set()
+    for part in field.split(","):
+        if found := re.fullmatch(r"(?:[*?]|([0-9]{1,2})(?:-([0-9]{1,2}))?)(?:/([1-9][0-9]?))?", part):
+            first, last, step = found.groups()
+            last = last or (None if step else first)
+            due.update(range(size)[int(first or 0) : int(last or size) + 1 : int(step or 1)])
+    return due

@@ -249,6 +249,27 @@ def test_a_lock_sticks_only_where_something_kills_the_cron_jobs_run(keys, count)
     assert len(findings(report, "scheduler-lock-stuck")) == count
 
 
+@pytest.mark.parametrize(
+    ("schedule", "often"),
+    [
+        ("*/5 9-17 * * 1-5", "300 s"),
+        ("* */1 * * *", "60 s"),
+        ("0,2 3 * * *", "120 s"),
+        ("10/15 * * * *", "900 s"),
+        ("CRON_TZ=UTC */5 * * * *", "300 s"),
+        ("@every 90s", "90 s"),
+        ("0-40/20 * * * *", None),
+        ("0 3 * * *", None),
+        ("@daily", None),
+        ("${SCHEDULE}", None),
+    ],
+)
+def test_runs_can_overlap_wherever_two_are_due_close_together(schedule, often):
+    report = engine.check(manifests(cron_job("app", "python manage.py send_invoices", schedule=schedule)))
+    said = [row["message"].partition(",")[0] for row in findings(report, "cron-runs-overlap")]
+    assert said == ([f"`app` starts about every {often}"] if often else [])
+
+
 def test_advice_adds_no_line_to_a_config_map_that_holds_an_ini_file():
     mount = {"volumeMounts": [{"name": "ini", "mountPath": "/etc/uwsgi"}]}
     volumes = {"volumes": [{"name": "ini", "configMap": {"name": "ini"}}]}
