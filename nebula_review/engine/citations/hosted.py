@@ -78,6 +78,14 @@ SOURCES = {
         "lib/kamal/cli/main.rb",
         "34-52",
     ),
+    "kamal.boot_hooks": KAMAL.cite(
+        "The `pre-app-boot` hook runs before each group of hosts boots, and `post-app-boot` after it.",
+        "lib/kamal/cli/app.rb",
+        "22-32",
+    ),
+    "kamal.exec": KAMAL.cite(
+        "`kamal app exec` runs its command on the hosts of every role.", "lib/kamal/cli/app.rb", "154-157"
+    ),
     "kamal.accessories": KAMAL.cite(
         "`kamal accessory reboot` stops the container before it boots the next.", "lib/kamal/cli/accessory.rb", "77-88"
     ),

@@ -71,7 +71,7 @@ def _app(config: Config, environment: str, container_keys: ContainerKeys) -> Ser
     if not roles and (root.at("builder") or not root.at("accessories")):
         message = "This names no `servers`. Add the destination's file, such as `config/deploy.production.yml`."
         config.workspace.problems.append(Problem("missing_required", "error", message, root.where, incomplete=True))
-    hooks = list(hook_processes(config, processes)) if processes else []
+    hooks = list(hook_processes(config, roles, processes[0])) if processes else []
     before = [hook for hook in hooks if hook.kind is Kind.PRE_DEPLOY]
     return Service(
         name=config.service,
