@@ -111,6 +111,7 @@ class StopSequence(Record):
     # Set where the command is not PID 1. Its label names what signals the command, and its value says how.
     sender: Fact[str] | None = None
     finds_daemons: bool = False  # the signal goes to a program that has left for the background
+    kills_main_only: Fact[bool] | None = None  # what the signal does not reach is left running
     requests_drained: Claim | None = None  # the platform waits for a server's requests before it signals
 
 

@@ -1,8 +1,11 @@
 """Parts of the model that several platforms build in the same way."""
 
+import re
+
 from nebula_review.engine.base.facts import Claim, Fact, Location, Question, assumed, default, read_at, unknown
 from nebula_review.engine.files.secrets import is_credential_name
 from nebula_review.engine.files.workspace import Workspace
+from nebula_review.engine.frameworks import languages_in
 from nebula_review.engine.model.deployment import Argv, HealthCheck, Kind, Process, Service, Variable
 from nebula_review.engine.model.rollout import Strategy
 
@@ -42,6 +45,11 @@ def job(like: Process, name: str, command: Fact[Argv], source: str, kind: Kind =
     once = default(1, "Replicas", source, where)
     rollout = like.rollout.replace(strategy=strategy(Strategy.NONE, once, "it runs to its end", source))
     return Process((container,), rollout, once, default("never", "Restart", source, where), kind, has_volumes=False)
+
+
+def may_run_the_app(command: Argv) -> bool:
+    """Whether a hook runs a script or the app's own code. Most only wait, or copy a file."""
+    return bool(languages_in(command) or re.search(r"\w\.(sh|py|rb|js)\b|(^|\s)\./", " ".join(command)))
 
 
 def managed_store(name: str, image: str, where: Location, platform: str) -> Service:

@@ -1,11 +1,9 @@
 """The containers of a pod."""
 
-import re
 from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import Claim, Fact, in_seconds, read_at
 from nebula_review.engine.base.text import whole_number
-from nebula_review.engine.frameworks import languages_in
 from nebula_review.engine.model.deployment import (
     Argv,
     ContainerSpec,
@@ -16,6 +14,7 @@ from nebula_review.engine.model.deployment import (
 )
 from nebula_review.engine.parsers.tree import Scalar, pairs_of
 from nebula_review.engine.platforms.base.declaration import Key
+from nebula_review.engine.platforms.base.parts import may_run_the_app
 from nebula_review.engine.platforms.base.section import Section
 from nebula_review.engine.platforms.kubernetes import GRACE, SLEEP
 from nebula_review.engine.platforms.kubernetes.network import Network, declared_ports
@@ -68,10 +67,9 @@ class Pod:
             _check_places(container, "a container")
 
     def start_hooks(self) -> Iterator[Section]:
-        """Each `postStart` that runs a script or the app's own code. Most only wait, or copy a file."""
+        """Each `postStart` that runs a script or the app's own code."""
         for hook in filter(None, (container.at("lifecycle", "postStart") for container in self.containers)):
-            words = [word.word() for word in listed_in(hook, "exec", "command")]
-            if languages_in(words) or re.search(r"\w\.(sh|py|rb|js)\b|(^|\s)\./", " ".join(words)):
+            if may_run_the_app(tuple(word.word() for word in listed_in(hook, "exec", "command"))):
                 yield hook
 
     def read(self, variables: VariableReader, network: Network) -> tuple[ContainerSpec, ...]:

@@ -18,6 +18,7 @@ from nebula_review.engine.model.deployment import (
     Service,
 )
 from nebula_review.engine.model.findings import Setting
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.rollout import Orchestrator, Rollout, Strategy
 from nebula_review.engine.platforms.base import parts
 from nebula_review.engine.platforms.base.checking import Checker
@@ -108,7 +109,14 @@ def _service(unit: Unit, *, is_timed: bool) -> Service | None:
         message = "This unit has no `ExecStart` under `[Service]`. If it is a drop-in, add the unit that it changes."
         unit.workspace.problems.append(Problem("missing_required", "error", message, where, incomplete=True))
         return None
-    *steps, command = (*unit.commands("ExecStartPre"), *starts)
+    # A restart runs all of these between the old process and the new one.
+    before = (command for key in ("ExecStopPost", "ExecCondition", "ExecStartPre") for command in unit.commands(key))
+    *steps, command = (*before, *starts)
+    for hook in unit.commands("ExecStartPost"):
+        if parts.may_run_the_app(hook.value):
+            message = f"`ExecStartPost` runs a command after each start of `{unit.name}`, and we do not read it."
+            remedy = "Move a migration to the deploy script, and anything that keeps running to a unit of its own."
+            unit.workspace.gaps.append(Gap("unread_hook", message, remedy, hook.where or where, unit.name))
     container = ContainerSpec(
         name=unit.name,
         where=where,

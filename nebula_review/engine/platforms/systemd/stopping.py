@@ -2,7 +2,7 @@
 
 import math
 
-from nebula_review.engine.base.facts import Claim, Fact, default
+from nebula_review.engine.base.facts import Claim, Fact, default, read_at
 from nebula_review.engine.model.deployment import Argv, Hook, StopSequence, signal_name
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.parsers.unit import time_span
@@ -34,7 +34,7 @@ def stop_sequence(unit: Unit) -> StopSequence:
         # `celery multi stopwait` signals each worker's main process, and waits for it.
         sender = commands[0].to("signals the main process of each worker, and waits for it", "ExecStop")
         return StopSequence(_grace(unit), commands[0].to("SIGTERM"), sender=sender, finds_daemons=True)
-    to_all = _to_every_process(unit)
+    to_all, mode = _to_every_process(unit), unit.last("KillMode")
     if to_all and commands:
         to_all = to_all.assuming("`ExecStop` returns before the running work is done.")
     whom = "every process of the unit" if to_all else "the main process alone"
@@ -45,6 +45,7 @@ def stop_sequence(unit: Unit) -> StopSequence:
         hook=Hook(commands[0], False, _HOOK) if commands else None,
         sender=default(f"signals {whom}", "systemd", "systemd.kill"),
         finds_daemons=(own := unit.last("Type")) is not None and own.word() == "forking",
+        kills_main_only=mode.fact(True, KILL_MODE) if mode and mode.word() == "process" else None,
     )
 
 
@@ -56,6 +57,11 @@ def known_word(line: Section | None, choices: tuple[str, ...]) -> Section | None
 
 
 def _grace(unit: Unit) -> Fact[float]:
+    if (kills := unit.last("SendSIGKILL")) and kills.word() in ("no", "false", "off", "0"):
+        message = f"With `SendSIGKILL=no`, a `{unit.name}` that does not stop in time is left running."
+        remedy = "Remove it, and give `TimeoutStopSec` the time that the work needs."
+        unit.workspace.gaps.append(Gap("unknown_stop", message, remedy, kills.where, unit.name))
+        return read_at(_DAY, "`SendSIGKILL=no`, which counts as a grace of a day", kills.where, GRACE.source)
     line = grace_line(unit)
     seconds = time_span(line.word()) if line else None
     if line is None or seconds is None:

@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from nebula_review.engine.base.facts import Fact, read_at
+from nebula_review.engine.base.facts import Fact, Location, read_at
 from nebula_review.engine.base.inputs import APP_FILES
-from nebula_review.engine.files.workspace import tree_path
+from nebula_review.engine.files.workspace import Workspace, tree_path
 from nebula_review.engine.model.deployment import UNSEEN, Argv, Variable
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.parsers.dotenv import read_dotenv
@@ -28,9 +28,7 @@ class Unit:
         """`given` are the configs, among which drop-ins may be. `app` is the folder of the app that it runs."""
         self.workspace = workspace = checker.workspace
         self.name = posixpath.basename(file).removesuffix(".service") or "app"
-        folder = f"{posixpath.basename(file)}.d"
-        found = (*workspace.under(f"{file}.d"), *(path for path in given if f"/{folder}/" in f"/{path}"))
-        drop_ins = sorted({path for path in found if path.endswith(".conf")}, key=posixpath.basename)
+        drop_ins = _drop_ins(workspace, file, given)
         self.files = [Section.of_file(checker, path) for path in (file, *drop_ins) if workspace.text(path) is not None]
         self.where = (self.last("ExecStart") or self.files[0]).where
         self.workdir = self._workdir()
@@ -124,6 +122,25 @@ class Unit:
         for own in assignments or ():
             if own.value is not None:
                 self.variables[own.name] = line.vault.variable(own.name, read_at(own.value, f"`{own.name}`", own.where))
+
+
+def _drop_ins(workspace: Workspace, file: str, given: Sequence[str]) -> list[str]:
+    """In the order of their names. Of two with one name, the one in the more specific folder counts."""
+    home, name = posixpath.split(file)
+    stem = name.removesuffix(".service")
+    prefixes = [stem[: sign.end()] for sign in re.finditer("[-@]", stem)]
+    by_name = {}
+    for folder in ("service.d", *(f"{prefix}.service.d" for prefix in (*prefixes, stem))):
+        named = (path for path in given if f"/{folder}/" in f"/{path}")
+        for path in (*workspace.under(posixpath.join(home, folder)), *named):
+            by_name[posixpath.basename(path)] = path
+    if stem.endswith("@"):
+        of_instance = re.compile(rf"{re.escape(posixpath.join(home, stem))}[^/]+\.service\.d/[^/]+\.conf")
+        for path in filter(of_instance.fullmatch, workspace.under(home)):
+            message = f"`{path}` changes one instance of `{stem}`, and we review all of them as one."
+            remedy = f"Move its settings to `{name}.d`, or give that instance a unit of its own."
+            workspace.gaps.append(Gap("file_skipped", message, remedy, Location(path), stem))
+    return [path for base, path in sorted(by_name.items()) if base.endswith(".conf")]
 
 
 def _without_specifiers(text: str) -> str:

@@ -56,7 +56,7 @@ def _analysis(workload: Workload, stop: Stop, results: Results, is_short: bool) 
     ):
         asked.append(process.replicas)
     row, rationale = verdict(workload, stop), rationale_of("") if is_short else explain(workload, stop, own, claims)
-    return Analysis(row, findings, rationale, asked, [*results.gaps, *process_gaps(workload, row, asked)])
+    return Analysis(row, findings, rationale, asked, [*results.gaps, *process_gaps(workload, stop, row, asked)])
 
 
 def _may_need_to_run_alone(workload: Workload) -> bool:

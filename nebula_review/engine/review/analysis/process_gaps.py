@@ -5,22 +5,35 @@ from collections.abc import Iterator, Sequence
 from nebula_review.engine.base.facts import Fact
 from nebula_review.engine.model.deployment import Kind
 from nebula_review.engine.model.gaps import Gap, unresolved_setting
-from nebula_review.engine.model.programs import Fate
+from nebula_review.engine.model.programs import Fate, Response
+from nebula_review.engine.model.stopping import Stop
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.review.schema import Verdict
 
 
-def process_gaps(workload: Workload, verdict: Verdict, asked: Sequence[Fact[object]]) -> list[Gap]:
+def process_gaps(workload: Workload, stop: Stop, verdict: Verdict, asked: Sequence[Fact[object]]) -> list[Gap]:
     """`asked` are its facts that carry a question."""
     gaps = [gap for program in workload.all_programs for gap in program.gaps]
     if workload.process.kind is Kind.RESIDENT:
-        gaps += _in_settings(workload)
+        gaps += (*_in_settings(workload), *_left_running(workload, stop))
         is_explained = gaps or not all(fact.certain for fact in asked)
         if not is_explained and (verdict["stop"] is None or verdict["stop"]["response"] == "unknown"):
             message = f"We cannot tell what happens to `{workload.name}` when it is stopped."
             remedy = "Add the app's files, and its Dockerfile if it has one."
             gaps.append(Gap("unknown_stop", message, remedy, workload.spec.where))
     return [gap.replace(service=workload.service.name, process=workload.name) for gap in gaps]
+
+
+def _left_running(workload: Workload, stop: Stop) -> Iterator[Gap]:
+    setting = workload.spec.stop.kills_main_only
+    for outcome in stop.outcomes:
+        if setting and outcome.response is Response.UNREACHED:
+            message = (
+                f"No stop signal reaches `{outcome.path.name}`, and {setting.label} spares it the kill. So the old one "
+                "can keep running beside the new."
+            )
+            remedy = f"Start it with `exec`, or set {setting.label} to `mixed`."
+            yield Gap("unknown_stop", message, remedy, setting.where or workload.spec.where)
 
 
 def _in_settings(workload: Workload) -> Iterator[Gap]:

@@ -169,6 +169,110 @@ def test_a_hook_that_migrates_on_every_host_races():
     assert (alarms(hooked("-p")), alarms(hooked("--version 1"))) == ([], ["migration-race"])
 
 
+def with_hook(script, hook="pre-deploy", servers="servers: [a]\n"):
+    aliases = "aliases:\n  migrate: app exec -p 'bin/rails db:migrate'\n"
+    return review(kamal(servers + aliases, **{f".kamal/hooks/{hook}": f"#!/bin/sh\n{script}\n"}))
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "kamal app exec -p bin/rails db:migrate || exit 1",
+        "kamal app exec -p bin/rails db:migrate 2>&1 | tee log",
+        "echo Migrating && bin/kamal app exec 'bin/rails db:migrate' --primary # once",
+        "if bundle exec kamal app exec -p \\\r\n  'bin/rails db:migrate'; then echo done; fi",
+        "kamal app exec -p 'bin/rails db:migrate && rm -f maintenance'",
+        "kamal migrate -d $KAMAL_DESTINATION",
+    ],
+)
+def test_a_hooks_command_ends_where_the_shells_does(script):
+    assert verdict(with_hook(script), "pre-deploy")["declared"]["command"] == ["bin/rails", "db:migrate"]
+
+
+@pytest.mark.parametrize(("hook", "kind"), [("pre-app-boot", "pre-deploy"), ("post-app-boot", "post-deploy")])
+def test_the_hooks_round_a_boot_are_read(hook, kind):
+    assert verdict(with_hook("kamal migrate", hook), hook)["kind"] == kind
+
+
+@pytest.mark.parametrize(
+    ("script", "is_gap"),
+    [
+        ("system(\"kamal app exec -p 'bin/rails db:migrate'\")", True),
+        ('system "kamal", "app", "exec", "bin/rails db:migrate"', True),
+        ("# kamal app exec -p bin/rails db:migrate", False),
+        ("echo kamal app exec comes next", False),
+        ("kamal app details", False),
+    ],
+)
+def test_a_hook_that_we_cannot_read_is_a_gap(script, is_gap):
+    report = with_hook(script)
+    assert [row["process"] for row in report["verdicts"]] == ["web"]
+    assert ("unread_hook" in codes(report["gaps"])) is is_gap
+
+
+@pytest.mark.parametrize(("options", "job_host", "races"), [("", "b", True), ("", "a", False), ("-r job", "b", False)])
+def test_a_hook_runs_on_the_hosts_of_every_role(options, job_host, races):
+    servers = f"servers:\n  web: [a]\n  job:\n    hosts: [{job_host}]\n    cmd: puma\n"
+    report = with_hook(f"kamal app exec {options} python manage.py migrate", servers=servers)
+    assert ("migration-race" in alarms(report)) is races
+
+
+@pytest.mark.parametrize("key", ["ExecStartPre", "ExecCondition", "ExecStopPost"])
+def test_each_command_between_the_old_unit_and_the_new_is_judged(key):
+    assert "queue-can-be-erased" in alarms(review(unit(f"{key}=/bin/env celery -A shop purge -f")))
+
+
+@pytest.mark.parametrize(("command", "is_gap"), [("/srv/bin/python manage.py migrate", True), ("/bin/sleep 2", False)])
+def test_the_apps_code_after_a_units_start_is_a_gap(command, is_gap):
+    assert ("unread_hook" in codes(review(unit(f"ExecStartPost={command}"))["gaps"])) is is_gap
+
+
+@pytest.mark.parametrize(
+    ("folders", "seconds"),
+    [
+        (["service.d"], 10),
+        (["shop-.service.d"], 10),
+        (["service.d", "shop-.service.d", "shop-jobs.service.d"], 12),
+        (["other-.service.d"], 90),
+    ],
+)
+def test_a_drop_in_for_many_units_counts_and_the_nearest_of_one_name_wins(folders, seconds):
+    files = {"shop-jobs.service": unit()["shop.service"]}
+    files |= {f"{folder}/stop.conf": f"[Service]\nTimeoutStopSec={at}\n" for at, folder in enumerate(folders, 10)}
+    assert grace(review(files, ["shop-jobs.service"]), "shop-jobs") == seconds
+
+
+def test_a_drop_in_that_another_unit_shares_is_not_changed_for_one():
+    files = {
+        "shop-jobs.service": unit("KillMode=mixed")["shop.service"],
+        "shop-web.service": unit(command="/bin/env daphne shop:app")["shop.service"],
+        "shop-.service.d/stop.conf": "[Service]\nTimeoutStopSec=10\n",
+    }
+    report = review(files, ["shop-jobs.service", "shop-web.service"])
+    assert [row["process"] for row in findings(report, "grace-too-short")] == ["shop-jobs"]
+    assert report["changes"] == []
+
+
+def test_a_drop_in_for_one_instance_is_a_gap():
+    files = {"shop@.service": unit()["shop.service"], "shop@2.service.d/stop.conf": "[Service]\nTimeoutStopSec=1\n"}
+    assert "file_skipped" in codes(review(files, ["shop@.service"])["gaps"])
+
+
+@pytest.mark.parametrize(
+    ("lines", "command", "is_gap"),
+    [
+        ("KillMode=process", "/bin/sh -c 'celery -A shop beat; echo'", True),
+        ("KillMode=process", "/bin/sh -c 'exec celery -A shop beat'", False),
+        ("KillMode=mixed", "/bin/sh -c 'celery -A shop beat; echo'", False),
+        ("KillMode=mixed\nTimeoutStopSec=5\nSendSIGKILL=no", f"/bin/env {CELERY}", True),
+    ],
+)
+def test_a_program_that_systemd_leaves_running_is_a_gap_and_is_not_called_killed(lines, command, is_gap):
+    report = review(unit(lines, command))
+    assert ("unknown_stop" in codes(report["gaps"])) is is_gap
+    assert "grace-too-short" not in alarms(report)
+
+
 def test_a_fly_key_inside_an_array_of_tables_is_moved_to_the_top():
     text = f'app = "shop"\n\n[processes]\nworker = "{CELERY}"\n\n[[vm]]\nkill_timeout = 75\n[[vm]]\ncpus = 2\n'
     assert codes(review({"fly.toml": text})["problems"]) == ["misplaced_key"]
