@@ -1,6 +1,5 @@
 import json
 import tomllib
-from datetime import date
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -46,5 +45,5 @@ def test_a_field_keeps_its_type_and_stands_at_its_key_or_its_header():
     root = root_field("a.toml", "[a.b]\nc . d = 75\ne = '75'\nf = 1979-05-27\n[a]\n")
     fields = [root.at("a", *keys) for keys in ((), ("b", "c", "d"), ("b", "e"), ("b", "f"))]
     assert [(field.where.line, field.where.column) for field in fields] == [(5, 1), (2, 5), (3, 1), (4, 1)]
-    assert [field.data for field in fields[1:]] == [75, "75", date(1979, 5, 27)]
+    assert [field.number() for field in fields] == [None, 75, 75, None]
     assert [field.text() for field in fields] == [None, None, "75", None]

@@ -34,7 +34,7 @@ class _Builder:
             if not block.inline:
                 self._fill(self._under_header(root, block), block)
         self._tree.roots.append(root)
-        return self._field("", (), top.start, root)
+        return Field(Scalar(self._tree, top.start, top.start, None, None), root, ())
 
     def _under_header(self, root: Mapping, block: Block) -> Mapping:
         parent = self._parent(root, block.keys, block.key_starts, block.start)
@@ -76,6 +76,8 @@ class _Builder:
         quotes = written[:3] if written.startswith(("'''", '"""')) else written[0] if written[0] in "'\"" else ""
         if len(quotes) == 1 and "\\" not in written:
             value = written[1:-1]
+        elif written.isdigit() or written in ("true", "false"):
+            value = written
         else:
             data = tomli.loads(f"value = {written}")["value"]
             value = data if quotes else str(data).lower()
@@ -85,12 +87,7 @@ class _Builder:
         return Mapping(self._tree, start, start, None, None)
 
     def _put(self, table: Mapping, keys: Keys, start: int, value: Node) -> None:
-        field = self._field(keys[-1], keys, start, value)
+        field = Field(Scalar(self._tree, start, start, None, None, value=keys[-1]), value, keys)
         if keys[-1] not in table.pairs:
             table.written.append(field)
         table.pairs[keys[-1]] = field
-
-    def _field(self, name: str, keys: Keys, start: int, value: Node) -> Field:
-        key = Scalar(self._tree, start, start, None, None, value=name)
-        children = cast("dict[str, Field]", value.pairs) if isinstance(value, Mapping) else {}
-        return Field(key, value, keys, self._tree.location(start), children)

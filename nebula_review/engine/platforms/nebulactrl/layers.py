@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
+from msgspec.structs import replace
+
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.edits import Keys
 from nebula_review.engine.parsers.toml.fields import Field
 from nebula_review.engine.parsers.toml.spans import parse_dotted
+from nebula_review.engine.parsers.tree import Mapping as Table
 
 # Tables whose entries an override replaces whole.
 _SWAPPED_ENTRIES = {("variables",), ("volumes",), ("files",), ("stack", "resources")}
@@ -46,12 +49,12 @@ def unset_paths(override: Field) -> Iterator[Keys]:
 
 def merged(base: Field, override: Field, keys: Keys = ()) -> Field:
     swapped = keys[:-1] in _SWAPPED_ENTRIES or (keys[:1], keys[2:]) == (("domains",), ("options",))
-    if base is override or swapped or not (base.is_table and override.is_table):
+    if base is override or swapped or not (isinstance(base.value, Table) and isinstance(override.value, Table)):
         return override
     children = dict(base.children)
     for key, child in override.children.items():
         children[key] = merged(children[key], child, (*keys, key)) if key in children else child
-    return base.replace(children=children)
+    return base.replace(value=replace(base.value, pairs=children))
 
 
 def _without(field: Field, keys: Keys) -> Field:
@@ -62,4 +65,4 @@ def _without(field: Field, keys: Keys) -> Field:
         children[keys[0]] = _without(children[keys[0]], keys[1:])
     else:
         del children[keys[0]]
-    return field.replace(children=children)
+    return field.replace(value=replace(field.value, pairs=children))

@@ -177,18 +177,18 @@ class Processes:
         return default("never" if runs_once(service) else "always", "`restart_policy`", "nebula.restart", service.where)
 
     def _health(self, owner: Field, port: Fact[int] | None) -> HealthCheck:
-        check = owner.at("health_check") or owner.replace(children={})
-        if written := _HEALTH_KINDS.get(check.text("type") or ""):
-            kind = read_at(written, "`health_check.type`", check.place("type"), "nebula.health")
+        check, where = "health_check", owner.place("health_check")
+        if written := _HEALTH_KINDS.get(owner.text(check, "type") or ""):
+            kind = read_at(written, "`health_check.type`", owner.place(check, "type"), "nebula.health")
         else:
             implied: HealthKind = "tcp" if self._is_database else "http" if port else "none"
-            kind = default(implied, "`health_check.type`", "nebula.health", check.where)
-        probed = check.number("port") or (port.value if port else None)
+            kind = default(implied, "`health_check.type`", "nebula.health", where)
+        probed = owner.number(check, "port") or (port.value if port else None)
         if kind.value in ("http", "tcp") and not probed:
-            kind = default("none", "A health check with no port", "nebula.health", check.where)
-        form, *command = check.words("command") or ("CMD",)
-        start = check.number("start_period_seconds") or 0
-        polling = ((check.number("success_threshold") or 2) - 1) * (check.number("interval_seconds") or 2)
+            kind = default("none", "A health check with no port", "nebula.health", where)
+        form, *command = owner.words(check, "command") or ("CMD",)
+        start = owner.number(check, "start_period_seconds") or 0
+        polling = ((owner.number(check, "success_threshold") or 2) - 1) * (owner.number(check, "interval_seconds") or 2)
         return HealthCheck(
             kind=kind,
             port=probed if kind.value in ("http", "tcp") else None,
@@ -196,7 +196,7 @@ class Processes:
             enforced=True,
             start_period=start,
             settles=max(_UNCHECKED_UPTIME, start) if kind.value == "none" else polling,
-            deadline=check.number("deadline_seconds") or 120,
+            deadline=owner.number(check, "deadline_seconds") or 120,
         )
 
     def _hook(self, key: str, kind: Kind) -> Iterator[Process]:

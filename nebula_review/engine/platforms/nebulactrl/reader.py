@@ -12,7 +12,8 @@ from nebula_review.engine.model.deployment import UNSEEN, Environment, Service
 from nebula_review.engine.parsers.toml.fields import Field
 from nebula_review.engine.parsers.toml.spans import dotted
 from nebula_review.engine.parsers.toml.tree import root_field
-from nebula_review.engine.platforms.base.editable import EditableTreeBuilder
+from nebula_review.engine.platforms.base.checking import Checker
+from nebula_review.engine.platforms.nebulactrl import DECLARATION
 from nebula_review.engine.platforms.nebulactrl.layers import View, base_view, environment_view
 from nebula_review.engine.platforms.nebulactrl.overrides import EDITABLE, EditableFile
 from nebula_review.engine.platforms.nebulactrl.platform import NebulaCtrl
@@ -42,9 +43,8 @@ def read(workspace: Workspace) -> NebulaCtrl:
 
     common = Common()
     resolvers = {view.name: Resolver(root, view, common) for view in views}
-    masker = VariableMasker(
-        root, workspace.vault, (pair for resolver in resolvers.values() for pair in resolver.composed())
-    )
+    checker = Checker(workspace, DECLARATION)
+    masker = VariableMasker(root, checker, (pair for resolver in resolvers.values() for pair in resolver.composed()))
 
     environments = []
     latest: dict[str, tuple[Field, dict[str, Resolved], Service]] = {}
@@ -70,7 +70,8 @@ def read(workspace: Workspace) -> NebulaCtrl:
         (view.name, fault) for view in views for fault in chain(validator.faults(view), resolvers[view.name].faults)
     )
     workspace.problems += _problems(workspace, file, faults, environments)
-    editable = EditableTreeBuilder(workspace.vault, masker.secrets()).build(root.value, EDITABLE)
+    masker.mark_secrets()
+    editable = checker.editable.build(root.value, EDITABLE)
     leaves = frozenset(field.keys for field in root.leaves())
     return NebulaCtrl(EditableFile(file, editable, leaves), tuple(environments), production, dict(stacks))
 

@@ -37,7 +37,7 @@ class Spec(Record):
     low: int | None = None
     high: int | None = None  # of a number; of the length of a string; of the size of an array or table
     choices: tuple[str, ...] = ()
-    naming: Naming | None = None  # of a string, or of the names in a table that has `each`
+    naming: Naming | None = None  # of a string, or of the names in a table that has `entries`
     keys: Mapping[str, "Spec"] | None = None
     required: tuple[str, ...] = ()
     entries: "Spec | None" = None

@@ -8,6 +8,7 @@ from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import nearest
 from nebula_review.engine.base.wording import listed
 from nebula_review.engine.parsers.toml.fields import Field
+from nebula_review.engine.parsers.tree import Mapping, Node, Scalar, items_of
 from nebula_review.engine.platforms.nebulactrl.schema import (
     ARGV,
     CREDENTIAL_KEYS,
@@ -17,8 +18,6 @@ from nebula_review.engine.platforms.nebulactrl.schema import (
     Spec,
     Type,
 )
-
-_TYPE_NAMES = {str: "a string", int: "a whole number", float: "a decimal number", bool: "true or false"}
 
 
 class Fault(Record):
@@ -33,31 +32,31 @@ def schema_faults(field: Field, spec: Spec, checked: set[int]) -> Iterator[Fault
     if id(field) in checked:
         return
     checked.add(id(field))
-    name = field.keys[-1] if field.keys else ""
-    value = {} if field.is_table else field.data
-    if spec.shorthand and isinstance(value, str):
+    name, node, found = field.key.value, field.value, type_of(field.value)
+    if spec.shorthand and found == "a string":
         spec = Spec("a string", naming=spec.naming)
-    if not _is(value, spec.type):
+    if not _fits(found, spec.type):
         wanted = "a string or a table" if spec.shorthand else spec.type
-        yield Fault("wrong_type", field, f"`{name}` must be {wanted}, not {_described(value)}.")
-    elif isinstance(value, dict):
+        yield Fault("wrong_type", field, f"`{name}` must be {wanted}, not {found}.")
+    elif isinstance(node, Mapping):
         yield from _table_faults(field, spec, checked)
-    elif isinstance(value, str):
-        yield from _text_faults(field, value, spec)
-    elif isinstance(value, list):
-        yield from _array_faults(field, value, spec)
-    elif isinstance(value, int | float) and not _within(value, spec):
+    elif not isinstance(node, Scalar):
+        yield from _array_faults(field, spec)
+    elif node.style:
+        yield from _text_faults(field, node.value, spec)
+    elif found != "true or false" and not _within(float(node.value), spec):
         yield Fault("invalid_value", field, f"`{name}` must be {_bounds(spec)}.")
 
 
 def _table_faults(field: Field, spec: Spec, checked: set[int]) -> Iterator[Fault]:
+    children = field.children
     for key in spec.required:
-        if key not in field.children:
+        if key not in children:
             yield Fault("missing_required", field, f"`{field.keys[-1]}` needs `{key}`.")
-    if spec.high is not None and len(field.children) > spec.high:
-        message = f"`{field.keys[-1]}` has {len(field.children)} entries; NebulaCtrl's limit is {spec.high}."
+    if spec.high is not None and len(children) > spec.high:
+        message = f"`{field.keys[-1]}` has {len(children)} entries; NebulaCtrl's limit is {spec.high}."
         yield Fault("limit_exceeded", field, message)
-    for key, child in field.children.items():
+    for key, child in children.items():
         if spec.entries:
             if id(child) not in checked:
                 yield from _naming_faults(child, key, spec.naming, f"The name `{key[:80]}`")
@@ -94,8 +93,8 @@ def _text_faults(field: Field, text: str, spec: Spec) -> Iterator[Fault]:
         yield from _naming_faults(field, text, spec.naming, f"`{name}`")
 
 
-def _array_faults(field: Field, items: list[str], spec: Spec) -> Iterator[Fault]:
-    name = field.keys[-1]
+def _array_faults(field: Field, spec: Spec) -> Iterator[Fault]:
+    name, items = field.keys[-1], field.words() or ()
     if not _within(len(items), spec):
         code = "limit_exceeded" if items else "invalid_value"
         yield Fault(code, field, f"`{name}` has {len(items)} items; NebulaCtrl takes {_bounds(spec)}.")
@@ -111,21 +110,28 @@ def _naming_faults(field: Field, text: str, naming: Naming | None, subject: str)
         yield Fault(naming.code, field, f"{subject} must be {naming.described}.")
 
 
-def _is(value: object, wanted: Type) -> bool:
-    if wanted == "an array of strings":
-        return isinstance(value, list) and all(isinstance(item, str) for item in value)
+def _fits(found: str, wanted: Type) -> bool:
     if wanted == "an array":
-        return isinstance(value, list)
-    return _described(value) == wanted or (wanted == "a number" and type(value) in (int, float))
+        return found.startswith(wanted)
+    if wanted == "a number":
+        return found.endswith("number")
+    return found == ("an array" if wanted == "an array of strings" else wanted)
 
 
-def _described(value: object) -> str:
-    if isinstance(value, list):
-        kinds = [_described(item) for item in value if not isinstance(item, str)]
-        return f"an array that holds {listed(kinds)}" if kinds else "an array"
-    if isinstance(value, dict):
+def type_of(node: Node) -> str:
+    """As a message names it."""
+    if isinstance(node, Mapping):
         return "a table"
-    return _TYPE_NAMES.get(type(value), "a date or time")
+    if not isinstance(node, Scalar):
+        others = [found for found in map(type_of, items_of(node)) if found != "a string"]
+        return f"an array that holds {listed(others)}" if others else "an array"
+    if node.style:
+        return "a string"
+    if node.value in ("true", "false"):
+        return "true or false"
+    if node.value.removeprefix("-").isdigit():
+        return "a whole number"
+    return "a date or time" if re.match(r"\d+[-:]", node.value) else "a decimal number"
 
 
 def _within(number: float, spec: Spec) -> bool:

@@ -14,7 +14,7 @@ from nebula_review.engine.platforms.nebulactrl import SOURCES, schema
 from nebula_review.engine.platforms.nebulactrl.combinations import combination_faults
 from nebula_review.engine.platforms.nebulactrl.layers import View, merged
 from nebula_review.engine.platforms.nebulactrl.references import literal_text
-from nebula_review.engine.platforms.nebulactrl.schema_checks import Fault, schema_faults
+from nebula_review.engine.platforms.nebulactrl.schema_checks import Fault, schema_faults, type_of
 
 # NebulaCtrl's own test, which is narrower than ours for masking.
 REFUSED_LITERAL = r"(?i)PASSWORD|PASSWD|SECRET|TOKEN|SALT|(PRIVATE|API|ADMIN|MASTER|ENCRYPTION)_KEY"
@@ -59,7 +59,7 @@ class Validator:
                 "There is no `schema = 1`, so we reviewed this as part of a file. NebulaCtrl needs the whole file."
             )
             yield Fault("missing_required", root.replace(keys=("schema",)), message, "warning")
-        elif type(root.children["schema"].data) is int and root.number("schema") != 1:
+        elif type_of(root.children["schema"].value) == "a whole number" and root.number("schema") != 1:
             message = "NebulaCtrl knows only `schema = 1`, so we reviewed the file as schema 1."
             yield Fault("schema_unsupported", root.children["schema"], message)
         yield from schema_faults(root, schema.ROOT, set())
@@ -82,14 +82,15 @@ class Validator:
             )
         yield from schema_faults(service, schema.SERVICE, self._checked)
         yield from _variable_faults(service)
-        sources = [source for source in SOURCES if source in service.children]
+        children = service.children
+        sources = [source for source in SOURCES if source in children]
         if len(sources) > 1:
             message = f"`{slug}` has {named(sources)}. A service takes one source; this review takes the first."
-            yield Fault("conflicting_source", service.children[sources[1]], message)
+            yield Fault("conflicting_source", children[sources[1]], message)
         if not sources:
             message = f"`{slug}` has no `image`, `git`, `database`, `route` or `stack`, so its image is unknown."
             yield Fault("missing_source", service, message, "warning" if is_fragment(self._root) else "error")
-        for key, field in service.children.items():
+        for key, field in children.items():
             if sources == ["database"] and key in schema.DERIVED_FOR_DATABASES:
                 message = f"NebulaCtrl derives `{key}` from the database's engine. Remove it."
                 yield Fault("derived_field", field, message)

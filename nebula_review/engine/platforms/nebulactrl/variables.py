@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from nebula_review.engine.base.facts import read_at
-from nebula_review.engine.files.secrets import Vault, is_credential_name
+from nebula_review.engine.files.secrets import is_credential_name
 from nebula_review.engine.model.deployment import MASK, UNSEEN, Variable
 from nebula_review.engine.model.edits import Keys
 from nebula_review.engine.parsers.toml.fields import Field
-from nebula_review.engine.parsers.tree import Node
+from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.nebulactrl.references import Resolved, literal_text, written_text
 
 
@@ -21,8 +21,9 @@ def declared_variables(root: Field) -> Iterator[Field]:
 class VariableMasker:
     """A literal may be used as a secret elsewhere, so the vault learns every value before any is shown."""
 
-    def __init__(self, root: Field, vault: Vault, composed: Iterable[tuple[Keys, Resolved]]) -> None:
-        self._vault = vault
+    def __init__(self, root: Field, checker: Checker, composed: Iterable[tuple[Keys, Resolved]]) -> None:
+        self._checker = checker
+        self._vault = checker.workspace.vault
         self._made: dict[tuple[Keys, Resolved], Variable] = {}
         self._hidden: set[Keys] = set()
         self._literals: dict[Keys, str] = {}
@@ -34,7 +35,8 @@ class VariableMasker:
         for keys, value in dict.fromkeys(composed):
             self._learn(entries[keys], value)
         for keys in self._hidden:
-            self._hide(entries[keys])
+            if written := written_text(entries[keys]):
+                checker.hide(written)
 
     def _literal(self, entry: Field) -> Resolved:
         text = self._literals[entry.keys]
@@ -51,10 +53,10 @@ class VariableMasker:
             name: self._variable(entry, values[name]) for name, entry in service.table("variables").items()
         }
 
-    def secrets(self) -> set[Node]:
-        """The values that no edit may show."""
+    def mark_secrets(self) -> None:
+        """Keeps values out of edits. Call it last, when the vault knows every secret."""
         hidden = (entry.value for entry in self._entries.values() if not self._is_plain(entry))
-        return {node.get("value") or node for node in hidden}
+        self._checker.secrets.update(node.get("value") or node for node in hidden)
 
     def _is_plain(self, entry: Field) -> bool:
         written = written_text(entry)
@@ -93,8 +95,3 @@ class VariableMasker:
         if value.text == UNSEEN:
             return Variable(fact.to(None), credential=is_credential_name(name))
         return self._vault.variable(name, fact)
-
-    def _hide(self, entry: Field) -> None:
-        if written := written_text(entry):
-            quotes = len(written.style)
-            self._vault.hide(entry.where.file, written.start + quotes, written.end - quotes)

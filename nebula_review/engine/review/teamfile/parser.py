@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
+import tomli
+
 from nebula_review.engine.base.answers import MAX_SECONDS
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.inputs import (
@@ -17,7 +19,7 @@ from nebula_review.engine.base.inputs import (
     Severity,
 )
 from nebula_review.engine.base.problems import UnreadableError
-from nebula_review.engine.base.text import decode, nearest
+from nebula_review.engine.base.text import BOM, decode, nearest
 from nebula_review.engine.base.wording import listed
 from nebula_review.engine.files.secrets import mask_text
 from nebula_review.engine.model.deployment import SIGNAL_NUMBERS, signal_name
@@ -37,14 +39,16 @@ def parse(name: str, data: bytes) -> TeamFile:
     if len(data) > MAX_CONFIG_BYTES:
         message = f"The file is over the limit of {MAX_CONFIG_BYTES >> 20} MiB."
         raise UnreadableError("file_too_large", message, Location(name))
-    root = root_field(name, decode(name, data))
+    text = decode(name, data)
+    root = root_field(name, text)  # reports bad syntax, and has the places
+    values = tomli.loads(text.removeprefix(BOM))
     for key, field in root.children.items():
         _Table({key: None}, field.where, "The file", TeamFile._fields).checked()
     return TeamFile(
-        [_answer(row) for row in _rows(root, "answers", Answer._fields)],
-        [_waiver(row) for row in _rows(root, "waivers", WaiverTerms._fields)],
-        _policy(root),
-        _programs(root),
+        [_answer(row) for row in _rows(root, values, "answers", Answer._fields)],
+        [_waiver(row) for row in _rows(root, values, "waivers", WaiverTerms._fields)],
+        _policy(root, values.get("policy", {})),
+        _programs(root, values),
     )
 
 
@@ -89,11 +93,11 @@ class _Table(NamedTuple):
         raise self.fault("has a severity other than `error`, `warning` or `note`")
 
 
-def _rows(root: Field, key: str, fields: Sequence[str]) -> Iterator[_Table]:
+def _rows(root: Field, values: Mapping[str, object], key: str, fields: Sequence[str]) -> Iterator[_Table]:
     array = root.at(key)
     if array is None:
         return
-    rows = array.data
+    rows = values[key]
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise UnreadableError("invalid_team_file", f"Write each of the {key} under `[[{key}]]`.", array.where)
     for row, node in zip(rows, items_of(array.value), strict=True):
@@ -106,8 +110,8 @@ def _answer(row: _Table) -> Answer:
     return Answer(row.text("question"), answer, row.optional("by") or TEAM_FILE_NAME, row.optional("service"))
 
 
-def _programs(root: Field) -> list[Declaration]:
-    rows = list(_rows(root, "programs", _PROGRAM_KEYS))
+def _programs(root: Field, values: Mapping[str, object]) -> list[Declaration]:
+    rows = list(_rows(root, values, "programs", _PROGRAM_KEYS))
     if len(rows) > MAX_DECLARATIONS:
         raise rows[MAX_DECLARATIONS].fault(f"is past the limit of {MAX_DECLARATIONS} programs")
     return [_declaration(row)._replace(where=row.where) for row in rows]
@@ -164,10 +168,11 @@ def _waiver(row: _Table) -> WaiverTerms:
     )
 
 
-def _policy(root: Field) -> Policy:
-    values = {key: field.data for key, field in root.table("policy").items()}
+def _policy(root: Field, written: object) -> Policy:
+    values = written if isinstance(written, dict) else {}
     table = _Table(values, root.place("policy"), "`policy`", Policy._fields).checked()
-    if any(field and not field.is_table for field in (root.at("policy"), root.at("policy", "severities"))):
+    severities = values.get("severities", {})
+    if not (isinstance(written, dict) and isinstance(severities, dict)):
         raise table.fault("and its `severities` must be tables")
 
     def margin(key: str) -> int:
@@ -176,6 +181,5 @@ def _policy(root: Field) -> Policy:
             raise table.fault(f"needs whole seconds from 0 to {MAX_MARGIN} for `{key}`")
         return seconds
 
-    severities = root.table("policy", "severities").items()
-    by_rule = {table.rule(rule): table.severity(field.data) for rule, field in severities}
+    by_rule = {table.rule(rule): table.severity(severity) for rule, severity in severities.items()}
     return Policy(by_rule, margin("grace_margin"), margin("redelivery_margin"))

@@ -67,6 +67,28 @@ def test_each_fault_gets_its_code_and_no_other(read, code, text):
     assert read(text).codes == [code]
 
 
+@pytest.mark.parametrize(
+    ("value", "found"),
+    [
+        ("-1_000", "a whole number"),
+        ("0xff", "a whole number"),
+        ("1e-9", "a decimal number"),
+        ("-inf", "a decimal number"),
+        ("false", "true or false"),
+        ("07:32:00", "a date or time"),
+        ("1979-05-27T07:32:00Z", "a date or time"),
+        ('["1"]', "an array"),
+        ('["1", 1]', "an array that holds a whole number"),
+        ("{}", "a table"),
+    ],
+)
+def test_a_value_of_the_wrong_type_is_told_by_its_own(read, value, found):
+    assert [problem.message for problem in read(f"name = {value}").problems] == [
+        f"`name` must be a string, not {found}."
+    ]
+    assert read(f"name = '''{value}'''").problems == []
+
+
 def test_prose_in_a_command_is_no_typographic_fault(read):
     assert read('command = ["echo", "it\u2019s done \u2013 caf\u00e9, 1\u20132"]').problems == []
 
