@@ -10,6 +10,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods
 
+from nebula_review import accounts
 from nebula_review.accounts import sessions
 from nebula_review.accounts.claims import Claims, ProviderError
 from nebula_review.core.errors import refuse
@@ -23,13 +24,11 @@ TIME_TO_CONFIRM = timedelta(minutes=10)
 @require_GET
 def start(request: HttpRequest) -> HttpResponse:
     _require_provider()
-    from nebula_review.accounts import oidc  # a site without single sign-on never loads Authlib
-
     wanted = request.GET.get("next", "")
     is_ours = url_has_allowed_host_and_scheme(wanted, {request.get_host()}, request.is_secure())
     request.session["after_sign_in"] = wanted if is_ours else settings.LOGIN_REDIRECT_URL
     try:
-        return oidc.redirect_to_provider(request)
+        return accounts.oidc.redirect_to_provider(request)
     except ProviderError:
         return _provider_failed(request)
 
@@ -39,10 +38,8 @@ def start(request: HttpRequest) -> HttpResponse:
 @require_GET
 def callback(request: HttpRequest) -> HttpResponse:
     _require_provider()
-    from nebula_review.accounts import oidc  # a site without single sign-on never loads Authlib
-
     try:
-        return _enter(request, oidc.claims_from(request))
+        return _enter(request, accounts.oidc.claims_from(request))
     except ProviderError:
         return _provider_failed(request)
 

@@ -1,0 +1,1 @@
+from . import oidc as oidc
