@@ -146,14 +146,14 @@ REDIS_URL = env.read("REDIS_URL", env.redis_url, "")
 if REDIS_URL and not POSTGRESQL:
     raise ImproperlyConfigured("REDIS_URL: needs DATABASE_URL too, as separate workers cannot share SQLite.")
 
-# The database is the truth and the broker a doorbell: a dispatch fails fast, and the sweeper repeats it.
+# Jobs live in the database and a message only names one, so a dispatch may fail fast: the sweeper repeats it.
 LEASE_SECONDS = env.read("REVIEW_LEASE_SECONDS", env.positive, 60)
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
 _redis_options = {
     "max_retries": 0,
     "socket_timeout": 1,
     "socket_connect_timeout": 1,
-    # Leases do this job. With it on, one acknowledgement that times out leaves a worker idle for ever.
+    # Leases redeliver lost work. With this on, one acknowledgement that times out leaves a worker idle for ever.
     "ack_emulation": False,
 }
 CELERY_BROKER_TRANSPORT_OPTIONS = _redis_options if REDIS_URL else {"polling_interval": 0.01}

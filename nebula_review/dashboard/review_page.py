@@ -37,8 +37,8 @@ USUAL_WAIVER = timedelta(days=30)
 class Question(NamedTuple):
     row: QuestionRow
     answers: list[AnswerRow]
-    services: list[str]  # that it is about, as far as this page knows them
-    elsewhere: int  # how many more it is about
+    services: list[str]  # the services on this page that it is about
+    elsewhere: int  # how many services on other pages it is about
     choices: list[str]  # services on this page that could each have an answer of their own
 
 

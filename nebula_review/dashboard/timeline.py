@@ -85,7 +85,7 @@ class Run(NamedTuple):
 class Timeline(NamedTuple):
     runs: list[Run]
     failure: Run
-    changes: str  # that the later runs have, such as "change 1 as approved"
+    changes: str  # names the changes that the later runs apply, such as "change 1 as approved"
     signals: str
     assumed_boot: str | None
     observed_boot: list[str]

@@ -57,7 +57,7 @@ def _correct(deploy: Deploy, values: Mapping[str, Any], matcher: Matcher) -> Non
     if "revision" in values:
         named = numbered_revision(project, values["revision"])
     elif named and named.commit and values.get("commit", deploy.commit) != deploy.commit:
-        named = None  # the old commit is what named it
+        named = None  # the revision was found by the commit that is being corrected
     if deploy.finished_at:
         deploy.finished_at += values.get("at", deploy.at) - deploy.at
     for field in values.keys() - {"revision"}:

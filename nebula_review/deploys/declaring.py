@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from nebula_review.core.inserts import insert
-from nebula_review.deploys.details import details_in, masked_once
+from nebula_review.deploys.details import cached_mask_command, details_in
 from nebula_review.deploys.intake.nebulactrl import hook
 from nebula_review.deploys.intake.records import ProcessSettings, Settings
 from nebula_review.deploys.models import Declared
@@ -26,8 +26,9 @@ def declare(review: Review) -> list[Declared]:
     rollouts = _by_service(report["rollouts"])
     services = {(service["environment"], service["name"]): service for service in report["services"]}
     rows = []
-    for (environment, service), own in verdicts.items():
-        settings, residents = _settings(own), [verdict for verdict in own if verdict["kind"] == Kind.RESIDENT]
+    for (environment, service), service_verdicts in verdicts.items():
+        settings = _settings(service_verdicts)
+        residents = [verdict for verdict in service_verdicts if verdict["kind"] == Kind.RESIDENT]
         rows.append(
             Declared(
                 project=review.project,
@@ -66,7 +67,7 @@ def _settings(verdicts: list[Verdict]) -> Settings:
     for verdict in verdicts:
         declared = verdict["declared"]
         # Mask it as a deploy's command is masked, without the review's knowledge, so that the two compare equal.
-        command = declared["command"] and list(masked_once(tuple(declared["command"])))
+        command = declared["command"] and list(cached_mask_command(tuple(declared["command"])))
         if verdict["kind"] in (Kind.PRE_DEPLOY, Kind.POST_DEPLOY, Kind.ON_FAILURE):
             settings[verdict["process"]] = hook(command)
         elif verdict["kind"] != Kind.CRON or len(verdicts) == 1:

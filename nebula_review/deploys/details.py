@@ -1,4 +1,4 @@
-"""A revision's side of `Details`, which its report gives."""
+"""Builds a revision's `Details` from its report."""
 
 from functools import lru_cache
 
@@ -13,7 +13,7 @@ from nebula_review.projects.storage import contents_of
 
 _HEALTH_TYPES = {"command": "exec", "image": "docker"}
 # For the commands of a report, which repeat across its services and environments.
-masked_once = lru_cache(maxsize=1024)(mask_command)
+cached_mask_command = lru_cache(maxsize=1024)(mask_command)
 
 
 def details_in(service: ServiceRow) -> Details:
@@ -23,7 +23,8 @@ def details_in(service: ServiceRow) -> Details:
     if not (processes := service["processes"]):
         return details
     # NebulaCtrl, whose releases these are held against, has one entrypoint, init and restart policy for a service.
-    details["entrypoint"], details["init"] = list(masked_once(tuple(processes[0]["entrypoint"]))), processes[0]["init"]
+    details["entrypoint"] = list(cached_mask_command(tuple(processes[0]["entrypoint"])))
+    details["init"] = processes[0]["init"]
     details["replicas"] = {process["name"]: process["replicas"] for process in processes}
     if not service["managed"]:
         details["restart"] = processes[0]["restart"]
@@ -45,7 +46,7 @@ def backfill_details(rows: QuerySet[Declared]) -> None:
         for service in _services_of(revision):
             own = unread.filter(environment=service["environment"], service=service["name"])
             own.update(details=details_in(service), image=service["image"] or "")
-        unread.update(details=Details())  # what this release can no longer read
+        unread.update(details=Details())  # services that the new reading did not find
 
 
 def _services_of(revision: Revision) -> list[ServiceRow]:

@@ -50,7 +50,7 @@ def in_details(service: str, reviewed: Details, shipped: Details) -> Iterator[Di
 def outside_the_match(
     service: str, reviewed: Details, shipped: Details, reviewed_image: str, shipped_image: str
 ) -> Iterator[Difference]:
-    """A new tag is the usual deploy, and variables may be set in the dashboard, so these undo no match."""
+    """Differences that still count as a match: a new image tag, and variables set in the dashboard."""
     if reviewed_image and shipped_image:
         old, new = image_reference(reviewed_image), image_reference(shipped_image)
         if old.repository == new.repository and old.tag != new.tag:

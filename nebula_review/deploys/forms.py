@@ -145,7 +145,7 @@ class CorrectionForm(DeployFields):
         revision = deploy.shipped.revision if deploy.shipped else None
         initial = {name: getattr(deploy, name) for name in self.base_fields.keys() - {"revision"}}
         super().__init__(data, initial=initial | {"revision": revision and revision.number})
-        if deploy.status not in STATUSES:  # one of the platform's own, which may stay
+        if deploy.status not in STATUSES:  # the platform reported it, so keep it as a choice
             self.fields["status"] = forms.ChoiceField(choices=_status_choices(deploy.status, *STATUSES))
 
     def correction(self) -> Correction:

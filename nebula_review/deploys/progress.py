@@ -19,7 +19,7 @@ def progress_of(project: Project, commits: Sequence[CommittedChange]) -> list[Pr
     by_service = defaultdict(list)
     for commit in commits:
         by_service[commit.row["service"]].append(commit)
-    services = {name: _ServiceHistory(project, name, own) for name, own in by_service.items()}
+    services = {name: _ServiceHistory(project, name, by_service[name]) for name in by_service}
     return [Progress(commit, dict(services[commit.row["service"]].stages(commit))) for commit in commits]
 
 
@@ -51,7 +51,7 @@ class _ServiceHistory:
         return Stage.IN_EFFECT
 
     def _carries(self, deploy: Deploy, commit: CommittedChange) -> bool | None:
-        """None unless every revision that the deploy may be of gives the same answer."""
+        """Whether the deploy shipped the change. None if the revisions that it may have shipped disagree."""
         answers = {commit.digest in self._held(revision) for revision in self._sources(deploy, commit.revision)}
         return answers.pop() if len(answers) == 1 else None
 
@@ -73,7 +73,7 @@ class _ServiceHistory:
 
 
 def _possible_sources(deploy: Deploy, committed_in: Revision) -> set[Revision]:
-    """Without a reviewed commit, it may be of any revision that looks like it, from before the change or after."""
+    """A deploy that names no reviewed commit may have shipped any revision with the same settings."""
     shipped = deploy.shipped
     if shipped is None or shipped.match is None:
         return set()

@@ -24,7 +24,7 @@ def run(call_id: int) -> None:
         return
     try:
         call = row.select_related("repository__forge", "repository__project").get()
-        # A later attempt has the call if this one outlasts its lease.
+        # Filter by attempt: if this one outlasts its lease, another worker owns the call.
         _attempt(call, row.filter(attempts=call.attempts))
     except ObjectDoesNotExist:
         if row.exists():  # otherwise the project was unlinked or deleted meanwhile
@@ -85,7 +85,7 @@ def _wait(call: Call, row: QuerySet[Call], cause: str) -> None:
 
 @transaction.atomic
 def _finish(call: Call, row: QuerySet[Call], failure: str = "") -> None:
-    # Decisions take this lock too. One that found this call running, and so queued none, is seen below.
+    # A decision made while this call ran queued no new call. Decisions take this lock too, so we see it below.
     call.repository.project.lock()
     if not row.delete()[0]:
         return

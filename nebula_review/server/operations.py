@@ -77,7 +77,7 @@ def restore(file: Path) -> str:
 def rotate_key() -> str:
     _prepare()
     with _alone():
-        # Only here do we know that no other process holds the old list. Elsewhere the operator adds the key.
+        # With the embedded database no other process has the old keys loaded. Otherwise the operator adds the key.
         if not settings.POSTGRESQL and not settings.KEYS_FROM_ENVIRONMENT:
             settings.ENCRYPTION_KEYS.insert(0, datafolder.new_key())
             datafolder.save_keys(settings.DATA_DIR, settings.ENCRYPTION_KEYS)

@@ -39,7 +39,7 @@ def erase_unreadable() -> int:
 
 
 def _encrypted_values() -> Iterator[tuple[QuerySet[Any], str]]:
-    # Start-up tests a key on the installation's row. With that last, it passes only once all else is under the key.
+    # Start-up checks the key against the installation's row, so re-encrypt that row last.
     tables = connection.introspection.table_names()  # an upgrade that needs the key may be waiting
     for model in sorted(our_models(), key=lambda model: model is Installation):
         for field in model._meta.concrete_fields if model._meta.db_table in tables else ():

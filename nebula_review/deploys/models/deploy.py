@@ -18,7 +18,7 @@ SHORT_KEY = 8  # characters of an id that NebulaCtrl puts in a webhook and in a 
 
 class Approval(models.TextChoices):
     APPROVED = "approved"
-    MATCHING = "matching", "Matches approved settings"  # those that we can see; its commit was not reviewed
+    MATCHING = "matching", "Matches approved settings"  # but its commit was not reviewed
     LATE = "late", "Approved afterwards"
     UNAPPROVED = "unapproved", "Deployed without approval"
     EARLY = "early", "Before first review"

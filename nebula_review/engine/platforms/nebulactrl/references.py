@@ -185,7 +185,7 @@ class Resolver:
             return Resolved(str(port), str(port))
         if name == "NEBULA_PRIVATE_HOST":
             return Resolved(slug, None)
-        # Only a block proves what an environment is called.
+        # Without a block in the file, the environment's name is only our guess.
         if name == "NEBULA_ENVIRONMENT" and self._view.block and self._view.name:
             return Resolved(self._view.name, None)
         return _UNKNOWN

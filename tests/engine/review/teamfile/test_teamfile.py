@@ -75,7 +75,7 @@ def test_a_waiver_covers_only_what_it_names_until_the_end_of_its_last_day(narrow
 
 
 def test_the_manuals_example_is_a_valid_file():
-    manual = (Path(__file__).parents[3] / "docs" / "command-line.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[4] / "docs" / "command-line.md").read_text(encoding="utf-8")
     team = read_team_file("f", manual.partition("```toml\n")[2].partition("```")[0].encode())
     assert len(team.answers) == 1
     assert len(team.waivers) == 1
