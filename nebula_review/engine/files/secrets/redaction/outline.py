@@ -25,13 +25,16 @@ _SIMPLE_YAML = (
 _PLAIN = r"(?:\\\r?\n(?! *+(?:- )?[\w.-]++:\s)|\S|[ \t]++(?=[^\s#]))*+"
 _QUOTED = rf"""\"\"\"(?:\\.|[^\\])*?\"\"\"(?!")|'''.*?'''(?!')|{_STRING}"""
 _QUOTED_TO_END = rf"(?s)(?:{_QUOTED})(?=[ \t]*(?:[\r\n#,]|$))"
+_TIGHT_EQUALS = r"""=(?=["'\[{])"""
 _FLOW_ITEM = (
     r"(?s)[\s,]++|(?P<close>[\]}])|(?P<comment>#[^\n]*)"
-    rf"""|(?:(?P<key>{_KEY})(?:\s*+:(?=[\s"\[{{])|(?<="):|[ \t]++=|=(?=["'\[{{]))"""
+    rf"""|(?:(?P<key>{_KEY})(?:\s*+:(?=[\s"\[{{])|(?<="):|[ \t]++=|{_TIGHT_EQUALS})"""
     rf"""\s*+)?{_PREFIX}(?:(?P<open>\[|\{{(?!\{{))|(?P<value>{_QUOTED}"""
     r"""|(?:\$?\{\{[^{}\n]*\}\}|\$\{[^{}\n]*\}|[^\s,\]}]|[ \t]++(?=[^\s#,\]}])"""
     r"""|\s++(?=[^\s#,\]}])(?!- |["']?[\w.-]++["']?(?::\s|[ \t]++=)))++))"""  # a line with no key continues it
 )
+# In TOML, `{public=true}` has a key. In YAML, `[DEBUG=true]` has one plain item.
+_TOML_FLOW_ITEM = _FLOW_ITEM.replace(_TIGHT_EQUALS, r"""=(?=[ \t]*+(?:["'\[{\d+-]|true|false|inf|nan))""")
 
 
 class Entry(Struct, eq=False, gc=False):
@@ -143,7 +146,7 @@ class Outline:
         if first in "\r\n" or (first in "#*" and is_yaml):
             return
         if first in "[{" and (separator != "=" or self._is_toml) and not text.startswith("{{", at):
-            self._read_flow(entry)
+            self._read_flow(entry, _FLOW_ITEM if is_yaml else _TOML_FLOW_ITEM)
             return
         quoted = compiled(_QUOTED_TO_END).match(text, at) if first in "\"'" else None
         if quoted and not (separator == "=" and text.startswith(",", quoted.end())):
@@ -163,9 +166,9 @@ class Outline:
             end = more.end() if more else end
         entry.start, entry.end, self._at = min(start, end), end, end
 
-    def _read_flow(self, entry: Entry) -> None:
+    def _read_flow(self, entry: Entry, pattern: str) -> None:
         inside = [entry]
-        for item in compiled(_FLOW_ITEM).finditer(self._text, self._at + 1):
+        for item in compiled(pattern).finditer(self._text, self._at + 1):
             if item["close"]:
                 inside.pop()
                 if not inside:
