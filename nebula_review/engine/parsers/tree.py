@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.problems import Problem
@@ -103,6 +104,25 @@ class Mapping(Node):
     def get(self, key: str) -> Node | None:
         pair = self.pairs.get(key)
         return pair.value if pair else None
+
+
+def merged(
+    lower: Node, upper: Node, is_replaced: Callable[[tuple[str, ...]], bool] | None = None, keys: tuple[str, ...] = ()
+) -> Node:
+    """Mappings are merged key by key, except those whose keys pass `is_replaced`. Anything else is replaced."""
+    if (
+        lower is upper
+        or type(lower) is not Mapping
+        or type(upper) is not Mapping
+        or (is_replaced and is_replaced(keys))
+    ):
+        return upper
+    pairs = lower.pairs | upper.pairs
+    for key in lower.pairs.keys() & upper.pairs.keys():
+        value = merged(lower.pairs[key].value, pairs[key].value, is_replaced, (*keys, key))
+        if value is not pairs[key].value:
+            pairs[key] = lower.pairs[key].replace(value=value)
+    return replace(upper, pairs=pairs)
 
 
 def _content_of(node: Node) -> object:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import reduce
 
-from msgspec.structs import replace
-
 from nebula_review.engine.base.facts import Fact, Location, assumed, read_at
 from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.workspace import tree_path
@@ -12,7 +10,7 @@ from nebula_review.engine.model.deployment import Variable
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.parsers.lock_files import in_gemfile_lock
 from nebula_review.engine.parsers.templates import ErbYaml
-from nebula_review.engine.parsers.tree import Mapping, Node, Pair
+from nebula_review.engine.parsers.tree import Mapping, merged
 from nebula_review.engine.platforms.base import parts
 from nebula_review.engine.platforms.base.checking import Checker
 from nebula_review.engine.platforms.base.section import Section
@@ -26,7 +24,7 @@ class Config:
     def __init__(self, checker: Checker, files: Sequence[str]) -> None:
         self.workspace = checker.workspace
         self.layers = [Section.of_file(checker, file) for file in reversed(files)]  # the one that wins first
-        self.root = Section(reduce(_merged, (layer.node for layer in reversed(self.layers))), (), checker)
+        self.root = Section(reduce(merged, (layer.node for layer in reversed(self.layers))), (), checker)
         self.root.check_keys(TOP_LEVEL)
         self.root.check_count(len(self.roles) + len(self.root.entries("accessories")), "roles and accessories")
         self.home = DECLARATION.home_of(files[0])
@@ -74,14 +72,6 @@ def variables_in(holder: Section) -> dict[str, Variable]:
 def is_flat(holder: Section) -> bool:
     env = holder.at("env")
     return env is not None and not any(env.node.get(key) for key in ("clear", "secret", "tags"))
-
-
-def _merged(lower: Node | None, upper: Node) -> Node:
-    """Mappings are merged key by key, and anything else is replaced."""
-    if not (isinstance(lower, Mapping) and isinstance(upper, Mapping)):
-        return upper
-    pairs = {key: Pair(pair.key, _merged(lower.get(key), pair.value)) for key, pair in upper.pairs.items()}
-    return replace(upper, pairs=lower.pairs | pairs)
 
 
 def _unread_erb(file: str, text: str) -> list[Gap]:

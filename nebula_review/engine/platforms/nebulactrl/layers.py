@@ -8,7 +8,7 @@ from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.edits import Keys
 from nebula_review.engine.parsers.toml.fields import Field
 from nebula_review.engine.parsers.toml.spans import parse_dotted
-from nebula_review.engine.parsers.tree import Mapping as Table
+from nebula_review.engine.parsers.tree import merged
 
 # Tables whose entries an override replaces whole.
 _SWAPPED_ENTRIES = {("variables",), ("volumes",), ("files",), ("stack", "resources")}
@@ -36,7 +36,7 @@ def environment_view(root: Field, name: str) -> View:
             continue
         service = base.get(slug) or overrides[slug]
         if slug in overrides:
-            service = merged(service, overrides[slug])
+            service = overridden(service, overrides[slug])
             for keys in unset_paths(overrides[slug]):
                 service = _without(service, keys)
         services[slug] = service
@@ -47,14 +47,13 @@ def unset_paths(override: Field) -> Iterator[Keys]:
     return filter(None, map(parse_dotted, override.words("unset") or ()))
 
 
-def merged(base: Field, override: Field, keys: Keys = ()) -> Field:
-    swapped = keys[:-1] in _SWAPPED_ENTRIES or (keys[:1], keys[2:]) == (("domains",), ("options",))
-    if base is override or swapped or not (isinstance(base.value, Table) and isinstance(override.value, Table)):
-        return override
-    children = dict(base.children)
-    for key, child in override.children.items():
-        children[key] = merged(children[key], child, (*keys, key)) if key in children else child
-    return base.replace(value=replace(base.value, pairs=children))
+def overridden(base: Field, override: Field) -> Field:
+    value = merged(base.value, override.value, _is_swapped)
+    return override if value is override.value else base.replace(value=value)
+
+
+def _is_swapped(keys: Keys) -> bool:
+    return keys[:-1] in _SWAPPED_ENTRIES or (keys[:1], keys[2:]) == (("domains",), ("options",))
 
 
 def _without(field: Field, keys: Keys) -> Field:

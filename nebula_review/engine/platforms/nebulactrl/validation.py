@@ -12,7 +12,7 @@ from nebula_review.engine.parsers.toml.fields import Field
 from nebula_review.engine.parsers.toml.spans import parse_dotted
 from nebula_review.engine.platforms.nebulactrl import SOURCES, schema
 from nebula_review.engine.platforms.nebulactrl.combinations import combination_faults
-from nebula_review.engine.platforms.nebulactrl.layers import View, merged
+from nebula_review.engine.platforms.nebulactrl.layers import View, overridden
 from nebula_review.engine.platforms.nebulactrl.references import literal_text
 from nebula_review.engine.platforms.nebulactrl.schema_checks import Fault, schema_faults, type_of
 
@@ -121,7 +121,7 @@ def _override_faults(base: Field | None, override: Field) -> Iterator[Fault]:
     if only_in := override.at("only_in"):
         yield Fault("invalid_value", only_in, "`only_in` belongs in the base, not in an environment's block.")
     paths = override.words("unset") or ()
-    service = merged(base, override) if base and paths else override
+    service = overridden(base, override) if base and paths else override
     for path in paths[:200]:
         keys, unset = parse_dotted(path), override.children["unset"]
         if keys is None or not _can_unset(keys):
