@@ -59,15 +59,8 @@ def _status_of(argv: list[str]) -> int:
 
 
 def _dispatch(command: str = "", *arguments: str) -> int:
-    if command in COMMANDS:
-        return int(import_module(f"{__name__}.{command}").main(list(arguments)))
-    if command == "--version":
-        from importlib.metadata import version
-
-        from nebula_review.engine import RULES_VERSION
-
-        print(f"nebula-review {version('nebula-review')} (rules {RULES_VERSION})")
-        return 0
+    if command in COMMANDS or command == "--version":
+        return int(import_module(f"{__name__}.{command.removeprefix('--')}").main(list(arguments)))
     if command in ("", "-h", "--help", "help"):
         print(_help(), file=sys.stdout if command else sys.stderr)
         return 0 if command else BAD_INPUT

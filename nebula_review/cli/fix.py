@@ -9,7 +9,6 @@ from typing import NamedTuple
 from nebula_review import engine
 from nebula_review.cli import BAD_INPUT, UsageError
 from nebula_review.cli.console import terminal
-from nebula_review.cli.folders import replace_files
 from nebula_review.cli.inputs import Loaded, add_input_arguments, load
 from nebula_review.cli.previous import add_release_arguments, with_previous
 from nebula_review.cli.reporting import (
@@ -18,6 +17,7 @@ from nebula_review.cli.reporting import (
     unreadable,
     with_waivers,
 )
+from nebula_review.cli.writing import replace_files
 from nebula_review.engine import (
     ChangeRow,
     Inputs,

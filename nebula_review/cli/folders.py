@@ -1,14 +1,14 @@
-"""The files on disk that a review may read, and that `fix` and `pull` may write."""
+"""The files on disk that a review may read."""
 
 import os
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from nebula_review.cli import UsageError, say
+from nebula_review.cli import say
 from nebula_review.engine import MAX_APP_FILE_BYTES, SKIPPED_FOLDERS, UNREADABLE
 
 MAX_LISTED = 200_000
@@ -80,31 +80,3 @@ class DirectoryTree:
 def portable(name: str) -> str:
     """A file's name as text that can be encoded, even if its bytes are not UTF-8."""
     return name if name.isascii() else os.fsencode(name).decode(errors="replace")
-
-
-def replace_files(contents: Mapping[Path, bytes]) -> None:
-    """Each file is whole at every moment and keeps its mode. None is replaced until all are written."""
-    import tempfile  # slow to import, and `check` loads this module too
-
-    try:
-        with ExitStack() as cleanup:
-            drafts = {}
-            for path, data in contents.items():
-                target = path.resolve()
-                if not target.is_file() or not os.access(target, os.W_OK):
-                    raise UsageError(f"{path} is not a file that can be written. Nothing was changed.")
-                descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=".nebula-review-")
-                drafts[target] = draft = Path(name)
-                cleanup.callback(draft.unlink, missing_ok=True)
-                with os.fdopen(descriptor, "wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(descriptor)
-                original = target.stat()
-                with suppress(PermissionError, AttributeError):  # only root gives a file away, and Windows has no owner
-                    os.chown(draft, original.st_uid, original.st_gid)
-                draft.chmod(original.st_mode)
-            for target, draft in drafts.items():
-                draft.replace(target)
-    except OSError as error:
-        raise UsageError(f"Could not write {', '.join(map(str, contents))}: {error.strerror}.") from None

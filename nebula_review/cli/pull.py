@@ -10,8 +10,8 @@ from typing import Any
 from nebula_review import rendering
 from nebula_review.cli import UsageError, git, say
 from nebula_review.cli.client import EPILOG, Client, add_project_argument
-from nebula_review.cli.folders import replace_files
 from nebula_review.cli.inputs import Loaded, add_input_arguments, load
+from nebula_review.cli.writing import replace_files
 from nebula_review.engine import UnreadableError, harmless
 
 _EXIT_STATUS = (
