@@ -1,10 +1,11 @@
 """An image that a name stands for, before a Dockerfile adds to it."""
 
 from nebula_review.engine.base.facts import Fact, Location, T, assumed, default, unknown
+from nebula_review.engine.files.filesystem import File, Layer
 from nebula_review.engine.files.secrets import Vault
 from nebula_review.engine.files.workspace import dockerfile_of
 from nebula_review.engine.model.container import Image
-from nebula_review.engine.model.deployment import UNSEEN, Build
+from nebula_review.engine.model.deployment import UNSEEN, Build, Service
 from nebula_review.engine.runtimes.images import public_image, shell_named_in
 
 SIGNAL = "Stop signal"
@@ -13,6 +14,9 @@ COMMAND = "The image's command"
 SHELL = "The image's `/bin/sh`"
 PCNTL = "pcntl"
 PROBE = "The image's health check"
+
+_SAIL_CONFIG = "/etc/supervisor/conf.d/supervisord.conf"
+_SAIL_SERVER = "php /var/www/html/artisan serve --host=0.0.0.0 --port=80"
 
 
 def named_image(name: Fact[str], where: Location, vault: Vault) -> Image:
@@ -64,3 +68,20 @@ def unknown_image(where: Location) -> Image:
         stop_signal=assumed("SIGTERM", SIGNAL, note, "docker.signal", where),
         shell=unknown(SHELL, where),
     )
+
+
+def sail_image(service: Service, where: Location) -> tuple[Image, Layer]:
+    """Laravel Sail's image, and its config for supervisord. Its entrypoint hands over to any command that it is given.
+
+    Composer installs its Dockerfile under `vendor`, so a repository does not hold it.
+    """
+    image = unknown_image(where).replace(
+        entrypoint=default((), ENTRYPOINT, "image.sail", where),
+        command=default(("supervisord", "-c", _SAIL_CONFIG), COMMAND, "image.sail", where),
+        stop_signal=default("SIGTERM", SIGNAL, "docker.signal", where),
+        shell=default("dash", SHELL, "image.shell", where),
+        workdir="/var/www/html",
+    )
+    command = "%(ENV_SUPERVISOR_PHP_COMMAND)s" if "SUPERVISOR_PHP_COMMAND" in service.variables else _SAIL_SERVER
+    config = f"[supervisord]\nnodaemon=true\n[program:php]\ncommand={command}\n"
+    return image, Layer(_SAIL_CONFIG, File(config, where, embedded=True))

@@ -69,9 +69,7 @@ def _contents(workspace: Workspace, environment: Environment, service: Service) 
 
 
 def _of_sail(service: Service, folder: str) -> Contents:
-    from nebula_review.engine.containers.sail import sail_image
-
-    image, config = sail_image(service, service.where)
+    image, config = bases.sail_image(service, service.where)
     return Contents(image.replace(app=folder), (config,))
 
 
