@@ -183,4 +183,5 @@ def test_a_here_documents_marker_may_follow_a_space():
 def test_a_worker_without_pcntl_is_told_of_the_script_in_its_way_too():
     dockerfile = 'FROM php:8.4-cli\nCOPY s.sh /\nCMD ["/s.sh"]'
     found = reviewed(dockerfile, {"s.sh": f"#!/bin/bash\n{QUEUE}\n"})["findings"]
-    assert ["must then get past `s.sh`" in one["message"] for one in found if one["rule"] == "pcntl-missing"] == [True]
+    (message,) = (finding["message"] for finding in found if finding["rule"] == "pcntl-missing")
+    assert "must then get past `s.sh`" in message

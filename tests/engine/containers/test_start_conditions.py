@@ -82,7 +82,8 @@ def test_a_migration_that_is_off_by_default_is_a_gap_and_no_alarm(usual, races):
     script = f"if [ ${{AUTO:-{usual}}} = 1 ]; then {MIGRATE}; fi\n{SERVE}"
     report, gaps = without_its_env_file(script, deploy={"replicas": 2})
 
-    assert ("migration-race" in alarms(report), len(gaps)) == (races, 0 if races else 1)
+    assert ("migration-race" in alarms(report)) == races
+    assert len(gaps) == (0 if races else 1)
 
 
 @pytest.mark.parametrize(("pause", "role", "gaps"), [("1h", "scheduler", 1), ("5", "unknown", 0)])
@@ -95,7 +96,8 @@ def test_a_loop_with_a_long_pause_repeats_a_task(pause, role, gaps):
 def test_a_crontab_that_whenever_makes_is_a_schedule_that_we_did_not_read():
     report, (gap,) = without_its_env_file("whenever > tasks\nexec supercronic tasks", {"config/schedule.rb": ""})
 
-    assert (report["verdicts"][0]["recommended"], "`whenever`" in gap) == ("stop-first", True)
+    assert report["verdicts"][0]["recommended"] == "stop-first"
+    assert "`whenever`" in gap
 
 
 def test_a_variable_whose_name_is_unseen_does_not_stop_the_reading():
@@ -132,10 +134,12 @@ def test_a_migration_for_one_hostname_is_no_race():
     script = f'if [ "$(hostname)" = web-0 ]; then {MIGRATE}; fi\n{SERVE}'
     report, gaps = without_its_env_file(script, deploy={"replicas": 2})
 
-    assert ("migration-race" in alarms(report), len(gaps)) == (False, 1)
+    assert "migration-race" not in alarms(report)
+    assert len(gaps) == 1
 
 
 def test_a_first_word_that_we_cannot_see_is_taken_for_a_wrapper():
     report, (gap,) = without_its_env_file('[ "$(id -u)" = 0 ] && AS="gosu app"\nexec $AS celery -A shop worker')
 
-    assert (report["verdicts"][0]["runtime"], "the first word" in gap) == ("celery-worker", True)
+    assert report["verdicts"][0]["runtime"] == "celery-worker"
+    assert "the first word" in gap

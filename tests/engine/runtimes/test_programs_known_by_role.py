@@ -72,7 +72,8 @@ def test_a_command_is_known_by_its_first_words(command, role):
 )
 def test_a_python_script_is_what_it_hands_over_to(code, role):
     found, status = role_and_status("python work.py", {"work.py": code}, stop_grace_period="60s")
-    assert (found, status != "safe") == (role, True)
+    assert found == role
+    assert status != "safe"
 
 
 def test_a_child_is_a_gap_however_long_the_grace():

@@ -398,7 +398,8 @@ def test_systemd_accepts_an_edited_unit(files, written, tmp_path):
     verified = subprocess.run(command, capture_output=True, text=True, check=False)
 
     assert written in "".join(after.values())
-    assert (verified.returncode, "shop.service" in verified.stderr) == (0, False), verified.stderr
+    assert verified.returncode == 0, verified.stderr
+    assert "shop.service" not in verified.stderr
 
 
 @pytest.mark.parametrize(

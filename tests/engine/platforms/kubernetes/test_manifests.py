@@ -243,7 +243,8 @@ def test_an_image_that_we_cannot_see_is_called_the_app():
     pods = (deployment(name, container("/opt/own") | {"image": "{{ image }}"}) for name in "abcdef")
     text = text_of(*pods).replace("'{{ image }}'", "{{ image }}")
     (question,) = engine.check(inputs({"app.yaml": text}))["questions"]
-    assert (question["id"], UNSEEN in question["text"]) == ("programs:app", False)
+    assert question["id"] == "programs:app"
+    assert UNSEEN not in question["text"]
 
 
 def test_an_option_and_its_value_in_one_word_go_to_the_images_server():
