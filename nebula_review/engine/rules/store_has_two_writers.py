@@ -84,9 +84,9 @@ def store_has_two_writers(subject: OneEnvironment) -> Iterator[Finding]:
         )
 
 
-def _keep_the_same_files(one: Workload, other: Workload) -> bool:
+def _keep_the_same_files(workload: Workload, other: Workload) -> bool:
     """MySQL and MariaDB are two engines with one data folder."""
-    return any(a.engine == b.engine or a.data_path == b.data_path for a in _stores(one) for b in _stores(other))
+    return any(a.engine == b.engine or a.data_path == b.data_path for a in _stores(workload) for b in _stores(other))
 
 
 def _shared_folder(workload: Workload, other: Workload, volume: Mount) -> Finding:

@@ -28,8 +28,8 @@ RESULT_MARKS = {
 
 class Signature(NamedTuple):
     sign_off: SignOff
-    holds: bool
-    changes: str  # that it covers, by name
+    still_counts: bool
+    changes: str  # the names of those that it covers
 
 
 def mark_of(approval: ApprovalState) -> Mark:

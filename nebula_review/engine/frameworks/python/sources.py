@@ -109,7 +109,7 @@ class Sources(Codebase):
             found = (path for word in words for path in self._paths_with(word))
             return [path for path in found if pattern.search(data[path])]
 
-        return self._modules(self._once(("search", words, matching), search))
+        return self._modules(self._cached(("search", words, matching), search))
 
     def at_paths(self, ending: str) -> Iterator[Namespace]:
         return self._modules(path for path in self._index.data if path.endswith(ending))
@@ -171,9 +171,9 @@ class Sources(Codebase):
 
     @property
     def _index(self) -> _Index:
-        return self._once("index", lambda: _Index(self.context.workspace, self.context.image.app))
+        return self._cached("index", lambda: _Index(self.context.workspace, self.context.image.app))
 
-    def _once(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def _cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         return self.context.workspace.cached(("python sources", self.context.image.app, key), compute)
 
     def _paths_with(self, word: str) -> list[str]:
@@ -183,7 +183,7 @@ class Sources(Codebase):
             needle, data = word.encode(), self._index.data
             return [path for path in (self._paths_with(stem) if stem else data) if needle in data[path]]
 
-        return self._once(("word", word), search)
+        return self._cached(("word", word), search)
 
     def _modules(self, paths: Iterable[str]) -> Iterator[Namespace]:
         """Leaves out the files that the image does not have."""

@@ -75,8 +75,8 @@ def evaluate(node: ast.expr, scope: Scope) -> Option:
             return scope.value_of(dotted(node))
         case ast.Dict():
             return _dictionary(node, scope)
-        case ast.DictComp(ast.Name(key), value, [ast.comprehension(ast.Name(each), names, [])]) if key == each:
-            return _one_value_for_each(names, each, value, scope)
+        case ast.DictComp(ast.Name(key), value, [ast.comprehension(ast.Name(target), names, [])]) if key == target:
+            return _one_value_for_each(names, target, value, scope)
         case ast.List(items) | ast.Tuple(items) | ast.Set(items):
             return _sequence([evaluate(item, scope) for item in items])
         case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) if type(sign) in _OPERATORS:
@@ -164,10 +164,10 @@ def _dictionary(node: ast.Dict, scope: Scope) -> Option:
     return literal(entries)
 
 
-def _one_value_for_each(names: ast.expr, each: str, value: ast.expr, scope: Scope) -> Option:
+def _one_value_for_each(names: ast.expr, target: str, value: ast.expr, scope: Scope) -> Option:
     """`{queue: {...} for queue in ("high", "low")}`, unless the value depends on the name."""
     keys = evaluate(names, scope)
-    varies = any(isinstance(node, ast.Name) and node.id == each for node in ast.walk(value))
+    varies = any(isinstance(node, ast.Name) and node.id == target for node in ast.walk(value))
     if varies or not keys.fact.certain or not isinstance(keys.value, tuple):
         return UNKNOWN
     return literal(dict.fromkeys(map(str, keys.value), evaluate(value, scope)))
