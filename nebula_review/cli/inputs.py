@@ -117,12 +117,11 @@ def load(options: argparse.Namespace) -> Loaded:
     if not all(folder.is_relative_to(root) for folder in folders):
         root = Path(os.path.commonpath(folders))
 
-    folders += _repository_around(configs[0][1], root)
-
     def name_of(path: Path) -> str:
         return portable(path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name)
 
     files = [ConfigFile(name_of(path), _read(path, name_of(path)), environment) for environment, path in configs]
+    folders += _repository_around(configs[0][1], files[0], root, folders)
     tree = searched.tree if searched and searched.tree.covers(root, folders) else DirectoryTree(root, folders)
     team_name = posixpath.join(posixpath.dirname(files[0].name), TEAM_FILE_NAME)
     team = read_team_file(team_name, tree.read(team_name) or b"")
@@ -133,10 +132,14 @@ def load(options: argparse.Namespace) -> Loaded:
     return Loaded(inputs, team, team_name, root, {name_of(path): path for _, path in configs}, searched)
 
 
-def _repository_around(config: Path, root: Path) -> list[Path]:
-    """A Compose file in a folder such as `deploy/` builds and mounts files from anywhere in its repository."""
-    above = (folder for folder in config.parents if folder.is_relative_to(root))
-    return [folder for folder in above if (folder / ".git").exists()][:1] if "compose" in config.name else []
+def _repository_around(path: Path, config: ConfigFile, root: Path, seen: list[Path]) -> list[Path]:
+    """A config in a folder such as `deploy/` may build and mount files from anywhere in its repository."""
+    above = (folder for folder in path.parents if folder.is_relative_to(root))
+    repository = next((folder for folder in above if (folder / ".git").exists()), None)
+    if repository is None or repository in seen:
+        return []
+    platform = engine.platform_of(config)
+    return [repository] if platform and platform.uses_repository else []
 
 
 def _files_at(path: Path, options: argparse.Namespace) -> list[Path]:
@@ -160,7 +163,7 @@ def _with_values(configs: list[tuple[str | None, Path]], values: list[str]) -> l
     """Values files that were named replace those that a search found for production."""
     if configs[0][1].name not in _names_taking_values():
         raise UsageError("--values is for a Helm chart. Name the folder that holds its Chart.yaml.")
-    return [configs[0], *((None, _absolute(path)) for path in values), *(own for own in configs if own[0])]
+    return [configs[0], *((None, _absolute(path)) for path in values), *(config for config in configs if config[0])]
 
 
 def _with_release(team: TeamFile, name: str, configs: list[tuple[str | None, Path]]) -> TeamFile:
@@ -181,7 +184,7 @@ def _bases(configs: list[Path]) -> Iterator[Path]:
         config = pending.pop()
         for name in engine.folders_named_by(ConfigFile(config.name, _read(config, config.name))):
             folder = Path(os.path.normpath(config.parent / name))
-            found = {path for own in source_kinds() if os.path.isfile(path := folder / own)} - seen  # noqa: PTH113
+            found = {path for kind in source_kinds() if os.path.isfile(path := folder / kind)} - seen  # noqa: PTH113
             if found:
                 seen |= found
                 pending += found

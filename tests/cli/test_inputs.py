@@ -66,11 +66,12 @@ def test_an_app_spec_in_the_do_folder_is_about_the_whole_repository(loaded, tmp_
     assert inputs.tree.read("app/artisan") == b"repo/app/artisan"
 
 
+@pytest.mark.parametrize("name", ["compose.yaml", "stack.yml"])
 @pytest.mark.parametrize(("repository", "is_seen"), [("repo", True), (".", False)])
 def test_a_compose_file_sees_its_repository_but_nothing_above_the_working_directory(
-    loaded, tmp_path, repository, is_seen
+    loaded, tmp_path, repository, is_seen, name
 ):
     (tmp_path / repository / ".git").mkdir()
-    (tmp_path / "repo/deploy/compose.yaml").write_text("services: {}")
-    tree = loaded("deploy/compose.yaml").tree
+    (tmp_path / "repo/deploy" / name).write_text("services:\n  web:\n    build: ..\n")
+    tree = loaded(f"deploy/{name}").tree
     assert ("app/artisan" in tree.paths()) == is_seen

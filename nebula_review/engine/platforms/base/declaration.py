@@ -125,6 +125,7 @@ class Declaration(Record):
     kept_in: str = ""  # a pattern for its configs that lie one folder below the app's
     own_folder: str = ""  # a folder inside the app that holds only this platform's files
     marks_app: bool = False  # a folder with a config of a usual name is the top of an app
+    uses_repository: bool = False  # a config in a subfolder may name files anywhere in its repository
     sources: tuple[SourceKind, ...] = ()
 
     def home_of(self, config: str) -> str:

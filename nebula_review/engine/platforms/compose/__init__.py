@@ -51,5 +51,6 @@ DECLARATION = Declaration(
         Setting.STOP_SIGNAL: Key(("stop_signal",)),
         Setting.VARIABLE: Key(("environment", VARIABLE), spell=lambda text: str(text).replace("$", "$$")),
     },
+    uses_repository=True,
     rank=90,  # beside another platform's config, it is usually for development
 )
