@@ -62,7 +62,7 @@ def _writers(stops: Sequence[ObservedStop], pods: Sequence[JsonObject]) -> list[
     lines = {_container_of(stop): stop.expected["success_lines"] if stop.expected else [] for stop in stops}
     if len(lines) == 1:
         return list(lines)
-    proved = [container for container, own in lines.items() if own and list(lines.values()).count(own) == 1]
+    proved = [container for container, logged in lines.items() if logged and list(lines.values()).count(logged) == 1]
     defaults = set(map(default_container, pods))
     return proved or (list(defaults) if len(defaults) == 1 else [])
 

@@ -28,11 +28,11 @@ def read_rendered(inputs: Inputs, renderer: Renderer, *, with_changes: bool) -> 
     if with_changes and model.platform:
         analyses = [analyse(model, index) for index in range(len(model.workloads))]
         found = merged_findings(model, results_by_environment(model, analyses))
-        for name, own in rendered.items():
+        for name, result in rendered.items():
             remedies = (merged.finding.remedy for merged in found if name in merged.environments)
-            shared = {path for other in rendered.values() if other is not own for path in other.files}
-            own.prove(model.platform, filter(None, remedies), shared)
-    files = {path: data for own in rendered.values() for path, data in own.files.items()}
+            shared = {path for other in rendered.values() if other is not result for path in other.files}
+            result.prove(model.platform, filter(None, remedies), shared)
+    files = {path: data for result in rendered.values() for path, data in result.files.items()}
     return model, files | {renderings[name].name: renderings[name].text.encode() for name in rendered}
 
 

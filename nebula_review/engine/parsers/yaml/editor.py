@@ -63,12 +63,12 @@ class YamlEditor:
             lines = [""] * (self.text[-1:] not in ("", "\n", BOM)) + rendering.block(added, self.step)
             yield Splice(len(self.text), len(self.text), self.newline.join([*lines, ""]))
             return
-        for name, own in changes.items() if self.parts else [("", changes)]:
+        for name, in_part in changes.items() if self.parts else [("", changes)]:
             root = self.parts.get(name) if self.parts else self.document.root
-            if not isinstance(root, Mapping) or not isinstance(own, Changes):
+            if not isinstance(root, Mapping) or not isinstance(in_part, Changes):
                 raise ValueError("Only a mapping that the file holds can be edited.")
             self._adopt_style_of(root)
-            yield from self._mapping(root, own, overrides)
+            yield from self._mapping(root, in_part, overrides)
 
     def _adopt_style_of(self, part: Node) -> None:
         """The documents of one file may come from different hands."""
@@ -305,7 +305,9 @@ class YamlEditor:
 
 def _holds(node: Node, value: object) -> bool:
     if isinstance(node, Mapping) and isinstance(value, dict):
-        return node.pairs.keys() == value.keys() and all(_holds(own, value[key]) for key, own in node.values.items())
+        return node.pairs.keys() == value.keys() and all(
+            _holds(child, value[key]) for key, child in node.values.items()
+        )
     return isinstance(node, Scalar) and node.value == value
 
 

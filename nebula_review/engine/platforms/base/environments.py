@@ -24,7 +24,7 @@ def file_by_environment(configs: Iterable[ConfigFile]) -> dict[str, str]:
                 f"`{name}` already has {first}, and these files cannot be merged. Give this one its own environment."
             )
             raise UnreadableError("invalid_value", message, Location(more[0]))
-    return {name: own[0] for name, own in files.items()}
+    return {name: paths[0] for name, paths in files.items()}
 
 
 def production_among(names: Collection[str]) -> str | None:

@@ -19,5 +19,6 @@ def layers_of(sections: Sections, keys: Iterable[Key]) -> Layers:
         return Layer(section.file, section.keys, section.checker.editable.build(section.node, editable), writable=True)
 
     return {
-        target: {level: list(map(layer, own)) for level, own in levels.items()} for target, levels in sections.items()
+        target: {level: list(map(layer, mappings)) for level, mappings in levels.items()}
+        for target, levels in sections.items()
     }

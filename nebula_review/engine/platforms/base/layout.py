@@ -90,10 +90,10 @@ class FolderLayout(Layout):
             for path in paths:
                 groups[environment_of(path)].append(path)
             others = [ConfigPath(path, name) for name in _DEPLOYED for path in groups.get(name, ())]
-            for own in groups.values():
-                likelihood, app = likelihood_of(own[0], self.likelihood), app_above(own[0], known)
-                configs = (*map(ConfigPath, own), *(others if likelihood else ()))
-                yield Candidate(configs, likelihood, None if app == posixpath.dirname(own[0]) else app)
+            for group in groups.values():
+                likelihood, app = likelihood_of(group[0], self.likelihood), app_above(group[0], known)
+                configs = (*map(ConfigPath, group), *(others if likelihood else ()))
+                yield Candidate(configs, likelihood, None if app == posixpath.dirname(group[0]) else app)
 
     def is_overlay(self, path: str, text: str, base: str) -> bool:
         """Any further file is added to the deployment."""

@@ -56,7 +56,9 @@ class PerContainerPlatform(TablePlatform):
             edits += (edit for edit in own if edit not in edits)
             if key:
                 by_key[key].append(target)
-        return joined(*(self.set_key(key, need, own) for key, own in by_key.items()), edits) if editable else None
+        return (
+            joined(*(self.set_key(key, need, grouped) for key, grouped in by_key.items()), edits) if editable else None
+        )
 
     def may_set(self, target: Target, name: str) -> bool:
         """A variable that is a secret or a reference gets its value from somewhere else."""

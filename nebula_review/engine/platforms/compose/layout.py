@@ -60,9 +60,9 @@ def _in_folder(own_paths: Sequence[str], documents: Mapping[str, Document]) -> I
         elif is_buried or (likelihood is Likelihood.YES and _is_variant(path, own_paths)):
             likelihood = Likelihood.MAYBE
         configs = [ConfigPath(file) for file in files]
-        for name, own in others.items() if likelihood else ():
+        for name, its_files in others.items() if likelihood else ():
             # The reader lays an overlay over production's first file by itself.
-            configs += (ConfigPath(file, name) for file in own if file != files[0])
+            configs += (ConfigPath(file, name) for file in its_files if file != files[0])
         # A file that is named for production stands, since its rival may well be for development.
         lacks_app = Likelihood.NO < likelihood < Likelihood.YES and all(_lacks_app(documents[file]) for file in files)
         candidate = Candidate(tuple(configs), likelihood, lacks_app=lacks_app)

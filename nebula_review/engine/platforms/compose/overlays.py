@@ -14,7 +14,7 @@ def only_overrides(documents: Sequence[Document], base: Document) -> bool:
     services: dict[str, dict[str, Node]] = {}
     for document in documents:
         for name, pair in pairs_of(dig(document.root, "services")).items():
-            services.setdefault(name, {}).update((key, own.value) for key, own in pairs_of(pair.value).items())
+            services.setdefault(name, {}).update((key, setting.value) for key, setting in pairs_of(pair.value).items())
     inherited = pairs_of(dig(base.root, "services"))
     if inherited and not services and all(document.root for document in documents):
         return True  # it changes only volumes or networks

@@ -57,7 +57,7 @@ class Reader:
             name: [self.checker.document(file, self.workspace.texts[file]) for file in files[name]] for name in files
         }
         main = documents[production or next(iter(files))]
-        loaded = [self._load_files(name, own, main) for name, own in documents.items()]
+        loaded = [self._load_files(name, parsed, main) for name, parsed in documents.items()]
         if not any(environment.project.services or environment.project.unseen for environment in loaded):
             raise UnreadableError("missing_required", "This Compose file defines no service.", Location(main[0].file))
         return self._platform(loaded, production)
@@ -104,8 +104,9 @@ class Reader:
         variables: Mapping[str, str | None],
         environment: str,
         locate: Locate | None,
+        host: str,
     ) -> Compose:
-        """Compose text that another platform runs with `up`, as a project of one environment.
+        """Compose text that the platform `host` runs with `up`, as a project of one environment.
 
         `variables` are raw, with None for one that is set but cannot be seen. `locate` is for text that is only a part
         of `file`.
@@ -115,7 +116,7 @@ class Reader:
         for name, value in variables.items():
             scope.set(name, NOT_SEEN if value is None else Text(value, value), document.location(0))
         project = self.loader.project([document], Context(posixpath.dirname(file), scope, self.checker))
-        schema.refuse_other_files(project)
+        schema.refuse_other_files(project, host)
         loaded = self._load(environment, [document], project)
         return self._platform([loaded.replace(swarm=orchestrator.PLAIN_COMPOSE)], environment)
 

@@ -31,8 +31,8 @@ def check(services: abc.Mapping[str, Definition], *, complete: bool) -> None:
             _check_dependencies(definition, services)
 
 
-def refuse_other_files(project: Project) -> None:
-    """For a stack, whose text is all that its server gets."""
+def refuse_other_files(project: Project, host: str) -> None:
+    """For a stack, whose text is all that its server gets. `host` is the platform that runs it."""
     fields = [("include", root.get("include")) for root in project.roots]
     for definition in project.services.values():
         fields += ((key, definition.get(*key.split("."))) for key in ("env_file", "extends.file"))
@@ -40,7 +40,7 @@ def refuse_other_files(project: Project) -> None:
         if field:
             field.report(
                 "invalid_compose",
-                f"NebulaCtrl refuses a stack with `{key}`, because a stack cannot refer to other files.",
+                f"{host} refuses a stack with `{key}`, because a stack cannot refer to other files.",
             )
 
 

@@ -13,7 +13,7 @@ _SERVICE_KEYS = frozenset({"deploymentConfiguration", "desiredCount", "launchTyp
 def _detect(sample: Sample) -> Score:
     top = sample.yaml
     is_task = "containerDefinitions" in top or "containerDefinitions" in top["taskDefinition"]
-    is_service = any(len(own.keys() & _SERVICE_KEYS) > 1 for own in (top, top["service"], top["services"][ITEM]))
+    is_service = any(len(holder.keys() & _SERVICE_KEYS) > 1 for holder in (top, top["service"], top["services"][ITEM]))
     return Score.LIKELY if is_task or is_service else Score.NO
 
 

@@ -35,8 +35,8 @@ def read(workspace: Workspace) -> Ecs:
     checker, container_keys = Checker(workspace, DECLARATION), ContainerKeys()
     files = files_by_environment(workspace.inputs.configs)
     environments = []
-    for name, own in files.items():
-        tasks = list(_tasks([Section.of_file(checker, file) for file in own]))
+    for name, paths in files.items():
+        tasks = list(_tasks([Section.of_file(checker, file) for file in paths]))
         for task in tasks:
             # Stopping first, or running one task, would also hit a server in the same task.
             serves = any(container.elements("portMappings") for container in task.containers)
@@ -51,7 +51,7 @@ def read(workspace: Workspace) -> Ecs:
 
 def _tasks(roots: Sequence[Section]) -> Iterator[Task]:
     definitions = [own for root in roots if (own := _task_definition(root))]
-    services = [own for root in roots if not _task_definition(root) for own in _service_definitions(root)]
+    services = [service for root in roots if not _task_definition(root) for service in _service_definitions(root)]
     if not definitions:
         message = "This is a service definition. Add the task definition that it runs."
         raise UnreadableError("missing_required", message, roots[0].where)
@@ -81,13 +81,14 @@ def _tasks(roots: Sequence[Section]) -> Iterator[Task]:
 
 def _task_definition(root: Section) -> Section | None:
     return next(
-        (own for own in (root, root.at("taskDefinition")) if own and own.node.get("containerDefinitions")), None
+        (holder for holder in (root, root.at("taskDefinition")) if holder and holder.node.get("containerDefinitions")),
+        None,
     )
 
 
 def _service_definitions(root: Section) -> list[Section]:
     wrapped = [*root.elements("services"), *root.elements("service")]
-    return [own for own in wrapped if isinstance(own.node, Mapping)] or [root]
+    return [service for service in wrapped if isinstance(service.node, Mapping)] or [root]
 
 
 def _runs(service: Section, definition: Section, definitions: Sequence[Section]) -> bool:
@@ -95,7 +96,7 @@ def _runs(service: Section, definition: Section, definitions: Sequence[Section])
     wanted, family = re.sub(r"^arn:.*/|:[^:]*$", "", service.word("taskDefinition")), definition.word("family")
     if wanted and UNSEEN not in wanted + family:
         return wanted == family
-    beside = [own for own in definitions if posixpath.dirname(own.file) == posixpath.dirname(service.file)]
+    beside = [other for other in definitions if posixpath.dirname(other.file) == posixpath.dirname(service.file)]
     return (beside or definitions) == [definition] or _subject(service.file) == _subject(definition.file)
 
 

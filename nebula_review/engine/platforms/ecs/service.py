@@ -64,7 +64,7 @@ def rollout_of(service: Section | None, replicas: Fact[int], orchestrator: Orche
 def edits_of(service: Section) -> dict[Setting, list[Edit]]:
     """Saved API output gets no edits, since it is not what the team deploys."""
     written = (service.at(*key.path) for key in (_COUNT, _LEAST, _MOST))
-    if service.keys or not _replaces_in_place(service) or any(own and own.is_templated for own in written):
+    if service.keys or not _replaces_in_place(service) or any(value and value.is_templated for value in written):
         return {}
     stop_first = [service.edit(0, *_LEAST.path), service.edit(100, *_MOST.path)]
     if service.word("availabilityZoneRebalancing") == "ENABLED":  # which needs room for another task

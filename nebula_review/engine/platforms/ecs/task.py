@@ -44,14 +44,17 @@ class Task(Record, dict=True):
     @property
     def containers(self) -> list[Section]:
         """Those that stay, the app's own first."""
-        staying = [own for own in self._definitions if own.name not in self._finishing]
-        return sorted(staying, key=lambda own: (own.word("essential") == "false", bool(re.search(_SIDECAR, own.name))))
+        staying = [container for container in self._definitions if container.name not in self._finishing]
+        return sorted(
+            staying,
+            key=lambda container: (container.word("essential") == "false", bool(re.search(_SIDECAR, container.name))),
+        )
 
     def service(self) -> Service:
         workspace, where = self.section.checker.workspace, (self.section.at("family") or self.section).where
         main = self.containers[0]
         image = _image(main)
-        specs = [self._container(own, main) for own in self.containers]
+        specs = [self._container(container, main) for container in self.containers]
         replicas = replicas_of(self.deployed_by)
         is_job = self.deployed_by is None and "migrat" in f"{self.family} {main.name}".lower()
         if is_job:
@@ -65,7 +68,7 @@ class Task(Record, dict=True):
             restart=default(restart, "Restart", "ecs.service", where),
             kind=Kind.ONE_SHOT if is_job else Kind.RESIDENT,
             init_containers=tuple(
-                self._container(own, main) for own in self._definitions if own.name in self._finishing
+                self._container(container, main) for container in self._definitions if container.name in self._finishing
             ),
         )
         code = re.sub(r"[:@][^/]*$", "", image.value) if image else "the app"
@@ -77,7 +80,7 @@ class Task(Record, dict=True):
 
     @cached_property
     def _dependencies(self) -> list[Section]:
-        return [item for own in self._definitions for item in own.elements("dependsOn")]
+        return [item for container in self._definitions for item in container.elements("dependsOn")]
 
     @cached_property
     def _finishing(self) -> set[str]:

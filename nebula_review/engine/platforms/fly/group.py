@@ -102,7 +102,9 @@ class Group(Record):
 
     def _mounts(self) -> tuple[Mount, ...]:
         tables = (*self._tables("mounts"), *self._tables("mount"))
-        return tuple(Mount(own.word("source"), own.word("destination"), own.where, per_replica=True) for own in tables)
+        return tuple(
+            Mount(table.word("source"), table.word("destination"), table.where, per_replica=True) for table in tables
+        )
 
     def _health(self, port: Fact[int]) -> HealthCheck:
         for service in self._services():
@@ -138,7 +140,7 @@ class Group(Record):
         if tables and len(tables[-1].words("processes")) <= 1:
             return [tables[-1].edit("always", "policy")]
         # Each group has an index of its own, so that two new tables are two changes.
-        groups = [own.name for own in self.root.entries("processes")] if self._has_command() else [self.name]
+        groups = [group.name for group in self.root.entries("processes")] if self._has_command() else [self.name]
         index = len(self.root.elements("restart")) + groups.index(self.name)
         return [Edit(self.root.file, ("restart", str(index)), None, {"policy": "always", "processes": [self.name]})]
 

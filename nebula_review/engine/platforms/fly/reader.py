@@ -35,9 +35,9 @@ def read(workspace: Workspace) -> Fly:
     checker, container_keys = Checker(workspace, DECLARATION), ContainerKeys()
     files = files_by_environment(workspace.inputs.configs)
     environments = []
-    for name, own in files.items():
+    for name, paths in files.items():
         services: dict[str, Service] = {}
-        for file in own:
+        for file in paths:
             service = _service(Section.of_file(checker, file), name, container_keys)
             if services.setdefault(service.name, service) is not service:
                 message = f"`{name}` already has the app `{service.name}`. Give this file its own environment."

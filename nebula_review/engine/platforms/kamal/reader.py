@@ -53,7 +53,7 @@ def _destinations(workspace: Workspace) -> dict[str, list[str]]:
             message = f"`{path}` changes production's config, and was not reviewed."
             workspace.gaps.append(Gap("file_skipped", message, f"Name it after `{base}`.", Location(path)))
     files = files_by_environment(workspace.inputs.configs)
-    return {name: list(dict.fromkeys((base, *own))) for name, own in files.items()}
+    return {name: list(dict.fromkeys((base, *paths))) for name, paths in files.items()}
 
 
 def _needs_destination(config: Config) -> bool:
@@ -91,7 +91,7 @@ def _build(config: Config) -> Build:
     if root.at("builder", "pack"):
         return Build(context, dockerfile=None)
     dockerfile = posixpath.join("/", config.home, root.word("builder", "dockerfile") or "Dockerfile")
-    args = {name: own.value.value for name, own in root.variables("builder", "args").items() if own.value.value}
+    args = {name: arg.value.value for name, arg in root.variables("builder", "args").items() if arg.value.value}
     return Build(context, posixpath.relpath(dockerfile, f"/{context}"), root.word("builder", "target") or None, args)
 
 
@@ -111,7 +111,7 @@ def _accessory(config: Config, entry: Section, environment: str, container_keys:
             *mounts_in(entry, "directories", owner=f"{entry.name}/"),
             *mounts_in(entry, "volumes"),
             *mounts_in(entry, "options", "volume"),
-            *(own.replace(source=tree_path(config.home, own.name)) for own in mounts_in(entry, "files")),
+            *(mount.replace(source=tree_path(config.home, mount.name)) for mount in mounts_in(entry, "files")),
         ),
         code=entry.vault.mask(image.word().partition(":")[0]),
     )

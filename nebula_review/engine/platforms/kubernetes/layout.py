@@ -49,22 +49,26 @@ class Layout(layout.Layout):
         definitions = [path for path, text in manifests.items() if _is_mass_of_definitions(path, text, tree)]
         found = [
             *(
-                own
+                candidate
                 for path in charts
                 if path in outside and not _is_library(texts[path])
-                for own in _of_chart(path, paths)
+                for candidate in _of_chart(path, paths)
             ),
             *_of_overlays(kustomizations, list(outside)),
             *_of_manifests({path: text for path, text in manifests.items() if path not in definitions}),
             *(Candidate((ConfigPath(path),), Likelihood.NO) for path in definitions),
         ]
         # Beside a Compose file these are production's. Among themselves, one that is named for production wins.
-        usual = Likelihood.MAYBE if any(own.likelihood is Likelihood.YES for own in found) else Likelihood.YES
-        for own in found:
-            likelihood = usual if own.likelihood is Likelihood.MAYBE else own.likelihood
-            app = _app_of(own.configs[0].path, paths)
-            is_presumed = bool(own.parts) and likelihood is not own.likelihood
-            yield own._replace(likelihood=likelihood, app=own.app if app is None else app, is_presumed=is_presumed)
+        usual = (
+            Likelihood.MAYBE if any(candidate.likelihood is Likelihood.YES for candidate in found) else Likelihood.YES
+        )
+        for candidate in found:
+            likelihood = usual if candidate.likelihood is Likelihood.MAYBE else candidate.likelihood
+            app = _app_of(candidate.configs[0].path, paths)
+            is_presumed = bool(candidate.parts) and likelihood is not candidate.likelihood
+            yield candidate._replace(
+                likelihood=likelihood, app=candidate.app if app is None else app, is_presumed=is_presumed
+            )
 
     def is_overlay(self, path: str, text: str, base: str) -> bool:
         """A values file changes a chart, and one more manifest joins the others."""
@@ -102,7 +106,7 @@ def _of_overlays(texts: Mapping[str, str], files: Collection[str]) -> Iterator[C
         path: {posixpath.normpath(posixpath.join(posixpath.dirname(path), name)) for name in _LISTED.findall(text)}
         for path, text in texts.items()
     }
-    used = {base for path, own in bases.items() if not side_word(path) for base in own}
+    used = {base for path, listed in bases.items() if not side_word(path) for base in listed}
     roots = [
         path
         for path, text in texts.items()
@@ -112,7 +116,12 @@ def _of_overlays(texts: Mapping[str, str], files: Collection[str]) -> Iterator[C
     for group in map(set, layout.neighbours(names.values())):
         paths = [path for path in roots if names[path] in group]
         environments = layout.deployed_environments(names[path] for path in paths)
-        others = [ConfigPath(path, name) for name, own in environments.items() for path in paths if names[path] == own]
+        others = [
+            ConfigPath(path, name)
+            for name, manifests in environments.items()
+            for path in paths
+            if names[path] == manifests
+        ]
         for path in paths:
             likelihood = likelihood_of(names[path], Likelihood.MAYBE)
             parts = tuple(file for file in files if _lies_in(file, [path]))
@@ -135,14 +144,16 @@ def _of_manifests(texts: Mapping[str, str]) -> Iterator[Candidate]:
             )
         common = named.pop(None, [])
         # Files that name no environment are shared only if production has files of its own.
-        environments = {name or "": (common if production else []) + own for name, own in named.items()}
-        running = {name: own for name, own in environments.items() if _run_pods(own, texts)}
+        environments = {name or "": (common if production else []) + manifests for name, manifests in named.items()}
+        running = {name: manifests for name, manifests in environments.items() if _run_pods(manifests, texts)}
         others = [ConfigPath(path, name) for name in layout.deployed_environments(running) for path in running[name]]
         likelihood = likelihood_of(posixpath.join(root, "production" if production else ""), Likelihood.MAYBE)
-        for own in _alternatives(common + production, root, texts):
-            if _run_pods(own, texts):
-                yield Candidate((*map(ConfigPath, own), *others), likelihood, posixpath.dirname(root.rstrip("/")))
-        yield from (Candidate(tuple(map(ConfigPath, own)), Likelihood.NO) for own in running.values())
+        for alternative in _alternatives(common + production, root, texts):
+            if _run_pods(alternative, texts):
+                yield Candidate(
+                    (*map(ConfigPath, alternative), *others), likelihood, posixpath.dirname(root.rstrip("/"))
+                )
+        yield from (Candidate(tuple(map(ConfigPath, manifests)), Likelihood.NO) for manifests in running.values())
 
 
 def _plain_names(paths: Collection[str]) -> dict[str, str]:
@@ -183,7 +194,7 @@ def _alternatives(paths: list[str], root: str, texts: Mapping[str, str]) -> list
         for entry in entries:
             rivals[entry] |= entries - {entry}
     groups = list(_compatible(rivals)) or [set()]
-    return [[path for path in paths if entry_of[path] in own or entry_of[path] not in rivals] for own in groups]
+    return [[path for path in paths if entry_of[path] in group or entry_of[path] not in rivals] for group in groups]
 
 
 def _compatible(rivals: Mapping[str, set[str]]) -> Iterator[set[str]]:
@@ -211,7 +222,7 @@ def _run_pods(paths: Collection[str], texts: Mapping[str, str]) -> bool:
 
 def _lies_in(path: str, configs: Collection[str], subfolders: tuple[str, ...] = ("",)) -> bool:
     return path.startswith(
-        tuple(posixpath.join(posixpath.dirname(own), name) for own in configs for name in subfolders)
+        tuple(posixpath.join(posixpath.dirname(config), name) for config in configs for name in subfolders)
     )
 
 

@@ -58,7 +58,9 @@ class Network:
 def _ports(service: Resource, containers: Sequence[Section]) -> Iterator[tuple[str, Fact[int]]]:
     for entry in listed_in(service.spec, "ports"):
         target = entry.at("targetPort") or entry.at("port") or entry
-        owner = next((own for own in containers if target.word() in declared_ports(own)), containers[0])
+        owner = next(
+            (container for container in containers if target.word() in declared_ports(container)), containers[0]
+        )
         if port := port_number(owner, target.word()):
             yield owner.name, read_at(port, "The Service's port", target.where)
 

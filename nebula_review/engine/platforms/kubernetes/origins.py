@@ -132,9 +132,11 @@ class BaseLocator:
         self._places.setdefault(document.location(node.start), place)
         for name, pair in pairs_of(node).items():
             self._walk(document, pair.value, name, [own for parent in written if (own := parent.get(name))], place)
-        named = [{item_name(own): own for own in items_of(parent)} for parent in written] if items_of(node) else []
+        named = [{item_name(item): item for item in items_of(parent)} for parent in written] if items_of(node) else []
         for item in items_of(node):
-            self._walk(document, item, "", [own[item_name(item)] for own in named if item_name(item) in own], place)
+            self._walk(
+                document, item, "", [items[item_name(item)] for items in named if item_name(item) in items], place
+            )
 
     def _in_overlay(self, key: str) -> Location | None:
         """Where an inline patch names this key."""

@@ -50,12 +50,12 @@ class Kubernetes(TablePlatform):
         renderings: Mapping[str, Rendering],
         lines: Mapping[Node, range],
     ) -> None:
-        bodies = (own.pod.workload.body for own in written.values())
+        bodies = (entry.pod.workload.body for entry in written.values())
         self._lines = {(body.file, body.name): lines.get(body.node) for body in bodies}
         sections: dict[Target, dict[Level, list[Section]]] = {}
         self._probes: dict[Target, KillingProbe] = {}
-        for names, own in written.items():
-            pod = own.pod
+        for names, entry in written.items():
+            pod = entry.pod
             for container in pod.containers:
                 target = Target(*names, container.name)
                 sections[target] = {
@@ -66,8 +66,8 @@ class Kubernetes(TablePlatform):
                 if probe := killing_probe(container):
                     self._probes[target] = _killing_probe(probe)
         super().__init__(environments, layers_of(sections, _KEYS))
-        self._kinds = {names: own.pod.workload.kind for names, own in written.items()}
-        self._bounds = {names: list(_bounds(own.autoscaler)) for names, own in written.items() if own.autoscaler}
+        self._kinds = {names: entry.pod.workload.kind for names, entry in written.items()}
+        self._bounds = {names: list(_bounds(entry.autoscaler)) for names, entry in written.items() if entry.autoscaler}
         # For each chart or overlay: the edits to its sources that a second rendering has shown to meet a need.
         self.proven: dict[str, dict[Need, list[Edit]]] = {name: {} for name in renderings}
         self._tools = {name: rendering.tool for name, rendering in renderings.items()}
@@ -174,8 +174,8 @@ class Kubernetes(TablePlatform):
 
 
 def _killing_probe(probe: Section) -> KillingProbe:
-    copied = (own for own in (first_of(map(probe.at, HANDLERS)), probe.at("timeoutSeconds")) if own)
-    handler = {own.name: probe.checker.editable.value(own.node, own.name) or "" for own in copied}
+    copied = (setting for setting in (first_of(map(probe.at, HANDLERS)), probe.at("timeoutSeconds")) if setting)
+    handler = {setting.name: probe.checker.editable.value(setting.node, setting.name) or "" for setting in copied}
     return KillingProbe(None if probe.name == "startupProbe" else handler, number(probe, DELAY).value, period_of(probe))
 
 

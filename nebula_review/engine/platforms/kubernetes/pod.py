@@ -49,7 +49,9 @@ class Pod:
         self.init_containers = [container for container in starting if container not in self._sidecars]
         self._plain = list(spec.items("containers", named_by="name"))
         # The team's own container gives the pod its name and its image.
-        self.containers = sorted(self._plain, key=lambda own: is_third_party(own.word("image"))) + self._sidecars
+        self.containers = (
+            sorted(self._plain, key=lambda container: is_third_party(container.word("image"))) + self._sidecars
+        )
 
     @property
     def is_empty(self) -> bool:

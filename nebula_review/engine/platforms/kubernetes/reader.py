@@ -32,7 +32,7 @@ from nebula_review.engine.runtimes.images import image_name, is_third_party
 def read(workspace: Workspace) -> Kubernetes:
     checker = Checker(workspace, DECLARATION)
     documents = documents_by_environment(checker)
-    readers = {name: EnvironmentReader(Resources(own, checker)) for name, own in documents.items()}
+    readers = {name: EnvironmentReader(Resources(parsed, checker)) for name, parsed in documents.items()}
     if not any(reader.names for reader in readers.values()):
         if fault := next((problem for problem in workspace.problems if problem.incomplete), None):
             raise UnreadableError(fault.code, fault.message, fault.where)
@@ -42,9 +42,11 @@ def read(workspace: Workspace) -> Kubernetes:
     environments = [reader.environment(name, name == production) for name, reader in readers.items()]
     workspace.gaps += (gap for name, reader in readers.items() for gap in reader.missing_workloads(name))
     workspace.gaps += (gap for name, reader in readers.items() for gap in reader.unread_hooks(name))
-    written = {(name, service): own for name, reader in readers.items() for service, own in reader.written.items()}
-    files = {document for own in documents.values() for document in own}
-    lines = {root: own for document in files for root, own in lines_by_root(document, workspace).items()}
+    written = {
+        (name, service): workload for name, reader in readers.items() for service, workload in reader.written.items()
+    }
+    files = {document for parsed in documents.values() for document in parsed}
+    lines = {root: span for document in files for root, span in lines_by_root(document, workspace).items()}
     return Kubernetes(tuple(_with_outside_hosts(environments)), written, workspace.inputs.renderings, lines)
 
 
@@ -74,8 +76,8 @@ class EnvironmentReader:
         hosts = {host: local for local, namespace in mentioned for host in (local, *qualified_names(local, namespace))}
         # A name that is only mentioned must not displace the workload that it leads to.
         for resource, service in services.items():
-            for own in self._network.services_of(resource):
-                hosts |= dict.fromkeys((own.name, *qualified_names(own.name, own.namespace)), service.name)
+            for entry in self._network.services_of(resource):
+                hosts |= dict.fromkeys((entry.name, *qualified_names(entry.name, entry.namespace)), service.name)
         return Environment(name, is_production, tuple(services.values()), hosts)
 
     def missing_workloads(self, environment: str) -> Iterator[Gap]:
@@ -152,9 +154,10 @@ def _service_names(workloads: Sequence[Resource]) -> dict[Resource, str]:
     """`metadata.name`, with the namespace or the kind where two have the same."""
     names = {workload: workload.name or workload.kind for workload in workloads}
     for field in ("namespace", "kind"):
-        counts = Counter(name for name, _ in {(name, getattr(own, field)) for own, name in names.items()})
+        counts = Counter(name for name, _ in {(name, getattr(workload, field)) for workload, name in names.items()})
         names = {
-            own: f"{name}.{getattr(own, field).lower()}" if counts[name] > 1 else name for own, name in names.items()
+            workload: f"{name}.{getattr(workload, field).lower()}" if counts[name] > 1 else name
+            for workload, name in names.items()
         }
     return {workload: workload.body.vault.mask(name) for workload, name in names.items()}
 

@@ -133,7 +133,7 @@ def render_all(inputs: Inputs, renderer: Renderer) -> tuple[dict[str, Rendering]
             failure = error.problem.code, mask_text(error.problem.message), error.problem.where
             first = next(iter(by_environment))
             return {first: Rendering("helm", configs[0].name, "", failure=failure)}, {}
-    return {name: own.rendering for name, own in done.items()}, done
+    return {name: result.rendering for name, result in done.items()}, done
 
 
 def rendered_name(config: str, environment: str) -> str:

@@ -55,7 +55,9 @@ class Resources:
     """Where a resource is given twice the later one counts, as with `kubectl apply`."""
 
     def __init__(self, documents: Sequence[Document], checker: Checker) -> None:
-        bodies = [Section(node, (resource_id(node),), checker) for own in documents for node in resource_nodes(own)]
+        bodies = [
+            Section(node, (resource_id(node),), checker) for document in documents for node in resource_nodes(document)
+        ]
         written = [body.word("metadata", "namespace") for body in bodies]
         namespaces = set(written) - {""}
         # A team that names one namespace applies the other resources to it as well.

@@ -48,6 +48,7 @@ def read_stack(workspace: Workspace, field: Field, environment: str, values: Map
             variables=variables,
             environment=environment,
             locate=embedded.locate if embedded else None,
+            host="NebulaCtrl",
         )
     except UnreadableError as error:
         workspace.problems.append(error.problem)

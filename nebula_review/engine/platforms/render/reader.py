@@ -62,7 +62,7 @@ def read(workspace: Workspace) -> Render:
                 services[entry.name] = _service(entry, readers[entry.file])
                 keys = {Setting.COMMAND: command_key(entry), Setting.GRACE: grace_key(entry)}
                 container_keys.add(Target(name, entry.name, entry.name), container=[entry], keys=keys)
-        hosts = {readers[sections[0].file].host_of(own): own for own in services}
+        hosts = {readers[sections[0].file].host_of(service): service for service in services}
         environments.append(
             Environment(name, name == production_among(holders), tuple(services.values()), hosts, hosts)
         )
@@ -73,7 +73,7 @@ def _holders(root: Section, environment: str) -> Iterator[tuple[str, Section]]:
     """The mappings that list services, each with its environment."""
     yield from ((environment, holder) for holder in (root, root.at("ungrouped")) if holder)
     for project in root.items("projects", named_by="name"):
-        yield from ((own.name.lower(), own) for own in project.items("environments", named_by="name"))
+        yield from ((block.name.lower(), block) for block in project.items("environments", named_by="name"))
 
 
 def _service(entry: Section, reader: VariableReader) -> Service:

@@ -112,16 +112,18 @@ class Unit:
         inside = f"{(self.workdir or UNSEEN).rstrip('/')}/"
         in_app = tree_path(self.app, path.removeprefix(inside)) if path.startswith(inside) else None
         beside = tree_path(posixpath.dirname(line.file), posixpath.basename(path))
-        found = next((own for own in (in_app, beside) if own in self.workspace.paths), None)
+        found = next((candidate for candidate in (in_app, beside) if candidate in self.workspace.paths), None)
         assignments = read_dotenv(self.workspace, found)
         if assignments is None:
             self.sees_all_variables = False
             message = f"`{self.name}` takes variables from `{path}`, which is not among the files."
             remedy = f"Put a copy named `{posixpath.basename(path)}` beside the unit. It needs no secrets."
             self.workspace.gaps.append(Gap("missing_env_file", message, remedy, line.where, self.name))
-        for own in assignments or ():
-            if own.value is not None:
-                self.variables[own.name] = line.vault.variable(own.name, read_at(own.value, f"`{own.name}`", own.where))
+        for assignment in assignments or ():
+            if assignment.value is not None:
+                self.variables[assignment.name] = line.vault.variable(
+                    assignment.name, read_at(assignment.value, f"`{assignment.name}`", assignment.where)
+                )
 
 
 def _drop_ins(workspace: Workspace, file: str, given: Sequence[str]) -> list[str]:

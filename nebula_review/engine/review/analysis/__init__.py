@@ -28,10 +28,17 @@ class Analysis(NamedTuple):
 def judge(model: Model, workloads: Sequence[Workload]) -> list[tuple[Stop, Results]]:
     """The worst stop of each, and what the rules about one process find."""
     subjects = [
-        OneProcess(own, worst_stop(own), model.workloads[own.siblings.start : own.siblings.stop], model.policy)
-        for own in workloads
+        OneProcess(
+            workload,
+            worst_stop(workload),
+            model.workloads[workload.siblings.start : workload.siblings.stop],
+            model.policy,
+        )
+        for workload in workloads
     ]
-    return [(own.stop, results) for own, results in zip(subjects, process_rule.run_on_each(subjects), strict=True)]
+    return [
+        (subject.stop, results) for subject, results in zip(subjects, process_rule.run_on_each(subjects), strict=True)
+    ]
 
 
 def analyse(model: Model, index: int) -> Analysis:

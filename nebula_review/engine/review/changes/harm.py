@@ -34,8 +34,8 @@ class HarmCheck:
             for index in (index for name in environments for index in self._indexes[name, need.service]):
                 if concerns(need, self._model.workloads[index]):
                     changed[index].append(need)
-        for index, own in changed.items():
-            yield from self._new_alarms(index, own)
+        for index, applied in changed.items():
+            yield from self._new_alarms(index, applied)
 
     def _new_alarms(self, index: int, needs: Sequence[Need]) -> Iterator[str]:
         analysis = self._analyses[index]

@@ -42,7 +42,7 @@ def plan(platform: Platform, requests: Sequence[ChangeRequest]) -> list[PlannedC
         granted = [edits_for(*ask) for ask in asks]
         if any(granted) and None not in granted:
             edits[index] = [edit for need_edits in granted for edit in need_edits or ()]
-    if any(edit.pins for own in edits.values() for edit in own):
+    if any(edit.pins for planned in edits.values() for edit in planned):
         _yield_pins(edits, requests)
     return [_merged({index: edits[index] for index in group}) for group in _groups(edits)]
 
@@ -79,7 +79,7 @@ def _yield_pins(edits: dict[int, list[Edit]], requests: Sequence[ChangeRequest])
 
     A conditional change is not joined, so that a mere pin never makes a safe change wait for a condition.
     """
-    real = {_key(edit): requests[index] for index, own in edits.items() for edit in own if not edit.pins}
+    real = {_key(edit): requests[index] for index, planned in edits.items() for edit in planned if not edit.pins}
 
     def yielded(pin: Edit) -> Iterator[Edit]:
         overridden = (pin.replace(keys=pin.keys[start:]) for start in range(len(pin.keys)))
@@ -87,8 +87,8 @@ def _yield_pins(edits: dict[int, list[Edit]], requests: Sequence[ChangeRequest])
         if rival is None or not real[_key(rival)].remedy.condition:
             yield rival or pin
 
-    for index, own in edits.items():
-        edits[index] = [kept for edit in own for kept in (yielded(edit) if edit.pins else (edit,))]
+    for index, planned in edits.items():
+        edits[index] = [kept for edit in planned for kept in (yielded(edit) if edit.pins else (edit,))]
 
 
 def _groups(edits: dict[int, list[Edit]]) -> list[list[int]]:
@@ -101,8 +101,8 @@ def _groups(edits: dict[int, list[Edit]]) -> list[list[int]]:
         return index
 
     first_to_touch: dict[Key, int] = {}
-    for index, own in edits.items():
-        for edit in own:
+    for index, planned in edits.items():
+        for edit in planned:
             leaders[leader(index)] = leader(first_to_touch.setdefault(_key(edit), index))
     groups: defaultdict[int, list[int]] = defaultdict(list)
     for index in edits:
@@ -116,5 +116,5 @@ def _merged(requests: dict[int, list[Edit]]) -> PlannedChange:
         held = won.setdefault(_key(edit), edit)
         if held is not edit and (not edit.pins, _size(edit.new)) > (not held.pins, _size(held.new)):
             won[_key(edit)] = edit
-    caused = {index: [won[_key(edit)] for edit in own if not edit.pins] for index, own in requests.items()}
+    caused = {index: [won[_key(edit)] for edit in planned if not edit.pins] for index, planned in requests.items()}
     return PlannedChange(caused, list(won.values()))

@@ -25,7 +25,9 @@ class Previews:
         self._line_starts = cache(lambda file: _starts_and_end(sources[file]))
 
     def of_edits(self, edits: Sequence[Edit]) -> list[Hunk]:
-        return [hunk for file, own in by_file(edits).items() for hunk in self._hunks(file, self._splices(file, own))]
+        return [
+            hunk for file, in_file in by_file(edits).items() for hunk in self._hunks(file, self._splices(file, in_file))
+        ]
 
     def setting(self, edit: Edit) -> str:
         """As short as is still clear: `replicas = 1`, but `pre_deploy.command = [...]`."""

@@ -40,7 +40,7 @@ _CAN_ROLL_BACK = {
 def release_row(release: Release, findings: Sequence[FindingRow]) -> ReleaseRow:
     about: defaultdict[_Key, list[FindingRow]] = defaultdict(list)
     for finding in findings:
-        about[finding["file"], finding["line"], finding.get("subject")].append(finding)
+        about[finding["file"], finding["line"], finding["subject"]].append(finding)
     pairs = [(app, change) for app in release.apps for change in app.schema]
     jobs = list(_job_changes(release))
     steps = [

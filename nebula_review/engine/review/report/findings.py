@@ -44,7 +44,7 @@ def results_by_environment(model: Model, analyses: Sequence[Analysis | None]) ->
 def merged_findings(model: Model, results: Mapping[str, Results]) -> list[MergedFinding]:
     """Worst first, then in the order of the file."""
     merged: dict[object, MergedFinding] = {}
-    for environment, rule_id, raw in ((name, *pair) for name, own in results.items() for pair in own.findings):
+    for environment, rule_id, raw in ((name, *pair) for name, judged in results.items() for pair in judged.findings):
         finding = with_policy(rule_id, raw, model.policy)
         needs = finding.remedy.needs if finding.remedy else ()
         key = rule_id, finding.severity, finding.service, finding.process, finding.message, needs

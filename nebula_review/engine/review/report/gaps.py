@@ -30,7 +30,9 @@ def gap_rows(
         return rows[-1]["id"]
 
     def add_for(workloads: Iterable[Workload], gap: Gap, question: str | None = None) -> None:
-        keys = dict.fromkeys((own.environment.name, own.service.name, own.name) for own in workloads)
+        keys = dict.fromkeys(
+            (workload.environment.name, workload.service.name, workload.name) for workload in workloads
+        )
         gap_id = add(gap, list(dict.fromkeys(environment for environment, _, _ in keys) or results), question)
         for key in keys:
             at[key].append(gap_id)
@@ -65,8 +67,8 @@ def _merged(model: Model, results: Mapping[str, Results]) -> dict[Gap, list[str]
     merged: defaultdict[Gap, dict[str, None]] = defaultdict(dict)
     for gap in (*model.gaps, *_services_not_reviewed(model)):
         merged[gap.replace(environment=None)].update(dict.fromkeys([gap.environment] if gap.environment else results))
-    for environment, own in results.items():
-        for gap in own.gaps:
+    for environment, judged in results.items():
+        for gap in judged.gaps:
             merged[gap.replace(environment=None)][environment] = None
     return {gap: list(environments) for gap, environments in merged.items()}
 

@@ -98,7 +98,10 @@ def _change(
         "edits": [_edit_row(edit) for edit in edits],
         "diff": previews.of_edits(edits),
     }
-    settings = {repairable[index][1]["id"]: list(map(previews.setting, own)) for index, own in planned.requests.items()}
+    settings = {
+        repairable[index][1]["id"]: list(map(previews.setting, its_edits))
+        for index, its_edits in planned.requests.items()
+    }
     return Change(row_of_change, needs, settings)
 
 

@@ -32,7 +32,7 @@ class VerdictTable:
         self.shared: list[Row] = []
         self.rationales: dict[str, Rationale] = {}
         self.asked: list[tuple[str, Fact[object]]] = []  # by the shared rows, each with its service
-        self._settings = {finding: own for change in changes for finding, own in change.settings.items()}
+        self._settings = {finding: settings for change in changes for finding, settings in change.settings.items()}
         self._rationale_ids: defaultdict[object, list[str]] = defaultdict(list)
         self._at: defaultdict[RowKey, list[tuple[MergedFinding, FindingRow]]] = defaultdict(list)
         for merged, row in zip(found, findings, strict=True):

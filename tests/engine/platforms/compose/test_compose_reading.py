@@ -318,6 +318,7 @@ def test_a_stack_is_located_in_the_file_that_holds_it_and_takes_its_variables():
         variables={"GRACE": "45s", "HIDDEN": None},
         environment="staging",
         locate=lambda line, column: Location("services.toml", line + 10, column),
+        host="NebulaCtrl",
     )
     (process,) = platform.environments[0].services[0].processes
     assert process.main.stop.grace.value == 45

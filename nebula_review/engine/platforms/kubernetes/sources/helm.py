@@ -174,7 +174,7 @@ class Chart(Source):
                     self._values.edits_for(edit, template, self.text(self._places.get(f"chart/{template}", "")))
                 )
         for together in zip(*options, strict=False):
-            yield [edit for own in together for edit in own]
+            yield [edit for member in together for edit in member]
 
     @cached_property
     def _values(self) -> Values:

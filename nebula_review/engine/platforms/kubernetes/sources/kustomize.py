@@ -65,9 +65,9 @@ class Overlay(Source):
         for edit in edits:
             by_resource[edit.keys[0]].append(edit)
         resources = _resources_in(rendered)
-        options = [list(self._ways(resources[name], own)) for name, own in by_resource.items()]
+        options = [list(self._ways(resources[name], changes)) for name, changes in by_resource.items()]
         for index in range(max(map(len, options))):
-            yield [edit for own in options for edit in own[min(index, len(own) - 1)]]
+            yield [edit for option in options for edit in option[min(index, len(option) - 1)]]
 
     def _ways(self, resource: Node, edits: list[Edit]) -> Iterator[list[Edit]]:
         """In the overlay's own file for the resource if it has one, else as a new patch."""
@@ -105,7 +105,9 @@ class Overlay(Source):
     def _is_own(self, path: str) -> bool:
         """Other overlays may share a base, even one that lies inside this folder."""
         folders = (
-            posixpath.dirname(own) for own in self._seen if path.startswith(posixpath.join(posixpath.dirname(own), ""))
+            posixpath.dirname(seen)
+            for seen in self._seen
+            if path.startswith(posixpath.join(posixpath.dirname(seen), ""))
         )
         return max(folders, key=len, default=None) == self.folder
 
