@@ -35,7 +35,7 @@ class TomlEditor:
         self._entries: dict[Keys, tuple[Block, Entry]] = {}
         self._bodies: dict[Keys, _TableBody] = {}
         self._last_sections: dict[Keys, Block] = {}  # the last with this header, or with one below it
-        for block in _numbered(Spans(text)):
+        for block in _numbered(Spans(text, numbers_items=True)):
             self._tables.update(block.keys[:length] for length in range(len(block.keys) + 1))
             self._bodies[block.keys] = _TableBody(block, block.entries)
             for length in range(0 if block.inline else len(block.keys) + 1):

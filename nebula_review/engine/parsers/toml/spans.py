@@ -26,7 +26,7 @@ _SCALAR = lazy_pattern(
 )
 
 
-class ScanError(Exception):
+class ScanError(ValueError):
     def __init__(self, offset: int, *, too_deep: bool = False) -> None:
         self.offset = offset
         self.too_deep = too_deep
@@ -56,8 +56,10 @@ class Block(Record):
 
 
 class Spans:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, numbers_items: bool = False) -> None:
+        """With `numbers_items`, the keys of a table inside `[...]` hold its index."""
         self.text = text
+        self._numbers_items = numbers_items
         self.items: dict[int, list[tuple[int, int]]] = {}  # where those of an array start and end, by its start
         start = int(text.startswith(BOM))
         self.blocks = [Block((), start, start, [])]
@@ -119,7 +121,7 @@ class Spans:
         items = self.items[at] = []
         at = self._skip(at + 1)
         while not self.text.startswith("]", at):
-            end = self._value(at, keys, depth + 1)
+            end = self._value(at, (*keys, str(len(items))) if self._numbers_items else keys, depth + 1)
             items.append((at, end))
             at = end if self.text.startswith(",", end) else self._skip(end)
             at = self._skip(at + self.text.startswith(",", at))
