@@ -86,7 +86,9 @@ def _skip_to_value(name: str, cursor: Cursor, context: LineContext, is_code: boo
     if found := cursor.take(_EQUALS):
         return "line" if opens_line and found[0][-1] not in "=>" else "word"
     if cursor.take(_COLON):
-        return "line" if opens_line else "entry" if "{" in lead else "word"
+        if opens_line:
+            return "entry" if cursor.continues_braces() else "line"
+        return "entry" if "{" in lead else "word"
     if name.startswith("--"):
         return "word" if cursor.take(_NEXT_WORD) and not cursor.match(_NO_ARGUMENT) else None
     if (is_code and cursor.take(_FALLBACK)) or (lead.endswith("(") and cursor.take(_DEFAULT_ARGUMENT)):

@@ -69,6 +69,12 @@ class Cursor:
         self._tracked = max(self._tracked, offset)
         return LineContext(text[max(self._line_start, offset - _LOOK_BACK) : offset], self._quote, self._in_comment)
 
+    def continues_braces(self) -> bool:
+        """Whether this line goes on with a `{a: b}` mapping, as after a comma or the opening brace."""
+        lines = self.text[max(self._line_start - _LOOK_BACK, 0) : self._line_start].splitlines()
+        written = (code for line in reversed(lines) if (code := f" {line}".partition(" #")[0].rstrip()))
+        return next(written, "").endswith((",", "{"))
+
     def value(self, extent: Extent, *, strings_only: bool) -> Iterator[Span]:
         """The literal text of the value that starts here."""
         context = self.context_at(self.at)

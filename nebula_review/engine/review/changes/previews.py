@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from functools import cache
 
+from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.base.text import line_starts
 from nebula_review.engine.model.edits import Edit, Splice, in_order, spliced
 from nebula_review.engine.model.findings import Advice
@@ -25,9 +26,12 @@ class Previews:
         self._line_starts = cache(lambda file: _starts_and_end(sources[file]))
 
     def of_edits(self, edits: Sequence[Edit]) -> list[Hunk]:
-        return [
-            hunk for file, in_file in by_file(edits).items() for hunk in self._hunks(file, self._splices(file, in_file))
-        ]
+        """Empty where a mask has covered a part of the file's syntax, as it can in a mistyped line."""
+        try:
+            splices = {file: self._splices(file, in_file) for file, in_file in by_file(edits).items()}
+        except (UnreadableError, ValueError):
+            return []
+        return [hunk for file, in_file in splices.items() for hunk in self._hunks(file, in_file)]
 
     def setting(self, edit: Edit) -> str:
         """As short as is still clear: `replicas = 1`, but `pre_deploy.command = [...]`."""

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from nebula_review.engine.base.records import Record
+from nebula_review.engine.base.wording import named
 from nebula_review.engine.model.edits import Edit
 from nebula_review.engine.model.findings import Advice, Need, Remedy
 from nebula_review.engine.review.analysis import Analysis
@@ -83,6 +84,9 @@ def _change(
         reason += " This setting exists only for the whole app, so it changes for every process."
     if any(edit.pins for edit in edits):
         reason += " Anything that would inherit the new value keeps its current one."
+    if not (diff := previews.of_edits(edits)):
+        made = named(previews.setting(edit) for edit in edits)
+        reason += f" We cannot show its diff without showing a secret. The edit is {made}."
     row_of_change: ChangeRow = {
         "id": change_id,
         "digest": "",  # `conclude` fills it in
@@ -96,7 +100,7 @@ def _change(
         "environments": list(dict.fromkeys(name for row in rows for name in row["environments"])),
         "findings": [row["id"] for row in rows],
         "edits": [_edit_row(edit) for edit in edits],
-        "diff": previews.of_edits(edits),
+        "diff": diff,
     }
     settings = {
         repairable[index][1]["id"]: list(map(previews.setting, its_edits))

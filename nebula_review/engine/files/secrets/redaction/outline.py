@@ -127,6 +127,9 @@ class Outline:
         text, at = self._text, self._at
         if text.startswith("---", at):
             self._open = [(-1, self.root.add())]
+            if text.startswith("--- {", at):
+                self._at += len("--- ")
+                return False
         elif not self._is_yaml and (header := compiled(_HEADER).match(text, at)):
             self._open, self._at = [(-1, _add_dotted(self.root, header[1]))], header.end()
         else:
