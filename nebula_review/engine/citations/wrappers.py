@@ -49,6 +49,9 @@ SOURCES = {
         "308-322",
         "measured",
     ),
+    "supervisord.nodaemon": SUPERVISOR.cite(
+        "supervisord goes into the background unless `nodaemon` is set.", "docs/configuration.rst", "326-331", "docs"
+    ),
     "supervisord.defaults": SUPERVISOR.cite(
         "By default a program gets SIGTERM, is killed 10 s later, and is not restarted after exit 0.",
         "supervisor/options.py",

@@ -8,6 +8,10 @@ starts the program without `exec`, in `sh -c` on Debian and Ubuntu, in a pipe, a
 `npm start` or `su`. It also happens to a worker or a scheduler under s6 in an image that is stopped with SIGQUIT.
 It is an error, or a warning for a web server or where a fact is only assumed.
 
+A program can also put itself in the background, as with `celery worker --detach`, `gunicorn --daemon`, `pm2 start` or
+supervisord without `nodaemon`. Under a supervisor, no signal then reaches it. As the main command, it ends the
+container as soon as it has started, which is always an error.
+
 ## Why it matters
 
 The program never learns of the stop. It takes new work until the grace is over, or until its shell dies, and is then
@@ -24,6 +28,7 @@ We rewrite a command only if the result runs the same things. A subshell or a tr
 
 A script that was not supplied is a gap, and we take it to end in `exec`. Where the image is unknown, so is its
 `/bin/sh`: dash keeps the signal from the last command of `sh -c`, and ash does not. That is a note and a question.
+A daemon that an unseen config may keep in the foreground, such as a bare `nginx`, is a gap.
 
 ## Example
 
@@ -34,9 +39,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from nebula_review.engine.base.facts import Origin
+from nebula_review.engine.base.facts import Fact, Origin, cites
 from nebula_review.engine.base.wording import seconds
 from nebula_review.engine.model.container import Link, ProgramPath, programs_in
+from nebula_review.engine.model.deployment import Kind
 from nebula_review.engine.model.findings import Advice, Finding, Remedy, Repair, Setting, harm
 from nebula_review.engine.model.programs import Program, Response, Role, Work
 from nebula_review.engine.model.stopping import Outcome, predict
@@ -52,6 +58,9 @@ from nebula_review.engine.rules._signals import signal_condition, signal_need
     symptoms=["ran twice", "vanished"],
 )
 def signal_not_forwarded(subject: OneProcess) -> Iterator[Finding]:
+    if (detaches := subject.workload.container.detaches) and subject.workload.process.kind is Kind.RESIDENT:
+        yield _exits_at_once(subject, detaches)
+        return
     reported: set[int] = set()
     # Where one link keeps the signal from several programs, the finding names the one with most to lose.
     for outcome in sorted(subject.stop.outcomes, key=lambda outcome: outcome.program.role is not Role.WORKER):
@@ -60,6 +69,26 @@ def signal_not_forwarded(subject: OneProcess) -> Iterator[Finding]:
             continue
         reported.add(id(link))
         yield _kept(subject, outcome, link, work) if outcome.kept_by else _maybe_kept(subject, outcome, link, work)
+
+
+def _exits_at_once(subject: OneProcess, detaches: Fact[str]) -> Finding:
+    workload = subject.workload
+    where = detaches.where or workload.spec.where
+    return Finding(
+        severity="error",
+        headline=f"`{workload.name}` exits as soon as it has started",
+        message=(
+            f"With {detaches.label}, the program goes into the background and the command ends. "
+            f"{workload.orchestrator.title} takes that for the end of `{workload.name}`, and what is left is killed "
+            f"with any work that it has begun. {detaches.value}"
+        ),
+        service=workload.service.name,
+        process=workload.name,
+        where=where,
+        citations=tuple(dict.fromkeys((*cites(detaches), "docker.background"))),
+        facts=(detaches.to(True, f"{detaches.label} goes into the background"),),
+        advice=(Advice("Run it in the foreground", detaches.value, where),),
+    )
 
 
 def _unsure_shell(path: ProgramPath) -> Link | None:
