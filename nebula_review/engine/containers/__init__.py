@@ -84,7 +84,11 @@ def container_for(context: ServiceContext, process: Process, spec: ContainerSpec
     opaque = started.opaque and process.kind not in (Kind.PRE_DEPLOY, Kind.POST_DEPLOY, Kind.ON_FAILURE)
     # A script that we could not read may save the variables.
     lost = None if started.saves_variables or gaps else started.lost_by_cron
-    return Container(context.image, context.variables, signal, root, started.start_up, app, opaque, lost)
+    container = Container(context.image, context.variables, signal, root, started.start_up, app, opaque, lost)
+    # An entrypoint may go on to a command of the image that we cannot see.
+    if started.detaches and (spec.command or spec.entrypoint or context.image.command.value is not None):
+        return container.replace(detaches=started.detaches)
+    return container
 
 
 def _argv(image: Image, spec: ContainerSpec) -> tuple[Argv, Location]:

@@ -87,7 +87,7 @@ class StartResult(Record):
     start_up: tuple[Program, ...] = ()  # one-off programs that have run by then
     background: tuple[Node, ...] = ()  # started in the background and never waited for
     opaque: bool = False  # it runs something that we cannot read, which may start anything
-    detaches: bool = False  # it goes into the background by itself
+    detaches: Fact[str] | None = None  # what puts it in the background; the value says how to prevent that
     gaps: tuple[Gap, ...] = ()  # what ran on the way, and could not be read
     # Why we could not tell what runs. It goes into the question about the program, or a gap if the program ends.
     unread: Unread | None = None

@@ -178,6 +178,8 @@ class _Script:
         if started.node is None:
             self._move_past(step, started)
             return None
+        if started.detaches and not step.certain:
+            started = started.replace(detaches=started.detaches.assuming("The script takes this branch."))
         if hands_over is True or (started.detaches and not step.tail):
             return _Ending(step, started)
         link = (

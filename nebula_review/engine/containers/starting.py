@@ -1,10 +1,9 @@
 """Follows an argv through whatever wraps it, down to programs."""
 
-import re
-
 from nebula_review.engine.base.facts import assumed
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import typography_problem
+from nebula_review.engine.containers.background import as_main, detaching
 from nebula_review.engine.containers.chores import idler, idles, is_chore, is_prompt, one_off_chores, starts_first
 from nebula_review.engine.containers.embedding import with_embedded
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult, wrapper
@@ -25,7 +24,6 @@ _COST_OF_A_START = 500
 WAITERS = ("wait-for-it", "wait-for-it.sh", "wait-for", "wait-for.sh")
 
 _UNSEEN_PREFIX = Unread("", "Write the whole command out.")
-_DETACHING = frozenset({"-D", "--daemon", "--daemonize", "--detach"})
 _LOOKS_LIKE_A_SCRIPT = lazy_pattern(r"\.(ba)?sh$|entry[-_]?point(?!s\.)|^(start|run|boot|init)\b")
 # What one of these runs may be a server or a one-off, and its argv does not say which.
 _INTERPRETERS = ("node", "nodejs", "bun", "deno", "tsx", "ts-node")
@@ -86,6 +84,8 @@ def start_main(call: Invocation) -> tuple[Node, StartResult]:
     if started.node is None:
         main = StartResult(one_off_chores(call), False) if started.only_chores else opaque_program(call)
         started = main.after(started)
+    elif started.detaches:
+        started = as_main(call, started.node, started)
     assert started.node is not None
     return started.node, started.replace(opaque=started.opaque or _is_unknown(started.node))
 
@@ -117,16 +117,7 @@ def _recognised(call: Invocation) -> StartResult | None:
         or (executable_of(call.argv) in _INTERPRETERS and not program.seen_to_stay)
     )
     node = with_embedded(program, call.app)
-    return StartResult(node, False if ends else None if unsure else True, detaches=not ends and _detaches(call))
-
-
-def _detaches(call: Invocation) -> bool:
-    name, words = call.name, " ".join(call.argv)
-    if name == "nginx":
-        return "daemon off" not in words
-    if name.startswith("php-fpm") and name[-1].isdigit():  # a system's package, unlike the official image's
-        return not re.search(r" (-\w*F|--nodaemonize)", words)
-    return not _DETACHING.isdisjoint(call.argv) and not re.search(r"FOREGROUND|--daemonize no", words)
+    return StartResult(node, False if ends else None if unsure else True, detaches=None if ends else detaching(call))
 
 
 def _chore(call: Invocation) -> StartResult | None:
@@ -165,4 +156,4 @@ def _unknown(call: Invocation) -> StartResult:
     if _LOOKS_LIKE_A_SCRIPT.search(call.name) and "wait" not in call.name:
         # A bare `run` or `start` is more often an argument for an entrypoint that we cannot see.
         return opaque_program(call, None if call.argv[0].isalpha() else missing_script(call))
-    return opaque_program(call).replace(opaque=False)
+    return opaque_program(call).replace(opaque=False, detaches=detaching(call))

@@ -1,4 +1,4 @@
-"""Delayed Job, as `rake jobs:work` or `delayed_job run`."""
+"""Delayed Job, as `rake jobs:work` or its own `delayed_job` script."""
 
 from nebula_review.engine.base.facts import Claim, read_at
 from nebula_review.engine.files.options import UNKNOWN
@@ -15,7 +15,8 @@ _GEMS = ("delayed_job", "delayed_job_active_record", "delayed_job_mongoid")
 
 @runtime("rake", "rails", "delayed_job")
 def delayed_job(launch: Launch) -> Program | None:
-    commands = ("run",) if executable_of(launch.argv) == "delayed_job" else ("jobs:work", "jobs:workoff")
+    is_script = executable_of(launch.argv) == "delayed_job"
+    commands = ("run", "start", "restart") if is_script else ("jobs:work", "jobs:workoff")
     # Heroku's default worker is `jobs:work`, so apps give that name to the tasks of other libraries too.
     if not launch.flag(*commands) or not _may_be_installed(launch):
         return None

@@ -1,11 +1,9 @@
 """`celery multi`, which starts its workers as daemons and exits."""
 
-from nebula_review.engine.base.facts import read_at
+from nebula_review.engine.containers.background import daemon, out_of_reach
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import start_main
-from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.deployment import UNSEEN
-from nebula_review.engine.model.findings import Advice
 
 
 @wrapper("celery")
@@ -18,15 +16,6 @@ def multi(call: Invocation) -> StartResult | None:
     # `-Q:1 mail` is for one of its workers, and we describe them as one.
     options = (f"-Q{UNSEEN}" if word.startswith("-Q:") else word for word in call.argv[at + 2 :])
     worker, started = start_main(call.spawning((*call.argv[:at], "worker", *options)).replace(group_signal=None))
-    clause = "leaves it in the background, where nothing signals it or waits for it"
-    text = "Give each worker a `celery worker` command of its own, in a container or under a supervisor."
-    link = Link(
-        "celery multi",
-        read_at(clause, "`celery multi`", call.where, "celery.multi"),
-        call.where,
-        (Child(worker, reached=False),),
-        replaced=True,
-        leaves_group=True,
-        repair=Advice("Run the worker in the foreground", text, call.where),
-    )
-    return started.replace(node=link, detaches=True)
+    cure = "Give each worker a `celery worker` command of its own, in a container or under a supervisor."
+    detaches = daemon(call, "celery multi", cure, "celery.multi")
+    return started.replace(node=out_of_reach(worker, detaches), detaches=detaches)

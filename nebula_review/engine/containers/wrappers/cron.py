@@ -4,6 +4,7 @@ import posixpath
 import re
 
 from nebula_review.engine.base.facts import Claim, Fact, default, read_at, unknown
+from nebula_review.engine.containers.background import daemon, unless_configured
 from nebula_review.engine.containers.chores import backup_gaps
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import opaque_program, start
@@ -30,7 +31,8 @@ def cron(call: Invocation) -> StartResult:
     folder = call.launch.option("-c")
     users = (f"{folder.value}/*",) if folder else _USER_TABLES
     found = _entries(call, _SYSTEM_TABLES, names_users=True) + _entries(call, users, names_users=False)
-    return _scheduling(call, found, waits=False).replace(detaches=not _in_foreground(call))
+    detaches = None if _in_foreground(call) else daemon(call, call.name, "Give it `-f`.")
+    return _scheduling(call, found, waits=False).replace(detaches=detaches)
 
 
 def _in_foreground(call: Invocation) -> bool:
@@ -67,7 +69,8 @@ def service(call: Invocation) -> StartResult | None:
         return None
     name = {"supervisor": "supervisord"}.get(call.argv[1], call.argv[1])
     name = re.sub(r"^php([\d.]+)-fpm$", r"php-fpm\1", name)  # Debian names the service and its program differently
-    return start(call.spawning((name,))).replace(detaches=True)
+    detaches = daemon(call, f"service {call.argv[1]}", "Run the program itself, in the foreground.")
+    return start(call.spawning((name,))).replace(detaches=detaches if name == "cron" else unless_configured(detaches))
 
 
 def _entries(call: Invocation, patterns: tuple[str, ...], *, names_users: bool) -> list[Entry]:

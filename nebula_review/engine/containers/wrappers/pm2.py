@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from nebula_review.engine.base.facts import Fact, default
+from nebula_review.engine.containers.background import daemon
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult, wrapper
 from nebula_review.engine.containers.shell.trace import Export
 from nebula_review.engine.containers.starting import opaque_program, start_main
@@ -51,7 +52,8 @@ def pm2(call: Invocation) -> StartResult | None:
     if call.name == "pm2":
         note = "`pm2 start --no-daemon` stops its apps as `pm2-runtime` does."
         link = link.replace(basis=basis.assuming(note))
-    detaches = call.name == "pm2" and not call.launch.flag("--no-daemon")
+    stays = call.name != "pm2" or call.launch.flag("--no-daemon", "--attach")
+    detaches = None if stays else daemon(call, "pm2 start", "Use `pm2-runtime` in its place.")
     return StartResult(link, detaches=detaches).after(*(result for _, result in started))
 
 

@@ -6,6 +6,7 @@ import shlex
 from nebula_review.engine.base.facts import Fact, T, assumed, default, read_at, unknown
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import whole_number
+from nebula_review.engine.containers.background import build_writes, daemon, unless_configured
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import opaque_program, start_main
 from nebula_review.engine.model.container import Child, Link
@@ -43,8 +44,16 @@ def supervisord(call: Invocation) -> StartResult:
     basis = default("stops its programs one group after another", "supervisord", "supervisord.order", call.where)
     signals = frozenset({"SIGTERM", "SIGINT", "SIGQUIT"})
     link = Link("supervisord", basis, call.where, tuple(children), passes=signals, exit_code=0, supervises=True)
-    in_foreground = call.launch.flag("-n", "--nodaemon") or own.flag("nodaemon", False)
-    return StartResult(link.replace(ignores=frozenset({"SIGHUP"})), detaches=not in_foreground).after(*results)
+    return StartResult(link.replace(ignores=frozenset({"SIGHUP"})), detaches=_detaches(call, own)).after(*results)
+
+
+def _detaches(call: Invocation, own: "_Reader") -> Fact[str] | None:
+    stays = own.flag("nodaemon", False)
+    has_option = any(re.fullmatch(r"-[sk]*n\w*|--nod[a-z]*", word) for word in call.argv)
+    if stays or has_option or build_writes(call, "nodaemon"):
+        return None
+    fact = daemon(call, "supervisord", "Give it `-n`, or set `nodaemon=true`.", "supervisord.nodaemon")
+    return fact if stays is False and own.section.kind else unless_configured(fact)
 
 
 class _Reader(Record):

@@ -44,7 +44,7 @@ def stop_sequence(unit: Unit) -> StopSequence:
         to_all,
         hook=Hook(commands[0], False, _HOOK) if commands else None,
         sender=default(f"signals {whom}", "systemd", "systemd.kill"),
-        finds_daemons=(own := unit.last("Type")) is not None and own.word() == "forking",
+        finds_daemons=(own := unit.last("Type")) is not None and own.word() in ("forking", "oneshot"),
     )
 
 
