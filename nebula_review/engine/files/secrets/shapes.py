@@ -37,6 +37,11 @@ _LONGEST_PEM = 16 * 1024
 # Up to a space, the next URL, or a quote that closes a string.
 _URL = rf"""(?:[\w./@-]++|{REFERENCE}|[^\s"'`<>:]|:(?!//)|["'`<>](?=[\w!#$%&*@^~=-]))*+"""
 _AFTER_SCHEME = f"://(?=({_URL}))"
+# In a connection string of ADO.NET, ODBC or JDBC, a password goes on to the next semicolon, or to its closing brace.
+_AMONG_SEMICOLONS = (
+    r"""(?i)(?:[a-z]=|://)[^;=\r\n]{1,200}+;(?:pwd|password)=\{?"""
+    rf"""((?<=\{{)[^{{}}\r\n"']++(?=\}})|(?:{REFERENCE}|[^;\s"'\\{{}}\]]| (?![#\s])(?<!, ))++)"""
+)
 _WEBHOOK_HOSTS = ("hooks.slack.com", "hooks.zapier.com", "webhook.office.com", "hc-ping.com", "api.telegram.org")
 
 
@@ -46,6 +51,12 @@ def framed_spans(text: str) -> Iterator[Span]:
         yield from _url_spans(text)
     if "@tcp(" in text:  # Go's form of a MySQL address
         for found in compiled(r"(?<![\w.-])[\w.-]++:(\S{1,200}?)@tcp\(").finditer(text):
+            yield from literal_spans(text, *found.span(1))
+    if "jdbc:oracle:" in text:
+        for found in compiled(r"jdbc:oracle:\w++:[\w$#]++/(\S{1,200})@").finditer(text):
+            yield from literal_spans(text, *found.span(1))
+    if ";" in text and ("wd=" in text or "WD=" in text or "assword=" in text):
+        for found in compiled(_AMONG_SEMICOLONS).finditer(text):
             yield from literal_spans(text, *found.span(1))
     if "PRIVATE KEY" in text:
         yield from _pem_spans(text)
