@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import whole_number
 from nebula_review.engine.model.deployment import UNSEEN, Environment, Variables, is_hidden
@@ -14,9 +15,10 @@ _DRIVERS = {
     **dict.fromkeys(("amqp", "amqps", "pyamqp"), "rabbitmq"),
     **dict.fromkeys(("sqlite", "sqlite3"), "sqlite"),
     "mongodb": "mongodb",
+    **dict.fromkeys(("sqlserver", "sqlsrv", "mssql"), "sqlsrv"),
     "clickhouse": "clickhouse",
 }
-_USUAL_PORTS = {"postgres": 5432, "mysql": 3306, "redis": 6379, "rabbitmq": 5672, "mongodb": 27017}
+_USUAL_PORTS = {"postgres": 5432, "mysql": 3306, "redis": 6379, "rabbitmq": 5672, "mongodb": 27017, "sqlsrv": 1433}
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1", "0.0.0.0", "host.docker.internal"})
 
 # Names whose meaning is plain even where the value cannot be seen.
@@ -35,6 +37,12 @@ _HOST_NAMES = {
     "MYSQL_HOST": ("MYSQL_PORT", "MYSQL_DATABASE"),
     "REDIS_HOST": ("REDIS_PORT", "REDIS_DB"),
 }
+# Any other host of a database, such as `WORDPRESS_DB_HOST`. It counts only beside the database's name.
+_DATABASE_HOST = lazy_pattern(
+    r"((?:\w+_)?(?:DB|DATABASE|POSTGRES(?:QL|DB)?|PG|MYSQL|MARIADB|MONGO(?:DB)?|(?:MS)?SQL|RDS)_*)(?:HOST|HOSTNAME|SERVER)"
+)
+_DATABASE_NAMES = ("DATABASE", "NAME", "DB", "DBNAME", "DB_NAME")
+_CONNECTION_STRING = lazy_pattern(r"(?i)(dbname|database(name)?|catalog) *=|\btcp\(|^(jdbc|r2dbc):")
 
 
 class Address(Record):
@@ -51,22 +59,33 @@ def backend_at(purpose: Purpose, name: str, variables: Variables) -> Backend | N
     if variable is None or variable.value.value == "":
         return None
     backend = Backend(purpose, variable.value.to(None), variable=name, identity=variable.identity)
-    scheme, found, rest = (variable.value.value or "").partition("://")
+    text = variable.value.value or ""
+    if _is_connection_string(text) and (named := _in_connection_string(backend, text)):
+        return named
+    scheme, found, rest = text.partition("://")
     if not found:
         return backend
     # urlsplit refuses the masks and unseen parts that these URLs hold.
     authority, _, path = rest.partition("?")[0].rpartition("@")[2].partition("/")
-    host, colon, port = authority.rpartition(":")
-    if not colon or port.endswith("]"):
-        host, port = authority, ""
+    host, port = server_in(authority.partition(";")[0])
     driver = _DRIVERS.get(scheme.partition("+")[0].lower(), scheme)
     return backend.replace(
         driver=variable.value.to(driver),
-        host=host.strip("[]").lower() or None,
-        port=whole_number(port),
+        host=host,
+        port=port,
         database=path.strip("/") or None,
         per_container=driver == "sqlite",
     )
+
+
+def server_in(authority: str) -> tuple[str | None, int | None]:
+    """The host and the port. A socket is on this machine, unless Cloud SQL's proxy provides it."""
+    if authority.startswith("/"):
+        return authority.lower() if "cloudsql" in authority else "localhost", None
+    host, colon, port = authority.rpartition(":")
+    if not colon or port.endswith("]"):
+        host, port = authority, ""
+    return host.strip("[]").lower() or None, whole_number(port)
 
 
 def conventional_backends(variables: Variables) -> Iterator[Backend]:
@@ -74,17 +93,49 @@ def conventional_backends(variables: Variables) -> Iterator[Backend]:
     for name, variable in variables.items():
         text = variable.value.value or ""
         scheme, is_url, _ = text.partition("://")
+        backend = None
         if name in _URL_NAMES or (is_url and scheme.partition("+")[0].lower() in _DRIVERS):
-            if backend := backend_at(_URL_NAMES.get(name) or _purpose_by_name(name, scheme), name, variables):
-                yield backend
-        elif name in _HOST_NAMES and text:
-            port, *databases = (variables[key].value.value if key in variables else "" for key in _HOST_NAMES[name])
-            # A database that is set but unseen may differ between environments.
-            database = next((UNSEEN if name is None else name for name in databases if name != ""), None)
-            driver = variable.value.to("redis" if name == "REDIS_HOST" else None)
-            yield Backend(
-                "database", driver, host=text.lower(), port=whole_number(port or ""), database=database, variable=name
-            )
+            backend = backend_at(_URL_NAMES.get(name) or _purpose_by_name(name, scheme), name, variables)
+        elif name.endswith(("HOST", "HOSTNAME", "SERVER")):
+            backend = _at_host(name, variables) if text else None
+        elif "BUCKET" in name:
+            from nebula_review.engine.model.buckets import bucket_at  # few configs need it
+
+            backend = bucket_at(name, variables)
+        elif _is_connection_string(text):
+            backend = _in_connection_string(Backend("database", variable.value.to(None), variable=name), text)
+        if backend:
+            yield backend
+
+
+def _at_host(name: str, variables: Variables) -> Backend | None:
+    stem, fact = name[: max(name.rfind("HOST"), name.rfind("SERVER"))], variables[name].value
+    port_key, *keys = _HOST_NAMES.get(name) or (f"{stem}PORT",)
+    keys += (stem + ending for ending in _DATABASE_NAMES)
+    names = [variables[key].value.value for key in keys if key in variables]
+    # A database that is set but unseen may differ between environments.
+    database = next((UNSEEN if text is None else text for text in names if text != ""), None)
+    if name not in _HOST_NAMES and not (database and _DATABASE_HOST.fullmatch(name)):
+        return None
+    host, port = server_in(fact.value or "")
+    port = port or (whole_number(variables[port_key].value.value or "") if port_key in variables else None)
+    driver = fact.to("redis" if name == "REDIS_HOST" else None)
+    return Backend("database", driver, host, port, database, variable=name)
+
+
+def _is_connection_string(text: str) -> bool:
+    return ("=" in text or "dbc:" in text or "tcp(" in text) and _CONNECTION_STRING.search(text) is not None
+
+
+def _in_connection_string(backend: Backend, text: str) -> Backend | None:
+    from nebula_review.engine.model.connection_strings import connection_in  # few configs need it
+
+    found = connection_in(text)
+    if found is None or found.scheme.startswith("http"):
+        return None
+    host, port = server_in(found.server)
+    driver = backend.driver.to(_DRIVERS.get(found.scheme.partition("+")[0]))
+    return backend.replace(driver=driver, host=host, port=port, database=found.database, namespace=found.schema)
 
 
 def address_of(backend: Backend) -> Address | None:

@@ -20,7 +20,7 @@ LOCKED = "Every task is locked"
 UNKNOWN_RUNTIME = "unknown"
 
 
-Purpose = Literal["database", "queue", "locks", "cache", "logs"]
+Purpose = Literal["database", "queue", "locks", "cache", "logs", "storage"]
 
 
 class Role(StrEnum):

@@ -1,4 +1,4 @@
-"""Another environment reaches production's database, queue or locks.
+"""Another environment reaches production's database, queue, locks or storage bucket.
 
 ## What it checks
 
@@ -7,6 +7,10 @@ service, so the same text is fine there. A host outside the project is the same 
 name, number or key prefix keeps two users of one server apart. A shared log sink is a note, and a Redis whose use
 we cannot see is a warning. So is a NebulaCtrl host such as `db.production.shop`, where the file has no `project` to
 confirm that `shop` is this one.
+
+An address can be a URL, a host and a name such as `PGHOST` and `PGDATABASE`, or a connection string of libpq, JDBC,
+PDO, ADO.NET or Go's MySQL driver. A bucket is known by a variable such as `AWS_BUCKET`, and another endpoint or prefix
+is another place. A shared one is a warning, since the app may only read it, or add a prefix in its code.
 
 ## Why it matters
 
@@ -19,7 +23,8 @@ Give the environment a backend of its own.
 
 ## What it cannot see
 
-Values that are set in a dashboard or a secret store, two host names for one server, and a shared storage bucket.
+Values that are set in a dashboard or a secret store, two host names for one server, and a bucket that only the app's
+code names.
 
 ## Example
 
@@ -37,11 +42,18 @@ from nebula_review.engine.model.findings import Finding, harm
 from nebula_review.engine.model.sharing import BackendUse, backend_uses
 from nebula_review.engine.rules import OneEnvironment, environment_rule
 
-_NOUNS = {"database": "database", "queue": "queue", "locks": "lock store", "logs": "log sink"}
+_NOUNS = {
+    "database": "database",
+    "queue": "queue",
+    "locks": "lock store",
+    "storage": "storage bucket",
+    "logs": "log sink",
+}
 _HARM = {
     "database": "Any write or migration there changes live data.",
     "queue": "Each environment takes the other's jobs.",
     "locks": "A task that one environment runs is skipped by the other.",
+    "storage": "Unless it only reads there, or its code adds a prefix, it can overwrite and delete live files.",
     "logs": "Its lines then look like production's, which can hide a stray instance.",
 }
 _UNKNOWN_USE = "We cannot see what it keeps there, but any jobs, locks, sessions or cached values are shared."
@@ -49,7 +61,7 @@ _UNKNOWN_USE = "We cannot see what it keeps there, but any jobs, locks, sessions
 
 @environment_rule(
     "environments-share-backend",
-    cites=["nebula.variables", "laravel.redis.prefix"],
+    cites=["nebula.variables", "laravel.redis.prefix", "storages.overwrite"],
     symptoms=["ran twice", "vanished", "never ran"],
 )
 def environments_share_backend(subject: OneEnvironment) -> Iterator[Finding]:
@@ -70,6 +82,8 @@ def environments_share_backend(subject: OneEnvironment) -> Iterator[Finding]:
         effect = _HARM[purposes[0]]
         if all(use.backend.driver.value == "redis" and use.backend.purpose == "database" for use in uses):
             severity, what, effect = "warning", "Redis", _UNKNOWN_USE
+        elif purposes == ["storage"]:
+            severity = "warning"
         yield Finding(
             severity=severity,
             headline=f"`{service}` uses production's {what}",
