@@ -19,7 +19,7 @@ def by_app(items: Iterable[T], workload_of: Callable[[T], Workload]) -> Iterator
         service = workload_of(item).service
         by_code[service.code or service.name, _mounted_code(workload_of(item))].append(item)
     for same_code in by_code.values():
-        stores = [_stores(workload_of(item)) for item in same_code]
+        stores = [stores_of(workload_of(item)) for item in same_code]
         # Only a kind of store that all of them name can tell them apart: a beat may know the broker alone.
         kind = next((kind for kind in ("database", "broker") if all(kind in named for named in stores)), "")
         by_data: defaultdict[Address | None, list[T]] = defaultdict(list)
@@ -28,7 +28,7 @@ def by_app(items: Iterable[T], workload_of: Callable[[T], Workload]) -> Iterator
         yield from by_data.values()
 
 
-def _stores(workload: Workload) -> dict[str, Address]:
+def stores_of(workload: Workload) -> dict[str, Address]:
     found: dict[str, Address] = {}
     for backend in workload.backends:
         if backend.purpose in ("database", "queue") and (address := address_of(backend)):

@@ -1,9 +1,9 @@
 """Jobs wait on a queue that no worker takes.
 
 ## What it checks
-Three things: a job is sent to a queue or connection that no worker in the environment takes; a worker's settings make
+Four things: a job is sent to a queue or connection that no worker in the environment takes; a worker's settings make
 it take nothing, such as Laravel's `sync` driver or a Horizon with no block for the environment; a worker's queue is a
-SQLite file that only its own container has.
+SQLite file that only its own container has; a variable gives the app one broker, and its workers another.
 
 ## Why it matters
 Nothing fails. The dispatch succeeds, the worker looks healthy, and the job waits for ever.
@@ -12,8 +12,8 @@ Nothing fails. The dispatch succeeds, the worker looks healthy, and the job wait
 Add the queue to those of a worker, or give it a worker of its own.
 
 ## What it cannot see
-Workers that run outside this config, jobs that packages dispatch, whether a job is ever dispatched, and whether the
-app and its workers reach the same server. A queue name that we cannot work out, in a job or in a worker, is a gap, and
+Workers that run outside this config, jobs that packages dispatch, whether a job is ever dispatched, and whether two
+hosts outside the config are one server. A queue name that we cannot work out, in a job or in a worker, is a gap, and
 so is a queue with no worker that the app may not use. It says nothing while a program that we do not recognise could be
 the worker: one that may have the app's code, or that has the Docker socket.
 
@@ -29,16 +29,19 @@ from collections.abc import Iterator, Sequence
 from nebula_review.engine.base.facts import Claim, read_at
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.wording import listed, named
+from nebula_review.engine.model.backends import address_of
 from nebula_review.engine.model.findings import Finding
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import Consumer, Destination, IdleCause, Job, JobLibrary, QueueAddress
-from nebula_review.engine.model.programs import Program, Role
+from nebula_review.engine.model.programs import Backend, Framework, Program, Role
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneEnvironment, environment_rule
+from nebula_review.engine.rules._apps import stores_of
 from nebula_review.engine.rules._frameworks import may_run_unseen
 from nebula_review.engine.rules._queue_gaps import queue_gaps
 
 _Sent = list[tuple[Job | None, Destination]]
+_BROKERS = ("redis", "rabbitmq")
 
 
 class _Worker(Record):
@@ -59,6 +62,7 @@ def queue_not_consumed(subject: OneEnvironment) -> Iterator[Finding | Gap]:
     yield from (_idle(worker, cause) for worker, cause in idle)
     yield from _unserved(subject, workers, {worker.consumer.library for worker, _ in idle})
     yield from queue_gaps(subject)
+    yield from _other_brokers(subject)
 
 
 def _private_queue(worker: _Worker) -> IdleCause | None:
@@ -139,3 +143,79 @@ def _finding(sender: Workload, queue: QueueAddress, sent: _Sent, workers: Sequen
 def _names_beside(queue: QueueAddress, consumer: Consumer) -> list[str]:
     """The queues that this worker takes from the same backend."""
     return [taken.name or "" for taken in consumer.queues if taken.backend == queue.backend]
+
+
+def _other_brokers(subject: OneEnvironment) -> Iterator[Finding]:
+    """The same code reads the same variable, so a sender's value of a worker's variable is where its jobs go."""
+    brokers: dict[tuple[str, str | None, str | None, str | None], tuple[Workload, Program, Backend]] = {}
+    senders = []
+    for workload, program in subject.running_programs:
+        if program.role in (Role.WEB, Role.SCHEDULER):
+            senders.append(workload)
+        for queue in program.queues:
+            key = workload.service.code, queue.backend.variable, queue.backend.host, queue.backend.database
+            brokers.setdefault(key, (workload, program, queue.backend))
+    by_variable = {key[:2]: found for key, found in brokers.items() if key[0] and key[1]}
+    seen = set()
+    for sender in senders if by_variable else ():
+        code = sender.service.code
+        for sent in sender.backends:
+            key = code, sent.variable, sent.host, sent.database
+            if key in brokers or key in seen or key[:2] not in by_variable or not _sends_to(sender, sent):
+                continue
+            seen.add(key)
+            worker, program, taken = by_variable[key[:2]]
+            is_one_app = stores_of(sender).get("database") == stores_of(worker).get("database")
+            if is_one_app and _has_no_worker(subject, sender, sent):
+                yield _wrong_broker(sender, sent, worker, program, taken)
+
+
+def _sends_to(sender: Workload, backend: Backend) -> bool:
+    """A framework may use the variable for its cache too, and then says which backend is the queue."""
+    if backend.purpose == "queue":
+        return True
+    is_explained = any(other.variable == backend.variable for app in sender.frameworks for other in app.backends)
+    return not is_explained and any(any(framework.destinations()) for framework in sender.frameworks)
+
+
+def _has_no_worker(subject: OneEnvironment, sender: Workload, sent: Backend) -> bool:
+    for workload, program in subject.running_programs:
+        if program.role is Role.WORKER and not program.queues and workload.service.code == sender.service.code:
+            return False
+        for taken in (queue.backend for queue in program.queues):
+            is_unrelated = taken.host is None and workload.service.code != sender.service.code
+            if not (is_unrelated or _surely_differ(subject, sent, taken)):
+                return False
+    return not may_run_unseen(subject, sender.service, next(iter(sender.frameworks), Framework("", None, ())))
+
+
+def _surely_differ(subject: OneEnvironment, sent: Backend, taken: Backend) -> bool:
+    """Two names may lead to one server, unless each is a store of this config."""
+    first, other = address_of(sent), address_of(taken)
+    is_read = all(backend.host and backend.driver.certain for backend in (sent, taken))
+    if not (first and other and is_read and sent.driver.value in _BROKERS):
+        return False
+    if sent.driver.value != taken.driver.value or first.database != other.database:
+        return True
+    servers = {subject.environment.hosts.get(address.server) for address in (first, other)}
+    stores = {workload.service.name for workload, program in subject.running_programs if program.store}
+    return len(servers) == 2 and servers <= stores
+
+
+def _wrong_broker(sender: Workload, sent: Backend, worker: Workload, program: Program, taken: Backend) -> Finding:
+    own, theirs = (f"`{backend.host}/{backend.database or ''}`".replace("/`", "`") for backend in (sent, taken))
+    variable = sender.container.variables.get(sent.variable or "")
+    return Finding(
+        severity="warning",  # we cannot tell whether a job is ever dispatched
+        headline=f"jobs that `{sender.name}` sends never run, because no worker uses its broker",
+        message=(
+            f"`{sender.name}` sends its jobs to {own}, but `{worker.name}` takes them from {theirs}, so they wait for "
+            "ever. Give both the same broker."
+        ),
+        service=sender.service.name,
+        process=sender.name,
+        where=(variable and variable.value.where) or sender.spec.where,
+        citations=program.consumer.library.citations if program.consumer else program.overlap.citations,
+        facts=(sent.driver.to(f"{own} and {theirs}", "Brokers"),),
+        subject=sent.variable or "",
+    )
