@@ -17,7 +17,8 @@ Give the process a check of its own, or none.
 
 ## What it cannot see
 
-The ports of a program that we do not recognise, and what a check script does.
+What a check script does, and the ports of a program that we do not recognise. We assume that an unknown PHP command
+does not answer the image's check if it runs beside a worker, or if the check asks php-fpm or Caddy itself.
 
 ## Example
 
@@ -32,7 +33,7 @@ from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import Fact, Origin
 from nebula_review.engine.model.findings import Finding, Remedy, Setting, harm
-from nebula_review.engine.model.programs import Role
+from nebula_review.engine.model.programs import Program, Role
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneProcess, process_rule
 
@@ -43,15 +44,13 @@ _ASKS_ITSELF = r"\b(curl|wget) (.*( |//))?['\"]?(localhost|127\.0\.0\.1)\b"
 def health_check_mismatch(subject: OneProcess) -> Iterator[Finding]:
     workload, orchestrator = subject.workload, subject.workload.orchestrator
     programs = [outcome.program for outcome in subject.stop.outcomes]
-    if (
-        not programs
-        or workload.container.opaque
-        or any(program.role in (Role.UNKNOWN, Role.ONE_OFF) for program in programs)
-    ):
-        return
     check, probed = _probe_of_a_port(workload), workload.spec.health.port
-    if check is None:
+    if check is None or not programs or any(program.role is Role.ONE_OFF for program in programs):
         return
+    if workload.container.opaque or any(program.role is Role.UNKNOWN for program in programs):
+        if not _only_php_is_unknown(workload, programs):
+            return
+        check = check.assuming(f"The PHP command that we do not know in `{workload.name}` does not answer it.")
     is_inherited = workload.spec.health.kind.value == "image"
     # The image's check asks the image's web server, which a renderer is not.
     servers = [
@@ -99,6 +98,17 @@ def health_check_mismatch(subject: OneProcess) -> Iterator[Finding]:
         facts=(check,),
         remedy=remedy,
     )
+
+
+def _only_php_is_unknown(workload: Workload, programs: list[Program]) -> bool:
+    """An app's own console command is not the server that its image's check was written for."""
+    probe = workload.container.image.probe
+    unknown = {program.name for program in programs if program.role is Role.UNKNOWN}
+    if workload.spec.health.kind.value != "image" or probe is None or unknown != {"php"}:
+        return False
+    # Such a check asks php-fpm or Caddy itself, and not a port that any program could open.
+    asks_its_own_server = probe.origin is Origin.DEFAULT and probe.value.port is None
+    return asks_its_own_server or any(program.role in (Role.WORKER, Role.SCHEDULER) for program in programs)
 
 
 def _probe_of_a_port(workload: Workload) -> Fact[object] | None:
