@@ -2,6 +2,7 @@
 
 from nebula_review.engine.citations import Repository, Source
 from nebula_review.engine.citations.python import DJANGO
+from nebula_review.engine.citations.ruby import RAILS
 
 _STRONG = Repository(
     "ankane/strong_migrations", "c5461acb3856c21f8fa78398e1de417b01818e51", "PostgreSQL, MySQL, MariaDB"
@@ -30,6 +31,11 @@ SOURCES = {
         "98-134",
         "docs",
         "Active Record",
+    ),
+    "rails.create_table.force": RAILS.cite(
+        "With `force`, `create_table` first drops a table of that name.",
+        "activerecord/lib/active_record/connection_adapters/abstract/schema_statements.rb",
+        "213-216",
     ),
     "schema.names_in_use": _STRONG.cite(
         "Running code fails when a column or table that it uses is renamed.", "README.md", "182-230", "docs"

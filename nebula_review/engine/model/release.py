@@ -71,8 +71,11 @@ class Step(Record):
     new_name: str = ""
     definition: Column = Column()
     before: Column | None = None  # where the migrations themselves track it, as Django's do
-    kind: str = ""  # of an index or constraint: unique, full-text, foreign key, check, primary key, exclusion
+    # Of a table: view. Of an index or constraint: unique, full-text, foreign key, check, primary key, exclusion.
+    kind: str = ""
     online: bool = False  # built concurrently, or added without validation
+    empties: bool = False  # the change of rows deletes them all
+    replaces: bool = False  # it first drops the table, if that exists
     atomic: bool = True  # its migration is one transaction
     note: str = ""  # why the step could not be read, as a sentence
 
@@ -135,6 +138,7 @@ class SchemaChange(Record):
     old_use: Use | None = None  # fails once the step has run
     new_use: Use | None = None  # fails if it starts before the step has run
     lock: Lock | None = None
+    erases: bool = False  # the table or column stays, and loses all that it held
     unjudged: str = ""  # why, as a sentence
     code: str = ""  # the step's line, masked
 

@@ -18,7 +18,7 @@ from nebula_review.engine.frameworks.schema.django_fields import (
     text_in,
 )
 from nebula_review.engine.frameworks.schema.reader import DYNAMIC_NAME, Allowance, MigrationReader
-from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, Snapshot, unread
+from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, Snapshot, emptied, unread
 from nebula_review.engine.model.release import Action, Column, Database, Step, Tool
 
 Arguments = dict[str, ast.expr]
@@ -48,6 +48,8 @@ _HARMLESS = (
     r"|\w+Extension|CreateCollation"
 )
 _CONSTRAINTS = {"UniqueConstraint": "unique", "CheckConstraint": "check", "ExclusionConstraint": "exclusion"}
+_WHOLE_TABLE = r"(.+)\.(?:objects|_default_manager|_base_manager)(?:\.all\(\)|\.using\([^()]*\))+\.delete\(\)"
+_WRITES = r"\b(\w*create|save|\w*update|call_command)\("
 # An old migration that holds one of these can change which table a model has.
 _TABLE_WORDS = ("db_table", "ModelTable", "RenameModel", "RenameField", "managed", "proxy")
 
@@ -231,20 +233,46 @@ class _File:
             return
         if name not in self.functions and not isinstance(code, ast.Lambda):
             raise CannotTellError("It runs a function from another file.")
-        yield Step(Action.CHANGE_ROWS, where)
         function = code if isinstance(code, ast.Lambda) else self.functions[name]
+        steps = list(self._in_function(function, name))
+        # A function that only empties tables must not seem to fill them again.
+        if not any(step.empties for step in steps) or re.search(_WRITES, ast.unparse(function)):
+            yield Step(Action.CHANGE_ROWS, where)
+        yield from steps
+
+    def _in_function(self, function: ast.Lambda | ast.FunctionDef, name: str) -> Iterator[Step]:
         pending: list[ast.AST] = [function]
         seen, editor = {name}, [parameter.arg for parameter in function.args.args[1:2]]
         while pending:
-            for call in (node for node in ast.walk(pending.pop()) if isinstance(node, ast.Call)):
+            scope = pending.pop()
+            for call in (node for node in ast.walk(scope) if isinstance(node, ast.Call)):
                 method = call.func.attr if isinstance(call.func, ast.Attribute) else last_name(call.func)
                 if method in ("execute", "executemany"):
                     yield from self._sql(next(iter(call.args), None), self._at(call))
+                elif method == "delete" and (table := self._whole_table(call, scope)):
+                    yield emptied(self._at(call), table)
+                elif method == "call_command" and call.args and text_in(call.args[0]) == "flush":
+                    yield unread(self._at(call), "It runs `flush`, which deletes the rows of every table.")
                 elif method in self.functions:
                     pending += [] if method in seen else [self.functions[method]]
                     seen.add(method)
                 elif any(given.endswith("editor") or given in editor for given in _handed_to(call)):
                     yield unread(self._at(call), "It changes the schema from Python code.")
+
+    def _whole_table(self, delete: ast.Call, scope: ast.AST) -> str | None:
+        """The table of `Boat.objects.all().delete()`, where `Boat` comes from `get_model`."""
+        found = re.fullmatch(_WHOLE_TABLE, ast.unparse(delete))
+        if found is None:
+            return None
+        named = re.search(rf"(?m)^\s*{re.escape(found[1])} = (.*)", ast.unparse(scope))
+        model = re.search(
+            r"get_model\((?:app_label=)?'(\w+)(?:\.|', (?:model_name=)?')(\w+)'", named[1] if named else found[1]
+        )
+        label, name = (model[1], model[2].lower()) if model else (self.label, found[1].rpartition(".")[2].lower())
+        if not name.isidentifier():
+            return None
+        known = self.models.get(name) if label == self.label else None
+        return (known and known.table) or f"{label}_{name}"
 
     def _model_operation(self, kind: str, arguments: Arguments, name: str, step: Step) -> Iterator[Step]:
         model = self.models[name]

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from inflection import tableize
 from tree_sitter import Node as Syntax
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.frameworks.schema.laravel_blueprint import Link, blueprint_steps
 from nebula_review.engine.frameworks.schema.reader import DYNAMIC_NAME, Allowance, MigrationReader
-from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, unread
+from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, emptied, unread
 from nebula_review.engine.model.release import Action, Step
 from nebula_review.engine.parsers.php import nodes as php
 from nebula_review.engine.parsers.php.parser import syntax_tree
@@ -22,7 +23,8 @@ Variables = dict[str, object]  # a missing one, like None, is unknown
 _RAW_SQL = ("statement", "unprepared", "affectingstatement", "exec")
 _ROW_CHANGES = r"(insert|update|upsert|delete|forcedelete|truncate|save|create|firstorcreate|increment|sync|attach)\w*"
 _SCHEMA_QUERIES = r"has\w+|get\w+|connection|\w+foreignkeyconstraints|defaultstringlength"
-_DEFINES = re.compile(r"(?i)\s*(alter|create|drop|rename)\s")
+_DEFINES_OR_EMPTIES = re.compile(r"(?i)\s*((alter|create|drop|rename|truncate)\s|delete\s+from\s+\S+\s*$)")
+_WHOLE_TABLE = ("connection", "on", "query", "table", "withtrashed")
 _MAX_DEPTH = 20
 
 
@@ -182,12 +184,16 @@ class _File:
                 yield unread(where, "It calls a method that is defined in another file.")
         elif _is_schema(owner, root, links) or isinstance(held, _Builder):
             yield from self._schema(last, where, variables)
-        elif last.name in _RAW_SQL or (owner == "DB" and _DEFINES.match(str(next(iter(last.arguments), "")))):
+        elif last.name in _RAW_SQL or (
+            owner == "DB" and _DEFINES_OR_EMPTIES.match(str(next(iter(last.arguments), "")))
+        ):
             yield from self.reader.sql(next(iter(last.arguments), None), where)
         elif re.fullmatch(r"Artisan|\w*Helpers?", owner) or any(
             isinstance(value, _Blueprint) for link in links for value in link.arguments
         ):
             yield unread(where, "It hands its work to code in another file.")
+        elif step := _emptying(root, links, where):
+            yield step
         else:
             if any(re.fullmatch(_ROW_CHANGES, link.name) for link in links):
                 yield Step(Action.CHANGE_ROWS, where)
@@ -212,6 +218,19 @@ class _File:
             yield from blueprint_steps(Step(Action.OTHER, where, table), [Link("dropcolumn", [second], link.line)])
         else:
             yield unread(where, "We do not know what this call on `Schema` does.")
+
+
+def _emptying(root: php.Node | None, links: list[Link], where: Location) -> Step | None:
+    """`truncate()`, or a `delete()` that nothing narrows, on `DB::table()` or a model."""
+    *before, last = links
+    is_whole = isinstance(root, php.Name) and all(link.name in _WHOLE_TABLE for link in before)
+    deletes_all = last.name in ("delete", "forcedelete") and is_whole and before and not last.arguments
+    if last.name != "truncate" and not deletes_all:
+        return None
+    table = next((link.arguments[0] for link in before if link.name == "table" and link.arguments), None)
+    if isinstance(root, php.Name) and (model := php.short_name(root.name)) != "DB":
+        table = table or tableize(model)
+    return emptied(where, table) if isinstance(table, str) else unread(where, DYNAMIC_NAME)
 
 
 def _is_schema(owner: str, root: php.Node | None, links: list[Link]) -> bool:

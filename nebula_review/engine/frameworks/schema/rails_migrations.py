@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from inflection import tableize
 from tree_sitter import Node
 
 from nebula_review.engine.base.facts import Location
@@ -15,7 +16,7 @@ from nebula_review.engine.frameworks.schema.rails_statements import (
     table_call,
 )
 from nebula_review.engine.frameworks.schema.reader import DYNAMIC_NAME, Allowance, MigrationReader
-from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, unread
+from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, emptied, unread
 from nebula_review.engine.model.release import Action, Step
 from nebula_review.engine.parsers.ruby import syntax_tree
 from nebula_review.engine.parsers.syntax_nodes import line_of, parts_of, text_of
@@ -197,6 +198,8 @@ class _File:
         elif isinstance(owner, list | dict) and call.name in ("each", "each_pair"):
             for item in owner.items() if isinstance(owner, dict) else owner:
                 yield from self._block(block, list(item) if isinstance(item, list | tuple) else [item], variables)
+        elif call.name in ("delete_all", "destroy_all") and not parts and (table := self._whole_table(receiver)):
+            yield emptied(where, table)
         elif call.name != "down":
             if re.fullmatch(_ROW_CHANGES, call.name):
                 yield Step(Action.CHANGE_ROWS, where)
@@ -204,6 +207,14 @@ class _File:
                 yield unread(where, DYNAMIC_NAME)
             yield from self._run(receiver, variables)
             yield from self._block(block, [], variables)
+
+    def _whole_table(self, receiver: Node | None) -> str | None:
+        """The table of `Boat` or `Boat.all`. A migration often has a copy of the model, which names its table."""
+        model = re.fullmatch(r"(?:\w*::)*([A-Z]\w*)(?:\.(?:all|unscoped|in_batches))*", text_of(receiver))
+        if model is None:
+            return None
+        own = re.search(rf"""class {model[1]}\b.*\s+self\.table_name *= *[:"'](\w+)""", text_of(self.root))
+        return own[1] if own else tableize(model[1])
 
 
 def _hands_over(receiver: str, call: Call) -> bool:

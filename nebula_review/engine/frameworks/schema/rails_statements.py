@@ -9,7 +9,7 @@ from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.frameworks.schema.column_types import normal_type
 from nebula_review.engine.frameworks.schema.reader import DYNAMIC_NAME
-from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, unread
+from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, emptied, unread
 from nebula_review.engine.model.release import Action, Column, Step
 
 _HARMLESS = (
@@ -24,7 +24,7 @@ _CONSTRAINTS = {
 }
 _STATEMENTS = (
     r"(create|drop)_(join_)?table|(rename|change)_table|(add|remove)_(columns?|reference|belongs_to|timestamps)"
-    rf"|rename_column|change_column(_null|_default)?|add_index|{'|'.join(_CONSTRAINTS)}|{_HARMLESS}"
+    rf"|truncate(_tables)?|rename_column|change_column(_null|_default)?|add_index|{'|'.join(_CONSTRAINTS)}|{_HARMLESS}"
 )
 # The methods of `t` in `change_table`, where the statement has another name. Any other is a column's type.
 _TABLE_METHODS = {
@@ -91,7 +91,7 @@ def _steps(call: Call, where: Location) -> Iterator[Step]:
     step, options = Step(Action.OTHER, where, _name(call, 0).rpartition(".")[2]), call.options
     match call.name:
         case "create_table":
-            yield step.replace(action=Action.CREATE_TABLE)
+            yield step.replace(action=Action.CREATE_TABLE, replaces=bool(options.get("force")))
             if isinstance(key := options.get("id", "bigint"), str):
                 yield step.replace(
                     action=Action.ADD_COLUMN, column="id", definition=Column(normal_type(key), True, True)
@@ -102,7 +102,13 @@ def _steps(call: Call, where: Location) -> Iterator[Step]:
             )
         case "create_join_table" | "drop_join_table":
             table = str(options.get("table_name") or "_".join(sorted((step.table, _name(call, 1)))))
-            yield Step(Action.CREATE_TABLE if call.name.startswith("create") else Action.DROP_TABLE, where, table)
+            creates = call.name.startswith("create")
+            action = Action.CREATE_TABLE if creates else Action.DROP_TABLE
+            yield Step(action, where, table, replaces=creates and bool(options.get("force")))
+        case "truncate":
+            yield emptied(where, step.table)
+        case "truncate_tables":
+            yield from (emptied(where, _name(call, at)) for at in range(len(call.arguments)))
         case "rename_table":
             yield step.replace(action=Action.RENAME_TABLE, new_name=_name(call, 1))
         case "change_table":

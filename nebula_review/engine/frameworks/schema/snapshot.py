@@ -17,6 +17,10 @@ class CannotTellError(Exception):
     """The code does not show the answer. The message is a sentence that says why."""
 
 
+def emptied(where: Location, table: str) -> Step:
+    return Step(Action.CHANGE_ROWS, where, table, empties=True)
+
+
 def unread(where: Location, note: str) -> Step:
     return Step(Action.UNREAD, where, note=note)
 

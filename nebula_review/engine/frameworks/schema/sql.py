@@ -10,7 +10,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.frameworks.schema.column_types import normal_type
-from nebula_review.engine.frameworks.schema.snapshot import unread
+from nebula_review.engine.frameworks.schema.snapshot import emptied, unread
 from nebula_review.engine.model.release import Action, Column, Database, Step
 
 # It logs the text of each statement that it cannot parse, and that text may hold a secret.
@@ -33,7 +33,7 @@ _HARMLESS_ACTION = re.compile(
     r"|ADD\b.*\b(UNIQUE|KEY)\s+USING\s+INDEX|ALGORITHM\s*=\s*IN\w+|LOCK\s*=\s*NONE|COMMENT|AUTO_INCREMENT"
     r"|REPLICA\s+IDENTITY|ALTER\b.*\bSET\s+STATISTICS)\b|SET\s*\("
 )
-_ROW_CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.TruncateTable)
+_ROW_CHANGES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
 _CONSTRAINTS = (
     (exp.ForeignKey, "foreign key"),
     (exp.CheckColumnConstraint, "check"),
@@ -134,8 +134,13 @@ class _Reader:
                 column = self._only_column(node.this)
                 yield Step(Action.ADD_INDEX, self.where, table, column, online=online)
             case exp.Drop(kind="TABLE" | "VIEW") if node.args.get("tables"):
-                yield from (Step(Action.DROP_TABLE, self.where, self._name(table)) for table in node.args["tables"])
-            case exp.Insert() | exp.Update() | exp.Delete() | exp.Merge() | exp.TruncateTable():
+                step = Step(Action.DROP_TABLE, self.where, kind="view" if node.kind == "VIEW" else "")
+                yield from (step.replace(table=self._name(table)) for table in node.args["tables"])
+            case exp.TruncateTable():
+                yield from (emptied(self.where, self._name(table)) for table in node.expressions)
+            case exp.Delete(this=exp.Table() as table) if not node.find(exp.Where, exp.Join, exp.Limit):
+                yield emptied(self.where, self._name(table))
+            case exp.Insert() | exp.Update() | exp.Delete() | exp.Merge():
                 yield Step(Action.CHANGE_ROWS, self.where, self._name((node.this or node).find(exp.Table)))
             case exp.Select() if all(call.name.lower() == "setval" for call in node.find_all(exp.Anonymous)):
                 yield Step(Action.CHANGE_ROWS if node.find(*_ROW_CHANGES) else Action.OTHER, self.where)

@@ -14,6 +14,11 @@ from nebula_review.engine.frameworks.schema.reader import MigrationReader
 from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, Snapshot, unread
 from nebula_review.engine.model.release import Action, Column, Database, Step, Tool
 
+_ON_TABLES = (Action.CREATE_TABLE, Action.DROP_TABLE, Action.RENAME_TABLE)
+_ASKS_FIRST = (
+    rb"(table|data_source)_exists\?|! ?Schema::has|getDriverName|adapter_name|\.vendor\b|['\"]sqlite"
+    rb"|Rails\.env|environment\(|settings\.DEBUG"
+)
 _EDITED = (
     "This migration was edited after the running release. A database that has already run it will not get the change."
 )
@@ -67,6 +72,18 @@ class Migrations:
                     if step.action is Action.ADD_COLUMN:
                         return known
         return known
+
+    def has_table(self, table: str) -> bool:
+        """Whether the running release's migrations leave a table of this name."""
+        for file in reversed(self._history):
+            for step in reversed(self._steps_of_old(file)) if table.encode() in self._old.data(file.path) else ():
+                if step.action in _ON_TABLES and table in (step.table, step.new_name):
+                    return step.action is Action.CREATE_TABLE or step.new_name == table
+        return False
+
+    def may_skip_steps(self, path: str) -> bool:
+        """A reader takes every branch, but a migration may ask first which database or environment it is in."""
+        return re.search(_ASKS_FIRST, self._new.data(path)) is not None
 
     def is_unique(self, table: str, column: str) -> bool:
         """Whether no other table has a column of this name."""

@@ -26,7 +26,7 @@ from nebula_review.engine.review.schema import (
     ReleaseVerdict,
 )
 
-_LOCK_RULE = "migration-blocks-writes"
+_LOCK_RULE, _ERASE_RULE = "migration-blocks-writes", "migration-erases-data"
 _Key = tuple[str, int, str | None]  # of a finding: its file, line and subject
 
 _CAN_ROLL = {True: "can roll", False: "cannot roll", None: "may not be able to roll"}
@@ -83,7 +83,11 @@ def facts_in_doubt(release: Release) -> Iterator[tuple[str, Fact[object]]]:
 
 def _schema_row(app: AppRelease, change: SchemaChange, on_line: Sequence[FindingRow]) -> ReleaseChangeRow:
     """One line of a migration can be several steps on one column."""
-    breaks = [row for row in on_line if row["rule"] != _LOCK_RULE and (change.old_use or change.new_use)]
+    breaks = [
+        row for row in on_line if row["rule"] not in (_LOCK_RULE, _ERASE_RULE) and (change.old_use or change.new_use)
+    ]
+    breaks += (row for row in on_line if row["rule"] == _ERASE_RULE and change.erases)
+    breaks.sort(key=lambda row: row["severity"] != "error")
     locks = [row for row in on_line if row["rule"] == _LOCK_RULE and change.lock]
     verdict, why = _verdict(app, change, breaks)
     return {

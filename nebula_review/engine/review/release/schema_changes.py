@@ -7,9 +7,11 @@ from functools import cached_property
 from nebula_review.engine.base.facts import Fact
 from nebula_review.engine.frameworks.schema.catalogue import usages
 from nebula_review.engine.frameworks.schema.column_types import CUSTOM, accepts_all
+from nebula_review.engine.frameworks.schema.layout import MigrationFile
 from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, Snapshot
 from nebula_review.engine.frameworks.schema.usage import Usage
 from nebula_review.engine.model.release import Action, Column, Database, Failure, Lock, SchemaChange, Step, Tool, Use
+from nebula_review.engine.review.release.erasures import Erasures
 from nebula_review.engine.review.release.locks import blocking_work, takes_lock
 from nebula_review.engine.review.release.migrations import Migrations
 from nebula_review.engine.review.release.tracking import Tracked, TrackedStep, Tracker
@@ -49,7 +51,8 @@ class SchemaComparison:
         self._locked: dict[str, str] = {}  # by migration: the first old table that it locks
 
     def changes(self) -> Iterator[SchemaChange]:
-        followed = [(file, self._tracker.follow(step)) for file, step in self._migrations.new_steps()]
+        followed = [(file, self._tracker.follow(step)) for file, step in self._steps()]
+        erasures = Erasures([tracked for _, tracked in followed], self._tracker, self._migrations)
         for file, tracked in followed:
             step, table, column = tracked.step, tracked.table, tracked.column
             is_inside_new_table = table and table.old_name is None and table.named_by is not step
@@ -59,7 +62,18 @@ class SchemaComparison:
             subject = ".".join(filter(None, names)) if table and (table.old_name or table.name) else step.subject
             summary = _SUMMARIES[step.action].format(subject=step.subject, step=step)
             change = SchemaChange(step, file.tool or Tool.SQL, subject, summary, file.held_back, unjudged=step.note)
-            yield self._judged(change, tracked)
+            yield erasures.judged(self._judged(change, tracked), tracked)
+
+    def _steps(self) -> Iterator[tuple[MigrationFile, Step]]:
+        for file, step in self._migrations.new_steps():
+            if step.replaces and self._is_old_table(step.table):
+                yield file, step.replace(action=Action.DROP_TABLE)
+            yield file, step
+
+    def _is_old_table(self, name: str) -> bool:
+        if name in self._tracker.tables:
+            return self._tracker.tables[name].old_name is not None
+        return name not in self._tracker.gone and self._migrations.has_table(name)
 
     def _judged(self, change: SchemaChange, tracked: TrackedStep) -> SchemaChange:
         """If one part cannot be judged, the others still are."""

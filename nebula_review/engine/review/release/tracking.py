@@ -38,15 +38,15 @@ class TrackedStep(Record):
 class Tracker:
     def __init__(self, definition_of: Callable[[str, str], Column]) -> None:
         self.tables: dict[str, Tracked] = {}
-        self._gone: dict[str, Tracked] = {}
+        self.gone: dict[str, Tracked] = {}
         self._definition_of = definition_of
 
     def follow(self, step: Step) -> TrackedStep:
         if not step.table:
             return TrackedStep(step, None, None, Column())
-        table = _find(self.tables, self._gone, step.table, is_new=step.action is Action.CREATE_TABLE)
+        table = _find(self.tables, self.gone, step.table, is_new=step.action is Action.CREATE_TABLE)
         if step.action in (Action.CREATE_TABLE, Action.DROP_TABLE, Action.RENAME_TABLE):
-            _rename(self.tables, self._gone, table, step)
+            _rename(self.tables, self.gone, table, step)
         if not step.column or step.action is Action.UNREAD:
             return TrackedStep(step, table, None, Column())
         column = _find(table.columns, table.gone, step.column, is_new=step.action is Action.ADD_COLUMN)

@@ -77,7 +77,10 @@ BREAKS, BLOCKS, UNJUDGED = "breaks", "blocks-writes", "not-judged"
         ('AlterField("box", "name", models.CharField(max_length=40, help_text="x"))', []),
         ('AlterField("box", "name", models.CharField(max_length=10))', [("shop_box.name", "may-break")]),
         ('AlterField("box", "size", models.BigIntegerField(null=True))', [("shop_box.size", BLOCKS)]),
-        ('RemoveField("box", "note"), AddField("box", "note", models.TextField(null=True))', []),
+        (
+            'RemoveField("box", "note"), AddField("box", "note", models.TextField(null=True))',
+            [("shop_box.note", "may-break")],
+        ),
         ('CreateModel("Bag", [("k", models.SlugField())]), AddField("bag", "j", models.TextField())', []),
         ('AddIndex("box", models.Index(fields=["name"], name="i"))', [("shop_box", BLOCKS)]),
         ('AddIndexConcurrently("box", models.Index(fields=["name"], name="i"))', []),

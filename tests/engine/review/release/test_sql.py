@@ -57,7 +57,7 @@ def test_statements_of_both_databases(sql, on_postgres, on_mysql):
         ("postgres", "ALTER TABLE users ADD k uuid DEFAULT gen_random_uuid()", [BLOCKS]),
         ("postgres", "ALTER TABLE users SET SCHEMA old, DROP email", [UNJUDGED, BREAKS]),
         ("postgres", f"DO $$ BEGIN {DROP} END $$; DROP INDEX i", [UNJUDGED]),
-        ("postgres", "DROP TABLE users; CREATE TABLE users (id int)", [UNJUDGED]),
+        ("postgres", "DROP TABLE users; CREATE TABLE users (id int)", ["may-break"]),
         ("mysql", "ALTER TABLE `users` CHANGE email mail varchar(40), ALGORITHM=INSTANT", [BREAKS]),
         ("mysql", "RENAME TABLE users TO people", [BREAKS]),
         ("mysql", "ALTER TABLE users MODIFY email varchar(60)", []),

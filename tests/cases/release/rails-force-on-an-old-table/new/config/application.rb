@@ -1,0 +1,1 @@
+config.load_defaults 8.0
