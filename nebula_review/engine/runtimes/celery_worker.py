@@ -69,7 +69,7 @@ class _Worker:
     def program(self) -> Program:
         launch, late = self.launch, bool(self.acks_late.value) and not self._has_early_acks()
         longest = self._longest(self.tasks)
-        has_beat = launch.flag("-B", "-BE", "-EB", "--beat")
+        has_beat = launch.flag("--beat") or any(word.startswith(("-B", "-EB")) for word in launch.argv)
         schedule = self.app.schedule() if has_beat else None
         if schedule and not schedule.locked.value:
             text = "`-B` puts a beat in every instance, and each sends every periodic task."
