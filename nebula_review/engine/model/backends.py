@@ -19,6 +19,9 @@ _DRIVERS = {
     "clickhouse": "clickhouse",
 }
 _USUAL_PORTS = {"postgres": 5432, "mysql": 3306, "redis": 6379, "rabbitmq": 5672, "mongodb": 27017, "sqlsrv": 1433}
+_PGBOUNCER_PORT = 6432  # on the database's own host, it leads to the same data
+# Each of these serves many customers' databases under one name, and tells them apart by the user.
+_POOLERS = (".pooler.supabase.com",)
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1", "0.0.0.0", "host.docker.internal"})
 
 # Names whose meaning is plain even where the value cannot be seen.
@@ -36,6 +39,7 @@ _HOST_NAMES = {
     "PGHOST": ("PGPORT", "PGDATABASE"),
     "MYSQL_HOST": ("MYSQL_PORT", "MYSQL_DATABASE"),
     "REDIS_HOST": ("REDIS_PORT", "REDIS_DB"),
+    "RABBITMQ_HOST": ("RABBITMQ_PORT", "RABBITMQ_VHOST", "RABBITMQ_VIRTUAL_HOST", "RABBITMQ_DEFAULT_VHOST"),
 }
 # Any other host of a database, such as `WORDPRESS_DB_HOST`. It counts only beside the database's name.
 _DATABASE_HOST = lazy_pattern(
@@ -67,13 +71,15 @@ def backend_at(purpose: Purpose, name: str, variables: Variables) -> Backend | N
         return backend
     # urlsplit refuses the masks and unseen parts that these URLs hold.
     authority, _, path = rest.partition("?")[0].rpartition("@")[2].partition("/")
-    host, port = server_in(authority.partition(";")[0])
+    settings = dict(pair.partition("=")[::2] for pair in rest.partition("?")[2].split("&")) if "?" in rest else {}
+    host, port = server_in(settings.get("host") or authority.partition(";")[0])
     driver = _DRIVERS.get(scheme.partition("+")[0].lower(), scheme)
     return backend.replace(
         driver=variable.value.to(driver),
         host=host,
         port=port,
         database=path.strip("/") or None,
+        namespace=None if settings.get("schema") == "public" else settings.get("schema"),
         per_container=driver == "sqlite",
     )
 
@@ -82,6 +88,7 @@ def server_in(authority: str) -> tuple[str | None, int | None]:
     """The host and the port. A socket is on this machine, unless Cloud SQL's proxy provides it."""
     if authority.startswith("/"):
         return authority.lower() if "cloudsql" in authority else "localhost", None
+    authority = min(authority.split(","))  # the members of a cluster come in any order
     host, colon, port = authority.rpartition(":")
     if not colon or port.endswith("]"):
         host, port = authority, ""
@@ -96,6 +103,8 @@ def conventional_backends(variables: Variables) -> Iterator[Backend]:
         backend = None
         if name in _URL_NAMES or (is_url and scheme.partition("+")[0].lower() in _DRIVERS):
             backend = backend_at(_URL_NAMES.get(name) or _purpose_by_name(name, scheme), name, variables)
+        elif text.startswith("https://sqs.") and text.rstrip("/").count("/") == 4:  # an account, and a queue's name
+            backend = backend_at("queue", name, variables)
         elif name.endswith(("HOST", "HOSTNAME", "SERVER")):
             backend = _at_host(name, variables) if text else None
         elif "BUCKET" in name:
@@ -119,6 +128,9 @@ def _at_host(name: str, variables: Variables) -> Backend | None:
         return None
     host, port = server_in(fact.value or "")
     port = port or (whole_number(variables[port_key].value.value or "") if port_key in variables else None)
+    if name == "RABBITMQ_HOST":
+        virtual_host = (database or "").strip("/") or None
+        return Backend("queue", fact.to("rabbitmq"), host, port, virtual_host, variable=name)
     driver = fact.to("redis" if name == "REDIS_HOST" else None)
     return Backend("database", driver, host, port, database, variable=name)
 
@@ -146,8 +158,8 @@ def address_of(backend: Backend) -> Address | None:
     database = backend.database or ("0" if driver == "redis" else None)
     if backend.driver.value == "rabbitmq" and database in ("%2F", "%2f"):
         database = None  # the default virtual host
-    if backend.host and not is_hidden(backend.host):
-        port = None if backend.port in _USUAL_PORTS.values() else backend.port
+    if backend.host and not is_hidden(backend.host) and not backend.host.endswith(_POOLERS):
+        port = None if backend.port in (*_USUAL_PORTS.values(), _PGBOUNCER_PORT) else backend.port
         return Address(backend.host.lower().removesuffix("."), port, database)
     return Address(backend.identity, None, database) if backend.identity else None
 

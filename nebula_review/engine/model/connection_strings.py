@@ -54,4 +54,9 @@ def _connection(scheme: str, settings: dict[str, str]) -> Connection | None:
     server = re.sub(r",\s*(\d+)$", r":\1", server.removeprefix("tcp:"))
     server = re.sub(r"(?i)^(\.|localhost|\(local(db)?\))(\\.*)?$", "localhost", server)
     port = settings.get("port") or settings.get("portnumber")
-    return Connection(scheme.lower(), f"{server}:{port}" if port and ":" not in server else server, database, schema)
+    return Connection(
+        scheme.lower(),
+        f"{server}:{port}" if port and ":" not in server else server,
+        database,
+        None if schema == "public" else schema,
+    )

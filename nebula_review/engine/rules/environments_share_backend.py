@@ -9,8 +9,9 @@ we cannot see is a warning. So is a NebulaCtrl host such as `db.production.shop`
 confirm that `shop` is this one.
 
 An address can be a URL, a host and a name such as `PGHOST` and `PGDATABASE`, or a connection string of libpq, JDBC,
-PDO, ADO.NET or Go's MySQL driver. A bucket is known by a variable such as `AWS_BUCKET`, and another endpoint or prefix
-is another place. A shared one is a warning, since the app may only read it, or add a prefix in its code.
+PDO, ADO.NET or Go's MySQL driver. A queue can also be an SQS URL or `RABBITMQ_HOST`. A bucket is known by a variable
+such as `AWS_BUCKET`, and another endpoint or prefix is another place. A shared one is a warning, since the app may only
+read it, or add a prefix in its code.
 
 ## Why it matters
 
@@ -23,8 +24,8 @@ Give the environment a backend of its own.
 
 ## What it cannot see
 
-Values that are set in a dashboard or a secret store, two host names for one server, and a bucket that only the app's
-code names.
+Values that are set in a dashboard or a secret store, two host names for one server, a bucket that only the app's code
+names, Kafka's topics and a search engine's indexes.
 
 ## Example
 

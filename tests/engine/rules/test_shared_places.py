@@ -135,3 +135,33 @@ def test_what_keeps_two_users_of_a_bucket_apart(extra, expected):
 )
 def test_equal_text_that_names_no_shared_bucket(variables):
     assert shared(variables) == []
+
+
+SQS = "https://sqs.eu-west-1.amazonaws.com/123456789012"
+SUPABASE = "postgres://postgres.{}:quartzowl@aws-0-eu-west-1.pooler.supabase.com:6543/postgres"
+
+
+@pytest.mark.parametrize(
+    ("name", "live", "staging", "expected"),
+    [
+        ("ORDERS_QUEUE_URL", f"{SQS}/orders", f"{SQS}/orders", ["error"]),
+        ("ORDERS_QUEUE_URL", f"{SQS}/orders", f"{SQS}/orders-staging", []),
+        ("SQS_PREFIX", SQS, SQS, []),
+        ("RABBITMQ_HOST", "mq.example.com", "mq.example.com", ["error"]),
+        ("DB", "postgres://db.example.com/shop", "postgres://db.example.com:6432/shop", ["error"]),
+        ("DB", "postgres://db.example.com/shop", "postgres://db.example.com:5433/shop", []),
+        ("DB", "mongodb://a.example.com,b.example.com/shop", "mongodb://b.example.com,a.example.com/shop", ["error"]),
+        ("DB", "postgres://a@/shop?host=/cloudsql/p:r:i", "postgres://b@/shop?host=/cloudsql/p:r:i", ["error"]),
+        ("DB", "postgres://a@/shop?host=/run/postgresql", "postgres://a@/shop?host=/run/postgresql", []),
+        ("DB", "postgres://db.example.com/shop?schema=live", "postgres://db.example.com/shop?schema=staging", []),
+        ("DB", "postgres://db.example.com/shop?schema=public", "postgres://db.example.com/shop", ["error"]),
+        ("DB", SUPABASE.format("live"), SUPABASE.format("live"), ["error"]),
+        ("DB", SUPABASE.format("live"), SUPABASE.format("staging"), []),
+    ],
+)
+def test_addresses_that_differ_in_text_or_in_place(name, live, staging, expected):
+    assert shared({name: live}, {name: staging}) == expected
+
+
+def test_another_virtual_host_is_another_queue():
+    assert shared({"RABBITMQ_HOST": "mq.example.com"}, {"RABBITMQ_HOST": "mq.example.com", "RABBITMQ_VHOST": "b"}) == []
