@@ -107,6 +107,10 @@ SOURCES = {
     "laravel.redis.prefix": _SKELETON.cite(
         "The prefix of Redis keys comes from `APP_NAME`, and not from `APP_ENV`.", "config/database.php", "151"
     ),
+    "laravel.queue.clear": Repository("laravel/framework", "1dc79c8489022e363bef5ca269924120a785ae17").cite(
+        "`queue:clear` deletes every job of a queue. In production it needs `--force`.",
+        "src/Illuminate/Queue/Console/ClearCommand.php",
+    ),
     "laravel.cache.clear": _12.cite(
         "Clearing a Redis cache empties its whole database, whatever the prefix.",
         "src/Illuminate/Cache/RedisStore.php",

@@ -3,7 +3,8 @@
 ## What it checks
 
 A Redis in this config that holds a queue and has an `allkeys` eviction policy. A command that runs at start or at
-deploy and clears a cache in the same Redis database as a queue, or purges the queue itself, as `celery purge -f` does.
+deploy and clears a cache in the same Redis database as a queue, or purges the queue itself, as `celery purge -f` and
+`queue:clear --force` do.
 
 ## Why it matters
 
@@ -109,7 +110,8 @@ def _clearings(subject: OneEnvironment, queues: list[tuple[Workload, Backend]]) 
                 continue
             facts: tuple[Fact[object], ...] = (program.runs,) if program.runs else ()
             if erased.purpose == "queue":
-                source, effect = "celery.purge", f"deletes every waiting job {when}. Remove the purge."
+                source = "celery.purge" if program.runtime.startswith("celery") else "laravel.queue.clear"
+                effect = f"deletes every waiting job {when}. Remove the purge."
             elif (address := address_of(erased)) and address in drivers:
                 facts = (erased.driver, *facts, *_if_all_assumed(drivers[address]))
                 source, effect = (
