@@ -2,7 +2,7 @@
 
 import re
 
-from nebula_review.engine.base.facts import Claim
+from nebula_review.engine.base.facts import Claim, read_at
 from nebula_review.engine.model.programs import Migration, Program
 from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
 from nebula_review.engine.runtimes._python import FLASK_OPTIONS, python_code
@@ -19,6 +19,9 @@ def alembic(launch: Launch) -> Program | None:
         return None
     command = words[: 3 if words[0] == "flask" else 2]
     program = one_off(launch, "alembic", " ".join(command))
+    if words[-2:] == ("downgrade", "base") and not launch.flag("--sql"):
+        wipes = read_at("downgrade base", "its command", launch.where)
+        return program.replace(migration=Migration(launch.argv, _SOURCE, wipes=wipes))
     if command[-1] != "upgrade" or launch.flag("--sql"):
         return program
     if _has_own_lock(launch):

@@ -12,6 +12,10 @@ _FOR_DEVELOPMENT = ("prisma.development",)
 @runtime("prisma")
 def prisma(launch: Launch) -> Program | None:
     command = operands(launch.argv[1:], ("--schema", "--config", "--name", "-n"))
+    if command == ("db", "push") and launch.flag("--force-reset"):
+        wipes = read_at("db push --force-reset", "its command", launch.where)
+        migration = Migration(("npx", *launch.argv), _FOR_DEVELOPMENT, wipes=wipes)
+        return one_off(launch, "prisma", "prisma db push").replace(migration=migration)
     if command in (("generate",), ("db", "push"), ("db", "seed")):
         return one_off(launch, "prisma", " ".join(("prisma", *command)))
     if command == ("migrate", "reset") and launch.flag("--force", "-f"):  # it would ask first

@@ -12,9 +12,9 @@ _WIPING = ("migrate:fresh", "migrate:refresh", "migrate:reset", "db:wipe")
 _NAMESPACES = "auth cache config db event filament icons key livewire migrate model nova optimize package passport"
 _MORE_NAMESPACES = "permission route sanctum schema scout storage telescope vendor view wayfinder ziggy"
 _OTHERS = (
-    "about clear-compiled down env inspire list up horizon:clear horizon:continue horizon:pause horizon:publish "
+    "about clear-compiled down env inspire list up horizon:continue horizon:pause horizon:publish "
     "horizon:purge horizon:snapshot horizon:status horizon:terminate inertia:check-ssr inertia:stop-ssr "
-    "octane:install octane:reload octane:status octane:stop pulse:clear pulse:restart queue:clear queue:failed "
+    "octane:install octane:reload octane:status octane:stop pulse:clear pulse:restart queue:failed "
     "queue:flush queue:monitor queue:prune-batches queue:prune-failed queue:restart queue:retry reverb:restart "
     "schedule:clear-cache schedule:interrupt schedule:list"
 )
@@ -82,6 +82,14 @@ def _costs_of_lock(artisan: Artisan, store: Backend) -> tuple[Claim, ...]:
     if not exists.value:
         context.workspace.problems.append(Problem("invalid_value", "error", _FIRST_DEPLOY, artisan.where))
     return _STUCK_LOCK, Claim(_FIRST_DEPLOY, (source,), (exists,))
+
+
+@artisan_command("queue:clear", "horizon:clear")
+def clear_queue(artisan: Artisan) -> Program:
+    """In production it asks first, and gives up where there is no terminal."""
+    is_forced = artisan.launch.flag("--force")
+    queue = stores.queue(artisan.app, stores.default_connection(artisan.app)) if is_forced else None
+    return command(artisan).replace(erases=queue)
 
 
 @artisan_command("cache:clear", "optimize:clear")
