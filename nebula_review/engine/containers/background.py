@@ -162,8 +162,8 @@ def _in_gunicorn_settings(call: Invocation) -> Fact[str] | None:
     file = call.files.read((named.value or "").removeprefix("file:") if named else "gunicorn.conf.py")
     if file is None or "daemon" not in file.text:
         return None
-    # An indented line is under a condition, and a later one has the last word.
-    lines = list(re.finditer(r"(?m)^([ \t]*)daemon *= *(\w+)", file.text))
+    # An indented line is under a condition, unless it is an argument such as a thread's `daemon=True`.
+    lines = list(re.finditer(r"(?m)^(?:daemon *= *|([ \t]+)daemon = )(\w+)", file.text))
     if not lines or lines[-1][2] != "True":
         return None
     fact = daemon(call, "daemon = True", "Take that line out of gunicorn's config.")

@@ -12,7 +12,7 @@ FILES = {
     "stays.conf": "[supervisord]\nnodaemon=true\n" + WORKER.format(CELERY),
     "part.conf": WORKER.format(CELERY),
     "daemon.py": "workers = 2\ndaemon = True\n",
-    "stays.py": "daemon = False\n",
+    "stays.py": "daemon = False\nthreading.Thread(\n    daemon=True,\n)\n",
     "depends.py": "import os\nif os.getuid():\n    daemon = True\n",
     "nginx.conf": "daemon off;\n",
     "main.js": "require('http').createServer().listen(80)",
