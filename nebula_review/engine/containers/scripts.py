@@ -175,11 +175,11 @@ class _Script:
             return None
         hands_over = step.execs or self.shell.hands_over(step)
         started = start(self._call(step, same_process=hands_over is not False))
+        if started.detaches and not step.certain:
+            started = started.replace(detaches=started.detaches.assuming("The script takes this branch."))
         if started.node is None:
             self._move_past(step, started)
             return None
-        if started.detaches and not step.certain:
-            started = started.replace(detaches=started.detaches.assuming("The script takes this branch."))
         if hands_over is True or (started.detaches and not step.tail):
             return _Ending(step, started)
         link = (
