@@ -72,7 +72,7 @@ def backend_at(purpose: Purpose, name: str, variables: Variables) -> Backend | N
     # urlsplit refuses the masks and unseen parts that these URLs hold.
     authority, _, path = rest.partition("?")[0].rpartition("@")[2].partition("/")
     settings = dict(pair.partition("=")[::2] for pair in rest.partition("?")[2].split("&")) if "?" in rest else {}
-    host, port = server_in(settings.get("host") or authority.partition(";")[0])
+    host, port = _server_in(settings.get("host") or authority.partition(";")[0])
     driver = _DRIVERS.get(scheme.partition("+")[0].lower(), scheme)
     return backend.replace(
         driver=variable.value.to(driver),
@@ -84,7 +84,7 @@ def backend_at(purpose: Purpose, name: str, variables: Variables) -> Backend | N
     )
 
 
-def server_in(authority: str) -> tuple[str | None, int | None]:
+def _server_in(authority: str) -> tuple[str | None, int | None]:
     """The host and the port. A socket is on this machine, unless Cloud SQL's proxy provides it."""
     if authority.startswith("/"):
         return authority.lower() if "cloudsql" in authority else "localhost", None
@@ -108,9 +108,7 @@ def conventional_backends(variables: Variables) -> Iterator[Backend]:
         elif name.endswith(("HOST", "HOSTNAME", "SERVER")):
             backend = _at_host(name, variables) if text else None
         elif "BUCKET" in name:
-            from nebula_review.engine.model.buckets import bucket_at  # few configs need it
-
-            backend = bucket_at(name, variables)
+            backend = _in_bucket(name, variables)
         elif _is_connection_string(text):
             backend = _in_connection_string(Backend("database", variable.value.to(None), variable=name), text)
         if backend:
@@ -126,13 +124,22 @@ def _at_host(name: str, variables: Variables) -> Backend | None:
     database = next((UNSEEN if text is None else text for text in names if text != ""), None)
     if name not in _HOST_NAMES and not (database and _DATABASE_HOST.fullmatch(name)):
         return None
-    host, port = server_in(fact.value or "")
+    host, port = _server_in(fact.value or "")
     port = port or (whole_number(variables[port_key].value.value or "") if port_key in variables else None)
     if name == "RABBITMQ_HOST":
         virtual_host = (database or "").strip("/") or None
         return Backend("queue", fact.to("rabbitmq"), host, port, virtual_host, variable=name)
     driver = fact.to("redis" if name == "REDIS_HOST" else None)
     return Backend("database", driver, host, port, database, variable=name)
+
+
+def _in_bucket(name: str, variables: Variables) -> Backend | None:
+    from nebula_review.engine.model.buckets import bucket_in  # few configs need it
+
+    if (bucket := bucket_in(name, variables)) is None:
+        return None
+    host, port = _server_in(bucket.server)
+    return Backend("storage", variables[name].value.to("bucket"), host, port, bucket.name, bucket.prefix, name)
 
 
 def _is_connection_string(text: str) -> bool:
@@ -145,7 +152,7 @@ def _in_connection_string(backend: Backend, text: str) -> Backend | None:
     found = connection_in(text)
     if found is None or found.scheme.startswith("http"):
         return None
-    host, port = server_in(found.server)
+    host, port = _server_in(found.server)
     driver = backend.driver.to(_DRIVERS.get(found.scheme.partition("+")[0]))
     return backend.replace(driver=driver, host=host, port=port, database=found.database, namespace=found.schema)
 

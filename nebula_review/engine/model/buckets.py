@@ -1,36 +1,48 @@
 """The storage bucket that a variable names, with the endpoint and the prefix that other variables give it."""
 
 import re
+from itertools import chain
 
-from nebula_review.engine.model.backends import server_in
+from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.deployment import UNSEEN, Variables
-from nebula_review.engine.model.programs import Backend
 
 _BUCKET = r"(\w+_)?BUCKET(_?NAME)?|\w*(S3|AWS|GCS|MINIO|STORAGE)\w*_BUCKET_(?!.*(REGION|ACL|URL))[A-Z]+"
 _OTHER_BUCKETS = r"INFLUX|COUCHBASE|RATE_?LIMIT|THROTTLE"
-_PLACEHOLDER = r"your|changeme|xxx|^(null|none|true|false|\d+)$"
+_PLACEHOLDER = r"your|^my-?bucket|changeme|xxx|^(null|none|true|false|\d+)$"
 _OF_STORAGE = r"(?<![A-Z0-9])(S3|AWS|GS|GCS|MINIO|R2|B2|SPACES|STORAGE|BUCKET|MEDIA|UPLOADS?)(?![A-Z0-9])"
 _OF_OTHER_SERVICES = r"SQS|SES|SNS|DYNAMO|ALIAS|CDN|PUBLIC_|CLOUDFRONT"
-_ENDPOINT = r"(?<!STYLE_)ENDPOINT(_URL)?(_S3)?$|_HOST(NAME)?$|ACCOUNT_ID$"
+_ENDPOINT = r"(?<!STYLE_)ENDPOINT(_URL)?(_S3)?$|_HOST(NAME)?$|R2_ACCOUNT_ID$"
 _PREFIX = r"(LOCATION|PREFIX|ROOT|FOLDER|PATH|DIR|DIRECTORY)$"
 _SWITCH = r"(USE|ENABLE)_(AWS_)?(S3|AWS|GCS|MINIO)\w*|(\w+_)?(S3|GCS|MINIO)(_STORAGE)?_ENABLED?"
 _CHOICE = r"FILESYSTEM_(DISK|DRIVER)|(\w+_)?(STORAGE|UPLOAD)(_(TYPE|DRIVER|PROVIDER|BACKEND|SERVICE))?"
 
 
-def bucket_at(name: str, variables: Variables) -> Backend | None:
-    fact = variables[name].value
-    bucket = re.fullmatch(r"(?:(?:s3|gs)://)?([a-z0-9][a-z0-9._-]{2,221})(/.*)?", fact.value or "")
+class Bucket(Record):
+    server: str  # a host, and perhaps a port
+    name: str
+    prefix: str | None
+
+
+def bucket_in(name: str, variables: Variables) -> Bucket | None:
+    bucket = re.fullmatch(r"(?:(?:s3|gs)://)?([a-z0-9][a-z0-9._-]{2,221})(/.*)?", variables[name].value.value or "")
     is_named = re.fullmatch(_BUCKET, name) and not re.search(_OTHER_BUCKETS, name)
     if not (bucket and is_named) or re.search(_PLACEHOLDER, bucket[1]) or _is_switched_off(variables):
         return None
-    endpoints = _values(variables, _ENDPOINT)
-    host, port = server_in(endpoints[0].rpartition("://")[2].rpartition("@")[2].partition("/")[0] if endpoints else "")
-    # These providers have one set of names for all their regions.
-    if host is None or host.endswith((".amazonaws.com", ".googleapis.com")):
-        host = "storage.googleapis.com" if re.match(r"GS_|GC[SP]_|GOOGLE_", name) else "s3.amazonaws.com"
     prefixes = (prefix.strip("/") for prefix in (bucket[2] or "", *_values(variables, _PREFIX)))
-    namespace = " ".join(filter(None, prefixes)) or None
-    return Backend("storage", fact.to("bucket"), host, port, bucket[1], namespace, name)
+    return Bucket(_server(name, variables), bucket[1], " ".join(filter(None, prefixes)) or None)
+
+
+def _server(name: str, variables: Variables) -> str:
+    # Whatever its variable is called, an address without TLS is a store of the team's own.
+    own = (value for value in _values(variables, "") if value.startswith("http://"))
+    endpoint = next(chain(_values(variables, _ENDPOINT), own), "")
+    server = endpoint.rpartition("://")[2].rpartition("@")[2].partition("/")[0]
+    # These providers have one set of names for all their regions.
+    if server and not re.search(r"(^|\.)(amazonaws|googleapis)\.com(:443)?$", server):
+        return server
+    if "MINIO" in name and not server:
+        return UNSEEN
+    return "storage.googleapis.com" if re.match(r"GS_|GC[SP]_|GOOGLE_", name) else "s3.amazonaws.com"
 
 
 def _values(variables: Variables, ending: str) -> list[str]:

@@ -127,6 +127,8 @@ def test_what_keeps_two_users_of_a_bucket_apart(extra, expected):
         {"AWS_BUCKET": "media", "AWS_ENDPOINT": "http://minio:9000"},
         {"AWS_BUCKET": "media", "AWS_ENDPOINT": "http://minio:9000", "AWS_USE_PATH_STYLE_ENDPOINT": "true"},
         {"S3_BUCKET": "media", "S3_ENDPOINT": "${ENDPOINT}"},
+        {"S3_BUCKET": "media", "S3_LOCAL_STACK": "http://localhost:4566"},
+        {"MINIO_BUCKET": "media"},
         {"S3_BUCKET": "your-bucket"},
         {"S3_BUCKET_REGION": "eu-west-1"},
         {"INFLUXDB_BUCKET": "metrics"},
