@@ -107,12 +107,12 @@ def conventional_backends(variables: Variables) -> Iterator[Backend]:
             backend = backend_at("queue", name, variables)
         elif name.endswith(("HOST", "HOSTNAME", "SERVER")):
             backend = _at_host(name, variables) if text else None
-        elif "BUCKET" in name:
-            backend = _in_bucket(name, variables)
         elif _is_connection_string(text):
             backend = _in_connection_string(Backend("database", variable.value.to(None), variable=name), text)
         if backend:
             yield backend
+    if "BUCKET" in " ".join(variables):
+        yield from _buckets(variables)
 
 
 def _at_host(name: str, variables: Variables) -> Backend | None:
@@ -133,13 +133,12 @@ def _at_host(name: str, variables: Variables) -> Backend | None:
     return Backend("database", driver, host, port, database, variable=name)
 
 
-def _in_bucket(name: str, variables: Variables) -> Backend | None:
-    from nebula_review.engine.model.buckets import bucket_in  # few configs need it
+def _buckets(variables: Variables) -> Iterator[Backend]:
+    from nebula_review.engine.model.buckets import buckets_in  # few configs need it
 
-    if (bucket := bucket_in(name, variables)) is None:
-        return None
-    host, port = _server_in(bucket.server)
-    return Backend("storage", variables[name].value.to("bucket"), host, port, bucket.name, bucket.prefix, name)
+    for bucket in buckets_in(variables):
+        driver, (host, port) = variables[bucket.variable].value.to("bucket"), _server_in(bucket.server)
+        yield Backend("storage", driver, host, port, bucket.name, bucket.prefix, bucket.variable)
 
 
 def _is_connection_string(text: str) -> bool:

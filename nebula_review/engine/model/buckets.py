@@ -1,12 +1,14 @@
-"""The storage bucket that a variable names, with the endpoint and the prefix that other variables give it."""
+"""The storage buckets that variables name, with the endpoint and the prefix that other variables give them."""
 
 import re
+from collections.abc import Iterator
 from itertools import chain
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.deployment import UNSEEN, Variables
 
 _BUCKET = r"(\w+_)?BUCKET(_?NAME)?|\w*(S3|AWS|GCS|MINIO|STORAGE)\w*_BUCKET_(?!.*(REGION|ACL|URL))[A-Z]+"
+_NAME_AND_PATH = r"(?:(?:s3|gs)://)?([a-z0-9][a-z0-9._-]{2,221})(/.*)?"
 _OTHER_BUCKETS = r"INFLUX|COUCHBASE|RATE_?LIMIT|THROTTLE"
 _PLACEHOLDER = r"your|^my-?bucket|changeme|xxx|^(null|none|true|false|\d+)$"
 _OF_STORAGE = r"(?<![A-Z0-9])(S3|AWS|GS|GCS|MINIO|R2|B2|SPACES|STORAGE|BUCKET|MEDIA|UPLOADS?)(?![A-Z0-9])"
@@ -18,29 +20,35 @@ _CHOICE = r"FILESYSTEM_(DISK|DRIVER)|(\w+_)?(STORAGE|UPLOAD)(_(TYPE|DRIVER|PROVI
 
 
 class Bucket(Record):
+    variable: str
     server: str  # a host, and perhaps a port
     name: str
     prefix: str | None
 
 
-def bucket_in(name: str, variables: Variables) -> Bucket | None:
-    bucket = re.fullmatch(r"(?:(?:s3|gs)://)?([a-z0-9][a-z0-9._-]{2,221})(/.*)?", variables[name].value.value or "")
-    is_named = re.fullmatch(_BUCKET, name) and not re.search(_OTHER_BUCKETS, name)
-    if not (bucket and is_named) or re.search(_PLACEHOLDER, bucket[1]) or _is_switched_off(variables):
-        return None
-    prefixes = (prefix.strip("/") for prefix in (bucket[2] or "", *_values(variables, _PREFIX)))
-    return Bucket(_server(name, variables), bucket[1], " ".join(filter(None, prefixes)) or None)
+def buckets_in(variables: Variables) -> Iterator[Bucket]:
+    if _is_switched_off(variables):
+        return
+    endpoint, prefix = _endpoint(variables), " ".join(value.strip("/") for value in _values(variables, _PREFIX))
+    for name, variable in variables.items():
+        is_named = re.fullmatch(_BUCKET, name) and not re.search(_OTHER_BUCKETS, name)
+        found = re.fullmatch(_NAME_AND_PATH, variable.value.value or "") if is_named else None
+        if found and not re.search(_PLACEHOLDER, found[1]):
+            path = f"{(found[2] or '').strip('/')} {prefix}".strip()
+            yield Bucket(name, endpoint or _provider(name), found[1], path or None)
 
 
-def _server(name: str, variables: Variables) -> str:
+def _endpoint(variables: Variables) -> str:
+    """Empty for Amazon and Google, which have one set of names for all their regions."""
     # Whatever its variable is called, an address without TLS is a store of the team's own.
     own = (value for value in _values(variables, "") if value.startswith("http://"))
-    endpoint = next(chain(_values(variables, _ENDPOINT), own), "")
-    server = endpoint.rpartition("://")[2].rpartition("@")[2].partition("/")[0]
-    # These providers have one set of names for all their regions.
-    if server and not re.search(r"(^|\.)(amazonaws|googleapis)\.com(:443)?$", server):
-        return server
-    if "MINIO" in name and not server:
+    url = next(chain(_values(variables, _ENDPOINT), own), "")
+    server = url.rpartition("://")[2].rpartition("@")[2].partition("/")[0]
+    return "" if re.search(r"\.(amazonaws|googleapis)\.com(:443)?$", server) else server
+
+
+def _provider(name: str) -> str:
+    if "MINIO" in name:
         return UNSEEN
     return "storage.googleapis.com" if re.match(r"GS_|GC[SP]_|GOOGLE_", name) else "s3.amazonaws.com"
 

@@ -4,6 +4,7 @@ import re
 
 from nebula_review.engine.base.records import Record
 
+_LONGEST = 2000
 _HOST = ("host", "hostaddr", "server", "servername", "datasource", "address", "addr", "hostname")
 _DATABASE = ("dbname", "database", "databasename", "initialcatalog")
 _SCHEMA = ("currentschema", "searchpath", "schema")
@@ -23,6 +24,8 @@ class Connection(Record):
 
 def connection_in(text: str) -> Connection | None:
     """None unless it names a server and a database. It never holds a user's name or a password."""
+    if len(text) > _LONGEST:
+        return None
     if found := re.fullmatch(_GO_MYSQL, text):
         return Connection("mysql", found[1], found[2]) if found[2] else None
     if found := re.fullmatch(_ORACLE, text):

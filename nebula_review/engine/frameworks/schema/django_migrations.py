@@ -49,6 +49,7 @@ _HARMLESS = (
 )
 _CONSTRAINTS = {"UniqueConstraint": "unique", "CheckConstraint": "check", "ExclusionConstraint": "exclusion"}
 _WHOLE_TABLE = r"(.+)\.(?:objects|_default_manager|_base_manager)(?:\.all\(\)|\.using\([^()]*\))+\.delete\(\)"
+_GET_MODEL = r"get_model\((?:app_label=)?'(\w+)(?:\.|', (?:model_name=)?')(\w+)'"
 _WRITES = r"\b(\w*create|save|\w*update|call_command)\("
 # An old migration that holds one of these can change which table a model has.
 _TABLE_WORDS = ("db_table", "ModelTable", "RenameModel", "RenameField", "managed", "proxy")
@@ -245,11 +246,12 @@ class _File:
         seen, editor = {name}, [parameter.arg for parameter in function.args.args[1:2]]
         while pending:
             scope = pending.pop()
+            values = assignments([node for node in ast.walk(scope) if isinstance(node, ast.Assign)])
             for call in (node for node in ast.walk(scope) if isinstance(node, ast.Call)):
                 method = call.func.attr if isinstance(call.func, ast.Attribute) else last_name(call.func)
                 if method in ("execute", "executemany"):
                     yield from self._sql(next(iter(call.args), None), self._at(call))
-                elif method == "delete" and (table := self._whole_table(call, scope)):
+                elif method == "delete" and (table := self._whole_table(call, values)):
                     yield emptied(self._at(call), table)
                 elif method == "call_command" and call.args and text_in(call.args[0]) == "flush":
                     yield unread(self._at(call), "It runs `flush`, which deletes the rows of every table.")
@@ -259,15 +261,13 @@ class _File:
                 elif any(given.endswith("editor") or given in editor for given in _handed_to(call)):
                     yield unread(self._at(call), "It changes the schema from Python code.")
 
-    def _whole_table(self, delete: ast.Call, scope: ast.AST) -> str | None:
+    def _whole_table(self, delete: ast.Call, values: Arguments) -> str | None:
         """The table of `Boat.objects.all().delete()`, where `Boat` comes from `get_model`."""
         found = re.fullmatch(_WHOLE_TABLE, ast.unparse(delete))
         if found is None:
             return None
-        named = re.search(rf"(?m)^\s*{re.escape(found[1])} = (.*)", ast.unparse(scope))
-        model = re.search(
-            r"get_model\((?:app_label=)?'(\w+)(?:\.|', (?:model_name=)?')(\w+)'", named[1] if named else found[1]
-        )
+        source = values.get(found[1])
+        model = re.search(_GET_MODEL, ast.unparse(source) if source else found[1])
         label, name = (model[1], model[2].lower()) if model else (self.label, found[1].rpartition(".")[2].lower())
         if not name.isidentifier():
             return None

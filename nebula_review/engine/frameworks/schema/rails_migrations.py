@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from inflection import tableize
 from tree_sitter import Node
@@ -211,10 +212,11 @@ class _File:
     def _whole_table(self, receiver: Node | None) -> str | None:
         """The table of `Boat` or `Boat.all`. A migration often has a copy of the model, which names its table."""
         model = re.fullmatch(r"(?:\w*::)*([A-Z]\w*)(?:\.(?:all|unscoped|in_batches))*", text_of(receiver))
-        if model is None:
-            return None
-        own = re.search(rf"""class {model[1]}\b.*\s+self\.table_name *= *[:"'](\w+)""", text_of(self.root))
-        return own[1] if own else tableize(model[1])
+        return model and (self._own_tables.get(model[1]) or tableize(model[1]))
+
+    @cached_property
+    def _own_tables(self) -> dict[str, str]:
+        return dict(re.findall(r"""class (\w++).{0,200}+\s++self\.table_name *= *[:"'](\w+)""", text_of(self.root)))
 
 
 def _hands_over(receiver: str, call: Call) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from nebula_review.engine.model.release import Action, Column, SchemaChange, Step, Tool
 from nebula_review.engine.review.release.migrations import Migrations
@@ -13,7 +14,8 @@ _DISPOSABLE = r"(\w+_)?(caches?|cache_(locks|entries|table))|(django_|user_)?ses
 
 class Erasures:
     def __init__(self, steps: Sequence[TrackedStep], tracker: Tracker, migrations: Migrations) -> None:
-        self._tracker, self._migrations = tracker, migrations
+        self._tracker = tracker
+        self._has_table, self._may_skip_steps = cache(migrations.has_table), cache(migrations.may_skip_steps)
         self._order = {id(tracked.step): index for index, tracked in enumerate(steps)}
         self._writes = [tracked.step for tracked in steps if _writes_rows(tracked.step)]
 
@@ -26,7 +28,7 @@ class Erasures:
         elif tracked.column:
             exists = self._tracker.original(table, tracked.column) != Column()
         else:
-            exists = self._migrations.has_table(table.old_name)
+            exists = self._has_table(table.old_name)
         if not exists and not step.empties:
             return change
         change = change.replace(summary=summary)
@@ -34,7 +36,7 @@ class Erasures:
             return change
         if not exists:
             doubt = f"It empties `{step.table}`, which we did not find in the running release's migrations."
-        elif self._migrations.may_skip_steps(step.where.file):
+        elif self._may_skip_steps(step.where.file):
             doubt = f"It {summary}, unless a condition in the migration skips that."
         elif self._may_be_refilled(step):
             doubt = f"It {summary}. The release also writes rows, and we cannot tell whether that keeps the data."

@@ -47,6 +47,7 @@ RAILS = {
         ("Boat.delete_all", WARNING),
         ("Boat.unscoped.destroy_all", WARNING),
         ("Boat.where(name: nil).delete_all", SAFE),
+        ("class Old < ApplicationRecord\nself.table_name = 'boats'\nend\nOld.delete_all", WARNING),
         ("Delayed::Job.delete_all", UNJUDGED),
         ("Boat.delete_all\nBoat.create!(name: 'Ark')", UNJUDGED),
         ("Boat.delete_all if Rails.env.development?", UNJUDGED),
