@@ -1,6 +1,7 @@
 """Where a process keeps its state, and whether two such places are the same."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
@@ -84,6 +85,7 @@ def backend_at(purpose: Purpose, name: str, variables: Variables) -> Backend | N
     )
 
 
+@lru_cache(maxsize=1024)
 def _server_in(authority: str) -> tuple[str | None, int | None]:
     """The host and the port. A socket is on this machine, unless Cloud SQL's proxy provides it."""
     if authority.startswith("/"):
@@ -103,11 +105,11 @@ def conventional_backends(variables: Variables) -> Iterator[Backend]:
         backend = None
         if name in _URL_NAMES or (is_url and scheme.partition("+")[0].lower() in _DRIVERS):
             backend = backend_at(_URL_NAMES.get(name) or _purpose_by_name(name, scheme), name, variables)
-        elif text.startswith("https://sqs.") and text.rstrip("/").count("/") == 4:  # an account, and a queue's name
+        elif is_url and text.startswith("https://sqs.") and text.rstrip("/").count("/") == 4:  # an account and a queue
             backend = backend_at("queue", name, variables)
-        elif name.endswith(("HOST", "HOSTNAME", "SERVER")):
+        elif "HOST" in name or "SERVER" in name:
             backend = _at_host(name, variables) if text else None
-        elif _is_connection_string(text):
+        elif ("=" in text or ":" in text) and _is_connection_string(text):
             backend = _in_connection_string(Backend("database", variable.value.to(None), variable=name), text)
         if backend:
             yield backend
@@ -115,10 +117,15 @@ def conventional_backends(variables: Variables) -> Iterator[Backend]:
         yield from _buckets(variables)
 
 
+@lru_cache(maxsize=256)
+def _keys_beside(host: str) -> tuple[str, ...]:
+    """The variable for its port, and then those that may name its database."""
+    stem = host[: max(host.rfind("HOST"), host.rfind("SERVER"))]
+    return *_HOST_NAMES.get(host, (f"{stem}PORT",)), *(stem + ending for ending in _DATABASE_NAMES)
+
+
 def _at_host(name: str, variables: Variables) -> Backend | None:
-    stem, fact = name[: max(name.rfind("HOST"), name.rfind("SERVER"))], variables[name].value
-    port_key, *keys = _HOST_NAMES.get(name) or (f"{stem}PORT",)
-    keys += (stem + ending for ending in _DATABASE_NAMES)
+    fact, (port_key, *keys) = variables[name].value, _keys_beside(name)
     names = [variables[key].value.value for key in keys if key in variables]
     # A database that is set but unseen may differ between environments.
     database = next((UNSEEN if text is None else text for text in names if text != ""), None)
