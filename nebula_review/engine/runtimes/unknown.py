@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 
-from nebula_review.engine.base.facts import Claim, Fact, Origin, Question, unknown
+from nebula_review.engine.base.facts import Claim, Fact, Origin, Question, read_at, unknown
 from nebula_review.engine.base.inputs import DECLARED_ROLES
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.context import ServiceContext
@@ -40,9 +40,9 @@ def unrecognised(launch: Launch, cause: Unread | None = None) -> Program:
         return as_answered(program, said.to(said.value))
     if described := declared or as_catalogued(own, program):
         return described
-    if (domain := launch.spec.domain) and not _does_more_than_serve(launch.context):
+    if evidence := _sign_of_a_server(launch):
         role = said.to(Role.WEB.value).assuming("It is a web server that keeps no state and runs no jobs.")
-        overlap = Claim("It has a public domain, so we assumed that it is a web server.", (), (domain, role))
+        overlap = Claim(f"{evidence.text}, so we assumed that it is a web server.", (), (*evidence.facts, role))
         return program.replace(role=Role.WEB, overlap=overlap, listens=True)
     overlap = Claim("We do not recognise this program, so we cannot say whether two may run at once.", (), (said,))
     return program.replace(overlap=overlap)
@@ -60,6 +60,20 @@ def _past_own_entrypoint(launch: Launch) -> Launch:
     is_mounted = any(f"{path}/".startswith(f"{mount.target}/") for mount in context.service.mounts)
     is_own = is_entrypoint and context.image.app is None and not is_mounted
     return launch.replace(argv=launch.argv[1:]) if is_own else launch
+
+
+def _sign_of_a_server(launch: Launch) -> Claim | None:
+    if domain := launch.spec.domain:
+        return None if _does_more_than_serve(launch.context) else Claim("It has a public domain", (), (domain,))
+    service = launch.context.service
+    if service.mounts or service.image is None or service.image.value != launch.context.image.base.value:
+        return None
+    from nebula_review.engine.runtimes.callers import caller_of  # few reviews need it
+
+    where = caller_of(launch.context)
+    return where and Claim(
+        "It is called over HTTP and has no volume, database or broker", (), (read_at("HTTP", "Its caller", where),)
+    )
 
 
 def _does_more_than_serve(context: ServiceContext) -> bool:
