@@ -165,13 +165,21 @@ def likely_base(workspace: Workspace, image: str) -> Build | None:
 
 
 def of_project(workspace: Workspace, image: str) -> Build | None:
-    """An image that is named like the whole monorepo is built from the Dockerfile of its main part."""
-    name = re.escape(posixpath.basename(repository_of(image)))
-    if not re.search(rf'\A\s*{{\s*"name":\s*"{name}"', (workspace.text("package.json") or "").lstrip("\ufeff")):
-        return None
+    """An image that is named like the whole project is built from the Dockerfile of its main part."""
     purposes = _purposes(workspace, "")
     path = next(iter(purposes)) if len(purposes) == 1 else None
-    return _build(workspace, "", path) if path and _MAIN_PARTS.issuperset(purposes[path]) else None
+    is_its_image = path and _MAIN_PARTS.issuperset(purposes[path]) and _is_named_for_project(workspace, image, path)
+    return _build(workspace, "", path) if path and is_its_image else None
+
+
+def _is_named_for_project(workspace: Workspace, image: str, dockerfile: str) -> bool:
+    """By the name in the project's manifest, or by the address of its repository there or in a label."""
+    parts = repository_of(image).split("/")[-2:]
+    name, address = re.escape(parts[-1]), re.escape("/".join(parts))
+    named = rf'\A\W{{0,20}}"name":\s*"(@?[\w.-]+/)?{name}"|^\[(project|tool\.poetry)\]\s*name = "{name}"'
+    linked = rf"""(repository|source|url|homepage)\W{{1,12}}[\w+]+://git(hub|lab)\.com/{address}(\.git)?/?["'\s]"""
+    texts = (workspace.text(path) or "" for path in ("package.json", "composer.json", "pyproject.toml", dockerfile))
+    return any(re.search(f"(?im){named}|{linked}", text) for text in texts)
 
 
 def has_choice_of_builds(workspace: Workspace, images: int) -> bool:

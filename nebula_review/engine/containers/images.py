@@ -155,7 +155,10 @@ def _from_dockerfile(workspace: Workspace, environment: Environment, service: Se
     if repository not in neighbours.private_images:
         return None  # only a sidecar runs it
     if not has_choice_of_builds(workspace, len(neighbours.private_images)) or service.name in workspace.inputs.apps:
-        return _by_its_name(workspace, environment, service, name, neighbours)
+        found = _by_its_name(workspace, environment, service, name, neighbours)
+        # A config in a folder such as `examples/` may still deploy the Dockerfile at the top.
+        if found or workspace.inputs.apps or not workspace.home or "Dockerfile" not in workspace.paths:
+            return found
     # The repository's own image is the one that its other images are named after.
     is_main = any(other.startswith(f"{repository}-") for other in (*neighbours.builds, *neighbours.private_images))
     if build := _named_build(workspace, name) or (recipes.recipe_of_repository(workspace, name) if is_main else None):

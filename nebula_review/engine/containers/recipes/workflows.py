@@ -13,6 +13,7 @@ _MAX_ENTRIES = 64
 _NAMING_INPUTS = ("tags", "outputs", "image", "images", "image-name", "image_name", "repository")
 _BUILDING_INPUTS = ("context", "dockerfile", "file", "target")
 _IMAGE = re.compile(r"(?<![\w.*/-])[\w.*-]+(?:/[\w.*-]+)+(?::[\w.*-]+)?")
+_EXPORT = re.compile(r"""(?m)^[ \t]*echo ["']?(\w+)=([^\n>]{0,500}?)["']? *>> *"?\$\{?GITHUB_ENV""")
 _REPOSITORY = {"github.repository": f"{ANY}/{ANY}"}
 
 
@@ -21,14 +22,24 @@ def recipes_in(file: str, root: Node | None) -> Iterator[Recipe]:
         steps = items_of(job.get("steps"))
         # A job that calls another workflow gives it the same inputs as a step would get.
         builds = [step for step in (job, *steps) if _builds(step) or " build" in (text_of(step.get("run")) or "")]
+        exported = _exported(steps) if builds else {}
         for entry in _matrix(dig(job, "strategy", "matrix")) if builds else ():
-            values = _REPOSITORY | _texts(dig(root, "env")) | _texts(job.get("env")) | entry
+            values = _REPOSITORY | exported | _texts(dig(root, "env")) | _texts(job.get("env")) | entry
             for step in builds:
                 own = values | _texts(step.get("env"))
                 if script := text_of(step.get("run")):
                     yield from commands.recipes_in(file, script, own)
                 else:
                     yield _of_inputs(file, _texts(step.get("with")), steps, own)
+
+
+def _exported(steps: list[Node]) -> dict[str, str]:
+    """The variables that steps set for later ones. One that branches set differently has all their values."""
+    found: dict[str, dict[str, None]] = {}
+    for step in steps:
+        for name, value in _EXPORT.findall(text_of(step.get("run")) or ""):
+            found.setdefault(name, {})[ANY if "$(" in value else value] = None
+    return {name: " ".join(values) for name, values in found.items()}
 
 
 def _builds(step: Node) -> bool:
