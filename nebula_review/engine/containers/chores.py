@@ -61,6 +61,13 @@ def is_prompt(call: Invocation) -> bool:
     return named is not None and named.value == image.base.value and call.argv in _PROMPTS
 
 
+def is_workspace(call: Invocation) -> bool:
+    """A build for `docker compose run`: it has the sources mounted where it works, and only its base's prompt."""
+    service = call.context.service
+    has_sources = any(mount.source is not None and mount.target == call.files.workdir for mount in service.mounts)
+    return service.build is not None and has_sources and call.argv in _PROMPTS and not call.spec.command
+
+
 def starts_first(call: Invocation) -> bool:
     """Whether nothing has run before it: a script, or a team's entrypoint that we cannot see, may leave a daemon."""
     image = call.context.image

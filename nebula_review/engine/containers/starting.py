@@ -5,7 +5,15 @@ import re
 from nebula_review.engine.base.facts import assumed
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import typography_problem
-from nebula_review.engine.containers.chores import idler, idles, is_chore, is_prompt, one_off_chores, starts_first
+from nebula_review.engine.containers.chores import (
+    idler,
+    idles,
+    is_chore,
+    is_prompt,
+    is_workspace,
+    one_off_chores,
+    starts_first,
+)
 from nebula_review.engine.containers.embedding import with_embedded
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult, wrapper
 from nebula_review.engine.containers.script_lookup import find_script
@@ -134,6 +142,9 @@ def _chore(call: Invocation) -> StartResult | None:
         return None
     if idles(call.argv) or is_prompt(call):
         return StartResult(idler(call))
+    if is_workspace(call):
+        message = f"Its build ends with the base image's `{call.name}`. We assumed that nothing gives it a command."
+        return StartResult(idler(call)).missing(Unread(message, "Name every file of its config."), call.where)
     # With no arguments, `cat` or `psql` waits for input.
     ends = is_chore(call.argv) and (len(call.argv) > 1 or call.name == "true")
     return NOTHING.replace(only_chores=True) if ends else None

@@ -2,6 +2,7 @@
 
 import posixpath
 from fnmatch import fnmatchcase
+from itertools import dropwhile
 
 from nebula_review.engine.base.catalogue import Entry, entries_for, entry_running
 from nebula_review.engine.base.facts import YES_OR_NO, Claim, Fact, Origin, Question, assumed, is_yes, unknown
@@ -84,7 +85,9 @@ def as_catalogued(launch: Launch, program: Program) -> Program | None:
 
 def _past_interpreter(argv: Argv) -> Argv:
     is_script = executable_of(argv) in ("php", "python", "ruby") and not {"-c", "-e", "-r"}.intersection(argv[1:2])
-    return past_options(argv[1:], ("-d",)) if is_script else argv
+    words = past_options(argv[1:], ("-d",)) if is_script else argv
+    # An option may come before the command: `console --env=prod server:run`.
+    return (*words[:1], *dropwhile(lambda word: word.startswith("--") and "=" in word, words[1:]))
 
 
 def as_known_app(launch: Launch, program: Program) -> Program | None:

@@ -8,9 +8,12 @@ from nebula_review.engine.runtimes._shapes import handles, unknown_length, web_s
 _VITE_VALUES = ("--host", "--port", "--config", "-c", "--mode", "-m", "--base", "--outDir")
 _FOR_DEVELOPMENT = {
     "craco": "start",
+    "ember": "serve",
     "encore": "dev-server",
     "ng": "serve",
     "react-scripts": "start",
+    "rsbuild": "dev",
+    "rspack": "serve",
     "vue-cli-service": "serve",
     "webpack": "serve",
 }

@@ -42,6 +42,8 @@ def _system(shell: Shell, command: str) -> PublicImage:
 _NGINX = _server("image.nginx", "nginx", "-g", "daemon off;", stop_signal="SIGQUIT").replace(implied="")
 _POSTGRES = _server("image.postgres", "postgres", stop_signal="SIGINT")
 _VALKEY = _server("image.valkey", "valkey-server")
+_PHUSION = PublicImage("myinit.image", ("/sbin/my_init",), language="any")
+_LINUXSERVER = PublicImage("image.linuxserver", (), ("/init",), language="any")
 _QILBEEDB = PublicImage(
     "image.qilbeedb",
     ("/data",),
@@ -53,6 +55,10 @@ _CATALOGUE = {
     "busybox": _system("ash", "sh"),
     "debian": _system("dash", "bash"),
     "ubuntu": _system("dash", "bash"),
+    "bash": _server("image.bash", "bash", shell="ash").replace(language="any"),
+    "phusion/baseimage": _PHUSION,
+    "cgr.dev/chainguard/node": PublicImage("image.chainguard.node", (), ("node",), shell=None, language="node"),
+    "cgr.dev/chainguard/python": PublicImage("image.chainguard.python", (), ("python",), shell=None, language="python"),
     "python": PublicImage("image.python", ("python3",), language="python"),
     "ruby": PublicImage("image.ruby", ("irb",), language="ruby"),
     "node": _server("image.node", "node").replace(language="node"),
@@ -176,6 +182,10 @@ def public_image(image: str) -> PublicImage | None:
         found = PublicImage("image.distroless", (), ("/nodejs/bin/node",), shell=None, language="node")
     elif repository == "dunglas/frankenphp":
         found = _FRANKENPHP
+    elif repository.startswith("phusion/passenger-"):
+        found = _PHUSION.replace(source="image.passenger")
+    elif (system := repository.partition("linuxserver/baseimage-")[2]) in ("alpine", "debian", "ubuntu"):
+        found = _LINUXSERVER.replace(shell="ash" if system == "alpine" else "dash")
     else:
         found = _QILBEEDB if repository.endswith("/qilbeedb") else _CATALOGUE.get(repository)
     if found is None or found.shell == "ash":

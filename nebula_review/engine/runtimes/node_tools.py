@@ -8,6 +8,7 @@ from nebula_review.engine.runtimes._shapes import one_off
 
 _INSTALLING, _SEQUELIZE, _MIGRATIONS = ("install", "i", "ci"), ("db:*",), ("migration:*",)
 _COMMANDS = {
+    "corepack": ("enable", "prepare", "install"),
     "drizzle-kit": ("migrate", "push*", "generate*"),
     "knex": ("migrate:*", "seed:*"),
     "migrate-mongo": ("up",),

@@ -54,6 +54,12 @@ _REBUILDS = (
     ("clickhouse-server", "clickhouse", "/var/lib/clickhouse"),
     ("rabbitmq-server", "rabbitmq", "/var/lib/rabbitmq"),
 )
+_SET_UP_BY = {
+    "POSTGRES_PASSWORD": "postgres",
+    "MYSQL_ROOT_PASSWORD": "mysqld",
+    "MARIADB_ROOT_PASSWORD": "mariadbd",
+    "MONGO_INITDB_ROOT_PASSWORD": "mongod",
+}
 
 
 def is_stock(image: Image) -> bool:
@@ -73,7 +79,7 @@ def store_of_image(launch: Launch) -> Program | None:
     if not (first in ("", "server", "eswrapper") or first.startswith("-")):
         return None
     name = image_reference(launch.context.image.base.value or "").repository.rpartition("/")[2].removeprefix(UNSEEN)
-    executable = _IN_IMAGES.get(name) or _rebuilt_store(name, launch)
+    executable = _IN_IMAGES.get(name) or _rebuilt_store(name, launch) or _store_by_variables(launch)
     return recognise(launch.replace(argv=(executable, *launch.argv))) if executable else None
 
 
@@ -90,6 +96,16 @@ def _rebuilt_store(name: str, launch: Launch) -> str | None:
         if has_data and is_named:
             return executable
     return None
+
+
+def _store_by_variables(launch: Launch) -> str | None:
+    """A service such as `db` that is given a new server's password, and no server to connect to."""
+    service, variables = launch.context.service.name, launch.context.variables
+    if any(re.search("HOST$|_UR[IL]$", name) and "ROOT" not in name for name in variables):
+        return None
+    found = [executable for name, executable in _SET_UP_BY.items() if name in variables]
+    is_named = re.fullmatch(r"db|database|sql|postg[a-z]+|mysql|mariadb|mongo(db)?", service)
+    return found[0] if is_named and len(found) == 1 else None
 
 
 def stock_store(launch: Launch, name: str, signals: Fact[Signals], store: Store) -> Program:

@@ -4,7 +4,16 @@ from nebula_review.engine.model.programs import Program
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._shapes import one_off
 
+_COMMANDS = {"cypress": "run", "manage.py": "test", "playwright": "test", "rails": "test", "vitest": "run"}
 
-@runtime("behat", "jest", "pest", "phpunit", "pytest", "rspec")
+
+@runtime("behat", "jest", "mocha", "pest", "phpunit", "pytest", "rspec", "tox")
 def tests(launch: Launch) -> Program | None:
     return None if launch.flag("--watch", "--watchAll") else one_off(launch, "tests", executable_of(launch.argv))
+
+
+@runtime(*_COMMANDS)
+def tests_by_command(launch: Launch) -> Program | None:
+    name = executable_of(launch.argv)
+    stays = any(word.startswith(("--ui", "--watch")) for word in launch.argv)
+    return one_off(launch, "tests", name) if launch.argv[1:2] == (_COMMANDS[name],) and not stays else None

@@ -106,7 +106,7 @@ def test_servers_of_files(command, draining):
     [
         ("npx drizzle-kit migrate", "one-off"),
         ("yarn typeorm -d source.js migration:run", "one-off"),
-        ("npx drizzle-kit studio", "unknown"),
+        ("npx drizzle-kit studio", "helper"),
         ("npm run ci", "unknown"),
         ("serve", "unknown"),
     ],

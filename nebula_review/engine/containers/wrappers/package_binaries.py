@@ -3,10 +3,16 @@
 import posixpath
 import re
 
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.model.deployment import Argv
 from nebula_review.engine.runtimes import has_runtime, past_options
+
+# The file that a package's link in `.bin` usually leads to.
+_COMMAND_OF_A_PACKAGE = lazy_pattern(
+    r"node_modules/(?P<package>[\w-]+)/((dist/)?(bin/(?P<own>\1(-\w+)?)|(bin/)?cli)|build/index)(\.[cm]?js)?$"
+)
 
 
 @wrapper("npx", "bunx", "pnpx")
@@ -18,8 +24,18 @@ def npx(call: Invocation) -> StartResult | None:
 def installed_script(call: Invocation) -> StartResult | None:
     """`node node_modules/.bin/next start` is `next start`."""
     words = past_options(call.argv[1:])
-    is_installed = words and "node_modules/.bin/" in words[0] and is_a_binary(posixpath.basename(words[0]))
-    return start(call.running(words)) if is_installed else None
+    if not words or "node_modules/" not in words[0]:
+        return None
+    if "node_modules/.bin/" in words[0]:
+        return start(call.running(words)) if is_a_binary(posixpath.basename(words[0])) else None
+    found = _COMMAND_OF_A_PACKAGE.search(words[0])
+    name = found and (found["own"] or found["package"])
+    return start(call.running((name, *words[1:]))) if name and is_a_binary(name) else None
+
+
+@wrapper("corepack")
+def corepack(call: Invocation) -> StartResult | None:
+    return start_installed(call, call.argv[1:]) if re.match(r"npm|pnpm|yarn", "".join(call.argv[1:2])) else None
 
 
 def start_installed(call: Invocation, words: Argv) -> StartResult | None:

@@ -66,7 +66,12 @@ def nx(call: Invocation) -> StartResult | None:
         return None
     project, task = words[1].partition(":")[::2] if words[0] == "run" else reversed(words)
     folder = _folder_of(call, project)
-    return None if folder is None else _task(call.inside(folder), task)
+    if started := None if folder is None else _task(call.inside(folder), task):
+        return started
+    from nebula_review.engine.containers.nx_targets import target_of  # few apps need it
+
+    target = target_of(call.files, project, task)
+    return target and _as_task(call.inside(target.folder), target.command)
 
 
 def _in_every_package(call: Invocation) -> StartResult | None:
@@ -94,8 +99,11 @@ def _in_every_package(call: Invocation) -> StartResult | None:
 
 
 def _task(call: Invocation, name: str) -> StartResult | None:
-    if (script := _script(call, name)) is None:
-        return None
+    script = _script(call, name)
+    return script and _as_task(call, script)
+
+
+def _as_task(call: Invocation, script: File) -> StartResult:
     # With bash, which hands over: whether the script's shell keeps the signal depends on the runner too.
     started = start(call.spawning(("bash", "-c", script.text), script.where))
     if started.node is None or started.keeps_running is False:
