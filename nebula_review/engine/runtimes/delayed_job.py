@@ -1,10 +1,12 @@
 """Delayed Job, as `rake jobs:work` or `delayed_job run`."""
 
-from nebula_review.engine.base.facts import Claim, read_at
-from nebula_review.engine.files.options import UNKNOWN
+from nebula_review.engine.base.facts import Claim, Fact, read_at
+from nebula_review.engine.files.options import UNKNOWN, Option
+from nebula_review.engine.frameworks.ruby.app import RubyApp
 from nebula_review.engine.model.programs import DRAINS, IGNORES, Drain, Fate, Limit, Program, Role, Work
+from nebula_review.engine.parsers.ruby import read_ruby
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
-from nebula_review.engine.runtimes._ruby import schedulers_inside, settings_in, unread_jobs
+from nebula_review.engine.runtimes._ruby import schedulers_inside, unread_jobs
 from nebula_review.engine.runtimes._shapes import ask_longest, handles, unknown_length
 
 _SIGNALS, _LOCK = "delayed.signals", "delayed.lock"
@@ -19,15 +21,16 @@ def delayed_job(launch: Launch) -> Program | None:
     # Heroku's default worker is `jobs:work`, so apps give that name to the tasks of other libraries too.
     if not launch.flag(*commands) or not _may_be_installed(launch):
         return None
-    settings = settings_in(launch, *launch.context.files.read_matching("config/initializers/*delayed*.rb"))
-    limit = settings.get("Delayed::Worker.max_run_time", UNKNOWN).limit(_LOCK).seconds
+    app = RubyApp(launch.context)
+    files = app.files.read_matching("config/initializers/*delayed*.rb")
+    settings = read_ruby(app.workspace, files, app.environ, app.own_setting)
     raises = settings.get("Delayed::Worker.raise_signal_exceptions", UNKNOWN)
     sent = launch.spec.stop.signal or launch.context.image.stop_signal
     if raises.value and (raises.text, sent.value) != ("term", "SIGINT"):
         at_once = Limit(raises.fact.to(0.0).replace(source=_SIGNALS))
         drain, longest = Drain(at_once, Fate.REQUEUED, clean_exit_proves=False), unknown_length(launch, "job")
     else:
-        drain, longest = Drain(), limit if limit.certain else ask_longest(launch, "job", _NO_LIMIT)
+        drain, longest = Drain(), _longest(launch, settings.get("Delayed::Worker.max_run_time"))
     ends = read_at("jobs:workoff", "`jobs:workoff`", launch.where) if launch.flag("jobs:workoff") else None
     return Program(
         runtime="delayed-job",
@@ -43,6 +46,14 @@ def delayed_job(launch: Launch) -> Program | None:
         embedded=schedulers_inside(launch),
         gaps=unread_jobs(launch, *_GEMS),
     )
+
+
+def _longest(launch: Launch, max_run_time: Option | None) -> Fact[float | None]:
+    if max_run_time is None:
+        return ask_longest(launch, "job", _NO_LIMIT)
+    limit = max_run_time.limit(_LOCK).seconds
+    why = "Delayed Job waits for its job until `max_run_time`, whose value we cannot be sure of."
+    return limit if limit.certain else ask_longest(launch, "job", why, limit if limit.value else None)
 
 
 def _may_be_installed(launch: Launch) -> bool:

@@ -20,6 +20,8 @@ from nebula_review.engine.runtimes._ruby import UNTRAPPED, addresses, schedulers
 from nebula_review.engine.runtimes._shapes import handles, unknown_length
 
 _TIMEOUT = "sidekiq.timeout"
+_OWNER = r"Sidekiq(\.options|\.default_configuration)?\."
+_CHANGES_QUEUES = r"(?m)^[^#\n]{0,200}?(?:\.queues|\[:queues\]) *(?:\+?=(?!=)|<<|\.(?:push|concat|unshift|replace))"
 _KILLED = Claim(
     "A job that is killed before Sidekiq pushes it back is lost, since fetching took it out of Redis.",
     ("sidekiq.killed",),
@@ -45,8 +47,9 @@ def sidekiq(launch: Launch) -> Program:
     if not names:
         names = list(_listed(app, options)) or ["default" if is_read or (app.is_whole and not unseen_file) else None]
         add_queue = "List every queue of `{process}` under `:queues:` in its `sidekiq.yml`: {queues}."
-    if any(_set_in_initializers(launch, app, r"\.queues|\[:queues\]", ".queues =", "[:queues] =")):
-        names = [None]
+    if queues := _set_in_initializers(launch, app, "queues"):
+        names = _names_in(app, queues)
+        add_queue = f"Add `{{queue}}` to the queues that `{(queues.fact.where or launch.where).file}` sets."
     names += _in_capsules(launch, app, options)
     longest = unknown_length(launch, "job")
     return Program(
@@ -78,8 +81,8 @@ def _made_from_example(app: RubyApp) -> str | None:
 
 
 def _timeout(launch: Launch, app: RubyApp, options: Mapping[str, Node], unseen_file: str | None) -> Limit:
-    if set_in_code := list(_set_in_initializers(launch, app, r"\[:timeout\]", "[:timeout]")):
-        return set_in_code[-1].limit("sidekiq.timeout.code")
+    if set_in_code := _set_in_initializers(launch, app, "timeout"):
+        return set_in_code.limit("sidekiq.timeout.code")
     if option := given(launch, "--timeout", "-t"):
         return option.limit(_TIMEOUT)
     if node := options.get("timeout"):
@@ -87,12 +90,10 @@ def _timeout(launch: Launch, app: RubyApp, options: Mapping[str, Node], unseen_f
     return Limit(unless_overridden(default(25.0, "`-t`", _TIMEOUT, launch.where), unseen_file))
 
 
-def _set_in_initializers(launch: Launch, app: RubyApp, key: str, *words: str) -> Iterator[Option]:
-    """They run after the command line and the config file are read, so they beat both. `key` is a pattern."""
-    for file in (file for file in app.initializers if any(word in file.text for word in words)):
-        owners = ("Sidekiq", *re.findall(r"Sidekiq\.configure_server\s*(?:do|\{)\s*\|(\w+)\|", file.text))
-        setting = rf"(::)?({'|'.join(owners)})(\.options|\.default_configuration)?({key})"
-        yield from (option for name, option in settings_in(launch, file).items() if re.fullmatch(setting, name))
+def _set_in_initializers(launch: Launch, app: RubyApp, key: str) -> Option | None:
+    """They run after the command line and the config file are read, so they beat both."""
+    settings = settings_in(launch, *(file for file in app.initializers if key in file.text))
+    return next((settings[name] for name in reversed(settings) if re.fullmatch(_OWNER + key, name)), None)
 
 
 def _named_in_command(launch: Launch) -> list[str | None]:
@@ -119,16 +120,20 @@ def _in_capsules(launch: Launch, app: RubyApp, options: Mapping[str, Node]) -> I
     for capsule in entries_of(options.get("capsules")).values():
         yield from _listed(app, entries_of(capsule))
     for file in app.initializers:
-        if marks := sum(map(file.text.count, (".queues =", ".queues <<", "[:queues]"))):
-            # Only the last value of a name is read, so two capsules that share a variable stay unknown.
-            lists = [option for name, option in settings_in(launch, file).items() if name.endswith(".queues")]
-            yield from (name for own in lists for name in _names_in(app, own)) if len(lists) == marks else [None]
+        if changes := re.findall(_CHANGES_QUEUES, file.text):
+            lists = {name: option for name, option in settings_in(launch, file).items() if name.endswith(".queues")}
+            of_capsules = (option for name, option in lists.items() if not re.fullmatch(f"{_OWNER}queues", name))
+            yield from (name for own in of_capsules for name in _names_in(app, own))
+            # A list may be changed in place, in a method or in a loop.
+            if len(changes) > len(lists) or re.search(r"\.capsule\b[( ]*+[^\"':]", file.text):
+                yield None
 
 
 def _names_in(app: RubyApp, queues: Option) -> list[str | None]:
     if not (queues.fact.certain and isinstance(queues.value, tuple)):
         return [None]
-    return [name.text and app.workspace.vault.mask(name.text.partition(",")[0]) for name in queues.value]
+    texts = (name.text if name.fact.certain else None for name in queues.value)
+    return [text and app.workspace.vault.mask(text.partition(",")[0]) for text in texts]
 
 
 def _redis(launch: Launch, app: RubyApp) -> Backend:

@@ -1,15 +1,18 @@
 """Solid Queue, which returns unfinished jobs to the queue after `shutdown_timeout`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from nebula_review.engine.base.facts import Claim, default
-from nebula_review.engine.files.options import UNKNOWN
+from nebula_review.engine.base.patterns import lazy_pattern
+from nebula_review.engine.files.options import UNKNOWN, Option
+from nebula_review.engine.frameworks._sources import files_matching
 from nebula_review.engine.frameworks.ruby.app import RubyApp, entries_of
 from nebula_review.engine.frameworks.ruby.libraries import SOLID_QUEUE
 from nebula_review.engine.frameworks.ruby.recurring import solid_queue_schedule
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import Consumer
 from nebula_review.engine.model.programs import ABORTS, DRAINS, Drain, Fate, Limit, Program, Role, Work
-from nebula_review.engine.parsers.tree import items_of
+from nebula_review.engine.parsers.tree import Node, items_of
 from nebula_review.engine.runtimes import Launch, runtime
 from nebula_review.engine.runtimes._ruby import addresses, schedulers_inside, thor_option
 from nebula_review.engine.runtimes._shapes import handles, unknown_length
@@ -27,6 +30,7 @@ _RETURNED = Claim(
 _LONGER = Claim(
     "To let long jobs finish, raise `config.solid_queue.shutdown_timeout` and the grace together.", (_SIGNALS,)
 )
+_DELAYS_A_JOB = lazy_pattern(rb"(?m)^[ \t]*+retry_on\b|(?:\bset|deliver_later)\([^()]{0,200}\bwait(?:_until)?:")
 _ADD_QUEUE = "Add `{queue}` to the `queues` of a worker in `config/queue.yml`."
 
 
@@ -49,6 +53,8 @@ def supervisor(launch: Launch) -> Program:
     text = "The database gives each job to one worker, and a unique index enqueues each recurring task once."
     if schedule and not schedule.locked.value:
         text = "Finished jobs are not kept, so two schedulers can both enqueue a recurring task."
+    named = thor_option(launch, "config-file", "-c") or app.environ.get("SOLID_QUEUE_CONFIG")
+    config = _config(app, named)
     return Program(
         runtime="solid-queue",
         name="Solid Queue",
@@ -58,25 +64,35 @@ def supervisor(launch: Launch) -> Program:
         overlap=Claim(text, ("solid.recurring",)),
         work=Work("job", unknown_length(launch, "job"), Fate.FAILED, _KILLED, if_aborted=Fate.REQUEUED),
         drain=Drain(limit, Fate.REQUEUED, clean_exit_proves=False),
-        consumer=Consumer(SOLID_QUEUE, addresses(SOLID_QUEUE, _queues(launch, app)), _ADD_QUEUE),
+        consumer=Consumer(SOLID_QUEUE, addresses(SOLID_QUEUE, _queues(app, config)), _ADD_QUEUE),
         schedule=schedule,
         costs=(_RETURNED,),
         alternatives=(_LONGER,),
+        # With several files, another process may have the dispatcher.
+        gaps=() if named else tuple(_without_dispatcher(app, config)),
     )
 
 
-def _queues(launch: Launch, app: RubyApp) -> Iterator[str | None]:
-    named = thor_option(launch, "config-file", "-c") or app.environ.get("SOLID_QUEUE_CONFIG")
-    file = (
-        app.files.read(named.text or "")
-        if named
-        else app.files.read_first("config/queue.yml", "config/solid_queue.yml")
-    )
-    config = entries_of(app.document(file))
-    config = entries_of(config.get(app.environment or "")) or config
+def _config(app: RubyApp, named: Option | None) -> dict[str, Node]:
+    paths = [named.text or ""] if named else ["config/queue.yml", "config/solid_queue.yml"]
+    config = entries_of(app.document(app.files.read_first(*paths)))
+    return entries_of(config.get(app.environment or "")) or config
+
+
+def _queues(app: RubyApp, config: Mapping[str, Node]) -> Iterator[str | None]:
     # With none of these it starts one worker for all queues. A file that we cannot see may do the same.
     if config.keys().isdisjoint(("workers", "dispatchers", "scheduler")):
         yield "*"
     for worker in items_of(config.get("workers")):
         queues = entries_of(worker).get("queues")
-        yield from map(app.name_in, items_of(queues) or [queues]) if queues else ["*"]
+        names = map(app.name_in, items_of(queues) or [queues]) if queues else ["*"]
+        # It ignores a pattern that does not end in `*`.
+        yield from (name for name in names if name is None or "*" not in name or name.endswith("*"))
+
+
+def _without_dispatcher(app: RubyApp, config: Mapping[str, Node]) -> Iterator[Gap]:
+    if app.root is None or "workers" not in config or "dispatchers" in config:
+        return
+    if file := next(files_matching(app.workspace, app.root, (".rb",), _DELAYS_A_JOB, (b"retry_on", b"wait")), None):
+        message = f"Solid Queue has no `dispatchers`, so a job that `{file.where.file}` delays or retries never runs."
+        yield Gap("no_dispatcher", message, "Add `dispatchers` beside `workers`.", config["workers"].where)

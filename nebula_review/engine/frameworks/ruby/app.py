@@ -2,15 +2,17 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
-from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.facts import Location, read_at
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.filesystem import File
-from nebula_review.engine.files.options import Environ, Option, rails_environment
+from nebula_review.engine.files.options import UNKNOWN, Environ, Option, rails_environment
 from nebula_review.engine.frameworks._sources import files_matching, root_of
 from nebula_review.engine.frameworks.ruby import MARKERS
 from nebula_review.engine.model.deployment import UNSEEN
@@ -80,6 +82,18 @@ class RubyApp:
         """A name in a YAML file, fit for the model. None where we cannot see it."""
         text = text_of(node)
         return None if text is None or UNSEEN in text else self.workspace.vault.mask(text.removeprefix(":"))
+
+    def own_setting(self, name: str) -> Option:
+        """A guess at `Settings.name`, where the app's settings files give that key one value."""
+        files = self.files.read_matching("config/*config*.yml", "config/*settings*.yml", "config/application.yml")
+        found = [option for file in files for option in islice(self._values_in(file, name), 20)]
+        if len({option.value for option in found}) != 1:
+            return UNKNOWN
+        return Option(found[0].fact.assuming(f"Nothing overrides the `{name}` in the app's settings file."))
+
+    def _values_in(self, file: File, name: str) -> Iterator[Option]:
+        for found in re.finditer(rf"(?m)^[ \t]*+{re.escape(name)}: +([^#\n]*)", file.text):
+            yield Option(read_at(found[1].strip("\"' "), f"`{name}`", file.at(line_at(file.text, found.start()))))
 
     @cached_property
     def _assignments(self) -> dict[str, Option]:

@@ -16,6 +16,7 @@ from nebula_review.engine.frameworks.ruby.enqueues import (
     MAY_ENQUEUE,
     Enqueue,
     Name,
+    defines_inline_switch,
     enqueues_in,
     name_of,
     queue_among,
@@ -33,6 +34,8 @@ _DEFINES = (
 _MATTERS = lazy_pattern(f"{_DEFINES}|{MAY_ENQUEUE}".encode())
 _WORDS = (b"Job", b"Worker", b"sidekiq_options", *ENQUEUE_WORDS)
 _RETRY_OPTION = lazy_pattern(r"""\bretry["']?(?::| *=>) *(\w+)""")
+_BRANCHES = ("if", "unless", "if_modifier", "unless_modifier", "case", "when", "then", "elsif", "else")
+_RUN_IN_THE_CLASS = ("included", "prepended", "class_eval", "class_exec", "instance_eval")
 _PARAMETERS = {  # required, positional, variadic
     "identifier": (True, True, False),
     "destructured_parameter": (True, True, False),
@@ -51,6 +54,7 @@ class Definition(Record):
     is_class: bool
     inherits: tuple[str, ...] = ()  # as written, in the order in which Ruby looks
     queue: Name | None = None
+    prefix: Name | None = None  # of its queue's name
     adapter: Name | None = None
     parameters: tuple[Parameter, ...] | None = None  # of its `perform`
     retry: str | None = None  # that option of `sidekiq_options`, as written
@@ -60,6 +64,7 @@ class Code(Record):
     definitions: Mapping[str, Definition]
     aliases: Mapping[str, str]  # `Old = New`; the value is as written
     enqueues: tuple[Enqueue, ...]
+    has_inline_switch: bool  # the app's own variant of `perform_async` may run a job at once
 
     def resolve(self, written: str, inside: str = "") -> str:
         """The full name of a constant, looked up from the innermost namespace outwards."""
@@ -87,19 +92,21 @@ def _read(workspace: Workspace, root: str) -> Code:
     definitions: dict[str, Definition] = {}
     aliases: dict[str, str] = {}
     enqueues: list[Enqueue] = []
+    has_inline_switch = False
     for file in files_matching(workspace, root, (".rb", ".rake"), _MATTERS, _WORDS):
         if re.search(MAY_ENQUEUE, file.text):
             enqueues += enqueues_in(file)
+            has_inline_switch |= defines_inline_switch(file)
         if re.search(_DEFINES, file.text):
             for found in _definitions_in(file, syntax_tree(file.text), (), aliases):
                 # A class is often opened again, only as the namespace of another.
                 if found.name not in definitions or found.inherits:
                     definitions[found.name] = found
-    return Code(definitions, aliases, tuple(enqueues))
+    return Code(definitions, aliases, tuple(enqueues), has_inline_switch)
 
 
 def _definitions_in(file: File, body: Node, scope: tuple[str, ...], aliases: dict[str, str]) -> Iterator[Definition]:
-    for node in body.named_children if len(scope) < MAX_NESTING else ():
+    for node, _ in _statements(body) if len(scope) < MAX_NESTING else ():
         field = node.child_by_field_name
         if node.type in ("class", "module"):
             inner = (*scope, text_of(field("name")).removeprefix("::"))
@@ -113,35 +120,45 @@ def _definitions_in(file: File, body: Node, scope: tuple[str, ...], aliases: dic
 def _definition(file: File, node: Node, name: str) -> Definition:
     parent = parts_of(node.child_by_field_name("superclass"))
     found = Definition(name, file.at(line_of(node)), node.type == "class", tuple(map(text_of, parent)))
-    for statement in _statements(node):
+    for statement, is_sure in _statements(node.child_by_field_name("body")):
         field, where = statement.child_by_field_name, file.at(line_of(statement))
         method, arguments = text_of(field("method")), parts_of(field("arguments"))
-        if statement.type == "method" and text_of(field("name")) == "perform":
+        defined = text_of(field("name")) if statement.type == "method" else ""
+        assigned = text_of(field("left")).partition(".")[2]
+        value = name_of(text_of(field("right")) if is_sure and assigned.startswith("queue_") else "", where)
+        if defined == "perform":
             found = found.replace(parameters=tuple(_parameters(field("parameters"))))
         elif method in ("include", "prepend"):
             found = found.replace(inherits=(*map(text_of, arguments), *found.inherits))
-        elif method == "queue_as":
-            found = found.replace(queue=name_of(text_of(arguments[0]) if arguments else "", where))
-        elif text_of(field("left")) == "self.queue_name":
-            found = found.replace(queue=name_of(text_of(field("right")), where))
+        elif method == "queue_as" or defined == "queue_name":
+            found = found.replace(queue=name_of(text_of(arguments[0]) if arguments and is_sure else "", where))
         elif method == "sidekiq_options":
             if queue := queue_among(f"({', '.join(map(text_of, arguments))})", where):
-                found = found.replace(queue=queue)
+                found = found.replace(queue=queue if is_sure else name_of("", where))
             if option := _RETRY_OPTION.search(text_of(statement)):
                 found = found.replace(retry=option[1])
-        elif text_of(field("left")) == "self.queue_adapter":
-            found = found.replace(adapter=name_of(text_of(field("right")), where))
+        elif assigned == "queue_name":
+            found = found.replace(queue=value)
+        elif assigned == "queue_name_prefix":
+            found = found.replace(prefix=value)
+        elif assigned == "queue_adapter":
+            found = found.replace(adapter=value)
     return found
 
 
-def _statements(definition: Node) -> Iterator[Node]:
-    """With those that a concern runs in the class that includes it."""
-    for statement in parts_of(definition.child_by_field_name("body")):
-        block = statement.child_by_field_name("block")
-        if block and text_of(statement.child_by_field_name("method")) == "included":
-            yield from parts_of(block.child_by_field_name("body"))
+def _statements(body: Node | None) -> Iterator[tuple[Node, bool]]:
+    """Each with whether it surely runs. Those that a module runs in the class that includes it are among them."""
+    pending = [(statement, True) for statement in reversed(parts_of(body))]
+    while pending:
+        statement, is_sure = pending.pop()
+        field = statement.child_by_field_name
+        holder = statement if statement.type == "singleton_method" else field("block")
+        if statement.type in _BRANCHES:
+            pending += ((inner, False) for inner in reversed(parts_of(statement)))
+        elif holder and text_of(field("name") or field("method")) in _RUN_IN_THE_CLASS:
+            pending += ((inner, is_sure) for inner in reversed(parts_of(holder.child_by_field_name("body"))))
         else:
-            yield statement
+            yield statement, is_sure
 
 
 def _parameters(written: Node | None) -> Iterator[Parameter]:

@@ -1,7 +1,9 @@
 """A Ruby app in the model's terms: its jobs and schedules, and what we could not follow."""
 
+import re
 from collections.abc import Iterator, Sequence
 
+from nebula_review.engine.base.text import line_at
 from nebula_review.engine.base.wording import listed
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.frameworks._sources import note_once, unfollowed_library
@@ -48,8 +50,8 @@ def describe(context: ServiceContext) -> Framework | None:
     if (root := app.root) is None:
         return None
     options = sidekiq.options_in(app, app.files.read_first(*sidekiq.CONFIGS), app.environment)
-    recurring = solid_queue_entries(app)
-    entries = (*sidekiq.scheduled_in(app, options), *recurring, *good_job_entries(app))
+    scheduled, recurring = sidekiq.scheduled_in(app, options), solid_queue_entries(app)
+    entries = (*scheduled, *recurring, *good_job_entries(app))
     code = read_code(app.workspace, root)
     jobs = Jobs(app, code, (Enqueue(entry.job, entry.task.where, entry.queue) for entry in entries if entry.job))
     # New Rails apps have Solid Queue's files, and many never use it.
@@ -60,7 +62,8 @@ def describe(context: ServiceContext) -> Framework | None:
         good_job_schedule(app),
     )
     schedulers = tuple(rufus.schedulers_in(app))
-    for gap in (*_gaps(app, jobs, follows_rufus=bool(schedulers)), *_files_left_out(app, jobs)):
+    unread = () if scheduled else _unread_schedule(app)
+    for gap in (*_gaps(app, jobs, follows_rufus=bool(schedulers)), *unread, *_files_left_out(app, jobs)):
         note_once(context, gap)
     return Framework(
         "Ruby",
@@ -107,6 +110,15 @@ def _files_left_out(app: RubyApp, jobs: Jobs) -> Iterator[Gap]:
         yield Gap("partial_app", message, "Upload the whole app as a zip.", marker.where)
 
 
+def _unread_schedule(app: RubyApp) -> Iterator[Gap]:
+    """sidekiq-scheduler's `every` fires in each process, so tasks that we do not see may run twice."""
+    for file in app.initializers if "sidekiq-scheduler" in app.gems else ():
+        if given := re.search(r"(?m)^[ \t]*+Sidekiq\.schedule =(?!.*\.ya?ml)", file.text):
+            message = "We cannot read the tasks that the app gives to `Sidekiq.schedule`."
+            remedy = "List them under `:scheduler:` in `config/sidekiq.yml`, or name their file on this line."
+            yield Gap("library_not_followed", message, remedy, file.at(line_at(file.text, given.start())))
+
+
 def _gaps(app: RubyApp, jobs: Jobs, follows_rufus: bool) -> Iterator[Gap]:
     names = [name for name in _UNFOLLOWED.split() if name in app.gems]
     if rufus.RUNTIME in app.gems and not follows_rufus:
@@ -129,5 +141,7 @@ def _gaps(app: RubyApp, jobs: Jobs, follows_rufus: bool) -> Iterator[Gap]:
         yield Gap("jobs_in_memory", message, "Set `config.active_job.queue_adapter` to a persistent queue.", where)
     else:
         message = f"We cannot tell which queue Active Job sends `{first.name}` to, or whether a worker takes it."
-        remedy = "Add the file or variable that sets `config.active_job.queue_adapter`."
+        remedy = "Set `config.active_job.queue_adapter` to a plain name, or add the file or variable that sets it."
+        if adapter and adapter.text:
+            remedy = "We do not read that adapter's workers, so check that one takes each queue."
         yield Gap("unknown_adapter", message, remedy, where)

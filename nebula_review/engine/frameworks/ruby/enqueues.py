@@ -15,27 +15,38 @@ _KEY = r"""queue["']?(?::| *=>)"""
 _VALUE = r"[^,)\n]{1,200}"
 # An app's own variant of a method, such as `perform_async_if_enabled`, may run the job in another way.
 _PERFORM = r"\.perform_(?P<method>async|later|in|at|bulk)(?P<variant>_\w{1,100})?\b"
+_JOB = r"(?<![\w:])(?:::)?(?P<job>[A-Z][\w:]{0,200})"
+_SET = rf"set{_ARGUMENTS}(?:\s*\.set{_ARGUMENTS}){{0,3}}"
 _ENQUEUE = lazy_pattern(
-    rf"(?:(?<![\w:])(?:::)?(?P<job>[A-Z][\w:]{{0,200}})\s*|(?=\.set\())(?:\.set(?P<options>{_ARGUMENTS}))?\s*{_PERFORM}"
-    rf"|\.deliver_later\b(?P<mail>{_ARGUMENTS}|.{{0,200}})"
+    rf"(?:{_JOB}\s*|(?=\.?\bset\())(?:\.?(?P<options>{_SET}))?\s*{_PERFORM}"
+    rf"|(?:\.|&:)deliver_later\b(?P<mail>{_ARGUMENTS}|.{{0,200}})"
 )
-# Other ways to choose a queue, by the adapter's name for the library. Each captures options, or else the queue.
-_OTHER_WAYS = {
-    "sidekiq": lazy_pattern(
-        rf"Sidekiq::Client\.push(?:_bulk)?(?P<options>{_ARGUMENTS})"
+_INLINE_SWITCH = lazy_pattern(
+    r"def (?:self\.)?perform_(?:async|later)_\w(?:(?!def )(?s:.)){0,600}?\bperform(?:_now|_inline|_sync)?\b"
+)
+# Other ways to choose a queue, each with the adapter's name for the library, and whether it surely sends a job.
+# Each captures options, or else the queue.
+_OTHER_WAYS = (
+    (
+        "sidekiq",
+        True,
+        rf"Sidekiq::Client(?:\.new(?:{_ARGUMENTS})?)?\.push(?:_bulk)?(?P<options>{_ARGUMENTS}| .{{1,300}})"
         rf"|(?:Sidekiq::Client\.enqueue_to(?:_in)?[( ]|retry_{_KEY}|Sidekiq::Cron::Job\.(?s:.){{0,400}}?\b{_KEY})"
-        rf"\s*(?P<queue>{_VALUE})"
+        rf"\s*(?P<queue>{_VALUE})",
     ),
-    "resque": lazy_pattern(rf"""(?:Resque\.enqueue_to[( ]|@queue = (?=[:"']))\s*(?P<queue>{_VALUE})"""),
-    None: lazy_pattern(
-        r"(?:retry_on|retry_job|\.enqueue)\b(?:.{0,200},[ \t]*\n){0,5}?.{0,200}?\bqueue: *(?P<queue>[^,)\n]*)"
-    ),
-}
+    ("resque", True, rf"""(?:Resque\.enqueue_to[( ]|@queue = (?=[:"']))\s*(?P<queue>{_VALUE})"""),
+    (None, True, r"retry_(?:on|job)\b(?:.{0,200},[ \t]*\n){0,5}?.{0,200}?\bqueue: *(?P<queue>[^,)\n]*)"),
+    # Any object may have a method `enqueue` or `set`.
+    (None, False, r"\.enqueue\b(?:.{0,200},[ \t]*\n){0,5}?.{0,200}?\bqueue: *(?P<queue>[^,)\n]*)"),
+    (None, False, rf"\.set(?=\([^()]{{0,200}}\bqueue:)(?P<options>{_ARGUMENTS})(?!\s*\.(?:set|perform_))"),
+    (None, False, rf"(?:job\.queue_name =|self\.deliver_later_queue_name =|Job\.queue_as\(?) *(?P<queue>{_VALUE})"),
+)
 _QUEUE_OPTION = lazy_pattern(rf"""\b{_KEY} *(:\w+|["'][\w.:-]+["'](?! *\+))?""")
 
 MAY_ENQUEUE = (
-    r"\.perform_(?:async|later|in|at|bulk)|\.deliver_later\b|Sidekiq::C(?:lient|ron)|Resque\.enqueue_to|@queue = "
-    r"|retry_(?:on|job|queue)|\.enqueue\b.{0,200}\bqueue:"
+    r"\.perform_(?:async|later|in|at|bulk)|deliver_later|Sidekiq::C(?:lient|ron)|Resque\.enqueue_to|@queue = "
+    r"|retry_(?:on|job|queue)|\.(?:enqueue|set)\b.{0,200}\bqueue:|job\.queue_name =|Job\.queue_as"
+    r"|def (?:self\.)?perform_(?:async|later)_"
 )
 ENQUEUE_WORDS = (b"perform", b"deliver_later", b"Sidekiq::C", b"queue", b"retry_")
 
@@ -51,15 +62,18 @@ class Enqueue(Record):
 def enqueues_in(file: File) -> Iterator[Enqueue]:
     text = re.sub(r"(?m)^[ \t]*#.*", "", file.text)
     for call, where in _matches(_ENQUEUE, text, file):
-        queue = queue_among(call["options"] or call["mail"] or "", where)
+        queue = queue_among((call["options"] or "").removeprefix("set") or call["mail"] or "", where)
         job = None if call["mail"] is not None else call["job"] or ""
         yield Enqueue(job, where, queue, not call["variant"], None if call["method"] in (None, "later") else "sidekiq")
-    for adapter, pattern in _OTHER_WAYS.items():
-        for call, where in _matches(pattern, text, file):
+    for adapter, certain, pattern in _OTHER_WAYS:
+        for call, where in _matches(re.compile(pattern), text, file):
             options = call.groupdict().get("options")
             queue = queue_among(options, where) if options else name_of(call["queue"], where)
-            # Any object may have a method `enqueue`.
-            yield Enqueue("", where, queue, not call[0].startswith(".enqueue"), adapter)
+            yield Enqueue("", where, queue, certain, adapter)
+
+
+def defines_inline_switch(file: File) -> bool:
+    return "perform_" in file.text and _INLINE_SWITCH.search(file.text) is not None
 
 
 def queue_among(options: str, where: Location) -> Name | None:

@@ -23,6 +23,7 @@ class Jobs:
         self.adapter = self._settings.get("queue_adapter")
         self.library = BY_ADAPTER.get((self.adapter or UNKNOWN).text or "")
         self.unrouted: list[tuple[Definition, Option | None]] = []  # Active Job's, with an adapter that we do not read
+        self._may_run_inline = code.has_inline_switch or bool(app.settings("sidekiq::testing").get("inline!"))
         self._parents = {name for child in code.definitions for name in code.lineage(child)[1:]}
         self._aliases: defaultdict[str, list[str]] = defaultdict(list)
         for alias, written in code.aliases.items():
@@ -48,11 +49,19 @@ class Jobs:
             if enqueue.queue and library and (library is not RESQUE or "resque" in self._app.gems):
                 found = self._destination(library, Option(enqueue.queue), enqueue.where, not enqueue.adapter)
                 yield found.replace(certain=found.certain and enqueue.certain)
+        yield from self._of_gems_subclasses()
         for part in ("active_storage", "action_mailbox"):
             for name in self._app.settings(f"{part}.queues").values():
                 if self.library and name.fact.where and (name.value or not name.known):
                     # The app may not use that part of Rails.
                     yield self._destination(self.library, name, name.fact.where, True).replace(certain=False)
+
+    def _of_gems_subclasses(self) -> Iterator[Destination]:
+        """A class that names a queue, and inherits from a gem's, is most likely a job."""
+        known = {*self._parents, *(job.name for job in self.all), *(job.name for job, _ in self.unrouted)}
+        for name, own in self._code.definitions.items():
+            if own.queue and own.is_class and own.inherits and self.library and name not in known:
+                yield self._destination(self.library, Option(own.queue), own.where, True).replace(certain=False)
 
     def _full_names(self) -> dict[str, str]:
         """Each class's full name, by every name that code may call it. A short name counts only if it is unique."""
@@ -83,13 +92,14 @@ class Jobs:
             )
             return None
         queue = next((owner.queue for owner in lineage if owner.queue), None)
-        own = self._destination(library, _option(queue), definition.where, by_active_job)
+        prefix = next((Option(owner.prefix) for owner in lineage if owner.prefix), None)
+        own = self._destination(library, _option(queue), definition.where, by_active_job, prefix)
         return Job(
             definition.name,
             definition.name,
             definition.where,
             library,
-            () if is_base else self._destinations(own, enqueues, by_active_job),
+            () if is_base else self._destinations(own, enqueues, by_active_job, prefix),
             parameters=parameters,
             aliases=tuple(self._aliases[definition.name]),
             enqueued_at=tuple(enqueue.where for enqueue in enqueues),
@@ -100,25 +110,27 @@ class Jobs:
         return BY_ADAPTER.get(own.value or "") if own else self.library
 
     def _destinations(
-        self, own: Destination, enqueues: Sequence[Enqueue], by_active_job: bool
+        self, own: Destination, enqueues: Sequence[Enqueue], by_active_job: bool, prefix: Option | None = None
     ) -> tuple[Destination, ...]:
         def of(enqueue: Enqueue) -> Destination:
             library, name = own.queue.library, _option(enqueue.queue)
-            found = self._destination(library, name, enqueue.where, by_active_job) if enqueue.queue else own
+            found = self._destination(library, name, enqueue.where, by_active_job, prefix) if enqueue.queue else own
             return found if enqueue.certain else found.replace(certain=False)
 
         return tuple(dict.fromkeys(map(of, enqueues))) or (own,)
 
-    def _destination(self, library: JobLibrary, name: Option, where: Location, by_active_job: bool) -> Destination:
-        """A `name` whose value is nil is the default queue."""
+    def _destination(
+        self, library: JobLibrary, name: Option, where: Location, by_active_job: bool, prefix: Option | None = None
+    ) -> Destination:
+        """A `name` whose value is nil is the default queue. `prefix` is that of the job's class."""
         parts = [self._default_queue(by_active_job) if name.known and name.value is None else name]
-        prefix = self._settings.get("queue_name_prefix") if by_active_job else None
+        prefix = (prefix or self._settings.get("queue_name_prefix")) if by_active_job else None
         if prefix and (prefix.value or not prefix.known):
             parts[:0] = [prefix, self._settings.get("queue_name_delimiter", literal("_"))]
         texts = [part.text for part in parts]
         text = None if None in texts else self._app.workspace.vault.mask("".join(map(str, texts)))
         rests_on = (*parts, self.adapter) if by_active_job and self.adapter else parts
-        certain = all(option.fact.certain for option in rests_on)
+        certain = all(option.fact.certain for option in rests_on) and not self._may_run_inline
         return Destination(QueueAddress(library, text), name.fact.where or where, certain)
 
     def _default_queue(self, by_active_job: bool) -> Option:
@@ -126,7 +138,8 @@ class Jobs:
             return self._settings.get("default_queue_name", literal("default"))
         settings = self._app.settings("sidekiq")
         options = settings.get("default_job_options") or settings.get("default_worker_options") or literal({})
-        return options.entries.get("queue", literal("default")) if options.known else UNKNOWN
+        changed = self._app.settings("default_job_options") | self._app.settings("default_worker_options")
+        return changed.get("queue") or (literal("default") if options.known else UNKNOWN)
 
     def _stock_mail_queue(self) -> Option:
         file = self._app.files.read("config/application.rb")

@@ -56,7 +56,10 @@ def good_job_entries(app: RubyApp) -> Iterator[Entry]:
     """They are only sure to be left out where we see every way to switch `enable_cron` on."""
     settings = app.settings("good_job")
     switch = settings.get("enable_cron") or app.environ.lookup("GOOD_JOB_ENABLE_CRON", literal(False))
-    for name, entry in settings.get("cron", UNKNOWN).entries.items():
+    cron = settings.get("cron", literal({}))
+    if not cron.known and cron.fact.where:
+        yield Entry(Task("config.good_job.cron", cron.fact.where, "unknown", True, certain=False), "cron", None, None)
+    for name, entry in (cron.entries | app.settings("good_job.cron")).items():
         if where := entry.fact.where:
             job, due = (entry.entries.get(key, UNKNOWN).text for key in ("class", "cron"))
             chosen = entry.entries.get("set", UNKNOWN).entries.get("queue")

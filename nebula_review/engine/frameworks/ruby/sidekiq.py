@@ -16,6 +16,10 @@ CONFIGS = ("config/sidekiq.yml", "config/sidekiq.yml.erb")
 
 _CRON, _SCHEDULER = "sidekiq-cron", "sidekiq-scheduler"
 _SOURCES = {_CRON: "sidekiq.cron", _SCHEDULER: "sidekiq.scheduler"}
+_NAMES_A_FILE = (
+    r"""["'/]([\w-]*(?:schedul|cron)[\w-]*\.ya?ml)"""
+    r"""|(?:Sidekiq\.schedule =|\.load_from_(?:hash|array))[^\n]{0,200}?["'/]([\w-]+\.ya?ml)"""
+)
 _ONCE = ("cron", "at")
 _IN_EACH_PROCESS = ("every", "interval", "in")
 
@@ -62,7 +66,7 @@ def _scheduler_options(options: Mapping[str, Node]) -> dict[str, Node]:
 def _schedule_files(app: RubyApp) -> Iterator[Node | None]:
     """sidekiq-cron's usual file, and any that an initializer about Sidekiq names."""
     texts = (file.text for file in app.initializers if "Sidekiq" in file.text)
-    names = [name for text in texts for name in re.findall(r"""["'/]([\w-]*(?:schedul|cron)[\w-]*\.ya?ml)""", text)]
+    names = [by_name or by_use for text in texts for by_name, by_use in re.findall(_NAMES_A_FILE, text)]
     for name in dict.fromkeys((*names, *(["schedule.yml"] if _CRON in app.gems else []))):
         root = app.document(app.files.read(f"config/{name}"))
         yield entries_of(root).get(app.environment or "", root)
