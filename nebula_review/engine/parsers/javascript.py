@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
@@ -10,6 +11,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 from nebula_review.engine.parsers.syntax_nodes import grammar, parts_of, text_of
 
 MAX_DEPTH = 500
+_MAX_PARENTS, _MAX_SIBLINGS = 60, 60
 
 CALLBACK = "(callback)"  # whether it runs is up to the function that is given it
 _UNCALLED = "(no name)"
@@ -64,6 +66,52 @@ def arguments_of(call: Node) -> list[Node]:
 
 def unquoted(node: Node | None) -> str:
     return text_of(node).strip("\"'`")
+
+
+def parents_of(node: Node, outermost: Node | None = None) -> Iterator[Node]:
+    """Innermost first."""
+    for _ in range(_MAX_PARENTS):
+        if node == outermost or (parent := node.parent) is None:
+            return
+        yield (node := parent)
+
+
+def callees_given(node: Node, outermost: Node | None = None) -> list[str]:
+    """The functions that have it somewhere in their arguments, innermost first."""
+    around = pairwise(parents_of(node, outermost))
+    return [callee_of(call) for arguments, call in around if arguments.type == "arguments"]
+
+
+def conditions_of(node: Node, outermost: Node | None = None) -> Iterator[tuple[Node, bool]]:
+    """The tests that decide whether it runs, each with what it must give. Those of early returns are among them."""
+    for child, parent in pairwise((node, *parents_of(node, outermost))):
+        field = parent.child_by_field_name
+        if parent.type in ("if_statement", "ternary_expression") and (test := field("condition")) and child != test:
+            yield test, child == field("consequence")
+        elif parent.type == "binary_expression" and child == field("right") and (test := field("left")):
+            if (sign := text_of(field("operator"))) in ("&&", "||"):
+                yield test, sign == "&&"
+        elif parent.type == "switch_case" and (label := parent.child(0)):
+            yield label, True
+        elif parent.type == "statement_block":
+            yield from ((test, False) for statement in _before(child, parent) if (test := _returns_if(statement)))
+
+
+def _before(statement: Node, block: Node) -> Iterator[Node]:
+    """The block's first statements only, without a list of them all."""
+    cursor = block.walk()
+    cursor.goto_first_child()
+    for _ in range(_MAX_SIBLINGS):
+        if not cursor.goto_next_sibling() or cursor.node is None or cursor.node == statement:
+            return
+        yield cursor.node
+
+
+def _returns_if(statement: Node) -> Node | None:
+    branch = statement.child_by_field_name("consequence") if statement.type == "if_statement" else None
+    steps = parts_of(branch) if branch and branch.type == "statement_block" else [branch]
+    returns = any(step and step.type == "return_statement" for step in steps)
+    return statement.child_by_field_name("condition") if returns else None
 
 
 def calls_in(found: Mapping[str, list[Node]]) -> Iterator[Call]:

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 
 from nebula_review.engine.base.facts import (
     YES_OR_NO,
@@ -20,9 +21,11 @@ from nebula_review.engine.files.filesystem import FileSystem
 from nebula_review.engine.files.options import UNKNOWN
 from nebula_review.engine.frameworks._sources import unfollowed_library
 from nebula_review.engine.frameworks.node import servers
+from nebula_review.engine.frameworks.node.handlers import Handler
 from nebula_review.engine.frameworks.node.libraries import BULL, BULLMQ, BY_PACKAGE, PG_BOSS, UNFOLLOWED, Library
 from nebula_review.engine.frameworks.node.program import Script, find_source, read_program
 from nebula_review.engine.frameworks.node.projects import source_in_repository
+from nebula_review.engine.frameworks.node.values import Evaluator, Expression
 from nebula_review.engine.model.backends import conventional_backends
 from nebula_review.engine.model.deployment import Argv, Kind, Service
 from nebula_review.engine.model.gaps import Gap
@@ -37,6 +40,7 @@ from nebula_review.engine.model.programs import (
     Limit,
     Program,
     Queue,
+    Reaction,
     Role,
     Schedule,
     Signals,
@@ -44,6 +48,7 @@ from nebula_review.engine.model.programs import (
 )
 from nebula_review.engine.parsers.package_json import read_package
 from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
+from nebula_review.engine.runtimes._options import environ_of
 from nebula_review.engine.runtimes._shapes import ask_longest, ask_overlap, one_off, unknown_length, web_server
 from nebula_review.engine.runtimes.described import declaration_for
 
@@ -82,6 +87,7 @@ def framework_server(launch: Launch) -> Program | None:
 
 
 def _described(launch: Launch, entry: str, script: Script) -> Program | None:
+    script = script.given(launch.context.variables)
     program = _program(launch, entry, script)
     if program is None:
         return None
@@ -101,7 +107,7 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
         remedy = "Check that the task is locked, or harmless when it runs twice."
         gaps += (Gap("scheduler_not_traced", message, remedy, script.interval),)
     return _with_schedule(launch, program, script).replace(
-        consumer=_consumer(launch, script), gaps=gaps, seen_to_stay=script.serves
+        consumer=_consumer(launch, script, program.role), gaps=gaps, seen_to_stay=script.serves
     )
 
 
@@ -197,7 +203,7 @@ def _own_worker(launch: Launch, name: str, script: Script) -> Program:
         signals=_signals(launch, script),
         overlap=Claim("It takes messages from a broker. We assumed that each message goes to only one instance."),
         work=Work("job", longest, Fate.LOST, cut),
-        drain=Drain(_forced_exit(script), clean_exit_proves=False),
+        drain=Drain(_forced_exit(launch, script), clean_exit_proves=False),
     )
     program = _unless_handled(program, "lets the running job finish and then exits", "node.signals")
     if script.consumer:
@@ -209,12 +215,18 @@ def _own_worker(launch: Launch, name: str, script: Script) -> Program:
     )
 
 
-def _consumer(launch: Launch, script: Script | None) -> Consumer | None:
+def _consumer(launch: Launch, script: Script | None, role: Role = Role.WORKER) -> Consumer | None:
     """Every queue that it may take, so that we never report a queue as unserved on a guess."""
     frameworks = launch.app.frameworks if launch.app else ()
     names = {job.where: job.name for framework in frameworks for job in framework.jobs}
     uses = script.possible_workers if script else ()
-    queues = [QueueAddress(BY_PACKAGE[use.package].jobs, names.get(use.where)) for use in uses]
+    queues = []
+    for use in uses:
+        runs = script and script.runs[use.call]
+        if runs is not False:
+            # A queue with no name is a gap, unless another worker takes every queue that has jobs.
+            name = names.get(use.where) if runs or role is not Role.WORKER else None
+            queues.append(QueueAddress(BY_PACKAGE[use.package].jobs, name))
     if script is None or not script.complete:
         queues += (unknown_queue(library.jobs) for library in (BULLMQ, BULL, PG_BOSS))
     return Consumer(queues[0].library, tuple(dict.fromkeys(queues)), _ADD_QUEUE, is_guess=not uses) if queues else None
@@ -295,12 +307,7 @@ def _likely_library(launch: Launch, entry: str) -> Library | None:
 
 def _signals(launch: Launch, script: Script | None) -> Fact[Signals]:
     if script and script.handlers:
-        # Every listener runs, so one that exits at once undoes the others.
-        hasty = {handler.signal for handler in script.handlers if not handler.waits}
-        names = sorted({handler.signal for handler in script.handlers}, key=lambda name: (name != "SIGTERM", name))
-        reraised = {handler.signal for handler in script.handlers if handler.reraises}
-        reactions = {name: ABORTS if name in hasty else DRAINS.replace(reraises=name in reraised) for name in names}
-        return read_at(reactions, SIGNALS, script.handlers[0].where, "node.signals")
+        return _handled(launch, script)
     if script and script.framework_stop and not script.workers:
         return default(_USUAL, SIGNALS, script.framework_stop, launch.where)
     # Some of the libraries that we do not follow have handlers of their own.
@@ -318,10 +325,32 @@ def _signals(launch: Launch, script: Script | None) -> Fact[Signals]:
     return launch.context.apply_answer(guess, question, lambda answer: _USUAL if answer == "yes" else {})
 
 
+def _handled(launch: Launch, script: Script) -> Fact[Signals]:
+    reactions = _reactions(script.handlers)
+    sure = [handler for handler in script.handlers if script.runs[handler.call]]
+    without = _reactions(sure)
+    if all(reactions.get(name) == without.get(name) for name in (*_USUAL, "SIGQUIT")):
+        return read_at(reactions, SIGNALS, script.handlers[0].where, "node.signals")
+    where = next(handler.where for handler in script.handlers if handler not in sure)
+    question = _finishes_work(launch, f"It installs a handler under a condition that we cannot decide ({where}).")
+    best = reactions | _reactions([handler for handler in script.handlers if handler.waits or handler in sure])
+    worst = without | {name: reaction for name, reaction in reactions.items() if reaction == ABORTS}
+    guess = assumed(best, SIGNALS, "The app's code finishes its work on the stop signal.", "node.signals", where)
+    return launch.context.apply_answer(guess, question, lambda answer: best if answer == "yes" else worst)
+
+
+def _reactions(handlers: Sequence[Handler]) -> dict[str, Reaction]:
+    """Every listener runs, so one that exits at once undoes the others."""
+    hasty = {handler.signal for handler in handlers if not handler.waits}
+    names = sorted({handler.signal for handler in handlers}, key=lambda name: (name != "SIGTERM", name))
+    reraised = {handler.signal for handler in handlers if handler.reraises}
+    return {name: ABORTS if name in hasty else DRAINS.replace(reraises=name in reraised) for name in names}
+
+
 def _unless_seen_to_close(launch: Launch, library: Library, program: Program) -> Program:
     """A handler that only closes the database, or does not await the worker, still kills the job."""
     call, signals = f"`{library.stop_call}`", program.signals
-    question = _finishes_work(launch, f"It has a signal handler, but we did not see it await {call}.")
+    question = _finishes_work(launch, f"It has a signal handler, but we cannot be sure that it waits for {call}.")
     note = "Its handler waits for every worker before it exits."
     waits = launch.context.apply_answer(assumed(True, "It waits", note, where=signals.where), question, is_yes)
     if not waits.value:
@@ -337,21 +366,29 @@ def _finishes_work(launch: Launch, why: str) -> Question:
     return Question(launch.question_id("handles-sigterm"), text, why, "choice", YES_OR_NO)
 
 
-def _forced_exit(script: Script) -> Limit | None:
-    timers = [
-        (handler.exits_after, handler.where)
-        for handler in script.handlers
-        if handler.signal in _USUAL and handler.exits_after
-    ]
-    if not timers:
-        return None
-    seconds, where = min(timers)
-    return Limit(read_at(seconds, "its handler's `setTimeout`", where, "node.signals"))
+def _forced_exit(launch: Launch, script: Script) -> Limit | None:
+    listeners = (handler.listener for handler in script.handlers if handler.signal in _USUAL)
+    delays = (delay for listener in listeners if listener for delay in script.exit_timers[listener])
+    evaluator = Evaluator(environ_of(launch.context))
+    limits = [_timer_limit(launch, delay, evaluator) for delay in delays]
+    return min(limits, key=lambda limit: limit.seconds.value or 0, default=None)
+
+
+def _timer_limit(launch: Launch, delay: Expression, evaluator: Evaluator) -> Limit:
+    written = evaluator.value_of(delay).cast(lambda milliseconds: float(milliseconds) / 1000)
+    seconds = written.limit("node.signals").seconds.replace(label="its handler's `setTimeout`", where=delay.where)
+    question = Question(
+        launch.question_id("exit-timer"),
+        f"After how long does the signal handler of {launch.subject} exit, whether or not its work is done?",
+        f"It sets a timer for that, whose delay we cannot work out ({delay.where}).",
+        "seconds",
+    )
+    return Limit(seconds if written.known else launch.context.apply_answer(seconds, question, float))
 
 
 def _worker(launch: Launch, library: Library, script: Script | None) -> Program:
     raced = Limit(script.close_limit) if script and script.close_limit else None
-    limits = (script and _forced_exit(script), raced, _boss_timeout(script) if library is PG_BOSS else None)
+    limits = (script and _forced_exit(launch, script), raced, _boss_timeout(script) if library is PG_BOSS else None)
     limit = min(filter(None, limits), key=lambda limit: limit.seconds.value or 0, default=None)
     if (library is PG_BOSS or raced) and limit and limit.seconds.value is not None:
         longest = unknown_length(launch, "job")
@@ -375,7 +412,8 @@ def _worker(launch: Launch, library: Library, script: Script | None) -> Program:
     if script and "@nestjs/core" in script.packages and library is not PG_BOSS and not program.draining_signals:
         hooks = Claim("Call `app.enableShutdownHooks()`. NestJS then closes its workers on a signal.", ("nest.hooks",))
         return program.replace(alternatives=(hooks,))
-    if script and script.handlers and program.draining_signals and not script.closes_workers:
+    is_believed = program.draining_signals and not program.signals.question
+    if script and script.handlers and is_believed and not script.closes_workers():
         program = _unless_seen_to_close(launch, library, program)
     return _unless_handled(program, does, library.stop_source)
 

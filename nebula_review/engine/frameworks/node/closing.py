@@ -8,16 +8,29 @@ from tree_sitter import Node
 
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.files.workspace import Workspace
-from nebula_review.engine.frameworks.node.handlers import EXIT_TIMER, REPORTS, Handler
-from nebula_review.engine.frameworks.node.module import Use, module_of
-from nebula_review.engine.parsers.javascript import arguments_of, callee_of, found_in
+from nebula_review.engine.frameworks.node.handlers import REPORTS, Handler
+from nebula_review.engine.frameworks.node.module import Use, functions_named
+from nebula_review.engine.parsers.javascript import (
+    arguments_of,
+    callee_of,
+    callees_given,
+    conditions_of,
+    found_in,
+    parents_of,
+)
 from nebula_review.engine.parsers.syntax_nodes import text_of
 
 _NEST_HOOKS = ("onModuleDestroy", "beforeApplicationShutdown", "onApplicationShutdown")
-_STOP = r"(?s)(?:.*\W)?(\w+)\W*\.(?:close|stop|pause)"
-_DOES_NOT_WAIT = r"^true$|\bwait: *false"
-_KEEP_A_PROMISE = ("await_expression", "return_statement", "variable_declarator", "arrow_function")
-_ALL = "*"  # a worker that has no variable of its own may be any of them
+_STOP = r"(?s)(?:.*\W)?(\w+)\W*\.(close|stop|pause)"
+_DOES_NOT_WAIT = r"^true$|\bwait: *false|^(?i:[\w.!]*force\w*)$"
+_GIVES_UP = r"Promise\.(race|any)|(?!setTimeout)(?i:[\w.]*(timeout|deadline)\w*)"
+_ENDS_A_CONNECTION = (
+    r"(?i)[\w.]*(redis|redisClient|connection|pool|\bdb|sequelize|knex|mongoose|dataSource)\??"
+    r"\.(quit|disconnect|end|destroy|close)"
+)
+_READS_A_SETTING = r"(?i)\b(env|config|settings)\w*[.\[]"
+_KEEP_A_PROMISE = ("await_expression", "return_statement", "arrow_function")
+_ALL = "*"  # what a loop closes, or NestJS
 _MAX_HANDLERS, _MAX_FUNCTIONS, _MAX_CALLS = 20, 60, 200
 
 
@@ -30,86 +43,126 @@ class Closing:
         self._like_a_worker = "worker|consumer|processor|boss" + "|queue" * any(
             use.package == "bull" for use in workers
         )
+        # One of Bull's queues may have several processors, and pg-boss stops all its workers at once.
+        of_bull = {use.variable for use in self._own if use.package == "bull"}
+        self._count = len(of_bull) + sum(use.package == "bullmq" for use in self._own)
+        self._followed: dict[Handler, tuple[list[str], bool]] = {}
 
     def is_sure(self, handlers: Sequence[Handler]) -> bool:
         """For the handlers of one signal. All of them run, so one that exits early undoes the others."""
-        closed: set[str] = set()
+        closed: list[str] = []
         for handler in handlers[:_MAX_HANDLERS]:
-            own, exits = self._follow(handler)
+            if handler not in self._followed:
+                self._followed[handler] = self._follow(handler)
+            own, exits = self._followed[handler]
             if exits and not own:
                 return False
-            closed |= own
+            closed += own
         return len(handlers) <= _MAX_HANDLERS and self._is_all(closed)
 
-    def _is_all(self, closed: set[str]) -> bool:
-        return bool(closed) and (_ALL in closed or self._variables <= closed)
+    def _is_all(self, closed: Sequence[str]) -> bool:
+        """Each item is the variable of one worker, or empty where the call has another name for it."""
+        is_enough = len(closed) >= max(self._count, 1) and ("" in closed or self._variables <= set(closed))
+        return _ALL in closed or is_enough
 
-    def _follow(self, handler: Handler) -> tuple[set[str], bool]:
+    def _follow(self, handler: Handler) -> tuple[list[str], bool]:
         """The workers that it waits for, and whether it ends the process."""
-        closed: set[str] = set()
+        closed: list[str] = []
+        if handler.is_a_packages:
+            return closed, False
         exits, followed = handler.listener is None, set[str]()
-        pending = [handler.listener] if handler.listener else self._nest_hooks(closed)
+        pending = [handler.listener.node] if handler.listener else self._nest_hooks(closed)
+        # A listener may be given by its name, as in `process.on("SIGTERM", this.stop)`.
+        pending += self._named(text_of(pending[0])) if handler.listener else ()
         for function in islice(pending, _MAX_FUNCTIONS):
-            text = text_of(function)
-            exits |= bool(re.search(r"process\.(exit|kill)\b", re.sub(EXIT_TIMER, "", text)))
-            calls = found_in(function)["call"][:_MAX_CALLS]
-            closed.update(name for call in calls if (name := self._closed_by(call, text, exits)))
+            text, calls = text_of(function), found_in(function)["call"][:_MAX_CALLS]
+            exits |= any(_is_exit(call, function) for call in calls)
+            ends = [call for call in calls if _cuts_jobs(call, function)]
+            calls = [call for call in calls if not _is_in_doubt(call, function, ends)]
+            calls = [call for call in calls if not (exits and self._is_raced(call, function))]
+            stops = ((call, name) for call in calls if (name := self._closed_by(call, text)) is not None)
+            closed += (name for call, name in stops if not exits or _is_waited_for(call, function))
             if self._is_all(closed):
                 break
-            # A listener may be given by its name, as in `process.on("SIGTERM", this.stop)`.
-            callees = [callee for callee in map(callee_of, calls) if not re.fullmatch(REPORTS, callee)]
-            for callee in (*callees, *re.findall(r"\A[\w.]+(?=\.bind|\Z)", text)):
-                if callee not in followed:
+            for callee in (callee_of(call) for call in calls if not _is_left_behind(call, function, ends)):
+                if callee not in followed and not re.fullmatch(REPORTS, callee):
                     followed.add(callee)
                     is_nest_app = re.fullmatch(r"(?i).*(app|context)\W*\.close", callee) is not None
-                    pending += self._nest_hooks(closed) if is_nest_app else self._named(callee.rpartition(".")[2])
+                    pending += self._nest_hooks(closed) if is_nest_app else self._named(callee)
         return closed, exits
 
-    def _nest_hooks(self, closed: set[str]) -> list[Node]:
-        closed.update([] if self._own else [_ALL])
+    def _nest_hooks(self, closed: list[str]) -> list[Node]:
+        closed += [] if self._own else [_ALL]
         return [function for hook in _NEST_HOOKS if self._own for function in self._named(hook)]
 
-    def _named(self, name: str) -> Iterator[Node]:
-        declared = rf"(?:function |async |\n[ \t]*(?:\w+ )*){name} *\("
-        assigned = rf"\b{name}\b[^=\n]{{0,80}}[=:] *(?:async|\(|function)"
-        for file in self._sources if name.isidentifier() else ():
-            if name in file.text and re.search(f"{declared}|{assigned}", file.text):
-                yield from module_of(self._workspace, file).functions.get(name, ())
+    def _named(self, callee: str) -> Iterator[Node]:
+        return (function.node for function in functions_named(self._workspace, self._sources, callee))
 
-    def _closed_by(self, call: Node, function: str, exits: bool) -> str | None:
+    def _closed_by(self, call: Node, function: str) -> str | None:
         stop = re.fullmatch(_STOP, callee_of(call))
         if stop is None or any(re.search(_DOES_NOT_WAIT, text_of(given)) for given in arguments_of(call)):
             return None
-        if exits and not self._is_waited_for(call):
-            return None
-        if (name := stop[1]) in self._variables and not _is_loop_variable(name, function):
+        name, is_in_a_loop = stop[1], _is_loop_variable(stop[1], function)
+        if name in self._variables and not is_in_a_loop:
             return name
         among = "|".join((self._like_a_worker, *(rf"\b{re.escape(variable)}\b" for variable in self._variables)))
-        is_worker = re.search(self._like_a_worker, callee_of(call), re.IGNORECASE) or (
-            _is_loop_variable(name, function) and re.search(among, function, re.IGNORECASE)
-        )
-        return _ALL if is_worker else None
+        if is_in_a_loop:
+            return _ALL if re.search(among, function, re.IGNORECASE) else None
+        if not re.search(self._like_a_worker, callee_of(call), re.IGNORECASE):
+            return None
+        # `workerManager.stop()` is no worker's own method, and `workers.close()` has several.
+        return "" if stop[2] != "stop" and re.search("(?i)(worker|queue)$", name) else _ALL
 
-    def _is_waited_for(self, call: Node) -> bool:
-        around = list(islice(_parents(call), _MAX_CALLS))
-        callees = [callee_of(parent) for parent in around if parent.type == "call_expression"]
-        if "Promise.race" in callees and not self._has_limit:
-            return False
-        statement = list(takewhile(lambda parent: parent.type != "expression_statement", around))
-        methods = {callee_of(parent).rpartition(".")[2] for parent in statement if parent.type == "call_expression"}
-        if "push" in methods:  # for a `Promise.all` further down
-            return True
-        is_kept = not methods.isdisjoint(("then", "finally")) or any(
-            parent.type in _KEEP_A_PROMISE for parent in statement
-        )
-        # `forEach` drops the promises of its callback. One that installs the handler is of no concern.
-        inside = takewhile(lambda callee: not callee.startswith("process."), callees)
-        return is_kept and not any(callee.endswith(".forEach") for callee in inside)
+    def _is_raced(self, call: Node, function: Node) -> bool:
+        return not self._has_limit and any(re.fullmatch(_GIVES_UP, name) for name in callees_given(call, function))
 
 
-def _parents(node: Node) -> Iterator[Node]:
-    while node.parent:
-        yield (node := node.parent)
+def _is_exit(call: Node, function: Node) -> bool:
+    """Not one under a timer, which is the handler's deadline."""
+    return callee_of(call) in ("process.exit", "process.kill") and "setTimeout" not in callees_given(call, function)
+
+
+def _cuts_jobs(call: Node, function: Node) -> bool:
+    """Whether it ends the process or a connection that jobs need, in the usual course of the function."""
+    if not (_is_exit(call, function) or re.fullmatch(_ENDS_A_CONNECTION, callee_of(call))):
+        return False
+    around = [parent.type for parent in parents_of(call, function) if parent != function]
+    is_declared = "function_declaration" in around or ("variable_declarator" in around and "arrow_function" in around)
+    is_on_failure = "catch_clause" in around or any(
+        name.endswith((".catch", ".on")) for name in callees_given(call, function)
+    )
+    return not (is_declared or is_on_failure or (_is_exit(call, function) and "if_statement" in around))
+
+
+def _is_in_doubt(call: Node, function: Node, ends: Sequence[Node]) -> bool:
+    """Whether it comes too late, or only under a setting."""
+    tests = (text_of(test) for test, _ in conditions_of(call, function))
+    is_late = any(end.end_byte <= call.start_byte for end in ends)
+    return is_late or any(re.search(_READS_A_SETTING, test) for test in tests)
+
+
+def _is_left_behind(call: Node, function: Node, ends: Sequence[Node]) -> bool:
+    """Whether the function goes on to exit without waiting for this call."""
+    exits = (end for end in ends if end.start_byte >= call.end_byte and _is_exit(end, function))
+    return any(not callees_given(end, function) for end in exits) and not _is_waited_for(call, function)
+
+
+def _is_waited_for(call: Node, function: Node) -> bool:
+    statement = list(takewhile(lambda parent: parent.type != "expression_statement", parents_of(call)))
+    methods = {callee_of(parent).rpartition(".")[2] for parent in statement if parent.type == "call_expression"}
+    if "push" in methods:  # for a `Promise.all` further down
+        return True
+    inner = takewhile(lambda parent: parent.type != "statement_block", statement)
+    is_kept = not methods.isdisjoint(("then", "finally")) or any(_keeps(parent, function) for parent in inner)
+    # `forEach` drops the promises of its callback.
+    return is_kept and not any(callee.endswith(".forEach") for callee in callees_given(call, function))
+
+
+def _keeps(parent: Node, function: Node) -> bool:
+    if parent.type != "variable_declarator":
+        return parent.type in _KEEP_A_PROMISE
+    name = re.escape(text_of(parent.child_by_field_name("name")))
+    return len(re.findall(rf"\b{name}\b", text_of(function))) > 1
 
 
 def _is_loop_variable(name: str, function: str) -> bool:

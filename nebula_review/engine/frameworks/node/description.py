@@ -1,5 +1,6 @@
 """The queues of a Node.js app. A job goes by the name of its queue, and is where that queue's worker is."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,18 +11,15 @@ from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks._sources import files_matching
 from nebula_review.engine.frameworks.node import packages_with_queues
 from nebula_review.engine.frameworks.node.libraries import BY_PACKAGE
-from nebula_review.engine.frameworks.node.module import Module, Use, module_of
+from nebula_review.engine.frameworks.node.module import USES_FLOWS, Module, Use, module_of
 from nebula_review.engine.model.jobs import Destination, Job, QueueAddress
 from nebula_review.engine.model.programs import Framework
 
 _RUNTIMES = ("node", "bun", "ts-node", "next", "bull", "pg-boss")
 _SOURCES = (".js", ".mjs", ".cjs", ".ts", ".mts")
 # One search for each is several times faster than one for any of them.
-_USES_OF_QUEUES = (
-    rb"new [\w.]*(?:Worker|Queue)\b",
-    rb"@(?:InjectQueue|Processor)\(",
-    rb"oss\w{0,100}+\.(?:work|send|schedule)",
-)
+_USES_OF_QUEUES = (rb"new [\w.]*(?:Worker|Queue)\b", rb"@(?:InjectQueue|Processor)\(")
+_USES_OF_ONE_PACKAGE = {"pg-boss": rb"oss\w{0,100}+\.(?:work|send|schedule|insert)", "bullmq": USES_FLOWS.encode()}
 
 
 def describe(context: ServiceContext) -> Framework | None:
@@ -32,7 +30,9 @@ def describe(context: ServiceContext) -> Framework | None:
 
 def _queues(workspace: Workspace, folders: Sequence[str]) -> tuple[tuple[Job, ...], tuple[Destination, ...]]:
     """The jobs, and the queues that have no worker in this code."""
-    modules = list(_modules(workspace, folders, _USES_OF_QUEUES))
+    packages = "".join(workspace.text(posixpath.join(folder, "package.json")) or "" for folder in folders)
+    of_packages = (pattern for name, pattern in _USES_OF_ONE_PACKAGE.items() if f'"{name}"' in packages)
+    modules = list(_modules(workspace, folders, (*_USES_OF_QUEUES, *of_packages)))
     workers = [use for module in modules for use in module.workers]
     senders = [use for module in modules for use in module.senders]
     constants = _constants(workspace, folders, (*workers, *senders))
@@ -54,9 +54,13 @@ def _queues(workspace: Workspace, folders: Sequence[str]) -> tuple[tuple[Job, ..
             jobs.append(Job(queue.name, queue.name, use.where, queue.library, destinations, enqueued_at=callers))
     # Another app may take those, and a dashboard opens a queue only to look at it.
     taken = set(map(address, workers))
-    others = (
+    others = [
         Destination(queue, uses[0].where, False) for queue, uses in sent.items() if queue.name and queue not in taken
-    )
+    ]
+    # A name that we cannot work out is still known to have a worker where both spell it the same way.
+    spellings = {use.written for use in workers} - {""}
+    unnamed = (use for use in senders if address(use).name is None and use.written not in spellings)
+    others += (Destination(address(use), use.where, False) for use in unnamed)
     return tuple(jobs), tuple(others)
 
 

@@ -1,26 +1,23 @@
 """Signal handlers, and whether they give work the time to finish."""
 
-import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from tree_sitter import Node
 
-from nebula_review.engine.base.facts import Fact, Location, read_at
+from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.records import Record
-from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.filesystem import File
+from nebula_review.engine.frameworks.node.values import Expression
 from nebula_review.engine.parsers.javascript import Call, arguments_of, callee_of, found_in, unquoted
-from nebula_review.engine.parsers.syntax_nodes import line_of, parts_of, text_of
+from nebula_review.engine.parsers.syntax_nodes import parts_of, text_of
 
 USUAL_SIGNALS = ("SIGTERM", "SIGINT")
 
 _LISTENS = ("process.on", "process.once", "process.addListener")
 _ANY_PAUSE = r"\b(await|return)\b"
 _PAUSE_FOR_WORK = r"(?is)\breturn\b|\bawait\b.{0,200}(close|promise|timeout|sleep|delay|wait|drain|stop|shut|once|idle)"
-EXIT_TIMER = r"(?s)setTimeout\((?:(?!setTimeout).){0,300}?process\.exit\(\d*\)[\s;}]*,\s*([0-9][0-9_]{0,9})\s*\)"
-_RACE = r"(?s)Promise\.race\(\[\s*[\w.]*[wW]orker\.close\(\),[^;]{0,200}?setTimeout\(\w+,\s*([\w *]{1,40})\)"
 # Calls that only log, or send off the last traces. A bare `.then` is how `callee_of` names a link of a long chain.
 REPORTS = (
     r"(?s)(console|log|logger)\..*|\.(then|catch|finally)"
@@ -32,12 +29,16 @@ _MAX_LISTENERS, _MAX_CALL_DEPTH, _MAX_STATEMENTS = 20, 2, 20
 
 class Handler(Record):
     signal: str
-    where: Location
+    call: Expression  # that installs it
     waits: bool  # False where it exits before anything can finish
     inside: str | None = None  # as in `Call`
-    exits_after: float | None = None  # the seconds that it gives a stop before it exits anyway
     reraises: bool = False  # it ends by sending itself the signal again, as NestJS does
-    listener: Node | None = None  # the code that it runs; None for NestJS's hooks
+    listener: Expression | None = None  # the code that it runs; None for NestJS's hooks
+    is_a_packages: bool = False  # the package runs the app's code, and has a deadline of its own
+
+    @property
+    def where(self) -> Location:
+        return self.call.where
 
 
 def handlers_in(file: File, found: Mapping[str, list[Node]], calls: Iterable[Call]) -> Iterator[Handler]:
@@ -47,33 +48,19 @@ def handlers_in(file: File, found: Mapping[str, list[Node]], calls: Iterable[Cal
     functions = {text_of(node.child_by_field_name("name")): node for node in found["function"]}
     of_note = (call for call in calls if call.callee in _LISTENS or call.callee.endswith(".enableShutdownHooks"))
     for call, name, inside in islice(of_note, _MAX_LISTENERS):
-        where = file.at(line_of(call))
+        own = Expression(file, call)
         if name not in _LISTENS:
             given = text_of(call.child_by_field_name("arguments"))
             chosen, reraises = re.findall(r"SIG[A-Z]+[12]?", given), not re.search(r"useProcessExit:\s*true", given)
-            yield from (Handler(signal, where, waits=True, reraises=reraises) for signal in chosen or USUAL_SIGNALS)
+            yield from (Handler(signal, own, True, inside, reraises) for signal in chosen or USUAL_SIGNALS)
         elif len(arguments_of(call)) == 2:
             event, listener = arguments_of(call)
             # An event that is no literal is the variable of a loop over the signals that the file names.
             signals = [unquoted(event)] if event.type in ("string", "template_string") else named
             listener = functions.get(text_of(listener), listener) if listener.type == "identifier" else listener
             waits = not (_only_exits(listener) or _exits_at_once(listener, functions))
-            timer = _exit_timer(listener, functions)
             handled = (signal for signal in signals if signal.startswith("SIG"))
-            yield from (Handler(signal, where, waits, inside, timer, listener=listener) for signal in handled)
-
-
-def raced_close(sources: Sequence[File]) -> Fact[float] | None:
-    """The seconds of a timer that is raced against `worker.close()`. It may be a constant of any of these files."""
-    for file in (file for file in sources if "Promise.race" in file.text):
-        if race := re.search(_RACE, file.text):
-            constant = rf"\bconst {re.escape(race[1])} = ([\d_ *]{{1,40}});"
-            named = (found[1] for other in sources if (found := re.search(constant, other.text)))
-            factors = next(named, race[1]).replace("_", "").split("*")
-            if all(re.fullmatch(r" *[0-9]{1,9} *", factor) for factor in factors):
-                seconds, where = math.prod(map(int, factors)) / 1000, file.at(line_at(file.text, race.start()))
-                return read_at(seconds, "its timer for `close()`", where, "node.signals")
-    return None
+            yield from (Handler(signal, own, waits, inside, listener=Expression(file, listener)) for signal in handled)
 
 
 def _only_exits(listener: Node) -> bool:
@@ -106,12 +93,6 @@ def _called_by(statement: Node) -> str:
     if call and call.type == "unary_expression":
         call = call.child_by_field_name("argument")
     return callee_of(call) if call and call.type == "call_expression" else ""
-
-
-def _exit_timer(listener: Node, functions: Mapping[str, Node]) -> float | None:
-    called = (functions.get(callee_of(call)) for call in found_in(listener)["call"][:_MAX_STATEMENTS])
-    found = (re.search(EXIT_TIMER, text_of(function)) for function in (listener, *called))
-    return next((int(match[1].replace("_", "")) / 1000 for match in found if match), None)
 
 
 def _straight_line(body: Node) -> Iterator[Node]:

@@ -1,7 +1,7 @@
 """What one file imports, and what it starts."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
 from tree_sitter import Node
@@ -10,12 +10,15 @@ from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import File
-from nebula_review.engine.files.options import UNKNOWN, Option
+from nebula_review.engine.files.options import Option
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.node.handlers import USUAL_SIGNALS, Handler, handlers_in
-from nebula_review.engine.frameworks.node.values import Values
+from nebula_review.engine.frameworks.node.values import Expression, Values, declarations_in
 from nebula_review.engine.parsers.javascript import Call, arguments_of, calls_in, found_in, functions_in, parse
-from nebula_review.engine.parsers.syntax_nodes import line_of, text_of
+from nebula_review.engine.parsers.syntax_nodes import parts_of, text_of
+
+# NestJS calls these itself.
+NEST_START_HOOKS = ("onModuleInit", "onApplicationBootstrap")
 
 # Packages that install handlers for the usual signals when the app calls them.
 _STOPPERS = r"close-with-grace|@godaddy/terminus|lightship|[\w@/-]*graceful[\w-]*(?<!-fs)|(async-)?exit-hook"
@@ -32,7 +35,7 @@ _SENDERS = {
     "bullmq": r"(\w+\.)?Queue",
     "@nestjs/bullmq": "InjectQueue",
     "@nestjs/bull": "InjectQueue",
-    "pg-boss": rf"{_BOSS}\.(send\w*|schedule)",
+    "pg-boss": rf"{_BOSS}\.(send\w*|schedule|insert)",
 }
 _TIMERS = {
     "node-cron": rf"(?!{_BOSS}\.)(.*\.)?(schedule|createTask)",
@@ -53,6 +56,12 @@ _STAYS = lazy_pattern(r"(?i)setInterval|.*\.(createApplicationContext|b[lr]pop\w
 LOOPS = lazy_pattern(r"while(?<=\bwhile) ?\((true|!?(this\.)?\w*(?i:running|stop|shut)\w*)\)|for(?<=\bfor) ?\(; ?;\)")
 # Bun serves what the entry file exports.
 _EXPORTS_SERVER = lazy_pattern(r"export default \{[^{}]{0,500}\bfetch\b")
+USES_FLOWS = r"low(?:Producer|Job|ChildJob)"
+_RENAMES = lazy_pattern(r"[{,]\s*(Queue|Worker|CronJob|Cron)(?: as |: )(\w+)(?=[\w\s,:]{0,500}\} *(?:from|= *require))")
+_ENQUEUES = lazy_pattern(r"(?i)(?:queue\w{0,40}|\bq)\.add(?:Bulk)?\(|boss\.send")
+# What follows a function's name.
+_DECLARED = r" *\((?:[^()]|\([^()]{0,200}\)){0,1000}+\)\s*[{:]"
+_ASSIGNED = r"\b[^=\n]{0,80}[=:] *(?:async|\(|function|\w+ *=>)"
 _STOPS = {"pg-boss": rf"{_BOSS}\.stop"}
 # Their objects are made in one file and used in others.
 _USED_WITHOUT_IMPORT = ("bull", "pg-boss", "amqplib", "kafkajs")
@@ -76,23 +85,29 @@ _ACTING_WORDS = ("enableShutdownHooks", "serve(", "RabbitSubscribe", "startStand
 
 class Use(Record):
     package: str
-    where: Location
+    call: Expression
     inside: str | None  # as in `Call`
     argument: Option  # its first
     written: str  # that argument, if it is a name such as `Queues.Mail`
-    variable: str = ""  # that is given its result: `mail`, of `this.mail = new Worker()`
+    variable: str = ""  # that holds the worker: `mail`, of `this.mail = new Worker()` or Bull's `mail.process()`
+
+    @property
+    def where(self) -> Location:
+        return self.call.where
 
 
 class Module(Record):
     handlers: tuple[Handler, ...]
-    callees: Mapping[str | None, set[str]]  # by `inside`; the last part of each name
+    calls: Mapping[str, list[Call]]  # by the last part of the callee's name
     functions: Mapping[str, list[Node]]
+    declarations: Mapping[str, Node | None]  # of its constants
     constants: Mapping[str, Option]
     workers: tuple[Use, ...]
     senders: tuple[Use, ...]
     timers: tuple[Use, ...]
     stops: tuple[Use, ...]
     consumers: tuple[Use, ...]  # of a message broker
+    enqueuing_intervals: tuple[Use, ...]
     listens: bool
     stays: bool  # it has a loop, an interval or a subscription
 
@@ -120,42 +135,100 @@ def module_of(workspace: Workspace, file: File) -> Module:
     return workspace.cached(("javascript", file), lambda: _read(file, imports_in(workspace, file)))
 
 
+def functions_named(workspace: Workspace, sources: Iterable[File], callee: str) -> Iterator[Expression]:
+    """By the last part of the name alone. `this.stop.bind(this)` names `stop` too."""
+    found = re.fullmatch(r"(?s)(?:.*\.)??(\w+)(?:\.bind\(\w+\))?", callee[-200:])
+    if found is None:
+        return
+    name = found[1]
+    # Only a file that may declare it is parsed.
+    may_declare = rf"{name}(?:(?<!\S{name}){_DECLARED}|(?<!\w{name}){_ASSIGNED})"
+    for file in sources:
+        if name in file.text and re.search(may_declare, file.text):
+            yield from (Expression(file, node) for node in module_of(workspace, file).functions.get(name, ()))
+
+
+def has_its_own(workspace: Workspace, file: File, function: str) -> bool:
+    """Several programs of one app may each have a `main`, and import each other for something else."""
+    declared = rf"(?m)^(export )?(const|(async )?function) {re.escape(function)}\b"
+    is_defined = re.search(declared, file.text) is not None and function in module_of(workspace, file).functions
+    return is_defined and f".{function}(" not in file.text
+
+
 def _read(file: File, imports: tuple[str, ...]) -> Module:
     root = parse(file.text)
     found, values = found_in(root), Values(file, root)
-    calls = list(calls_in(found))
+    renamed = _renamed(file)
+    calls = [call._replace(callee=renamed.get(call.callee, call.callee)) for call in calls_in(found)]
     names = {call.callee for call in calls}
-    callees: dict[str | None, set[str]] = {}
+    by_name: dict[str, list[Call]] = {}
     for call in calls:
-        callees.setdefault(call.inside, set()).add(call.callee.rpartition(".")[2])
+        by_name.setdefault(call.callee.rpartition(".")[2], []).append(call)
     handlers = list(handlers_in(file, found, calls))
     if any(re.fullmatch(_STOPPERS, name) for name in imports):
-        handlers += (Handler(signal, file.where, waits=True, listener=root) for signal in USUAL_SIGNALS)
+        whole = Expression(file, root)
+        handlers += (Handler(signal, whole, waits=True, is_a_packages=True) for signal in USUAL_SIGNALS)
 
-    def uses(patterns: Mapping[str, str]) -> Iterator[Use]:
+    def use_of(package: str, call: Call, given: Node | None, variable: str = "") -> Use:
+        written = text_of(given) if given and given.type in ("identifier", "member_expression") else ""
+        return Use(package, Expression(file, call.node), call.inside, values.of(given), written, variable)
+
+    def uses(patterns: Mapping[str, str], of_queues: bool = False) -> Iterator[Use]:
         for package in sorted(patterns.keys() & {*imports, *_USED_WITHOUT_IMPORT}):
             matching = set(filter(re.compile(patterns[package]).fullmatch, names))
             for call in islice((call for call in calls if call.callee in matching), _MAX_USES) if matching else ():
                 first = next(iter(arguments_of(call.node)), None)
-                written = text_of(first) if first and first.type in ("identifier", "member_expression") else ""
-                # Bull's `process` takes the name of a job, not of its queue.
-                argument = (UNKNOWN, "") if package == "bull" else (values.of(first), written)
-                yield Use(package, file.at(line_of(call.node)), call.inside, *argument, _variable_of(call.node))
+                if package == "bull":  # its `process` takes the name of a job, not of its queue
+                    yield use_of(package, call, None, call.callee.removesuffix(".process").rpartition(".")[2])
+                else:
+                    given = _names_in(first) if of_queues else [first]
+                    yield from (use_of(package, call, own, _variable_of(call.node)) for own in given)
 
+    flows = (use_of("bullmq", Call(name, "", None), name) for name in _queues_of_flows(file, root))
+    intervals = (call for call in by_name.get("setInterval", ())[:_MAX_USES] if _ENQUEUES.search(text_of(call.node)))
     return Module(
         tuple(handlers),
-        callees,
+        by_name,
         functions_in(found),
+        dict(declarations_in(root)),
         values.constants,
-        tuple(uses(_WORKERS | _own_bull_queues(calls) if "bull" in imports else _WORKERS)),
-        tuple(uses(_SENDERS)),
+        tuple(uses(_WORKERS | _own_bull_queues(calls) if "bull" in imports else _WORKERS, of_queues=True)),
+        (*uses(_SENDERS, of_queues=True), *flows),
         tuple(uses(_TIMERS)),
         tuple(uses(_STOPS)),
         tuple(uses(_CONSUMERS)),
+        tuple(use_of("", call, None) for call in intervals),
         listens=any(name.endswith(".listen") or name in _SERVES for name in names)
         or _EXPORTS_SERVER.search(file.text) is not None,
         stays=any(map(_STAYS.fullmatch, names)) or LOOPS.search(file.text) is not None,
     )
+
+
+def _renamed(file: File) -> dict[str, str]:
+    """A library's own name for what the file imports as in `{ Queue as BullQueue }`."""
+    return {own: name for name, own in _RENAMES.findall(file.text)}
+
+
+def _names_in(argument: Node | None) -> Iterator[Node | None]:
+    """A queue is given by its name, in an object with a `name`, or in a list of those."""
+    for item in parts_of(argument)[:_MAX_USES] if argument and argument.type == "array" else [argument]:
+        yield _entry(item, "name") if item and item.type == "object" else item
+
+
+def _entry(literal: Node, key: str) -> Node | None:
+    entries = ((part.child_by_field_name("key") or part, part) for part in parts_of(literal))
+    return next((part.child_by_field_name("value") or part for name, part in entries if text_of(name) == key), None)
+
+
+def _queues_of_flows(file: File, root: Node) -> Iterator[Node]:
+    """Each job of a BullMQ flow is an object with a `name` and a `queueName`."""
+    mentions = re.finditer(rb"queueName\b", root.text or b"") if re.search(USES_FLOWS, file.text) else ()
+    for found in islice(mentions, _MAX_USES):
+        key = root.descendant_for_byte_range(*(root.start_byte + offset for offset in found.span()))
+        entry = key.parent if key and key.type == "property_identifier" else key
+        job = entry and entry.parent
+        if job and job.type == "object" and _entry(job, "name") and (name := _entry(job, "queueName")):
+            yield name
 
 
 def _own_bull_queues(calls: list[Call]) -> dict[str, str]:

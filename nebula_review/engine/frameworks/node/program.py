@@ -3,17 +3,32 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from nebula_review.engine.base.facts import Fact, Location
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.filesystem import File, FileSystem
+from nebula_review.engine.files.options import Environ
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.node import BUILD_FOLDERS
 from nebula_review.engine.frameworks.node.closing import Closing
-from nebula_review.engine.frameworks.node.handlers import Handler, raced_close
-from nebula_review.engine.frameworks.node.module import LOOPS, Module, Use, imports_in, may_act, module_of
+from nebula_review.engine.frameworks.node.conditions import Conditions, Reach, shared_by
+from nebula_review.engine.frameworks.node.deadlines import exit_timers, raced_close
+from nebula_review.engine.frameworks.node.handlers import Handler
+from nebula_review.engine.frameworks.node.module import (
+    LOOPS,
+    NEST_START_HOOKS,
+    Module,
+    Use,
+    has_its_own,
+    imports_in,
+    may_act,
+    module_of,
+)
 from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, OwnPackages, own_packages, with_repository
+from nebula_review.engine.frameworks.node.values import Evaluator, Expression
+from nebula_review.engine.model.deployment import Variables
 from nebula_review.engine.parsers.javascript import CALLBACK
 
 MAX_IMPORTED_FILES = 400
@@ -21,8 +36,6 @@ MAX_IMPORTED_FILES = 400
 _EXTENSIONS = ("", ".js", ".ts", ".mjs", ".cjs", ".mts", ".tsx", ".jsx", "/index.js", "/index.ts", "/index.tsx")
 _BACKGROUND = re.compile(r"(?i)(worker|schedul|cron|\bjobs?\b)[^/]*(/[^/]*)?$")
 _FROM_SOURCE_FOLDER = ("@/", "~/", "src/")
-# NestJS calls these itself.
-_HOOKS = ("onModuleInit", "onApplicationBootstrap")
 # In a NestJS app these hold types and handle requests, and are most of its files.
 _STARTS_NOTHING = re.compile(r"\.(dto|entity|types?|interface|enum|controller|resolver|guard)(\.js)?$")
 
@@ -45,8 +58,25 @@ class Script(Record):
     own_loop: Location | None = None  # a file that is named for background work, and has an interval or a loop
     interval: Location | None = None  # its entry file repeats one of its functions for as long as it runs
     close_limit: Fact[float] | None = None  # the seconds after which it stops waiting for a worker's `close()`
-    closes_workers: bool = True  # False where it has workers, and we did not see a handler wait for them all
+    closing: Closing | None = None  # if it has workers
+    installed: tuple[Handler, ...] = ()  # the handlers that it can be seen to install, if it has workers
+    reach: Mapping[Expression, Reach] = {}  # of the calls that install a handler or start a worker
+    runs: Mapping[Expression, bool | None] = {}  # whether each of those runs; `given` fills it in
+    exit_timers: Mapping[Expression, tuple[Expression, ...]] = {}  # the delays of each listener's timers
     framework_stop: str = ""  # the citation for a framework that finishes its requests without the app's help
+
+    def given(self, variables: Variables) -> "Script":
+        """In one container. A variable that it lacks may come from a `.env`, so it switches nothing off for certain."""
+        evaluator = Evaluator(Environ(variables, complete=False))
+        runs = {call: reach.holds(evaluator) for call, reach in self.reach.items()}
+        return self.replace(runs=runs, handlers=tuple(own for own in self.handlers if runs[own.call] is not False))
+
+    def closes_workers(self) -> bool:
+        """Whether its handlers of SIGTERM, or else of any signal, surely wait for all its workers."""
+        sure = [handler for handler in self.installed if self.runs[handler.call]]
+        possible = [handler for handler in self.installed if self.runs[handler.call] is not False]
+        usual = ([own for own in handlers if own.signal == "SIGTERM"] or handlers for handlers in (sure, possible))
+        return self.closing is None or all(map(self.closing.is_sure, usual))
 
 
 def find_source(files: FileSystem, path: str) -> str | None:
@@ -101,7 +131,8 @@ def read_program(files: FileSystem, entry: str) -> Script:
     started = tuple(use for module, use in workers if runs(module, use))
     possible = tuple(use for _, use in workers)
     close_limit = raced_close(sources) if workers else None
-    closing = Closing(workspace, sources, started or possible, close_limit is not None)
+    intervals = (use.where for module in modules for use in module.enqueuing_intervals if runs(module, use))
+    listeners = {handler.listener for _, handler in handlers if handler.listener}
     return Script(
         handlers=tuple(handler for module, handler in handlers if handler.waits or runs(module, handler)),
         workers=started,
@@ -119,9 +150,12 @@ def read_program(files: FileSystem, entry: str) -> Script:
         or any(module is modules[0] for module, _ in workers),
         spawns=any(name.endswith("child_process") for file in sources[:1] for name in imports_in(workspace, file)),
         own_loop=next(loops, None),
-        interval=next(filter(None, map(_interval_in, sources[:1])), None),
+        interval=next(filter(None, chain(map(_interval_in, sources[:1]), intervals)), None),
         close_limit=close_limit,
-        closes_workers=not workers or closing.is_sure(_installed(workspace, sources, [own for _, own in handlers])),
+        closing=Closing(workspace, sources, started or possible, close_limit is not None) if workers else None,
+        installed=tuple(own for _, own in handlers if workers and _is_called(workspace, sources, own, CALLBACK)),
+        reach=_reach(Conditions(workspace, sources), [own for _, own in handlers], possible, started),
+        exit_timers={listener: tuple(exit_timers(workspace, sources, listener)) for listener in listeners},
         possible_timer=next(
             (use for module in modules for use in module.timers if _is_called(workspace, sources, use, CALLBACK)),
             None,
@@ -129,10 +163,14 @@ def read_program(files: FileSystem, entry: str) -> Script:
     )
 
 
-def _installed(workspace: Workspace, sources: Sequence[File], handlers: Sequence[Handler]) -> list[Handler]:
-    """The handlers of SIGTERM, or else of any signal, that the program can be seen to install."""
-    installed = [handler for handler in handlers if _is_called(workspace, sources, handler, CALLBACK)]
-    return [handler for handler in installed if handler.signal == "SIGTERM"] or installed
+def _reach(
+    conditions: Conditions, handlers: Sequence[Handler], workers: Sequence[Use], started: Sequence[Use]
+) -> dict[Expression, Reach]:
+    """A condition that all its workers share chooses the program's role, and we take the program for a worker."""
+    uses: list[Use | Handler] = [*handlers, *workers]
+    reach = {use.call: conditions.reach(use.call, use.inside) for use in uses}
+    role = shared_by(reach[use.call] for use in started)
+    return {call: own.given(role) for call, own in reach.items()}
 
 
 def _interval_in(file: File) -> Location | None:
@@ -145,25 +183,18 @@ def _is_called(workspace: Workspace, sources: Sequence[File], use: Use | Handler
     """By name alone: whatever the entry file calls, what runs as the others load, and what those call in turn."""
     waiting = [(use.inside, use.where.file)]
     for name, home in waiting:
-        if name is None or name in (*_HOOKS, *running):
+        if name is None or name in (*NEST_START_HOOKS, *running):
             return True
         for file in (file for file in sources if name in file.text):
-            if file.where.file != home and _has_its_own(workspace, file, name):
+            if file.where.file != home and has_its_own(workspace, file, name):
                 continue
-            callers = [inside for inside, callees in module_of(workspace, file).callees.items() if name in callees]
+            callers = list(dict.fromkeys(call.inside for call in module_of(workspace, file).calls.get(name, ())))
             if (callers and file is sources[0]) or re.search(
                 rf"@Injectable\(\)\s*export class {re.escape(name)}\b", file.text
             ):
                 return True
             waiting += ((caller, file.where.file) for caller in callers if (caller, file.where.file) not in waiting)
     return False
-
-
-def _has_its_own(workspace: Workspace, file: File, function: str) -> bool:
-    """Several programs of one app may each have a `main`, and import each other for something else."""
-    declared = rf"(?m)^(export )?(const|(async )?function) {re.escape(function)}\b"
-    is_defined = function in module_of(workspace, file).callees and re.search(declared, file.text) is not None
-    return is_defined and f".{function}(" not in file.text
 
 
 def _imported(files: FileSystem, entry: str) -> Iterator[File | None]:

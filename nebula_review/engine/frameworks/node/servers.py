@@ -97,5 +97,9 @@ def _loading(context: ServiceContext, project: str, *names: str) -> Script:
         stop=next((script.stop for script in scripts if script.stop), None),
         timer=next((script.timer for script in scripts if script.timer), None),
         possible_timer=next((script.possible_timer for script in scripts if script.possible_timer), None),
+        closing=next((script.closing for script in scripts if script.closing), None),
+        installed=tuple(handler for script in scripts for handler in script.installed),
+        reach={call: reach for script in scripts for call, reach in script.reach.items()},
+        exit_timers={listener: timers for script in scripts for listener, timers in script.exit_timers.items()},
         packages={name: where for script in scripts for name, where in script.packages.items()},
     )

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.files.options import UNKNOWN, Environ, Option, derive, literal
-from nebula_review.engine.parsers.javascript import arguments_of, callee_of, unquoted
+from nebula_review.engine.parsers.javascript import arguments_of, callee_of, parents_of, unquoted
 from nebula_review.engine.parsers.syntax_nodes import line_of, parts_of, text_of
 
 # Stands among the entries of an object that has others which we cannot see.
@@ -19,12 +21,14 @@ _WRAPPING = ("parenthesized_expression", "as_expression", "satisfies_expression"
 
 
 class Values:
-    """Of one file. An object is a dict of options, and an array a tuple of them."""
+    """Of one file, or of a block in it. An object is a dict of options, and an array a tuple of them."""
 
-    def __init__(self, file: File, root: Node, environ: Environ = _NO_VARIABLES) -> None:
+    def __init__(
+        self, file: File, block: Node, environ: Environ = _NO_VARIABLES, outer: "Values | None" = None
+    ) -> None:
         self._file, self._environ = file, environ
-        self.constants: dict[str, Option] = {}
-        for name, node in _declarations(root):
+        self.constants: dict[str, Option] = dict(outer.constants) if outer else {}
+        for name, node in declarations_in(block):
             self.constants[name] = self.of(node)
 
     def of(self, node: Node | None, depth: int = 0) -> Option:
@@ -34,6 +38,8 @@ class Values:
         match node.type:
             case "string" | "template_string" if all(part.type == "string_fragment" for part in parts):
                 return literal(unquoted(node))
+            case "unary_expression" if text_of(field("operator")) == "!":
+                return derive(operator.not_, self.of(field("argument"), depth))
             case "number" | "unary_expression":
                 return literal(text_of(node)).cast(float)
             case "true" | "false":
@@ -54,7 +60,9 @@ class Values:
             case "ternary_expression" if (condition := self.of(field("condition"), depth)).known:
                 chosen = self.of(field("consequence" if condition.value else "alternative"), depth)
                 return derive(lambda _, value: value, condition, chosen)
-            case "call_expression" if callee_of(node) in ("Number", "parseInt") and arguments_of(node):
+            case "call_expression" if callee_of(node) in ("Number", "parseInt", "Number.parseInt") and arguments_of(
+                node
+            ):
                 return self.of(arguments_of(node)[0], depth).cast(lambda value: float(value or 0))
         return self.of(parts[0], depth) if node.type in _WRAPPING and parts else UNKNOWN
 
@@ -74,6 +82,8 @@ class Values:
         if sign in ("||", "??") and left.known:
             is_set = bool(left.value) if sign == "||" else left.value is not None
             return left if is_set else derive(lambda _, fallback: fallback, left, right)
+        if sign == "&&" and left.known:
+            return derive(lambda _, value: value, left, right) if left.value else left
         # JavaScript converts between types to compare them, so only texts are compared here.
         if sign in ("==", "===", "!=", "!==") and isinstance(right.value, str) and isinstance(left.value, str | None):
             return derive(operator.eq if sign[0] == "=" else operator.ne, left, right)
@@ -81,9 +91,37 @@ class Values:
         return derive(operator.mul, left, right) if sign == "*" and are_numbers else UNKNOWN
 
 
-def _declarations(root: Node) -> Iterator[tuple[str, Node | None]]:
-    """The constants and enums at the top of a file, with what it exports as `default`."""
-    for statement in parts_of(root):
+class Expression(Record):
+    """A piece of code, whose value may depend on a container's variables."""
+
+    file: File
+    node: Node
+
+    @property
+    def where(self) -> Location:
+        return self.file.at(line_of(self.node))
+
+
+class Evaluator:
+    """Works out expressions with one container's variables, and the constants that are in scope."""
+
+    def __init__(self, environ: Environ) -> None:
+        self._environ = environ
+        self._of_blocks: dict[Node, Values] = {}
+
+    def value_of(self, expression: Expression) -> Option:
+        values = None
+        for block in reversed(list(parents_of(expression.node))):
+            if block.type in ("program", "statement_block"):
+                if block not in self._of_blocks:
+                    self._of_blocks[block] = Values(expression.file, block, self._environ, values)
+                values = self._of_blocks[block]
+        return values.of(expression.node) if values else UNKNOWN
+
+
+def declarations_in(block: Node) -> Iterator[tuple[str, Node | None]]:
+    """The constants and enums of a file or a block, with what it exports as `default`."""
+    for statement in parts_of(block):
         node = statement.child_by_field_name("declaration") or statement
         field = node.child_by_field_name
         if node.type == "enum_declaration":

@@ -1,0 +1,97 @@
+"""The conditions under which a program installs a handler or starts a worker. Calls are followed by name alone."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from nebula_review.engine.base.records import Record
+from nebula_review.engine.files.filesystem import File
+from nebula_review.engine.files.workspace import Workspace
+from nebula_review.engine.frameworks.node.module import NEST_START_HOOKS, has_its_own, module_of
+from nebula_review.engine.frameworks.node.values import Evaluator, Expression
+from nebula_review.engine.parsers.javascript import conditions_of
+from nebula_review.engine.parsers.syntax_nodes import text_of
+
+# Tests of where the code runs or whether it has run before, which hold once in every deployed process.
+_ROUTINE = (
+    r"require\.main|import\.meta|process\.argv\[1\]|NEXT_RUNTIME|\btypeof |isMain|cluster\.|module\.(parent|hot)"
+    r"|listenerCount|globalThis|\bglobal\.|(?i:(registered|installed|initiali[sz]ed|started|running|attached)\W*$)"
+)
+_MAX_DEPTH, _MAX_WAYS, _MAX_CONDITIONS = 3, 10, 10
+
+
+class Condition(Record):
+    test: Expression
+    holds: bool  # what the test must give
+
+    @property
+    def key(self) -> tuple[str, bool]:
+        return text_of(self.test.node), self.holds
+
+    def is_met(self, evaluator: Evaluator) -> bool | None:
+        value = evaluator.value_of(self.test)
+        if not value.known:
+            return None
+        return True if bool(value.value) == self.holds else False if value.fact.certain else None
+
+
+class Reach(Record):
+    """A line runs if all the conditions of any one way to it are met."""
+
+    ways: tuple[tuple[Condition, ...], ...] = ((),)
+
+    def holds(self, evaluator: Evaluator) -> bool | None:
+        """None where we cannot tell."""
+        answers = [{condition.is_met(evaluator) for condition in way} for way in self.ways]
+        possible = [answer for answer in answers if False not in answer]
+        return bool(possible) and (any(None not in answer for answer in possible) or None)
+
+    def given(self, met: set[tuple[str, bool]]) -> "Reach":
+        return Reach(tuple(tuple(condition for condition in way if condition.key not in met) for way in self.ways))
+
+
+def shared_by(reaches: Iterable[Reach]) -> set[tuple[str, bool]]:
+    """The conditions that are met whenever any of these lines runs."""
+    ways = [{condition.key for condition in way} for reach in reaches for way in reach.ways]
+    return set.intersection(*ways) if ways else set()
+
+
+def _undecided(call: Expression) -> Condition:
+    """A call has no value that we can work out."""
+    return Condition(call, holds=True)
+
+
+class Conditions:
+    def __init__(self, workspace: Workspace, sources: Sequence[File]) -> None:
+        """The first of the sources is the entry file."""
+        self._workspace, self._sources = workspace, sources
+        self._of_functions: dict[tuple[File, str], Reach] = {}
+
+    def reach(self, call: Expression, inside: str | None, depth: int = 0) -> Reach:
+        """`inside` is as in `Call`."""
+        tests = ((test, holds) for test, holds in conditions_of(call.node) if not re.search(_ROUTINE, text_of(test)))
+        own = tuple(Condition(Expression(call.file, test), holds) for test, holds in islice(tests, _MAX_CONDITIONS))
+        if len(own) == _MAX_CONDITIONS:
+            own = (_undecided(call),)
+        if inside is None or not inside.isidentifier() or inside in NEST_START_HOOKS or depth == _MAX_DEPTH:
+            return Reach((own,))
+        if (call.file, inside) not in self._of_functions:
+            self._of_functions[call.file, inside] = self._of_function(call, inside, depth)
+        return Reach(tuple(own + way for way in self._of_functions[call.file, inside].ways))
+
+    def _of_function(self, call: Expression, name: str, depth: int) -> Reach:
+        ways: list[tuple[Condition, ...]] = []
+        for caller, inside in islice(self._calls_of(name, call.file), _MAX_WAYS):
+            ways += self.reach(caller, inside, depth + 1).ways
+            if () in ways:
+                return Reach()
+        if not ways and call.file != self._sources[0] and sum(file.text.count(name) for file in self._sources) == 1:
+            # Only code that runs all of a module's exports could call it, and we cannot work that out.
+            ways.append((_undecided(call),))
+        return Reach(tuple(ways[:_MAX_WAYS])) if ways else Reach()
+
+    def _calls_of(self, name: str, home: File) -> Iterator[tuple[Expression, str | None]]:
+        for file in dict.fromkeys((home, *self._sources)):
+            if f"{name}(" in file.text and (file == home or not has_its_own(self._workspace, file, name)):
+                calls = module_of(self._workspace, file).calls.get(name, ())
+                yield from ((Expression(file, call.node), call.inside) for call in calls)

@@ -1,0 +1,87 @@
+"""The timers by which a signal handler stops waiting for its work."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from tree_sitter import Node
+
+from nebula_review.engine.base.facts import Fact, read_at
+from nebula_review.engine.base.text import line_at
+from nebula_review.engine.files.filesystem import File
+from nebula_review.engine.files.workspace import Workspace
+from nebula_review.engine.frameworks.node.module import functions_named, module_of
+from nebula_review.engine.frameworks.node.values import Expression
+from nebula_review.engine.parsers.javascript import arguments_of, callee_of, callees_given, found_in, parents_of
+from nebula_review.engine.parsers.syntax_nodes import parts_of, text_of
+
+_RACE = r"(?s)Promise\.race\(\[\s*[\w.]*[wW]orker\.close\(\),[^;]{0,200}?setTimeout\(\w+,\s*([\w *]{1,40})\)"
+_EXIT = "process.exit"
+_CALLS_BACK_WHEN_DONE = (".then", ".finally", ".catch", ".close", ".end", ".quit", ".flush")
+_MAX_FUNCTIONS, _MAX_CALLS = 20, 100
+
+
+def exit_timers(workspace: Workspace, sources: Sequence[File], listener: Expression) -> Iterator[Expression]:
+    """The delay of each `setTimeout` that ends the process while the listener is still waiting."""
+    likely = [file for file in sources if "setTimeout(" in file.text and (_EXIT in file.text or file == listener.file)]
+    # Each function, with the names by which it can end the process.
+    pending, followed = [(listener, [_EXIT])], set[str]()
+    pending += ((function, [_EXIT]) for function in functions_named(workspace, likely, text_of(listener.node)))
+    for function, exits in pending if likely else ():
+        for call in found_in(function.node)["call"][:_MAX_CALLS]:
+            name, arguments = callee_of(call), arguments_of(call)
+            if _is_after_the_wait(call, function.node):
+                continue
+            if name == "setTimeout" and len(arguments) > 1:
+                named = functions_named(workspace, [function.file], text_of(arguments[0]))
+                if any(_calls_any(callback, exits) for callback in (arguments[0], *(own.node for own in named))):
+                    yield _declared(workspace, sources, Expression(function.file, arguments[1]))
+            elif name not in followed and len(pending) < _MAX_FUNCTIONS:
+                followed.add(name)
+                given = [index for index, argument in enumerate(arguments) if _calls_any(argument, exits)]
+                called = functions_named(workspace, likely, name)
+                pending += ((own, [_EXIT, *_parameters(own.node, given)]) for own in called)
+
+
+def _is_after_the_wait(call: Node, function: Node) -> bool:
+    """A timer there only gives the logs a moment before the exit."""
+    if any(callee.endswith(_CALLS_BACK_WHEN_DONE) for callee in callees_given(call, function)):
+        return True
+    if any(parent.type == "catch_clause" for parent in parents_of(call, function)):
+        return True
+    text, start = function.text or b"", call.start_byte - function.start_byte
+    return b"await " in text[:start] and b"await " not in text[start:] and not text[:start].endswith(b"await ")
+
+
+def _calls_any(callback: Node, names: Sequence[str]) -> bool:
+    return re.search(rf"(?<![\w.])({'|'.join(map(re.escape, names))})\b", text_of(callback)) is not None
+
+
+def _parameters(function: Node, positions: Sequence[int]) -> list[str]:
+    lone = function.child_by_field_name("parameter")
+    parameters = [lone] if lone else parts_of(function.child_by_field_name("parameters"))
+    names = [text_of(parameter.child_by_field_name("pattern") or parameter) for parameter in parameters]
+    return [name for index, name in enumerate(names) if index in positions]
+
+
+def _declared(workspace: Workspace, sources: Sequence[File], delay: Expression) -> Expression:
+    """The value of an imported constant, in the file that exports it."""
+    name = text_of(delay.node)
+    if name.isidentifier() and f"const {name}" not in delay.file.text:
+        for file in (file for file in sources if f"export const {name}" in file.text):
+            if value := module_of(workspace, file).declarations.get(name):
+                return Expression(file, value)
+    return delay
+
+
+def raced_close(sources: Sequence[File]) -> Fact[float] | None:
+    """The seconds of a timer that is raced against `worker.close()`. It may be a constant of any of these files."""
+    for file in (file for file in sources if "Promise.race" in file.text):
+        if race := re.search(_RACE, file.text):
+            constant = rf"\bconst {re.escape(race[1])} = ([\d_ *]{{1,40}});"
+            named = (found[1] for other in sources if (found := re.search(constant, other.text)))
+            factors = next(named, race[1]).replace("_", "").split("*")
+            if all(re.fullmatch(r" *[0-9]{1,9} *", factor) for factor in factors):
+                seconds, where = math.prod(map(int, factors)) / 1000, file.at(line_at(file.text, race.start()))
+                return read_at(seconds, "its timer for `close()`", where, "node.signals")
+    return None
