@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from nebula_review.engine.base.facts import Claim, Fact, default, read_at
 from nebula_review.engine.frameworks.backends import backend_of
@@ -33,9 +34,10 @@ def messenger_consume(launch: Launch) -> Program | None:
     messenger, pcntl = Messenger(launch.context), has_pcntl(launch)
     schedules = launch.app.schedules if launch.app else ()
     if takes_all := launch.flag("--all"):
-        names = [*messenger.section("transports"), *(schedule.name for schedule in schedules)]
+        every = (*messenger.section("transports"), *(schedule.name for schedule in schedules))
+        names = [name for name in every if name not in _values_of(launch, "--exclude-receivers")]
     addresses = [QueueAddress(LIBRARY, name if re.fullmatch(r"[\w.-]+", name) else None) for name in names]
-    if takes_all or not names:
+    if not names or (takes_all and not launch.flag("--exclude-receivers")):
         addresses.append(unknown_queue(LIBRARY))
     longest = ask_longest(launch, "message", "Messenger puts no time limit on a message.")
     limit = next((option for option in map(launch.option, _LIMITS) if option), None)
@@ -56,6 +58,12 @@ def messenger_consume(launch: Launch) -> Program | None:
     scheduler = Program(program.runtime, "Scheduler", Role.SCHEDULER, launch.where, program.signals, Claim(""))
     others = tuple(scheduler.replace(schedule=schedule) for schedule in own[1:])
     return program.replace(schedule=own[0] if own else None, embedded=others)
+
+
+def _values_of(launch: Launch, option: str) -> list[str]:
+    """Of an option that may be given several times."""
+    words = [part for word in launch.argv for part in word.split("=", 1)]
+    return [value for name, value in pairwise(words) if name == option]
 
 
 def _signals(launch: Launch, pcntl: Fact[bool | None]) -> Fact[Signals]:

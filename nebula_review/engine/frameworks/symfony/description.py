@@ -17,9 +17,12 @@ from nebula_review.engine.model.programs import Framework
 from nebula_review.engine.parsers.tree import items_of, text_of
 
 _RUNTIMES = ("symfony", "php", "apache", "frankenphp")
-_WORDS = (b"AsMessage(", b"TransportNamesStamp(")
-_MAY_CHOOSE = lazy_pattern(rb"AsMessage\(|TransportNamesStamp\(")
-_CHOOSES = lazy_pattern(r"(?:#\[AsMessage|new TransportNamesStamp)\(([^)]{0,300})")
+_WORDS = (b"AsMessage(", b"TransportNamesStamp(", b"RedispatchMessage(")
+_MAY_CHOOSE = lazy_pattern(rb"AsMessage\(|TransportNamesStamp\(|RedispatchMessage\(")
+_CHOOSES = lazy_pattern(
+    r"(?:(?:#\[|, *)AsMessage\(|new TransportNamesStamp\(|new RedispatchMessage\((?:[^(),]|\([^()]{0,200}\)){1,200},)"
+    r"([^)]{0,300})"
+)
 _QUOTED = r"""["']([\w.-]+)["']"""
 _NEEDS_NO_WORKER = ("sync:", "in-memory:")
 
@@ -48,7 +51,7 @@ def _named_in_code(context: ServiceContext, messenger: Messenger, root: str) -> 
             for name in _transports(context, folder, found[1].partition("serializedTypeName")[0]):
                 dsn = messenger.dsn(name or "")
                 # The config's routing overrides an attribute.
-                is_sure = dsn.fact.certain and "Stamp" in found[0]
+                is_sure = dsn.fact.certain and found[0].startswith("new")
                 if not (dsn.text or "").startswith(_NEEDS_NO_WORKER):
                     yield Destination(QueueAddress(LIBRARY, name and workspace.vault.mask(name)), where, is_sure)
 

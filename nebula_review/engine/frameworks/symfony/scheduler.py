@@ -42,6 +42,9 @@ def schedules_in(context: ServiceContext, root: str) -> Iterator[Schedule]:
         ]
         if provider := _PROVIDER.search(text):
             found += ((provider[1] or "default", task[2] or owner, task) for task in _MESSAGE.finditer(text))
+            if not _MESSAGE.search(text) and re.search(r"->(add|with)\(", text):
+                where = file.at(line_at(text, provider.start()))
+                tasks[provider[1] or "default"].append(Task(owner, where, "unknown", None, certain=False))
             if "->stateful(" in text:
                 stateful.add(provider[1] or "default")
             if "->lock(" in text:

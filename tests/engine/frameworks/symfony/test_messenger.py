@@ -105,3 +105,19 @@ def test_a_route_outside_messenger_yaml_is_not_passed_over(files, expected):
 
     assert expected in said(files)
     assert expected not in said({})
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "expected"),
+    [
+        ("async", "new RedispatchMessage(new Digest($day), 'slow');", ["queue-not-consumed"]),
+        ("async", "new RedispatchMessage(new Digest('slow'));", []),
+        ("async", "#[Audited, AsMessage('slow')] class Digest {}", ["queue_may_lack_worker"]),
+        ("async", "#[AsSchedule] class Main { $schedule->add(...$this->tasks); }", ["conditional_schedule"]),
+        ("--all --exclude-receivers=slow --exclude-receivers async", "", ["queue-not-consumed"]),
+        ("--all --exclude-receivers=slow", "", []),
+    ],
+)
+def test_a_transport_that_code_names_or_the_command_leaves_out(words, code, expected):
+    found = report(f"{CONSUME} {words}", app(files={"src/Main.php": f"<?php\n{code}"}), stop_grace_period="1m")
+    assert alarms(found) + [gap["code"] for gap in found["gaps"] if gap["code"] != "open_question"] == expected
