@@ -42,6 +42,7 @@ def test_make_runs_prerequisites_first_and_takes_the_containers_variables():
     [
         (["watchfiles", "--filter", "python", CELERY, "src"], 5),
         (["watchfiles", "celery.__main__.main", "--args", "-A shop worker --time-limit=60"], 5),
+        (["watchfiles", "--args=-A shop worker --time-limit=60", "celery.__main__.main"], 5),
         (f"watchmedo auto-restart -d . -p *.py --recursive -- {CELERY}", 10),
         (f"watchmedo auto-restart --kill-after 30 -- {CELERY}", 30),
     ],
@@ -51,3 +52,8 @@ def test_a_watcher_sends_sigint_and_kills_its_command_early(command, killed_at):
 
     assert (outcome.signal, outcome.settled_at) == ("SIGINT", killed_at)
     assert severities(report(command, stop_grace_period="90s"), "inner-deadline-too-short") == ["error"]
+
+
+def test_watchfiles_runs_any_packages_entry_point_as_its_command():
+    (outcome,) = stopped(["watchfiles", "dramatiq.cli.main", "--args", "shop.tasks"]).outcomes
+    assert (outcome.path.program.runtime, outcome.signal) == ("dramatiq", "SIGINT")

@@ -1,5 +1,8 @@
 """watchfiles and watchmedo, which restart a command when files change. Both stop it with SIGINT, and soon kill it."""
 
+import re
+from itertools import pairwise
+
 from nebula_review.engine.base.facts import Fact, default
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import start
@@ -23,17 +26,23 @@ _WATCHMEDO_VALUES = (
 
 @wrapper("watchfiles")
 def watchfiles(call: Invocation) -> StartResult | None:
-    target = "".join(operands(call.argv[1:], _WATCHFILES_VALUES.split())[:1])
-    if target == "celery.__main__.main" and call.launch.flag("--args"):
-        # One variable that we cannot see does not hide the other arguments.
-        words = [part for word in call.argv for part in (word.split("=", 1) if word.startswith("--args=") else [word])]
-        target = " ".join(("celery", *words[words.index("--args") + 1 :][:1]))
+    target = _command_of(call, "".join(operands(call.argv[1:], _WATCHFILES_VALUES.split())[:1]))
     if " " not in target:
         return None
     started = start(call.spawning(("sh", "-c", f"exec {target}")).replace(group_signal=None))
     # `--sigint-timeout` applies only to a restart.
     limit = Limit(default(5.0, "`watchfiles`'s fixed wait", _WATCHFILES, call.where), instead=_remove(call))
     return _watching(call, started, default("SIGINT", "The signal that it sends", _WATCHFILES, call.where), limit)
+
+
+def _command_of(call: Invocation, target: str) -> str:
+    """A target may be a function, which is given `--args`. A package's entry point does what its command does."""
+    entry_point = re.fullmatch(r"(\w+)\.(?:__main__|cli)\.main", target)
+    if entry_point is None:
+        return target
+    # These are the words as written, so one variable that we cannot see does not hide the other arguments.
+    words = [part for word in call.argv for part in (word.split("=", 1) if word.startswith("--args=") else [word])]
+    return " ".join((entry_point[1], *(word for option, word in pairwise(words) if option == "--args")))
 
 
 @wrapper("watchmedo")
