@@ -1,6 +1,7 @@
 """Django's management commands."""
 
 from nebula_review.engine.base.facts import Claim, Location, read_at
+from nebula_review.engine.frameworks.python import WORKER_COMMANDS
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import ABORTS, Drain, Migration, Program
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
@@ -9,7 +10,6 @@ from nebula_review.engine.runtimes._shapes import handles, one_off, web_server
 _RUNSERVER = "django.runserver"
 _MIGRATES = ("migrate", "migrate_schemas")
 _WIPES = ("flush", "reset_db")
-_WORKERS = ("db_worker", "qcluster", "rqscheduler", "rqworker", "run_huey", "rundramatiq")
 _HARMLESS = """
     check clearsessions collectstatic compilemessages compress createcachetable createsuperuser diffsettings dumpdata
     loaddata makemessages makemigrations remove_stale_contenttypes showmigrations sqlmigrate wait_for_db
@@ -40,7 +40,7 @@ def management_command(launch: Launch) -> Program | None:
 def overridden_worker(launch: Launch) -> Program | None:
     """Where the app has a command of the same name as a library's, Django runs the app's."""
     workspace, app, command = launch.context.workspace, launch.context.image.app, "".join(launch.argv[1:2])
-    if command not in _WORKERS or app is None or f"{command}.py" not in workspace.base_names:
+    if command not in WORKER_COMMANDS or app is None or f"{command}.py" not in workspace.base_names:
         return None
     own = (path for path in workspace.under(app) if path.endswith(f"/management/commands/{command}.py"))
     path = next((path for path in own if "site-packages/" not in path and workspace.text(path)), None)

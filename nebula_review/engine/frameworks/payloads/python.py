@@ -8,6 +8,7 @@ from functools import cached_property
 
 from nebula_review.engine.frameworks.payloads.reader import JobReader, Payload, Send
 from nebula_review.engine.frameworks.python import CELERY, RQ
+from nebula_review.engine.frameworks.python.celery import decorated_as_tasks
 from nebula_review.engine.frameworks.python.jobs import job_of
 from nebula_review.engine.frameworks.python.sources import Sources
 from nebula_review.engine.frameworks.schema.snapshot import CannotTellError, whole_word
@@ -101,7 +102,7 @@ class _PythonJobs(JobReader):
 
 class CeleryJobs(_PythonJobs):
     def unnamed(self) -> dict[str, Job]:
-        tasks = self._code.decorated("shared_task", *self._code.decorators_ending("task"))
+        tasks = decorated_as_tasks(self._code)
         hidden = (function for function, call in tasks if (name := call.argument("name")) and not name.text)
         return {function.name: job_of(CELERY, function.name, function, ()) for function in hidden}
 

@@ -37,6 +37,9 @@ DJANGO_TASKS = JobLibrary(
     ("django.tasks.queues",),
 )
 
+# The management commands that libraries add for their workers and schedulers.
+WORKER_COMMANDS = ("db_worker", "qcluster", "rqscheduler", "rqworker", "run_huey", "rundramatiq")
+
 # The names of schedules, on which an app and its scheduler must agree.
 RQ_DELAYED = "RQ's delayed jobs"
 RQ_SCHEDULER = "rq-scheduler"

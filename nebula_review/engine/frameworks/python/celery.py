@@ -18,6 +18,7 @@ from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.model.jobs import Destination, Job
 from nebula_review.engine.model.programs import Task
 from nebula_review.engine.parsers.python.calls import Call, calls_around
+from nebula_review.engine.parsers.python.expressions import items_of
 from nebula_review.engine.parsers.python.modules import Imported
 from nebula_review.engine.parsers.python.names import Namespace, statements
 
@@ -35,6 +36,7 @@ _SENDERS = (
     "retry",
 )
 _SEND_OPTIONS = ("queue", "routing_key", "time_limit", "soft_time_limit")
+_MAY_DELAY_LONG = r"countdown ?= ?(?:[\d_]{3}|\(?\d+ ?\*|[A-Z]|settings\.|timedelta)"
 # These have a decorator `task` too.
 _OTHER_LIBRARIES = lazy_pattern(
     r"(flask_)?apscheduler|airflow|django|fabric|huey|invoke|locust|prefect|procrastinate|rocketry|taskiq"
@@ -69,6 +71,11 @@ def celery_code(context: ServiceContext, app_name: str | None, workdir: str | No
     code = Sources(context, workdir)
     seen = (code.files.layers, code.files.workdir, tuple(context.variables.items()), code.environ.complete)
     return context.workspace.cached(("celery", context.image.app, app_name, seen), lambda: CeleryCode(code, app_name))
+
+
+def decorated_as_tasks(code: Sources) -> Iterator[tuple[Namespace, Call]]:
+    """The functions whose decorator has a name like Celery's, each with that decorator."""
+    return code.decorated("shared_task", *code.decorators_ending("task"))
 
 
 class CeleryCode:
@@ -166,11 +173,12 @@ class CeleryCode:
 
     @property
     def _annotations(self) -> Options:
-        return self.settings.options.get("task_annotations", UNKNOWN).entries
+        each = items_of(self.settings.options.get("task_annotations", UNKNOWN))
+        return {name: options for annotations in reversed(each) for name, options in annotations.entries.items()}
 
     @cached_property
     def _declared(self) -> list[_Declared]:
-        decorated = self._code.decorated("shared_task", *self._code.decorators_ending("task"))
+        decorated = decorated_as_tasks(self._code)
         tasks = [self._from_function(function, call) for function, call in decorated if _is_celerys(call)]
         for definition in self._classes:
             if (run := definition.member("run")).function and run.inside and definition not in self._bases:
@@ -185,7 +193,7 @@ class CeleryCode:
         return task.options | own | general
 
     def _from_function(self, function: Namespace, decorator: Call) -> _Declared:
-        options = decorator.options(*_OPTIONS)
+        options = self._code.options_of(decorator, ("queue", "time_limit")) | decorator.options(*_OPTIONS)
         written = decorator.written("base")
         if base := written and decorator.namespace.resolve(written).inside:
             self._bases.add(base)
@@ -281,18 +289,42 @@ class CeleryCode:
         for task, entry in self._beat_entries():
             if entry.fact.where:
                 yield periodic(task or entry.fact.label.strip("`"), entry.fact.where, entry.known)
+        schedule = self.settings.options.get("beat_schedule", literal({}))
+        if (not schedule.known or UNSEEN in schedule.entries) and schedule.fact.where:
+            yield periodic("beat_schedule", schedule.fact.where, certain=False)
         for call in self._code.calls("add_periodic_task"):
             yield periodic(self._task_sent_by(call) or "a task", call.where, call.certain)
         if self._code.imports("django_celery_beat"):
-            for call in self._code.calls_given("task", matching=r"PeriodicTask\.objects\.\w*create\("):
-                if call.target.name.startswith("django_celery_beat.") and call.name.endswith("create"):
-                    yield periodic(self._code.name_in(call.argument("task")) or "a task", call.where, call.certain)
+            yield from self._rows_of_periodic_task()
+
+    def _rows_of_periodic_task(self) -> Iterator[Task]:
+        for top in self._code.holding("PeriodicTask", matching=r"PeriodicTask(?:\.objects\.\w*create)?\("):
+            for call in calls_around(top, ["PeriodicTask"]):
+                makes_one = call.name == "PeriodicTask" or call.name.endswith("create")
+                if makes_one and call.target.name.startswith("django_celery_beat.models.PeriodicTask"):
+                    task = call.argument("task") or (call.argument("defaults") or UNKNOWN).entries.get("task")
+                    yield periodic(self._code.name_in(task) or "a task", call.where, call.certain and task is not None)
+
+    def long_delays(self) -> Iterator[tuple[float, Location]]:
+        """Each `countdown` that outlasts the visibility timeout, after which Redis delivers the task again."""
+        options = self.settings.options
+        broker = self._code.environ.get("CELERY_BROKER_URL") or options.get("broker_url", UNKNOWN)
+        transport = options.get("broker_transport_options", literal({}))
+        timeout = transport.entries.get("visibility_timeout", literal(3600)).seconds
+        if not ((broker.text or "").startswith(("redis", "sentinel")) and transport.known and timeout):
+            return
+        tops = self._code.holding("apply_async", "retry(", matching=_MAY_DELAY_LONG)
+        for call in (call for top in tops for call in calls_around(top, ["countdown"])):
+            countdown = (call.argument("countdown") or UNKNOWN).seconds or 0
+            if call.name in _SENDERS and countdown > timeout:
+                yield countdown, call.where
 
 
 def _is_sender(call: Call) -> bool:
     """For a call whose task we cannot name. Many objects have a `set` method, and many libraries a `retry`."""
     if call.name == "set":
-        return isinstance(call.receiver, ast.Call)  # a signature is usually made in the same expression
+        # A signature is made in the same expression, or else known by taking no key as a cache would.
+        return isinstance(call.receiver, ast.Call) or (call.written("queue") is not None and not call.node.args)
     return call.name != "retry" or call.receiver is not None
 
 

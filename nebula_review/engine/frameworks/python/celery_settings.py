@@ -1,13 +1,17 @@
 """A Celery app's configuration, gathered as Celery gathers it."""
 
+import ast
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cache
 
-from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.facts import Location, unknown
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.options import UNKNOWN, Option, literal
 from nebula_review.engine.frameworks.python.sources import Sources
 from nebula_review.engine.model.deployment import UNSEEN
-from nebula_review.engine.parsers.python.expressions import items_of
+from nebula_review.engine.parsers.python.calls import nodes_around
+from nebula_review.engine.parsers.python.expressions import items_of, keywords
 from nebula_review.engine.parsers.python.modules import Imported, Module
 
 # Celery still reads the names that it had before 4.0.
@@ -131,12 +135,38 @@ def _gather(code: Sources, module: Module) -> CelerySettings:
     others = [top.module for top in code.holding(".conf.", matching=sets_one) if "Celery()" not in top.module.names]
     for changer in (module, *others):
         changes = _changes(changer)
-        options |= _by_new_name({name.rpartition(".")[2]: value for name, value in changes.items()})
+        own = {name.rpartition(".")[2]: value for name, value in changes.items()}
+        options |= _by_new_name(own) | _in_namespace(own, settings.spelling.removesuffix("{}"))
         # A module with no top-level changes makes them in a function that we do not follow, such as an app factory.
         complete &= changer is module or (bool(changes) and changer.complete)
+    options |= dict(_set_in_functions(code, module))
     if any(call.namespace.module is not module for call in code.calls("config_from_object") if call.receiver):
         complete &= len([top for top in code.holding("Celery(") if "Celery()" in top.module.names]) > 1
     return settings.replace(options=options, complete=complete)
+
+
+def _set_in_functions(code: Sources, module: Module) -> Iterator[tuple[str, Option]]:
+    """What the app's module sets later, as in a handler of `on_after_configure`."""
+    # A function that makes the app is read with the module.
+    is_unread = cache(lambda inside: inside.function_text and "Celery(" not in inside.function_text)
+    for namespace, node, certain in nodes_around(code.top_of(module), [".conf."]):
+        if not is_unread(namespace):
+            continue
+        match node:
+            case ast.Assign([ast.Attribute(ast.Attribute(_, "conf"), name)], value):
+                changes = {name: namespace.evaluate(value).assigned(name, module.file, node.lineno)}
+            case ast.Call(ast.Attribute(ast.Attribute(_, "conf"), "update")):
+                changes = keywords(node, namespace)
+            case _:
+                continue
+        for name, option in _by_new_name(changes).items():
+            yield name, option if certain else Option(unknown(option.fact.label, option.fact.where))
+
+
+def _in_namespace(written: dict[str, Option], prefix: str) -> dict[str, Option]:
+    """`task_routes`, for `CELERY_TASK_ROUTES` where the prefix is `CELERY_`."""
+    inside = (name for name in written if prefix.isidentifier() and name.upper().startswith(prefix))
+    return {name[len(prefix) :].lower(): written[name] for name in inside}
 
 
 def _changes(module: Module) -> dict[str, Option]:
@@ -160,8 +190,7 @@ def _from_object(module: Module, source: Option, arguments: dict[str, Option]) -
     holder, inner = owner
     if namespace := arguments.get("namespace", UNKNOWN).text:
         prefix = f"{namespace.upper()}_"
-        inside = (name for name in written if name.upper().startswith(prefix))
-        options = _by_new_name(written) | {name[len(prefix) :].lower(): written[name] for name in inside}
+        options = _by_new_name(written) | _in_namespace(written, prefix)
         spelling = f"{prefix}{{}}" if prefix.isidentifier() else "{}"
     else:
         options, spelling = _by_new_name(written), "{}"

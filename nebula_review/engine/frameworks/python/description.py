@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.options import Option
@@ -50,6 +51,8 @@ def _jobs(code: Sources) -> Iterator[Jobs]:
     if code.imports("celery"):
         app = celery_code(code.context, _celery_app_in_config(code.context))
         app = celery_code(code.context, None) if app.settings.missing else app
+        if delay := next(app.long_delays(), None):
+            note_once(code.context, _delivered_twice(*delay))
         yield app.jobs.replace(backends=_written_broker(code.context, app.settings.options.get("broker_url")))
     if code.imports(*PACKAGES):
         yield RqCode(code).jobs()
@@ -59,6 +62,15 @@ def _jobs(code: Sources) -> Iterator[Jobs]:
         yield HueyCode(code).jobs()
     if code.imports("django", "django_tasks"):
         yield django_tasks(code)
+
+
+def _delivered_twice(countdown: float, where: Location) -> Gap:
+    message = (
+        f"A task is sent with a `countdown` of {countdown:.0f} s, which is longer than `visibility_timeout`. "
+        "Redis delivers it again meanwhile, so it may run twice."
+    )
+    remedy = "Raise `visibility_timeout` in `broker_transport_options` above it, or schedule the task with beat."
+    return Gap("delay_outlasts_redelivery", message, remedy, where)
 
 
 def _written_broker(context: ServiceContext, url: Option | None) -> tuple[Backend, ...]:

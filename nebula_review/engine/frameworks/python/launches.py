@@ -8,6 +8,7 @@ from nebula_review.engine.base.facts import Location
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.options import UNKNOWN, Option
+from nebula_review.engine.frameworks.python import WORKER_COMMANDS
 from nebula_review.engine.frameworks.python.jobs import redis_url
 from nebula_review.engine.frameworks.python.sources import Sources
 from nebula_review.engine.model.deployment import UNSEEN, Argv
@@ -23,7 +24,7 @@ _LASTING_PROGRAM = lazy_pattern(
     r"(arq|daphne|dramatiq|granian|gunicorn|hypercorn|uvicorn|streamlit run) "
     r"|(celery|rq|taskiq) (.* )?(worker|beat)( |$)"
 )
-_LASTING_COMMANDS = ("db_worker", "qcluster", "rqscheduler", "rqworker", "run_huey", "rundramatiq", "runserver")
+_LASTING_COMMANDS = (*WORKER_COMMANDS, "runserver")
 
 
 class Launched(Record):

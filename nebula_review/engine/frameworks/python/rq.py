@@ -1,5 +1,7 @@
 """The jobs that an app gives to RQ, through django-rq, rq-scheduler and `rq cron` too."""
 
+import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -22,7 +24,7 @@ from nebula_review.engine.frameworks.python.sources import Sources
 from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.model.jobs import Destination, Job
 from nebula_review.engine.model.programs import Schedule, Task
-from nebula_review.engine.parsers.python.calls import Call, maker_of
+from nebula_review.engine.parsers.python.calls import Call, calls_around, last_name, maker_of, nodes_around
 from nebula_review.engine.parsers.python.names import Target
 
 PACKAGES = ("rq", "django_rq", "rq_scheduler")
@@ -30,6 +32,7 @@ PACKAGES = ("rq", "django_rq", "rq_scheduler")
 # Where each takes the function, by position.
 _ENQUEUERS = {"enqueue": 0, "enqueue_call": 0, "enqueue_job": 0, "enqueue_many": 0, "enqueue_at": 1, "enqueue_in": 1}
 _OF_RQ_SCHEDULER = {"schedule": 1, "cron": 1}
+_DELAYS = {"Retry": "a job's retry", "Repeat": "a job's repeat"}
 _HOW_TO_RUN = {
     RQ_DELAYED: Claim("Give a worker of their queue `--with-scheduler`.", ("rq.delayed",)),
     RQ_SCHEDULER: Claim("Add a process that runs `rqscheduler`.", ("rqscheduler.lock",)),
@@ -48,6 +51,7 @@ class _Use(Record):
 class RqCode:
     def __init__(self, code: Sources) -> None:
         self._code = code
+        self._attributes: dict[str, list[Target]] = {}  # the queues that are assigned to each
 
     def job_timeouts(self) -> list[QueueLimit]:
         """Every `job_timeout` in the app, including those that it passes to its own helpers."""
@@ -55,8 +59,8 @@ class RqCode:
         seen = {use.call.node for use in self._uses}
         others = (call for call in self._code.calls_given("job_timeout") if call.node not in seen)
         found += (QueueLimit(None, call.argument("job_timeout") or UNKNOWN) for call in others)
-        spread = self._code.calls_passing(list(_ENQUEUERS), ["job_timeout"])
-        found += (QueueLimit(None, UNKNOWN) for call, _ in spread if not call.argument("job_timeout"))
+        spreading = (call for call in self._enqueuing if call.spreads and not call.argument("job_timeout"))
+        found += (QueueLimit(None, UNKNOWN) for call in spreading if self._code.options_of(call, ["job_timeout"]))
         for call in self._code.calls_given("timeout", matching=r"prepare_data\(|create_job\(|Job\.create\("):
             if call.name in ("prepare_data", "create_job", "create") and call.target.package in PACKAGES:
                 found.append(QueueLimit(None, call.argument("timeout") or UNKNOWN))
@@ -115,15 +119,24 @@ class RqCode:
                 module = use.call.namespace.module.name.rpartition(".")[2] if use.schedule == RQ_CRON else ""
                 name = self._code.masked(use.function.name) or "a job"
                 tasks[use.schedule, module].append(periodic(name, use.call.where, self._is_queued(use)))
-        for call in self._code.calls_given("interval", matching=r"\bRetry\("):
-            interval = call.argument("interval") or UNKNOWN
-            if call.name == "Retry" and call.target.package == "rq" and (interval.value or not interval.known):
-                tasks[RQ_DELAYED, ""].append(periodic("a job's retry", call.where, call.certain and interval.known))
+        for top in self._code.holding(*(f"{name}(" for name in _DELAYS), matching=r"(?:from|import) rq\b"):
+            for call in calls_around(top, [f"{name}(" for name in _DELAYS]):
+                interval = call.argument("interval", 1) if call.name in _DELAYS else None
+                if interval and call.target.package == "rq" and (interval.value or not interval.known):
+                    tasks[RQ_DELAYED, ""].append(
+                        periodic(_DELAYS[call.name], call.where, call.certain and interval.known)
+                    )
         for (kind, module), found in tasks.items():
             yield from schedules(f"{kind} {module}".strip(), found, _HOW_TO_RUN[kind])
 
     def _name(self, queue: Option) -> str | None:
         return self._code.name_in(queue.entries.get("name"))
+
+    @cached_property
+    def _enqueuing(self) -> list[Call]:
+        """By their names alone, so some may be another library's."""
+        names = [*_ENQUEUERS, *(_OF_RQ_SCHEDULER if self._code.imports("rq_scheduler", "django_rq") else ())]
+        return list(self._code.calls(*names))
 
     @cached_property
     def _uses(self) -> list[_Use]:
@@ -134,8 +147,7 @@ class RqCode:
                 use = call.replace(certain=call.target.package in PACKAGES)
                 queue = _as_queue(call.argument("queue", 0))
                 uses.append(_Use(use, Target(function.name, function), queue, call.argument("timeout")))
-        names = [*_ENQUEUERS, *(_OF_RQ_SCHEDULER if self._code.imports("rq_scheduler", "django_rq") else ())]
-        uses += filter(None, map(self._enqueued, self._code.calls(*names)))
+        uses += filter(None, map(self._enqueued, self._enqueuing))
         for call in self._code.calls_given("queue_name", matching=r"\bregister\("):
             if call.name == "register" and call.target.package in PACKAGES:
                 queue = _as_queue(call.argument("queue_name"))
@@ -143,22 +155,46 @@ class RqCode:
         return uses
 
     def _enqueued(self, call: Call) -> _Use | None:
-        target = call.target
+        target = self._target_of(call)
         if target.inside or (call.name in _OF_RQ_SCHEDULER and target.package not in PACKAGES):
             return None
         function = self._function(call, {**_ENQUEUERS, **_OF_RQ_SCHEDULER}[call.name])
-        if target.package not in PACKAGES and not (function.function and target.package in ("", "self")):
+        is_like_a_queue = call.receiver and re.search("(?i)queue|^q$", last_name(call.receiver))
+        may_be_a_queue = target.package in ("", "self") or is_like_a_queue
+        if target.package not in PACKAGES and not (function.function and may_be_a_queue):
             return None
         maker, timeout = maker_of(target), call.argument("job_timeout") or call.argument("timeout")
         if maker and "scheduler" in target.name.lower():
             queue = call.argument("queue_name") or maker.argument("queue") or maker.argument("queue_name", 0)
             return _Use(call, function, _as_queue(queue), timeout, RQ_SCHEDULER)
         queue = maker.namespace.evaluate(maker.node) if maker else UNKNOWN
-        if target.name == "django_rq.enqueue":
+        if _has_several_queues(call):
+            queue = UNKNOWN
+        elif target.name == "django_rq.enqueue":
             queue = _as_queue(None)
         if call.name != "enqueue_call":
             timeout = call.argument("job_timeout")  # `timeout` goes to the job's function
         return _Use(call, function, queue, timeout, RQ_DELAYED if _ENQUEUERS.get(call.name) else None)
+
+    def _target_of(self, call: Call) -> Target:
+        """A queue is often kept on an object that we cannot trace, as in Flask's `current_app.task_queue`."""
+        target = call.target
+        if target.inside or target.package in PACKAGES or not isinstance(call.receiver, ast.Attribute):
+            return target
+        if (name := call.receiver.attr) not in self._attributes:
+            self._attributes[name] = list(self._assigned_to(name))
+        queues = self._attributes[name]
+        if not queues or call.name not in _ENQUEUERS:
+            return target
+        return Target(f"{queues[0].name}.{call.name}", made_by=queues[0].made_by if len(queues) == 1 else None)
+
+    def _assigned_to(self, attribute: str) -> Iterator[Target]:
+        for top in self._code.holding(f".{attribute} = ", matching=rf"\.{attribute} = [\w.]*(?:Queue|get_queue)\("):
+            for namespace, node, _ in nodes_around(top, [f".{attribute} = "]):
+                match node:
+                    case ast.Assign([ast.Attribute(_, name)], value) if name == attribute:
+                        if (queue := namespace.resolve(value)).package in PACKAGES:
+                            yield queue
 
     def _function(self, call: Call, position: int) -> Target:
         """Its name is empty where we cannot tell it."""
@@ -169,6 +205,13 @@ class RqCode:
             return self._code.resolve(path)
         target = call.namespace.resolve(node)
         return target if target.function and not target.made_by else Target("")
+
+
+def _has_several_queues(call: Call) -> bool:
+    """Whether its function gives the variable more than one queue, as in the branches of an `if`."""
+    values = call.namespace.bindings.get(call.receiver.id, ()) if isinstance(call.receiver, ast.Name) else ()
+    queues = (call.namespace.evaluate(value) for value in values if isinstance(value, ast.Call))
+    return len({queue.entries.get("name", UNKNOWN).text for queue in queues}) > 1
 
 
 def _as_queue(given: Option | None) -> Option:

@@ -156,10 +156,12 @@ class Sources(Codebase):
         names = sorted({*names, *(function.name for function in wrappers if function)})
         written = self.calls_given(*keywords, matching=rf"\b(?:{'|'.join(names)})[(,]")
         for call in dict.fromkeys((*written, *spreading)):
-            if call.name in names:
-                unseen = {keyword: UNKNOWN for keyword in keywords if self._may_spread(call, keyword)}
-                if options := unseen | call.options(*keywords):
-                    yield call, options
+            if call.name in names and (options := self.options_of(call, keywords)):
+                yield call, options
+
+    def options_of(self, call: Call, keywords: Sequence[str]) -> dict[str, Option]:
+        """One that may be under a `**` is unknown."""
+        return {keyword: UNKNOWN for keyword in keywords if self._may_spread(call, keyword)} | call.options(*keywords)
 
     def _may_spread(self, call: Call, keyword: str) -> bool:
         """Whether the keyword may be in a dictionary that we cannot work out, or that the function adds to."""

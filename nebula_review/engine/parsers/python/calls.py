@@ -12,6 +12,8 @@ from nebula_review.engine.files.options import Option
 from nebula_review.engine.parsers.python.modules import Imported
 from nebula_review.engine.parsers.python.names import Definition, Function, Namespace, Target
 
+_SETTINGS = frozenset({"settings", "config", "environ", "getenv"})
+
 
 class Call(Record):
     namespace: Namespace
@@ -128,7 +130,25 @@ def nodes_around(top: Namespace, words: Iterable[str]) -> Iterator[tuple[Namespa
             if condition.fact.certain:
                 children = [*(node.body if condition.value else node.orelse)]
             certain &= condition.fact.certain
-        pending += ((namespace, child, certain) for child in reversed(children))
+        pending += reversed(list(_past_early_returns(namespace, children, certain)))
+
+
+def _past_early_returns(
+    namespace: Namespace, nodes: Iterable[ast.AST], certain: bool
+) -> Iterator[tuple[Namespace, ast.AST, bool]]:
+    """What follows `if not settings.SENDS_MAIL: return` is under that setting too."""
+    for node in nodes:
+        yield namespace, node, certain
+        match node:
+            case ast.If(test, [*_, ast.Return() | ast.Raise()], []) if certain and _reads_settings(test):
+                condition = namespace.evaluate(test)
+                certain = condition.fact.certain and not condition.value
+
+
+def _reads_settings(test: ast.expr) -> bool:
+    """Stricter than `_tests_a_setting`, since most early returns compare data with a constant."""
+    parts = (node for node in ast.walk(test) if isinstance(node, ast.expr))
+    return not _SETTINGS.isdisjoint(map(last_name, parts)) and _tests_a_setting(test)
 
 
 def _lines_with(top: Namespace, pattern: str) -> list[int]:
@@ -142,5 +162,13 @@ def _spans_any(node: ast.stmt | ast.expr, lines: list[int]) -> bool:
 
 def _tests_a_setting(test: ast.expr) -> bool:
     """Any other condition, as on a request's data, is taken to hold at some time."""
-    parts = (node for node in ast.walk(test) if isinstance(node, ast.expr))
+    compared = {id(part) for node in ast.walk(test) if isinstance(node, ast.Compare) for part in _literals_of(node)}
+    parts = (node for node in ast.walk(test) if isinstance(node, ast.expr) and id(node) not in compared)
     return any((str(part.value) if isinstance(part, ast.Constant) else last_name(part)).isupper() for part in parts)
+
+
+def _literals_of(comparison: ast.Compare) -> Iterator[ast.expr]:
+    """`"POST"`, of `request.method == "POST"`. It is a value, where `os.environ["MAIL"]` has a name."""
+    for side in comparison.comparators:
+        items = side.elts if isinstance(side, ast.Tuple | ast.List | ast.Set) else [side]
+        yield from (item for item in items if isinstance(item, ast.Constant))

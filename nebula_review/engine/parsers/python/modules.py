@@ -9,6 +9,7 @@ from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import File, FileSystem
 from nebula_review.engine.files.options import UNKNOWN, Environ, Option, either, literal
+from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.parsers.python.expressions import dotted, evaluate, keywords
 from nebula_review.engine.parsers.python.syntax import parse, skim
 
@@ -201,6 +202,10 @@ class Module:
                     self._imports_may_fail = before
                 case ast.With(_, inner):
                     self._run(inner, prefix)
+                case ast.For(target, _, inner):
+                    names = (node.id for node in ast.walk(target) if isinstance(node, ast.Name))
+                    self._names.update({prefix + name: UNKNOWN for name in names})
+                    self._run(inner, prefix)
                 case ast.ClassDef():
                     self._class(statement, prefix)
                 case ast.FunctionDef() if self._names_celery and any(map(_makes_celery_app, statement.body)):
@@ -232,6 +237,8 @@ class Module:
             self._names[prefix + name] = value.assigned(name.rpartition(".")[2], self.file, target.lineno, template)
         elif isinstance(target, ast.Subscript) and (key := evaluate(target.slice, self).text):
             self._update(target.value, {key: value.assigned(key, self.file, target.lineno)})
+        elif isinstance(target, ast.Subscript) and isinstance(evaluate(target.value, self).value, dict):
+            self._update(target.value, {UNSEEN: UNKNOWN})
 
     def _update(self, target: ast.expr, entries: dict[str, Option]) -> None:
         """Sets keys of a dictionary, or attributes of any other object."""
@@ -253,7 +260,9 @@ class Module:
         elif function == "update" and isinstance(call.func, ast.Attribute):
             given = evaluate(call.args[0], self) if call.args else literal({})
             self._complete &= given.known or not name.endswith("conf.update")
-            self._update(call.func.value, {**given.entries, **keywords(call, self)})
+            is_dictionary = isinstance(evaluate(call.func.value, self).value, dict)
+            unseen = {UNSEEN: UNKNOWN} if is_dictionary and not given.known else {}
+            self._update(call.func.value, {**unseen, **given.entries, **keywords(call, self)})
         elif function in _NOTED_CALLS:
             arguments = keywords(call, self)
             if call.args:
@@ -298,7 +307,7 @@ class Module:
             results.append(self._names)
         self._names = outer
         taken, passed = results
-        outer.update({name: either(taken.get(name), passed.get(name)) for name in {**taken.maps[0], **passed.maps[0]}})
+        outer.update({name: _either(taken.get(name), passed.get(name)) for name in {**taken.maps[0], **passed.maps[0]}})
 
     def _import_from(self, statement: ast.ImportFrom) -> None:
         source = self.source_of(statement)
@@ -310,6 +319,14 @@ class Module:
                 self._complete &= module.complete
             elif not (self._imports_may_fail and self.modules.files.workspace.inputs.whole_apps):
                 self._complete = False
+
+
+def _either(first: Option | None, other: Option | None) -> Option:
+    """A dictionary keeps the entries that both branches leave alone."""
+    if first is other or not (first and other and first.entries and other.entries):
+        return either(first, other)
+    keys = {**first.entries, **other.entries}
+    return Option(first.fact.to({key: either(first.entries.get(key), other.entries.get(key)) for key in keys}))
 
 
 def _makes_celery_app(statement: ast.stmt) -> bool:
