@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 
-from nebula_review.engine.base.facts import Claim, Origin, default, unknown
+from nebula_review.engine.base.facts import Claim, Location, Origin, default, unknown
 from nebula_review.engine.containers.invocation import Invocation
 from nebula_review.engine.containers.script_lookup import SHELLS
 from nebula_review.engine.model.deployment import Argv
@@ -29,6 +29,13 @@ _DOES_MORE = (
     r"|.* (--daemon|--watch|daemon)( .*)?"
 )
 _BACKS_UP = r"(?i)backup|(mariadb-|mongo|mysql|pg_)dump"
+_DELETIONS = {
+    **dict.fromkeys(("redis-cli", "valkey-cli"), r"\bflush(all|db)\b"),
+    **dict.fromkeys(("psql", "mysql", "mariadb"), r"\b(drop (database|schema|table)|truncate) "),
+    **dict.fromkeys(("mongo", "mongosh"), "dropDatabase"),
+    "mysqladmin": " drop ",
+    "dropdb": "",
+}
 _PROMPTS = (("sh",), ("bash",), ("python3",), ("node",), ("irb",), ("php", "-a"))
 _PASSES_TIME = ("sleep", "wait", "echo", "printf", "date")
 
@@ -107,6 +114,18 @@ def timer(call: Invocation, turn: Sequence[Argv], traps: Sequence[str]) -> Progr
         costs=(cost,),
         gaps=backup_gaps(call, names),
     )
+
+
+def deletion_gaps(call: Invocation, argv: Argv, where: Location) -> tuple[Gap, ...]:
+    """For a client that empties its store. We cannot tell which server it reaches."""
+    name = posixpath.basename(argv[0]) if argv else ""
+    if name not in _DELETIONS or not call.context.environment.is_production:
+        return ()
+    if not re.search(_DELETIONS[name], " ".join(argv), re.IGNORECASE):
+        return ()
+    message = f"`{call.spec.name}` deletes data with `{name}`, and we cannot tell whether that is live data or jobs."
+    remedy = "Take that command out of what production runs, and run it by hand when you mean to."
+    return (Gap("deletes_data", message, remedy, where),)
 
 
 def backup_gaps(call: Invocation, commands: Iterable[str]) -> tuple[Gap, ...]:

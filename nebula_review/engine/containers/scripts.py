@@ -9,7 +9,15 @@ from itertools import takewhile
 from nebula_review.engine.base.facts import YES_OR_NO, Question, assumed, is_yes
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
-from nebula_review.engine.containers.chores import idler, idles, is_chore, is_utility, starts_first, timer
+from nebula_review.engine.containers.chores import (
+    deletion_gaps,
+    idler,
+    idles,
+    is_chore,
+    is_utility,
+    starts_first,
+    timer,
+)
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult
 from nebula_review.engine.containers.shell.follow import follow
 from nebula_review.engine.containers.shell.trace import Step, Trace
@@ -65,6 +73,8 @@ def run_script(call: Invocation, file: File, argv: Argv, *, inline: bool) -> Sta
     for path, where in trace.missing_sources.items():
         if cause := missing_script(call.running((path,))):
             started = started.missing(cause, where)
+    if deletions := [gap for step in trace.steps for gap in deletion_gaps(call, step.argv, step.where)]:
+        started = started.replace(gaps=(*started.gaps, *deletions))
     return started.replace(saves_variables=True) if _SAVES_VARIABLES.search(file.text) else started
 
 

@@ -5,6 +5,7 @@ from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.text import typography_problem
 from nebula_review.engine.containers.background import as_main, detaching
 from nebula_review.engine.containers.chores import (
+    deletion_gaps,
     idler,
     idles,
     is_chore,
@@ -95,7 +96,8 @@ def start_main(call: Invocation) -> tuple[Node, StartResult]:
     elif started.detaches:
         started = as_main(call, started.node, started)
     assert started.node is not None
-    return started.node, started.replace(opaque=started.opaque or _is_unknown(started.node))
+    gaps = started.gaps + deletion_gaps(call, call.argv, call.where)
+    return started.node, started.replace(opaque=started.opaque or _is_unknown(started.node), gaps=gaps)
 
 
 def _note_typography(call: Invocation) -> None:

@@ -28,7 +28,10 @@ def management_command(launch: Launch) -> Program | None:
     argv = ("python", "-m", *launch.argv) if executable_of(launch.argv) == "django" else launch.argv
     if command in _MIGRATES:
         overlap = Claim("`migrate` takes no lock, so two at once can both apply one migration.", ("django.migrate",))
-        return program.replace(overlap=overlap, migration=Migration(argv, ("django.migrate",)))
+        # `migrate APP zero` drops that app's tables, unless it only pretends to.
+        is_undone = "zero" in launch.argv[3:] and not launch.flag("--fake")
+        wipes = read_at("migrate zero", "its command", launch.where) if is_undone else None
+        return program.replace(overlap=overlap, migration=Migration(argv, ("django.migrate",), wipes=wipes))
     if command in _WIPES:
         # Without this it waits for a confirmation that never comes, and fails.
         wipes = read_at(command, "its command", launch.where) if launch.flag("--noinput", "--no-input") else None

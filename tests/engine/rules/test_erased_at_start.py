@@ -16,6 +16,9 @@ WIPES, ERASES = "migration-wipes-data", "queue-can-be-erased"
         ("alembic downgrade base", [WIPES]),
         ("flask db downgrade base", [WIPES]),
         ("alembic downgrade base --sql", []),
+        ("python manage.py migrate shop zero", [WIPES]),
+        ("python manage.py migrate shop zero --fake", []),
+        ("python manage.py migrate zero", []),
         ("php artisan queue:clear --force", [ERASES]),
         ("php artisan horizon:clear --force", [ERASES]),
         ("php artisan queue:clear", []),
@@ -24,3 +27,21 @@ WIPES, ERASES = "migration-wipes-data", "queue-can-be-erased"
 def test_a_step_before_the_server(step, expected):
     report = reviewed(image="team/shop", command=f"sh -c '{step} && exec gunicorn shop.wsgi'")
     assert [rule for rule in alarms(report) if rule in (WIPES, ERASES)] == expected
+
+
+@pytest.mark.parametrize("command", ["{}", "sh -c '{} && exec gunicorn shop.wsgi'"])
+@pytest.mark.parametrize(
+    ("step", "is_gap"),
+    [
+        ("redis-cli -h cache FLUSHALL", True),
+        ("redis-cli -h cache ping", False),
+        ("dropdb --if-exists shop", True),
+        ('psql -c "drop schema public cascade"', True),
+        ('psql -c "create schema shop"', False),
+        ("mysqladmin -f drop shop", True),
+        ("mysqladmin ping", False),
+    ],
+)
+def test_a_client_that_empties_its_store_is_a_gap(command, step, is_gap):
+    report = reviewed(image="team/shop", command=command.format(step))
+    assert ("deletes_data" in [gap["code"] for gap in report["gaps"]]) is is_gap
