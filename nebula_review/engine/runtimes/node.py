@@ -326,14 +326,17 @@ def _signals(launch: Launch, script: Script | None) -> Fact[Signals]:
 
 
 def _handled(launch: Launch, script: Script) -> Fact[Signals]:
-    reactions = _reactions(script.handlers)
-    sure = [handler for handler in script.handlers if script.runs[handler.call]]
+    # Apps use these two to dump their heap or reopen a log, so they count only where the deploy sends one.
+    sent = launch.spec.stop.signal or launch.context.image.stop_signal
+    handlers = [handler for handler in script.handlers if handler.signal not in {"SIGUSR1", "SIGUSR2"} - {sent.value}]
+    reactions = _reactions(handlers)
+    sure = [handler for handler in handlers if script.runs[handler.call]]
     without = _reactions(sure)
     if all(reactions.get(name) == without.get(name) for name in (*_USUAL, "SIGQUIT")):
         return read_at(reactions, SIGNALS, script.handlers[0].where, "node.signals")
-    where = next(handler.where for handler in script.handlers if handler not in sure)
+    where = next(handler.where for handler in handlers if handler not in sure)
     question = _finishes_work(launch, f"It installs a handler under a condition that we cannot decide ({where}).")
-    best = reactions | _reactions([handler for handler in script.handlers if handler.waits or handler in sure])
+    best = reactions | _reactions([handler for handler in handlers if handler.waits or handler in sure])
     worst = without | {name: reaction for name, reaction in reactions.items() if reaction == ABORTS}
     guess = assumed(best, SIGNALS, "The app's code finishes its work on the stop signal.", "node.signals", where)
     return launch.context.apply_answer(guess, question, lambda answer: best if answer == "yes" else worst)

@@ -255,3 +255,9 @@ def test_a_variable_may_tell_the_server_from_a_worker_with_the_same_command(vari
     others = {"worker": {"build": ".", "command": "node main.js", "environment": {"ROLE": "worker"}}}
     found = program("node main.js", {"main.js": BULLMQ + HANDLER + SERVER}, variables, others)
     assert (found.role, [gap.code for gap in found.gaps]) == (role, codes)
+
+
+@pytest.mark.parametrize(("service", "handled"), [({}, []), ({"stop_signal": "SIGUSR2"}, ["SIGUSR2"])])
+def test_a_handler_of_a_user_signal_is_a_way_to_stop_only_if_the_deploy_sends_it(service, handled):
+    code = f"{SERVER}\nprocess.on('SIGUSR2', async () => {{ await dumpHeap(); }});"
+    assert list(program("node main.js", {"main.js": code}, **service).signals.value) == handled
