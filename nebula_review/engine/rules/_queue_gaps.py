@@ -45,7 +45,7 @@ def _no_worker(workload: Workload, framework: Framework, libraries: set[JobLibra
     if sent and not framework.own_workers and not any(destination.certain for destination in sent):
         library = sent[0].queue.library.name
         message = f"This config runs no {library} worker, and we cannot tell whether the app's jobs need one."
-        remedy = "Add a worker, or set in the config where jobs go."
+        remedy = "Add a worker, set in the config where jobs go, or remove the code that sends them."
         yield Gap("jobs_without_worker", message, remedy, sent[0].where, workload.service.name)
 
 
@@ -64,7 +64,7 @@ def _perhaps_used(workload: Workload, framework: Framework, served: _Served) -> 
     if unsure:
         names = named(sorted({sent.queue.name or "" for sent in unsure}))
         message = f"No worker takes {names}, and we cannot tell whether the app sends jobs there."
-        remedy = "If it does, add the queue to those of a worker."
+        remedy = "Add the queue to those of a worker, or remove the code that names it."
         yield Gap("queue_may_lack_worker", message, remedy, unsure[0].where, workload.service.name)
 
 
@@ -79,13 +79,13 @@ def _chosen_at_run_time(workload: Workload, framework: Framework, served: _Serve
     if unsure := [(job, sent) for job, sent in unnamed if is_in_doubt(sent.queue)]:
         jobs = listed(dict.fromkeys(f"`{job.label}`" if job else "a job" for job, _ in unsure))
         message = f"We cannot tell which queue the app uses for {jobs}, so we do not know that a worker takes it."
-        remedy = "Name the queue in the code or the config, or check it against the workers' queues yourself."
+        remedy = "Write its name as a literal, a constant or a variable that the config sets."
         yield Gap("job_queue_unknown", message, remedy, unsure[0][1].where, workload.service.name)
 
 
 def _unread_workers(subject: OneEnvironment, apps: list[Framework], served: _Served) -> Iterator[Gap]:
     """A worker whose queues we cannot read could take any, so we say which queues depend on it."""
-    sent = {sent.queue for app in apps for _, sent in app.destinations() if sent.certain and sent.queue.name}
+    sent = {sent.queue for app in apps for _, sent in app.destinations() if sent.queue.name}
     in_doubt = [queue for queue in sent if not any(taken.takes(queue) for taken in served)]
     for workload, program in subject.running_programs if in_doubt else ():
         queues = program.consumer.queues if program.consumer and program.role is Role.WORKER else ()
@@ -94,5 +94,8 @@ def _unread_workers(subject: OneEnvironment, apps: list[Framework], served: _Ser
         if names:
             used = named(sorted(names))
             message = f"We cannot tell which queues `{workload.name}` takes, and the app sends jobs to {used}."
-            remedy = "Name its queues in its command, or include the file that lists them."
+            remedy = (
+                "Write its queues as literals in its command, config or code. If a variable decides whether it takes "
+                "one, set that in the config."
+            )
             yield Gap("worker_queues_unknown", message, remedy, program.where, workload.service.name)

@@ -26,7 +26,7 @@ from nebula_review.engine.base.facts import Claim, read_at
 from nebula_review.engine.base.wording import counted, named
 from nebula_review.engine.model.findings import Finding
 from nebula_review.engine.model.gaps import Gap
-from nebula_review.engine.model.programs import Schedule, Task
+from nebula_review.engine.model.programs import Role, Schedule, Task
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneEnvironment, environment_rule
 from nebula_review.engine.rules._frameworks import may_run_unseen
@@ -45,6 +45,8 @@ def scheduler_missing(subject: OneEnvironment) -> Iterator[Finding | Gap]:
     for workload, program in subject.running_programs:
         if program.schedule and workload.container.image.app is None:
             settled.add((program.schedule.name, None))
+    # The alarm names a process that stays, where there is one.
+    declared.sort(key=lambda entry: all(path.program.role is Role.ONE_OFF for path in entry[0].programs))
     for workload, framework, schedule in declared:
         tasks = [task for task in schedule.tasks if task.certain]
         # A scheduler with no folder is one whose files we do not have, so it may be this app's.

@@ -178,7 +178,7 @@ def overlap_clause(program: Program, name: str = "") -> str:
         case Role.WORKER:
             return f"overlap is safe, as each {program.work.noun if program.work else 'job'} goes to one worker"
         case Role.WEB if program.signals.origin is Origin.UNKNOWN:
-            return "it has a public domain, so we assumed a web server that may overlap"
+            return "we assumed a web server, which may overlap"
         case Role.WEB:
             return "it only serves requests, so overlap is safe"
         case Role.RENDERER:
