@@ -6,6 +6,8 @@ from functools import lru_cache
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import whole_number
+from nebula_review.engine.model.buckets import buckets_in
+from nebula_review.engine.model.connection_strings import connection_in
 from nebula_review.engine.model.deployment import UNSEEN, Environment, Variables, is_hidden
 from nebula_review.engine.model.programs import Backend, Purpose
 
@@ -141,8 +143,6 @@ def _at_host(name: str, variables: Variables) -> Backend | None:
 
 
 def _buckets(variables: Variables) -> Iterator[Backend]:
-    from nebula_review.engine.model.buckets import buckets_in  # few configs need it
-
     for bucket in buckets_in(variables):
         driver, (host, port) = variables[bucket.variable].value.to("bucket"), _server_in(bucket.server)
         yield Backend("storage", driver, host, port, bucket.name, bucket.prefix, bucket.variable)
@@ -153,8 +153,6 @@ def _is_connection_string(text: str) -> bool:
 
 
 def _in_connection_string(backend: Backend, text: str) -> Backend | None:
-    from nebula_review.engine.model.connection_strings import connection_in  # few configs need it
-
     found = connection_in(text)
     if found is None or found.scheme.startswith("http"):
         return None

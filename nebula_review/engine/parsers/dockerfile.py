@@ -105,7 +105,7 @@ def _joined(lines: list[str]) -> list[_Line]:
             first = row if first is None else first
             rows[first].append(row)
             first = first if line.endswith("\\") else None
-    return [_Line("".join(lines[row].removesuffix("\\") for row in own), max(own, default=0)) for own in rows]
+    return [_Line("".join(lines[row].removesuffix("\\") for row in joined), max(joined, default=0)) for joined in rows]
 
 
 def _documents(joined: list[_Line]) -> dict[int, list[range]]:

@@ -206,7 +206,7 @@ class _Reader(Record):
             self._set(f"{method} {arguments[0].text}", method, literal(True), node, "")
         elif receiver and method in ("merge!", "update") and (given := field("arguments")):
             for options in (self._hash(given), *self._arguments(node)):
-                self.names.update({f"{self._name_of(receiver)}.{key}": own for key, own in options.entries.items()})
+                self.names.update({f"{self._name_of(receiver)}.{key}": entry for key, entry in options.entries.items()})
         elif receiver and method.endswith("!") and not block:
             self._set(self._name_of(node), method, literal(True), node, "")
         if block:

@@ -121,9 +121,9 @@ def _kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Find
     links, root = _links_in_the_way(subject, link)
     remedy, advice = _repair(subject, outcome, links, root)
     next_step = f"{remedy.title if remedy else advice[0].title}."
-    for later, own in zip(links[1:], advice[1:], strict=True):
+    for later, its_advice in zip(links[1:], advice[1:], strict=True):
         place = f"{later.where}"
-        next_step += f" Further on, `{later.name}` ({place}) {later.basis.value}. {own.title}."
+        next_step += f" Further on, `{later.name}` ({place}) {later.basis.value}. {its_advice.title}."
     return Finding(
         severity="warning" if program.role is Role.WEB else harm(*facts),
         headline=f"`{link.name}` {verb} the stop signal on, so deploys kill `{name}` mid-{work.noun}",

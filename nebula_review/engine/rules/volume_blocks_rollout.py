@@ -44,11 +44,11 @@ def volume_blocks_rollout(subject: OneEnvironment) -> Iterator[Finding]:
             if mount.exclusive and workload.process.kind is Kind.RESIDENT:
                 users[mount.name.partition("/")[0]].setdefault(workload.service.name, (workload, mount))
     reported = set()
-    for claim, own in users.items():
-        for workload, mount in [user for user in own.values() if _waits_for_new(user[0])][:1]:
+    for claim, mounting in users.items():
+        for workload, mount in [user for user in mounting.values() if _waits_for_new(user[0])][:1]:
             if mount.exclusive and workload.service.name not in reported:
                 reported.add(workload.service.name)
-                yield _finding(workload, mount, mount.exclusive, claim, list(own))
+                yield _finding(workload, mount, mount.exclusive, claim, list(mounting))
 
 
 def _waits_for_new(workload: Workload) -> bool:

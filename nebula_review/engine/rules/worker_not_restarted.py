@@ -53,7 +53,7 @@ def worker_not_restarted(subject: OneProcess) -> Iterator[Finding]:
             continue
         need = workload.need(Setting.RESTART, "always")
         does = "restarts it only after a failure" if restart.value == "on-failure" else "never restarts it"
-        link = next((link for link, own in outcome.path.links if own is child), None)
+        link = next((link for link, below in outcome.path.links if below is child), None)
         parent = workload.orchestrator.title
         if link:
             parent = "its supervisor" if link.supervises else "the shell that put it in the background"

@@ -1,9 +1,9 @@
 """Where an app shows that it calls another of its services over HTTP."""
 
-import re
 from collections.abc import Iterator
 
 from nebula_review.engine.base.facts import Location
+from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.app_tests import is_test
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.workspace import Workspace, can_be_searched
@@ -11,17 +11,17 @@ from nebula_review.engine.model.backends import conventional_backends
 from nebula_review.engine.model.deployment import Environment, Service
 
 _MAX_FILES = 200
-_URL = re.compile(r"\bhttps?://([\w-]+)(?![\w.@-]|:[^\s/]*@)")
+_URL = lazy_pattern(r"\bhttps?://([\w-]+)(?![\w.@-]|:[^\s/]*@)")
 # Samples of a file of variables, a proxy's config, and an app's settings. A real `.env` is left unread.
-_CONFIG = re.compile(
+_CONFIG = lazy_pattern(
     r"(^|/)(\.?env[\w.-]*\.(example|sample|template|dist)|[^/]*\.conf(\.template)?|settings\.py"
     r"|(settings|config)/([^/]+/)?[^/]+\.(py|php|rb))$"
 )
-_DOES_MORE = re.compile(
+_DOES_MORE = lazy_pattern(
     r"(?i)(^|[-_./])(db|database|store|storage|s3|search|index|queue|broker|cron|bot|agent|runner|jobs?|tasks?"
     r"|workers?|consumer|scheduler)\d*([-_./]|$)"
 )
-_BACKEND = re.compile(
+_BACKEND = lazy_pattern(
     r"(?i)(^|_)(db|pg)(_|host)|database|datasource|connection_?string|postgres|mysql|mongo|redis|valkey|sqlite|amqp"
     r"|rabbit|kafka|nats|broker|queue|sqs|celery|temporal|cron|schedul|interval"
 )

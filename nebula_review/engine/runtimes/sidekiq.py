@@ -123,7 +123,7 @@ def _in_capsules(launch: Launch, app: RubyApp, options: Mapping[str, Node]) -> I
         if changes := re.findall(_CHANGES_QUEUES, file.text):
             lists = {name: option for name, option in settings_in(launch, file).items() if name.endswith(".queues")}
             of_capsules = (option for name, option in lists.items() if not re.fullmatch(f"{_OWNER}queues", name))
-            yield from (name for own in of_capsules for name in _names_in(app, own))
+            yield from (name for names in of_capsules for name in _names_in(app, names))
             # A list may be changed in place, in a method or in a loop.
             if len(changes) > len(lists) or re.search(r"\.capsule\b[( ]*+[^\"':]", file.text):
                 yield None

@@ -11,6 +11,7 @@ from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.model.deployment import UNSEEN, Kind, Mount
 from nebula_review.engine.model.programs import SIGNALS, UNKNOWN_RUNTIME, Program, Role
 from nebula_review.engine.runtimes import Launch
+from nebula_review.engine.runtimes.callers import caller_of
 from nebula_review.engine.runtimes.described import ANY_SIGNAL, as_answered, as_catalogued, as_declared
 from nebula_review.engine.runtimes.stores import is_stock, store_of_image
 
@@ -68,8 +69,6 @@ def _sign_of_a_server(launch: Launch) -> Claim | None:
     service = launch.context.service
     if service.mounts or service.image is None or service.image.value != launch.context.image.base.value:
         return None
-    from nebula_review.engine.runtimes.callers import caller_of  # few reviews need it
-
     where = caller_of(launch.context)
     return where and Claim(
         "It is called over HTTP and has no volume, database or broker", (), (read_at("HTTP", "Its caller", where),)

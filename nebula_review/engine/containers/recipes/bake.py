@@ -13,10 +13,12 @@ _SETTING = re.compile(r"(?m)^[ \t]*(\w+) *= *(\[[^\[\]]*\]|.*)")
 
 def recipes_in(file: str, text: str) -> Iterator[Recipe]:
     blocks = {(kind, name): _settings(body) for kind, name, body in _BLOCK.findall(text)}
-    values = {name: own["default"][0] for (kind, name), own in blocks.items() if own.get("default")}
-    for (kind, name), own in blocks.items():
-        parents = (blocks.get(("target", parent), {}) for parent in own.get("inherits", ()))
-        settings = {key: texts for block in (*parents, own) for key, texts in block.items()}
+    values = {
+        name: attributes["default"][0] for (kind, name), attributes in blocks.items() if attributes.get("default")
+    }
+    for (kind, name), attributes in blocks.items():
+        parents = (blocks.get(("target", parent), {}) for parent in attributes.get("inherits", ()))
+        settings = {key: texts for block in (*parents, attributes) for key, texts in block.items()}
         given = {key: [expanded(text, values) for text in texts] or [ANY] for key, texts in settings.items()}
         context, target = given.get("context", ["."])[0], next(iter(given.get("target", ())), None)
         if kind == "target":

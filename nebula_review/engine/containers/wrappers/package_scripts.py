@@ -7,6 +7,7 @@ from itertools import islice
 
 from nebula_review.engine.base.facts import assumed, default
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult, wrapper
+from nebula_review.engine.containers.nx_targets import target_of
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.containers.wrappers.package_binaries import is_a_binary, start_installed
 from nebula_review.engine.files.filesystem import File
@@ -68,8 +69,6 @@ def nx(call: Invocation) -> StartResult | None:
     folder = _folder_of(call, project)
     if started := None if folder is None else _task(call.inside(folder), task):
         return started
-    from nebula_review.engine.containers.nx_targets import target_of  # few apps need it
-
     target = target_of(call.files, project, task)
     return target and _as_task(call.inside(target.folder), target.command)
 

@@ -34,13 +34,13 @@ def exit_timers(workspace: Workspace, sources: Sequence[File], listener: Express
                 continue
             if name == "setTimeout" and len(arguments) > 1:
                 named = functions_named(workspace, [function.file], text_of(arguments[0]))
-                if any(_calls_any(callback, exits) for callback in (arguments[0], *(own.node for own in named))):
+                if any(_calls_any(callback, exits) for callback in (arguments[0], *(target.node for target in named))):
                     yield _declared(workspace, sources, Expression(function.file, arguments[1]))
             elif name not in followed and len(pending) < _MAX_FUNCTIONS:
                 followed.add(name)
                 given = [index for index, argument in enumerate(arguments) if _calls_any(argument, exits)]
                 called = functions_named(workspace, likely, name)
-                pending += ((own, [_EXIT, *_parameters(own.node, given)]) for own in called)
+                pending += ((function, [_EXIT, *_parameters(function.node, given)]) for function in called)
 
 
 def _is_after_the_wait(call: Node, function: Node) -> bool:

@@ -67,7 +67,9 @@ def _queues(workspace: Workspace, folders: Sequence[str]) -> tuple[tuple[Job, ..
 def _modules(workspace: Workspace, folders: Sequence[str], patterns: Sequence[bytes]) -> Iterator[Module]:
     outermost = (folder for folder in folders if not any(_is_inside(folder, other) for other in folders))
     for folder in outermost:
-        files = {file for own in patterns for file in files_matching(workspace, folder, _SOURCES, re.compile(own))}
+        files = {
+            file for pattern in patterns for file in files_matching(workspace, folder, _SOURCES, re.compile(pattern))
+        }
         yield from (module_of(workspace, file) for file in sorted(files, key=lambda file: file.where))
 
 

@@ -182,7 +182,7 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
                     yield use_of(package, call, None, call.callee.removesuffix(".process").rpartition(".")[2])
                 else:
                     given = _names_in(first) if of_queues else [first]
-                    yield from (use_of(package, call, own, _variable_of(call.node)) for own in given)
+                    yield from (use_of(package, call, argument, _variable_of(call.node)) for argument in given)
 
     flows = (use_of("bullmq", Call(name, "", None), name) for name in _queues_of_flows(file, root))
     intervals = (call for call in by_name.get("setInterval", ())[:_MAX_USES] if _ENQUEUES.search(text_of(call.node)))
@@ -206,7 +206,7 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
 
 def _renamed(file: File) -> dict[str, str]:
     """A library's own name for what the file imports as in `{ Queue as BullQueue }`."""
-    return {own: name for name, own in _RENAMES.findall(file.text)}
+    return {alias: name for name, alias in _RENAMES.findall(file.text)}
 
 
 def _names_in(argument: Node | None) -> Iterator[Node | None]:

@@ -69,13 +69,18 @@ class Script(Record):
         """In one container. A variable that it lacks may come from a `.env`, so it switches nothing off for certain."""
         evaluator = Evaluator(Environ(variables, complete=False))
         runs = {call: reach.holds(evaluator) for call, reach in self.reach.items()}
-        return self.replace(runs=runs, handlers=tuple(own for own in self.handlers if runs[own.call] is not False))
+        return self.replace(
+            runs=runs, handlers=tuple(handler for handler in self.handlers if runs[handler.call] is not False)
+        )
 
     def closes_workers(self) -> bool:
         """Whether its handlers of SIGTERM, or else of any signal, surely wait for all its workers."""
         sure = [handler for handler in self.installed if self.runs[handler.call]]
         possible = [handler for handler in self.installed if self.runs[handler.call] is not False]
-        usual = ([own for own in handlers if own.signal == "SIGTERM"] or handlers for handlers in (sure, possible))
+        usual = (
+            [handler for handler in handlers if handler.signal == "SIGTERM"] or handlers
+            for handlers in (sure, possible)
+        )
         return self.closing is None or all(map(self.closing.is_sure, usual))
 
 
@@ -153,8 +158,10 @@ def read_program(files: FileSystem, entry: str) -> Script:
         interval=next(filter(None, chain(map(_interval_in, sources[:1]), intervals)), None),
         close_limit=close_limit,
         closing=Closing(workspace, sources, started or possible, close_limit is not None) if workers else None,
-        installed=tuple(own for _, own in handlers if workers and _is_called(workspace, sources, own, CALLBACK)),
-        reach=_reach(Conditions(workspace, sources), [own for _, own in handlers], possible, started),
+        installed=tuple(
+            handler for _, handler in handlers if workers and _is_called(workspace, sources, handler, CALLBACK)
+        ),
+        reach=_reach(Conditions(workspace, sources), [handler for _, handler in handlers], possible, started),
         exit_timers={listener: tuple(exit_timers(workspace, sources, listener)) for listener in listeners},
         possible_timer=next(
             (use for module in modules for use in module.timers if _is_called(workspace, sources, use, CALLBACK)),
@@ -170,7 +177,7 @@ def _reach(
     uses: list[Use | Handler] = [*handlers, *workers]
     reach = {use.call: conditions.reach(use.call, use.inside) for use in uses}
     role = shared_by(reach[use.call] for use in started)
-    return {call: own.given(role) for call, own in reach.items()}
+    return {call: condition.given(role) for call, condition in reach.items()}
 
 
 def _interval_in(file: File) -> Location | None:

@@ -26,7 +26,7 @@ def projects_for(context: ServiceContext, folder: str) -> list[str]:
     # The top of a monorepo has a package.json too, so it comes last.
     beside = [posixpath.dirname(file) for file in files if posixpath.dirname(file) != app]
     # The Dockerfile of a workspace may start one of the packages below it.
-    below = [posixpath.join(own, folder) for own in beside if folder and not folder.startswith(("/", "."))]
+    below = [posixpath.join(sibling, folder) for sibling in beside if folder and not folder.startswith(("/", "."))]
     return list(dict.fromkeys((*alike, *beside, *below, app)))
 
 

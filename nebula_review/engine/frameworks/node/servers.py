@@ -73,7 +73,9 @@ def _config_of(context: ServiceContext, framework: str, folder: str) -> str | No
 def _project_with(context: ServiceContext, folder: str, *packages: str) -> str | None:
     """The folder of the tree that the container's comes from, if it depends on one of these."""
     projects = projects_for(context, folder)
-    return next((own for own in projects if any(f'"{name}"' in _package(context, own) for name in packages)), None)
+    return next(
+        (project for project in projects if any(f'"{name}"' in _package(context, project) for name in packages)), None
+    )
 
 
 def _release_of(context: ServiceContext, project: str, package: str) -> tuple[int, int]:

@@ -58,7 +58,7 @@ class HueyCode:
     def _tasks(self) -> Iterator[tuple[Namespace, Call]]:
         """Each with Huey's decorator, which a decorator of the app's own may apply."""
         applied = {_outermost(call.namespace): call for call in self._code.calls(*_TASKS) if _is_hueys(call)}
-        names = {own.node.name for own in applied if own.node}
+        names = {decorator.node.name for decorator in applied if decorator.node}
         for function, call in self._code.decorated(*sorted({*_TASKS, *names})):
             if _is_hueys(call):
                 if call.imported_name in _TASKS:

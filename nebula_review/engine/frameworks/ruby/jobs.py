@@ -59,9 +59,11 @@ class Jobs:
     def _of_gems_subclasses(self) -> Iterator[Destination]:
         """A class that names a queue, and inherits from a gem's, is most likely a job."""
         known = {*self._parents, *(job.name for job in self.all), *(job.name for job, _ in self.unrouted)}
-        for name, own in self._code.definitions.items():
-            if own.queue and own.is_class and own.inherits and self.library and name not in known:
-                yield self._destination(self.library, Option(own.queue), own.where, True).replace(certain=False)
+        for name, definition in self._code.definitions.items():
+            if definition.queue and definition.is_class and definition.inherits and self.library and name not in known:
+                yield self._destination(self.library, Option(definition.queue), definition.where, True).replace(
+                    certain=False
+                )
 
     def _full_names(self) -> dict[str, str]:
         """Each class's full name, by every name that code may call it. A short name counts only if it is unique."""
@@ -88,7 +90,7 @@ class Jobs:
         library = self._library_of(lineage) if by_active_job else SIDEKIQ
         if library is None:
             self.unrouted.append(
-                (definition, next((Option(own.adapter) for own in lineage if own.adapter), self.adapter))
+                (definition, next((Option(ancestor.adapter) for ancestor in lineage if ancestor.adapter), self.adapter))
             )
             return None
         queue = next((owner.queue for owner in lineage if owner.queue), None)

@@ -51,15 +51,15 @@ def schedules_in(context: ServiceContext, root: str) -> Iterator[Schedule]:
                 locks[provider[1] or "default"] = file.at(line_at(text, text.index("->lock(")))
         for schedule, name, task in found:
             tasks[schedule].append(Task(name, file.at(line_at(text, task.start())), task[1] or "unknown", None))
-    for name, own in tasks.items():
-        locked = _locked(context, locks[name]) if name in locks else read_at(False, LOCKED, own[0].where, _SOURCE)
+    for name, scheduled in tasks.items():
+        locked = _locked(context, locks[name]) if name in locks else read_at(False, LOCKED, scheduled[0].where, _SOURCE)
         if name in stateful and name not in locks:
             locked = locked.assuming("The state that `stateful()` shares does not keep two workers from one run.")
         yield Schedule(
             f"scheduler_{name}",
             locked,
             (_SOURCE,),
-            tuple(task.replace(one_server=locked.value) for task in own),
+            tuple(task.replace(one_server=locked.value) for task in scheduled),
             lock_advice="" if name in locks else "->lock()",
             start_advice=Claim(f"Add `scheduler_{name}` to one `messenger:consume`.", ("symfony.receivers",)),
         )
