@@ -89,7 +89,7 @@ def _text() -> str:
 
 @cache
 def _strings() -> set[str]:
-    return set(_text().split('"'))
+    return set(_text().split('"')[1::2])
 
 
 @cache

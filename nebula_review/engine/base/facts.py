@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Generic, Literal, TypeVar, cast
+from types import GenericAlias
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar, cast
 
 from nebula_review.engine.base.records import Record
 
@@ -62,6 +63,9 @@ class Fact(Record, Generic[T_co]):
     note: str = ""  # for an assumed value: one sentence that a person can confirm
     by: str | None = None
     question: Question | None = None
+
+    if not TYPE_CHECKING:
+        __class_getitem__ = classmethod(GenericAlias)  # as `list` does it; hundreds of annotations wait on this
 
     @property
     def certain(self) -> bool:

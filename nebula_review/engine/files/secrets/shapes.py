@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from operator import ne
-from string import ascii_letters, digits
 
 from nebula_review.engine.files.secrets.names import looks_generated
 from nebula_review.engine.files.secrets.patterns import compiled
@@ -26,9 +25,10 @@ _VENDOR_WORDS = frozenset(
 )
 _VENDOR_CAPITALS = r"A[A-Z]{3}(?<![A-Za-z0-9]....)[A-Z0-9]{16}|AIza|SG\.|eyJ"
 _AS_SPACES = bytes.maketrans(b"_+/.:-", b" " * 6)
-_KINDS = str.maketrans(ascii_letters + digits, "a" * 26 + "A" * 26 + "0" * 10, "+/_-=")
+_ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+_KINDS = str.maketrans(_ALPHANUMERIC, "a" * 26 + "A" * 26 + "0" * 10, "+/_-=")
 # With an `x` for each character that a token can hold, the search for long runs of them is one for a fixed text.
-_AS_X = bytes.maketrans(f"{ascii_letters}{digits}_+/.:-".encode(), b"x" * 68)
+_AS_X = bytes.maketrans(f"{_ALPHANUMERIC}_+/.:-".encode(), b"x" * 68)
 _SHORTEST_RUN = 16
 _RUN = re.compile(b"x" * _SHORTEST_RUN + b"x*={0,2}")
 _LONG_WORD = r"[A-Za-z0-9+/_-]{32,}+=*"
@@ -47,7 +47,7 @@ _WEBHOOK_HOSTS = ("hooks.slack.com", "hooks.zapier.com", "webhook.office.com", "
 
 def framed_spans(text: str) -> Iterator[Span]:
     """Those that the text around them gives away."""
-    if "://" in text:
+    if "://" in text and ("@" in text or "hook" in text.lower() or any(host in text for host in _WEBHOOK_HOSTS)):
         yield from _url_spans(text)
     if "@tcp(" in text:  # Go's form of a MySQL address
         for found in compiled(r"(?<![\w.-])[\w.-]++:(\S{1,200}?)@tcp\(").finditer(text):

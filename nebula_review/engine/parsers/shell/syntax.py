@@ -34,14 +34,20 @@ def parse(text: str) -> Block:
         raise ScriptError(f"The script is over the limit of {MAX_SCRIPT_BYTES >> 10} KiB for one shell script.")
     if text.count("|") - 2 * text.count("||") > MAX_PIPES:
         raise ScriptError(f"The script is over the limit of {MAX_PIPES:,} pipes for one shell script.")
+    if any(sign in text for sign in "[]<("):
+        data = _for_the_grammar(data)
+    return _group(_parser().parse(data + b"\n").root_node.children, 0)
+
+
+def _for_the_grammar(data: bytes) -> bytes:
+    """Respells what the grammar refuses."""
     # To a shell `[` is a command like any other. The grammar's own rule for it refuses `[ "$1" = - ]`.
     data = re.sub(rb"(?<![^\s;&|(])\[(?=\s)|(?<=\s)\](?![^\s;&|)])", lambda found: found[0].translate(_HIDE), data)
     # Nor does it take a negated redirection with no command, the usual wait for a port: `!</dev/tcp/db/5432`.
     data = re.sub(rb"(?<![^\s;&|(])! ?<(?=/dev/tcp/)", b"! nc ", data)
     # Nor two subshells that open at once, `(([ a ] || b) && c)`, or one that ends a condition, `until (a) do`.
     data = data.replace(b" ((\2", b"( (\2")
-    data = re.sub(rb"(\b(?:if|until|while) \([^()\n]{1,500}\)) (?=(?:do|then)\s)", rb"\1;", data)
-    return _group(_parser().parse(data + b"\n").root_node.children, 0)
+    return re.sub(rb"(\b(?:if|until|while) \([^()\n]{1,500}\)) (?=(?:do|then)\s)", rb"\1;", data)
 
 
 def _text(node: Node | None, start: int = 0) -> str:
