@@ -13,7 +13,13 @@ from nebula_review import engine
 from nebula_review.cli.git import CommitTree
 
 EACH = 22  # commits that add a migration, and as many that touch a job
-RULES = ("migration-breaks-old-code", "code-before-migration", "queued-job-breaks", "old-worker-gets-new-job")
+RULES = (
+    "migration-breaks-old-code",
+    "migration-erases-data",
+    "code-before-migration",
+    "queued-job-breaks",
+    "old-worker-gets-new-job",
+)
 MIGRATIONS = ("*/migrations/*", "db/migrate/*")
 JOBS = ("app/Jobs", "app/jobs", "app/workers", "app/sidekiq", "*/tasks.py")
 COMMANDS = {  # web, worker, migration
