@@ -267,3 +267,8 @@ def test_an_image_named_like_the_monorepo_is_built_from_its_only_dockerfile(name
         "apps/web/Dockerfile": DOCKERFILES[TWO],
     }
     assert [workload.programs[0].program.runtime for workload in read(files).workloads] == runtimes
+
+
+def test_each_build_of_a_continued_line_counts():
+    builds = f"docker build -t team/other -f {TWO} . ; \\\n\tdocker build -t team/shop -f {ONE} --target first ."
+    assert runtime_of({"Makefile": f"# docker build -t team/shop -f {TWO} .\nall:\n\t{builds}\n"}) == "celery-worker"

@@ -9,7 +9,7 @@ from nebula_review.engine.model.deployment import Build
 from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.tree import Node, dig, items_of, pairs_of, text_of
 
-_BUILD = re.compile(r"(?m)^(?![ \t]*#).*?\b(?:docker|podman) (?:buildx |image )?build[ \t]+([^\n;|&]+)")
+_BUILD = re.compile(r"\b(?:docker|podman) (?:buildx |image )?build[ \t]+([^\n;|&]+)")
 _WORD = re.compile(r"""(?:=(?:"[^"]*"|'[^']*')|\S)+""")  # a quoted value may hold spaces
 _MAX_BUILDS = 100
 _FLAGS = ("--push", "--load", "--pull", "--no-cache", "--rm", "--force-rm", "--quiet", "-q", "--squash", "--compress")
@@ -17,7 +17,8 @@ _FLAGS = ("--push", "--load", "--pull", "--no-cache", "--rm", "--force-rm", "--q
 
 def recipes_in(file: str, text: str, values: Mapping[str, str] = {}) -> Iterator[Recipe]:
     values = {**values, **assignments_in(text)}
-    for line in _BUILD.findall(re.sub(r"\\\n", " ", text))[:_MAX_BUILDS]:
+    without_comments = re.sub(r"(?m)^[ \t]*+#.*", "", text.replace("\\\n", " "))
+    for line in _BUILD.findall(without_comments)[:_MAX_BUILDS]:
         words = _WORD.findall(re.sub(r"\$\([^()]*\)", ANY, expanded(line, values)))
         options, context = _parsed(word.strip("\"',") for word in words)
         if context is not None:
