@@ -20,6 +20,7 @@ class UwsgiOptions:
         self._launch = launch
         self._environ = environ_of(launch.context)
         self._files_left = _MAX_FILES
+        self._last_path = ""
         self.written: list[tuple[str, Option]] = []
         self.complete = True  # False where it loads a file that we cannot read
         self.ini_end: Location | None = None  # where one more option could be written
@@ -63,11 +64,13 @@ class UwsgiOptions:
 
     def _load(self, named: str, is_ini: bool) -> None:
         path, _, section = named.partition(":")
+        path = path or (self._last_path if section else "")  # `ini = :name` is a section of the last file
         self._files_left -= 1
         is_readable = path and (is_ini or path.endswith(".ini")) and self._files_left >= 0
         if not (file := self._launch.context.files.read(path) if is_readable else None):
             self.complete = False
             return
+        self._last_path = path
         is_wanted, is_conditional, end = False, False, None
         for number, line in enumerate(map(str.strip, file.text.split("\n")), 1):
             name, _, value = (part.strip() for part in line.partition("="))

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from nebula_review.engine.base.facts import Fact
+from nebula_review.engine.base.facts import Fact, Origin
 from nebula_review.engine.model.deployment import Kind
 from nebula_review.engine.model.gaps import Gap, unresolved_setting
-from nebula_review.engine.model.programs import Fate, Response
+from nebula_review.engine.model.programs import Fate, Response, Role
 from nebula_review.engine.model.stopping import Stop
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.review.schema import Verdict
@@ -21,7 +21,19 @@ def process_gaps(workload: Workload, stop: Stop, verdict: Verdict, asked: Sequen
             message = f"We cannot tell what happens to `{workload.name}` when it is stopped."
             remedy = "Add the app's files, and its Dockerfile if it has one."
             gaps.append(Gap("unknown_stop", message, remedy, workload.spec.where))
+        elif workload.programs[1:]:
+            gaps += _unknown_among_several(workload)
     return [gap.replace(service=workload.service.name, process=workload.name) for gap in gaps]
+
+
+def _unknown_among_several(workload: Workload) -> Iterator[Gap]:
+    """The row tells of one program's stop, which must not hide another's that nothing asks about."""
+    for path in workload.programs:
+        program = path.program
+        is_asked = program.gaps or program.signals.question or not program.is_recognised
+        if program.signals.origin is Origin.UNKNOWN and program.role in (Role.WEB, Role.WORKER) and not is_asked:
+            message = f"We cannot tell what happens to `{path.name}` in `{workload.name}` when it is stopped."
+            yield Gap("unknown_stop", message, "Add the files that configure it.", program.where, subject=path.name)
 
 
 def _left_running(workload: Workload, stop: Stop) -> Iterator[Gap]:
