@@ -148,6 +148,11 @@ SOURCES = {
         "79-126",
         versions="Laravel 13.18 and later",
     ),
+    "laravel.schedule.background": _13.cite(
+        "A task with `runInBackground()` is started with `&`, and nothing waits for it.",
+        f"{_SCHEDULING}/CommandBuilder.php",
+        "46-62",
+    ),
     "laravel.schedule.no_catchup": _13.cite(
         "Every scheduler starts a run at second 0 of each minute, and none makes up for a missed one.",
         f"{_SCHEDULING}/ScheduleWorkCommand.php",

@@ -113,6 +113,7 @@ def _task(app: Laravel, event: "evaluation.Event", where: Location) -> Task:
         how_to_lock=advice,
         how_to_shorten_lock=shorten,
         is_rare=frequency.startswith(_RARE),
+        in_background=event.in_background,
     )
 
 

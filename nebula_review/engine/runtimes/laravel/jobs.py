@@ -7,7 +7,7 @@ from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.wording import named, seconds
 from nebula_review.engine.frameworks.laravel import stores
 from nebula_review.engine.frameworks.laravel.app import Laravel
-from nebula_review.engine.frameworks.laravel.jobs import QueuedClass
+from nebula_review.engine.frameworks.laravel.jobs import QueuedClass, Route
 from nebula_review.engine.frameworks.laravel.queues import (
     WITHOUT_WORKER,
     address_of,
@@ -107,7 +107,16 @@ SKEW = Claim(
 
 
 def _takes(app: Laravel, addresses: Sequence[QueueAddress], job: QueuedClass) -> bool | None:
-    return any_of(address.takes(address_of(app, route)) for route in job.routes for address in addresses)
+    return any_of(_takes_route(app, address, route) for route in job.routes for address in addresses)
+
+
+def _takes_route(app: Laravel, address: QueueAddress, route: Route) -> bool | None:
+    """A default connection that we only assume cannot prove that a job goes elsewhere."""
+    sent = address_of(app, route)
+    takes = address.takes(sent)
+    if takes is False and route.connection.data in (None, "") and not stores.default_connection(app).certain:
+        return address.takes(sent.replace(connection=None, driver=None, store=None))
+    return takes
 
 
 def _longest(
@@ -124,7 +133,7 @@ def _longest(
             longest, slowest = timeout, job
     found, bound = jobs_of(app), longest.value or 0
     doubtful = [job for job, _, timeout in timed if timeout.value is None or timeout.value > bound]
-    if any(address.takes(address_of(app, stray)) is not False for stray in found.strays for address in addresses):
+    if any(_takes_route(app, address, stray) is not False for stray in found.strays for address in addresses):
         doubtful += (job for job in found.jobs if (timeout_of(app, job).value or 0) > bound)
     if own.value is None:
         longest = own

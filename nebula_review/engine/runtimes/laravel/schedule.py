@@ -3,7 +3,7 @@
 from nebula_review.engine.base.facts import Claim, Fact, read_at
 from nebula_review.engine.base.wording import counted, named
 from nebula_review.engine.frameworks.laravel.tasks import DEFAULT_EXPIRY, schedule_of
-from nebula_review.engine.model.programs import DRAINS, Fate, Program, Role, Schedule, Signals, Work
+from nebula_review.engine.model.programs import ABORTS, DRAINS, Fate, Program, Role, Schedule, Signals, Work
 from nebula_review.engine.runtimes._shapes import ask_longest, unknown_length
 from nebula_review.engine.runtimes.laravel.artisan import Artisan, artisan_command
 
@@ -27,7 +27,9 @@ _USE_CRON = Claim(
 @artisan_command("schedule:work")
 def schedule_work(artisan: Artisan) -> Program:
     if artisan.since(_DRAINS_SINCE):
-        handled = dict.fromkeys(("SIGTERM", "SIGINT", "SIGQUIT"), DRAINS)
+        schedule = schedule_of(artisan.app)
+        waits = not (schedule.complete and all(task.in_background for task in schedule.tasks))
+        handled = dict.fromkeys(("SIGTERM", "SIGINT", "SIGQUIT"), DRAINS if waits else ABORTS)
         signals = artisan.signals(handled, "laravel.schedule.signals")
     else:
         signals = artisan.signals({}, "laravel.schedule.signals_old")
@@ -48,6 +50,7 @@ def schedule_run(artisan: Artisan) -> Program:
 
 def _scheduler(artisan: Artisan, runtime: str, signals: Fact[Signals]) -> Program:
     schedule = schedule_of(artisan.app)
+    drains = DRAINS in signals.value.values()
     killed = Claim("A task that is killed is not run again until it is next due.", ("laravel.schedule.no_catchup",))
     return Program(
         runtime=runtime,
@@ -56,9 +59,9 @@ def _scheduler(artisan: Artisan, runtime: str, signals: Fact[Signals]) -> Progra
         where=artisan.where,
         signals=signals,
         overlap=_overlap(schedule),
-        work=Work("task", _longest(artisan, drains=bool(signals.value)), Fate.LOST, killed),
+        work=Work("task", _longest(artisan, drains=drains), Fate.LOST, killed),
         schedule=schedule,
-        costs=(*_stuck_locks(schedule), *_sub_minute(schedule, drains=bool(signals.value))),
+        costs=(*_stuck_locks(schedule), *_sub_minute(schedule, drains=drains), *_in_background(schedule)),
         alternatives=() if schedule.is_locked else (_ROLL_WITH_LOCKS,),
     )
 
@@ -98,6 +101,12 @@ def _stuck_locks(schedule: Schedule) -> tuple[Claim, ...]:
         "`schedule:clear-cache` frees it sooner."
     )
     return (Claim(text, ("laravel.schedule.overlap", "laravel.schedule.release")),)
+
+
+def _in_background(schedule: Schedule) -> tuple[Claim, ...]:
+    names = [task.name for task in schedule.tasks if task.in_background]
+    text = f"Because of `runInBackground()`, a stop does not wait for {named(names)}, whatever the grace."
+    return (Claim(text, ("laravel.schedule.background",)),) if names else ()
 
 
 def _sub_minute(schedule: Schedule, *, drains: bool) -> tuple[Claim, ...]:

@@ -80,6 +80,7 @@ class Event(Native):
         self.overlap: Value | None = None  # the lock's minutes; null for the default
         self.environments: list[str] | None = []  # None where they cannot be told
         self.switched_off = False
+        self.in_background = False
         self.is_filtered = False  # by a condition that is decided at each tick
         self.last_call: tuple[str, Location] | None = None  # its last frequency call; advice adds the lock after it
 
@@ -102,6 +103,8 @@ class Event(Native):
                 running.unwrapped(arguments(0), Value(self))
             case "ononeserver":
                 self.one_server = self.one_server or surely or None
+            case "runinbackground":
+                self.in_background = True
             case "withoutoverlapping":
                 self.overlap = arguments(0, "expiresAt").replace(where=arguments.where)
             case "name" | "description" if self.is_closure:
