@@ -3,9 +3,11 @@
 import re
 from itertools import takewhile
 
+from nebula_review.engine.containers.background import daemon, out_of_reach
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import WAITERS, start
 from nebula_review.engine.model.deployment import Argv
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.runtimes import past_options, recognise
 
 # For each: the options that take a value, and how many operands come before the command.
@@ -21,7 +23,6 @@ _LAUNCHERS: dict[str, tuple[Argv, int]] = {
     "nice": (("-n",), 0),
     "ionice": (("-c", "-n"), 0),
     "nohup": ((), 0),
-    "setsid": ((), 0),
     "stdbuf": (("-i", "-o", "-e"), 0),
     "busybox": ((), 0),
     "with-contenv": ((), 0),
@@ -42,6 +43,21 @@ _VALUES = ("--with", "--project", "--directory", "--python", "--group", "--extra
 def launcher(call: Invocation) -> StartResult | None:
     with_value, operands = _LAUNCHERS.get(call.name, ((), 0))
     return _exec(call, past_options(call.argv[1:], with_value)[operands:])
+
+
+@wrapper("setsid")
+def setsid(call: Invocation) -> StartResult | None:
+    """The leader of a process group, as PID 1 is, cannot start a session. There it forks even without `-f`."""
+    command = past_options(call.argv[1:])
+    letters = "".join(word[2:3] if word.startswith("--") else word for word in call.argv[1 : -len(command)])
+    started = _exec(call, command)
+    if started is None or started.node is None or started.keeps_running is False:
+        return started
+    forks = daemon(call, "setsid", "Run its command without `setsid`.")
+    if "f" not in letters and not call.is_pid_1:
+        message = "`setsid` forks where an init or a supervisor starts it. No stop signal then reaches its command."
+        return started.replace(gaps=(*started.gaps, Gap("may_detach", message, forks.value, call.where)))
+    return started.replace(node=out_of_reach(started.node, forks), detaches=None if "w" in letters else forks)
 
 
 @wrapper(*_SUBCOMMANDS)
