@@ -3,15 +3,17 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.options import UNKNOWN, Option
 from nebula_review.engine.files.workspace import Workspace
-from nebula_review.engine.frameworks._sources import files_matching
+from nebula_review.engine.frameworks._sources import files_matching, note_once
 from nebula_review.engine.frameworks.node import packages_with_queues
 from nebula_review.engine.frameworks.node.libraries import BY_PACKAGE
 from nebula_review.engine.frameworks.node.module import USES_FLOWS, Module, Use, module_of
+from nebula_review.engine.frameworks.node.options import QueueOptions, shared_options
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import Destination, Job, QueueAddress
 from nebula_review.engine.model.programs import Framework
 
@@ -19,22 +21,31 @@ _RUNTIMES = ("node", "bun", "ts-node", "next", "bull", "pg-boss")
 _SOURCES = (".js", ".mjs", ".cjs", ".ts", ".mts")
 # One search for each is several times faster than one for any of them.
 _USES_OF_QUEUES = (rb"new [\w.]*(?:Worker|Queue)\b", rb"@(?:InjectQueue|Processor)\(")
-_USES_OF_ONE_PACKAGE = {"pg-boss": rb"oss\w{0,100}+\.(?:work|send|schedule|insert)", "bullmq": USES_FLOWS.encode()}
+_USES_OF_ONE_PACKAGE = (
+    ("pg-boss", rb"oss\w{0,100}+\.(?:work|send|schedule|insert)"),
+    ("bullmq", USES_FLOWS.encode()),
+    ("bullmq", rb"extends [\w.]*Queue\b"),
+    ("bull", rb"""bull(?<=["']bull)["']"""),
+    ("bull", rb"\.process\("),
+)
 
 
 def describe(context: ServiceContext) -> Framework | None:
     workspace, folders = context.workspace, packages_with_queues(context)
-    jobs, others = workspace.cached(("node-jobs", folders), lambda: _queues(workspace, folders))
-    return Framework("Node.js", context.image.app, _RUNTIMES, jobs=jobs, other_destinations=others) if jobs else None
+    jobs, others, gaps = workspace.cached(("node-jobs", folders), lambda: _queues(workspace, folders))
+    for gap in gaps:
+        note_once(context, gap)
+    framework = Framework("Node.js", context.image.app, _RUNTIMES, jobs=jobs, other_destinations=others)
+    return framework if jobs or any(sent.queue.name for sent in others) else None
 
 
-def _queues(workspace: Workspace, folders: Sequence[str]) -> tuple[tuple[Job, ...], tuple[Destination, ...]]:
-    """The jobs, and the queues that have no worker in this code."""
+def _queues(workspace: Workspace, folders: Sequence[str]) -> tuple[tuple[Job, ...], tuple[Destination, ...], list[Gap]]:
+    """The jobs, the queues that have no worker in this code, and the doubts about those that have one."""
     packages = "".join(workspace.text(posixpath.join(folder, "package.json")) or "" for folder in folders)
-    of_packages = (pattern for name, pattern in _USES_OF_ONE_PACKAGE.items() if f'"{name}"' in packages)
+    of_packages = (pattern for name, pattern in _USES_OF_ONE_PACKAGE if f'"{name}"' in packages)
     modules = list(_modules(workspace, folders, (*_USES_OF_QUEUES, *of_packages)))
-    workers = [use for module in modules for use in module.workers]
     senders = [use for module in modules for use in module.senders]
+    workers = [_with_bull_queue(use, senders) for module in modules for use in module.workers]
     constants = _constants(workspace, folders, (*workers, *senders))
 
     def address(use: Use) -> QueueAddress:
@@ -46,14 +57,15 @@ def _queues(workspace: Workspace, folders: Sequence[str]) -> tuple[tuple[Job, ..
     for use in senders:
         sent[address(use)].append(use)
     jobs = []
+    taken: defaultdict[QueueAddress, list[Use]] = defaultdict(list)
     for use in workers:
         queue = address(use)
+        taken[queue].append(use)
         if queue.name:
             callers = tuple(sender.where for sender in sent[queue])
             destinations = tuple(Destination(queue, where) for where in callers[:1])
             jobs.append(Job(queue.name, queue.name, use.where, queue.library, destinations, enqueued_at=callers))
     # Another app may take those, and a dashboard opens a queue only to look at it.
-    taken = set(map(address, workers))
     others = [
         Destination(queue, uses[0].where, False) for queue, uses in sent.items() if queue.name and queue not in taken
     ]
@@ -61,7 +73,25 @@ def _queues(workspace: Workspace, folders: Sequence[str]) -> tuple[tuple[Job, ..
     spellings = {use.written for use in workers} - {""}
     unnamed = (use for use in senders if address(use).name is None and use.written not in spellings)
     others += (Destination(address(use), use.where, False) for use in unnamed)
-    return tuple(jobs), tuple(others)
+
+    def is_in_code(pattern: str) -> bool:
+        search = re.compile(pattern.encode())
+        return any(any(files_matching(workspace, folder, _SOURCES, search, [b".run("])) for folder in folders)
+
+    options = QueueOptions(lambda written: _looked_up(written, constants))
+    gaps = list(options.never_run(workers, is_in_code))
+    for queue, uses in taken.items():
+        gaps += options.other_prefixes(queue.name, sent[queue], uses) if queue.name else ()
+    return tuple(jobs), tuple(others), gaps
+
+
+def _with_bull_queue(worker: Use, senders: Sequence[Use]) -> Use:
+    """Bull's `mail.process()` takes the queue in that variable: its own file's, or else any file's, or the only one."""
+    queues = [use for use in senders if use.package == "bull"] if worker.package == "bull" else []
+    named = [use for use in queues if use.variable == worker.variable]
+    found = [use for use in named if use.call.file == worker.call.file] or named or queues
+    is_one = len({use.argument.text or use.written for use in found}) == 1
+    return worker.replace(argument=found[0].argument, written=found[0].written) if is_one else worker
 
 
 def _modules(workspace: Workspace, folders: Sequence[str], patterns: Sequence[bytes]) -> Iterator[Module]:
@@ -77,9 +107,11 @@ def _is_inside(folder: str, other: str) -> bool:
     return folder != other and f"/{folder}/".startswith(f"/{other}/" if other else "/")
 
 
-def _constants(workspace: Workspace, folders: Sequence[str], uses: Iterable[Use]) -> dict[str, Option]:
-    """The exported constants that name a queue. A name that two files export is unknown."""
-    names = {use.written.partition(".")[0] for use in uses if not use.argument.known} - {"", "this", "process"}
+def _constants(workspace: Workspace, folders: Sequence[str], uses: Sequence[Use]) -> dict[str, Option]:
+    """The exported constants that name a queue or hold its options. A name that two files export is unknown."""
+    written = [use.written for use in uses if not use.argument.known]
+    written += (name for use in uses for name in shared_options(use))
+    names = {name.partition(".")[0] for name in written} - {"", "this", "process"}
     if not names:
         return {}
     pattern = rf"export (?:const |enum |const enum )(?:{'|'.join(map(re.escape, sorted(names)))})\b"

@@ -32,6 +32,7 @@ _WORKERS = {
     "pg-boss": rf"{_BOSS}\.work",
 }
 _SENDERS = {
+    "bull": "Bull",
     "bullmq": r"(\w+\.)?Queue",
     "@nestjs/bullmq": "InjectQueue",
     "@nestjs/bull": "InjectQueue",
@@ -58,6 +59,8 @@ LOOPS = lazy_pattern(r"while(?<=\bwhile) ?\((true|!?(this\.)?\w*(?i:running|stop
 _EXPORTS_SERVER = lazy_pattern(r"export default \{[^{}]{0,500}\bfetch\b")
 USES_FLOWS = r"low(?:Producer|Job|ChildJob)"
 _RENAMES = lazy_pattern(r"[{,]\s*(Queue|Worker|CronJob|Cron)(?: as |: )(\w+)(?=[\w\s,:]{0,500}\} *(?:from|= *require))")
+_NAMES_BULL = lazy_pattern(r"""\b(\w++)(?:, *\{[^{}]{0,500}\})? *(?:from|= *require\() *["']bull["']""")
+_EXTENDS = lazy_pattern(rb"extends (?:\w+\.)?(\w+)")
 _ENQUEUES = lazy_pattern(r"(?i)(?:queue\w{0,40}|\bq)\.add(?:Bulk)?\(|boss\.send")
 # What follows a function's name.
 _DECLARED = r" *\((?:[^()]|\([^()]{0,200}\)){0,1000}+\)\s*[{:]"
@@ -158,7 +161,7 @@ def has_its_own(workspace: Workspace, file: File, function: str) -> bool:
 def _read(file: File, imports: tuple[str, ...]) -> Module:
     root = parse(file.text)
     found, values = found_in(root), Values(file, root)
-    renamed = _renamed(file)
+    renamed = _renamed(file, imports)
     calls = [call._replace(callee=renamed.get(call.callee, call.callee)) for call in calls_in(found)]
     names = {call.callee for call in calls}
     by_name: dict[str, list[Call]] = {}
@@ -178,13 +181,18 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
             matching = set(filter(re.compile(patterns[package]).fullmatch, names))
             for call in islice((call for call in calls if call.callee in matching), _MAX_USES) if matching else ():
                 first = next(iter(arguments_of(call.node)), None)
-                if package == "bull":  # its `process` takes the name of a job, not of its queue
+                if call.callee.endswith(".process"):  # Bull's takes the name of a job, not of its queue
                     yield use_of(package, call, None, call.callee.removesuffix(".process").rpartition(".")[2])
                 else:
                     given = _names_in(first) if of_queues else [first]
                     yield from (use_of(package, call, argument, _variable_of(call.node)) for argument in given)
 
     flows = (use_of("bullmq", Call(name, "", None), name) for name in _queues_of_flows(file, root))
+    subclasses = (
+        use_of(package, call, next(iter(arguments_of(call.node)), None))
+        for package in sorted({"bull", "bullmq"}.intersection(imports))
+        for call in _subclasses(root, calls, renamed, _SENDERS[package])
+    )
     intervals = (call for call in by_name.get("setInterval", ())[:_MAX_USES] if _ENQUEUES.search(text_of(call.node)))
     return Module(
         tuple(handlers),
@@ -193,7 +201,7 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         dict(declarations_in(root)),
         values.constants,
         tuple(uses(_WORKERS | _own_bull_queues(calls) if "bull" in imports else _WORKERS, of_queues=True)),
-        (*uses(_SENDERS, of_queues=True), *flows),
+        (*uses(_SENDERS, of_queues=True), *flows, *subclasses),
         tuple(uses(_TIMERS)),
         tuple(uses(_STOPS)),
         tuple(uses(_CONSUMERS)),
@@ -204,9 +212,22 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
     )
 
 
-def _renamed(file: File) -> dict[str, str]:
-    """A library's own name for what the file imports as in `{ Queue as BullQueue }`."""
-    return {alias: name for name, alias in _RENAMES.findall(file.text)}
+def _renamed(file: File, imports: tuple[str, ...]) -> dict[str, str]:
+    """A library's own name for what the file imports as in `{ Queue as BullQueue }`, or as Bull's default."""
+    of_bull = dict.fromkeys(_NAMES_BULL.findall(file.text) if "bull" in imports else (), "Bull")
+    return {alias: name for name, alias in _RENAMES.findall(file.text)} | of_bull
+
+
+def _subclasses(root: Node, calls: list[Call], renamed: Mapping[str, str], base: str) -> Iterator[Call]:
+    """The `super()` of each class that extends this base. A class with none stands for it, with no arguments."""
+    for found in islice(_EXTENDS.finditer(root.text or b""), _MAX_USES):
+        name = found[1].decode()
+        clause = root.descendant_for_byte_range(*(root.start_byte + offset for offset in found.span()))
+        if clause and re.fullmatch(base, renamed.get(name, name)):
+            owner = clause.parent and clause.parent.parent
+            if owner and clause.type == "extends_clause":
+                inner = (call for call in calls if owner.start_byte < call.node.start_byte < owner.end_byte)
+                yield next((call for call in inner if call.callee == "super"), Call(clause, "", None))
 
 
 def _names_in(argument: Node | None) -> Iterator[Node | None]:
