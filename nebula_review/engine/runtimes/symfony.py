@@ -36,7 +36,7 @@ def messenger_consume(launch: Launch) -> Program | None:
     if takes_all := launch.flag("--all"):
         every = (*messenger.section("transports"), *(schedule.name for schedule in schedules))
         names = [name for name in every if name not in _values_of(launch, "--exclude-receivers")]
-    addresses = [QueueAddress(LIBRARY, name if re.fullmatch(r"[\w.-]+", name) else None) for name in names]
+    addresses = [address for name in names for address in _addresses(messenger, name, _values_of(launch, "--queues"))]
     if not names or (takes_all and not launch.flag("--exclude-receivers")):
         addresses.append(unknown_queue(LIBRARY))
     longest = ask_longest(launch, "message", "Messenger puts no time limit on a message.")
@@ -58,6 +58,19 @@ def messenger_consume(launch: Launch) -> Program | None:
     scheduler = Program(program.runtime, "Scheduler", Role.SCHEDULER, launch.where, program.signals, Claim(""))
     others = tuple(scheduler.replace(schedule=schedule) for schedule in own[1:])
     return program.replace(schedule=own[0] if own else None, embedded=others)
+
+
+def _addresses(messenger: Messenger, transport: str, chosen: Sequence[str]) -> Iterator[QueueAddress]:
+    """With `--queues`, it takes only those of the transport's queues. We know them only from its `options`."""
+    if messenger.queues(transport):
+        yield QueueAddress(LIBRARY, transport)
+        yield from (messenger.address(transport, name) for name in list(map(_name_in, chosen)) or ["*"])
+    else:
+        yield QueueAddress(LIBRARY, None if chosen else _name_in(transport))
+
+
+def _name_in(word: str) -> str | None:
+    return word if re.fullmatch(r"[\w.-]+", word) else None
 
 
 def _values_of(launch: Launch, option: str) -> list[str]:

@@ -36,6 +36,11 @@ def describe(context: ServiceContext) -> Framework | None:
         note_once(context, unfollowed_library("Messenger", file.where))
     schedules = tuple(schedules_in(context, root))
     jobs, others = tuple(_jobs(context, messenger)), tuple(_named_in_code(context, messenger, root))
+    used = (*others, *(sent for job in jobs for sent in job.destinations))
+    for transport in dict.fromkeys(sent.queue.name or "" for sent in used):
+        # The routing key of a message chooses among them, and we do not read that.
+        queues = messenger.queues(transport).items()
+        others += tuple(Destination(messenger.address(transport, name), pair.key.where, False) for name, pair in queues)
     return Framework("Symfony", root, _RUNTIMES, jobs=jobs, other_destinations=others, schedules=schedules)
 
 

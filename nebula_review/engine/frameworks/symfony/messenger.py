@@ -12,7 +12,7 @@ from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.files.options import UNKNOWN, Environ, Option, directive
 from nebula_review.engine.frameworks._sources import root_of
 from nebula_review.engine.frameworks.symfony import MARKERS
-from nebula_review.engine.model.jobs import JobLibrary
+from nebula_review.engine.model.jobs import JobLibrary, QueueAddress
 from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.tree import Node, Pair, dig, pairs_of, text_of
 
@@ -39,6 +39,16 @@ class Messenger:
         if reference := re.fullmatch(r"%env\((?:resolve:)?(\w+)\)%", text):
             return self.variable(reference[1])
         return UNKNOWN if text.startswith("%") else Option(read_at(text, "`dsn`", node.where))
+
+    def queues(self, transport: str) -> dict[str, Pair]:
+        """Those that an AMQP transport binds to its exchange."""
+        pair = self.section("transports").get(transport)
+        return pairs_of(dig(pair.value, "options", "queues")) if pair else {}
+
+    def address(self, transport: str, queue: str | None) -> QueueAddress:
+        """Of one queue behind a transport, or of all with `*`."""
+        mask = self._context.workspace.vault.mask
+        return QueueAddress(LIBRARY, queue and mask(queue), None, "amqp", mask(transport), is_pattern=queue == "*")
 
     def redeliver_timeout(self, transport: str) -> Option | None:
         dsn, pair = self.dsn(transport), self.section("transports").get(transport)
