@@ -51,7 +51,8 @@ def _sources(workspace: Workspace, folder: str, suffixes: tuple[str, ...], but: 
             inside = f"/{path[len(folder) :].lstrip('/')}"
             if inside.startswith(but):
                 continue
-            if not (is_test(inside) or _NOT_DEPLOYED.search(inside) or _BUNDLES_AND_TYPES.search(inside)):
+            is_generated = path.endswith(("js", ".d.ts")) and _BUNDLES_AND_TYPES.search(inside)
+            if not (is_generated or is_test(inside) or _NOT_DEPLOYED.search(inside)):
                 yield path
 
 

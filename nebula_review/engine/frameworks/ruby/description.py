@@ -20,6 +20,7 @@ from nebula_review.engine.frameworks.ruby.recurring import (
     solid_queue_entries,
     solid_queue_schedule,
 )
+from nebula_review.engine.frameworks.ruby.timers import timer_gaps
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import Destination, QueueAddress, unknown_queue
 from nebula_review.engine.model.programs import Framework
@@ -63,7 +64,8 @@ def describe(context: ServiceContext) -> Framework | None:
     )
     schedulers = tuple(rufus.schedulers_in(app))
     unread = () if scheduled else _unread_schedule(app)
-    for gap in (*_gaps(app, jobs, follows_rufus=bool(schedulers)), *unread, *_files_left_out(app, jobs)):
+    unfollowed = (*_gaps(app, jobs, follows_rufus=bool(schedulers)), *timer_gaps(app, root))
+    for gap in (*unfollowed, *unread, *_files_left_out(app, jobs)):
         note_once(context, gap)
     return Framework(
         "Ruby",
