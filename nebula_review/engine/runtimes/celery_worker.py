@@ -24,11 +24,12 @@ from nebula_review.engine.runtimes import Launch, runtime
 from nebula_review.engine.runtimes._celery import CeleryApp, subcommand
 from nebula_review.engine.runtimes._groups import with_workers_signalled
 from nebula_review.engine.runtimes._options import optional_limit
-from nebula_review.engine.runtimes._python import QueueNames, consumer_of, may_take, names_in
+from nebula_review.engine.runtimes._python import QueueNames, consumer_of, may_take, names_in, python_code
 from nebula_review.engine.runtimes._rabbitmq import consumer_timeout
 from nebula_review.engine.runtimes._shapes import ask_longest, handles, one_off
 
 _FORKING_POOLS = ("prefork", "processes")
+_POOLS_IN_MAIN_THREAD = ("solo", "gevent", "eventlet")
 _POOLS_WITH_LIMITS = (*_FORKING_POOLS, "gevent")
 _CONTROL_COMMANDS = ("inspect", "status", "control", "call", "report", "result", "list")
 _LIMITS = "celery.worker.limits"
@@ -161,6 +162,11 @@ class _Worker:
             message = "We cannot work out `task_routes`, so a task may go to a queue that no worker takes."
             remedy = "Write the routes as a dictionary, or check each queue against the workers' `-Q`."
             yield Gap("celery_routes_unread", message, remedy, self.options["task_routes"].fact.where or where)
+        in_tasks = self.pool in _POOLS_IN_MAIN_THREAD
+        if handler := python_code(self.launch).celery_handler(self.app.code, in_tasks=in_tasks):
+            message = "The app replaces Celery's SIGTERM handler, so we cannot tell whether a stop lets tasks finish."
+            remedy = "Remove that handler, and do its work in a receiver of `worker_shutting_down`."
+            yield Gap("handler_replaced", message, remedy, handler)
 
     def _bounds(self, tasks: Sequence[TaskOptions], *, and_others: bool) -> list[Fact[float | None]]:
         """The limit of each task. `and_others` is for those that we have not seen, if there may be any."""

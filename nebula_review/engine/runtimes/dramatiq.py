@@ -1,5 +1,7 @@
 """Dramatiq, under django-dramatiq too: it finishes its tasks, and one that is killed is delivered again."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import dropwhile, takewhile
 from typing import TYPE_CHECKING
 
@@ -8,6 +10,7 @@ from nebula_review.engine.files.options import Option
 from nebula_review.engine.frameworks.backends import backend_of
 from nebula_review.engine.frameworks.python import DRAMATIQ, has_whole_app
 from nebula_review.engine.model.deployment import UNSEEN
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import DRAINS, IGNORES, Drain, Fate, Limit, Program, Queue, Role, Work
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._groups import with_workers_signalled
@@ -17,6 +20,7 @@ from nebula_review.engine.runtimes._shapes import ask_longest, handles, one_off
 
 if TYPE_CHECKING:
     from nebula_review.engine.frameworks.python.dramatiq import DramatiqCode
+    from nebula_review.engine.frameworks.python.dramatiq_imports import Actor
 
 _SIGNALS, _TIME_LIMIT, _ACKS = "dramatiq.signals", "dramatiq.time_limit", "dramatiq.acks"
 _TIMEOUT = "--worker-shutdown-timeout"
@@ -42,8 +46,13 @@ def dramatiq(launch: Launch) -> Program | None:
     timeout = given(launch, _TIMEOUT)
     waits = _from_milliseconds(timeout, source) if timeout else default(_TEN_MINUTES, "", source)
     waits = waits.replace(label=f"`{_TIMEOUT}` (in milliseconds)")
-    app, names = python_code(launch).dramatiq(), _queues(launch)
+    code = python_code(launch)
+    app, names = code.dramatiq(), _queues(launch)
     longest, url = _longest(launch, app, names), app.broker_url()
+    actors = code.dramatiq_actors(app, None if under_django else _entries(launch, names))
+    if "*" in names and not all(actor.is_imported for actor in actors):
+        # Importing an actor declares its queue. It may import more than we see.
+        names = (*dict.fromkeys(actor.queue for actor in actors if actor.is_imported), None)
     program = Program(
         runtime="dramatiq",
         name="dramatiq",
@@ -56,6 +65,7 @@ def dramatiq(launch: Launch) -> Program | None:
         queues=(Queue(backend_of(launch.context, "queue", url), longest),) if url else (),
         consumer=consumer_of(DRAMATIQ, names, "Add `{queue}` to the `--queues` of `{process}`."),
         alternatives=(_SHORTER,),
+        gaps=tuple(_unknown_actors(launch, actors, names)),
     )
     return with_workers_signalled(launch, program, _TWICE, exit_code=1)
 
@@ -66,6 +76,21 @@ def _queues(launch: Launch) -> QueueNames:
         return ("*",)
     names = [after[0].partition("=")[2]] if "=" in after[0] else takewhile(lambda word: word[:1] != "-", after[1:])
     return tuple(None if UNSEEN in name else name for name in names) or ("*",)
+
+
+def _entries(launch: Launch, queues: QueueNames) -> list[str]:
+    """The words that may name a module. A queue often has the name of one."""
+    return list(Counter(launch.argv[1:]) - Counter(filter(None, queues)))
+
+
+def _unknown_actors(launch: Launch, actors: "Sequence[Actor]", names: QueueNames) -> Iterator[Gap]:
+    if actor := next((actor for actor in actors if not actor.is_imported and may_take(names, actor.queue)), None):
+        message = (
+            f"We do not see {launch.subject} import `{actor.where.file}`. If it does not, it takes the messages for "
+            "that file's actors and never runs them."
+        )
+        remedy = "Name that module in the worker's command, or import it from one that the worker loads."
+        yield Gap("actor_not_imported", message, remedy, actor.where)
 
 
 def _longest(launch: Launch, app: "DramatiqCode", names: QueueNames) -> Fact[float | None]:

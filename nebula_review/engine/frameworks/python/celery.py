@@ -12,6 +12,7 @@ from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.options import UNKNOWN, Option, literal
 from nebula_review.engine.frameworks.python import CELERY, has_whole_app
 from nebula_review.engine.frameworks.python.celery_settings import queue_name, read_celery_settings
+from nebula_review.engine.frameworks.python.celery_signatures import changed_options
 from nebula_review.engine.frameworks.python.jobs import Jobs, destination, job_of, periodic, schedules
 from nebula_review.engine.frameworks.python.sources import Sources
 from nebula_review.engine.model.deployment import UNSEEN
@@ -85,6 +86,10 @@ class CeleryCode:
         self._bases: set[Namespace] = set()  # the classes that a decorator names as `base`
 
     @property
+    def sources(self) -> Sources:
+        return self._code
+
+    @property
     def schedule_name(self) -> str:
         package = self.settings.package
         return f"Celery beat of {package}" if package else "Celery beat"
@@ -104,6 +109,9 @@ class CeleryCode:
         if not (self._declared and self.settings.complete and has_whole_app(self._code.context)):
             return False
         return not any(self._code.calls("task", "shared_task", "register_task", "send_task"))
+
+    def task_functions(self) -> Iterator[Namespace]:
+        return (task.function for task in self._declared)
 
     def tasks(self) -> Iterator[CeleryTask]:
         for task in self._declared:
@@ -223,7 +231,7 @@ class CeleryCode:
         used = {task.function.outer for task in self._declared} | self._bases
         of_classes = (self._class_options(inner) for inner in self._classes if inner not in used)
         calls = self._code.calls_given(
-            "queue", "time_limit", "acks_late", matching=r"(?m)^[^@\n]*task\(|partial\([\w.]*task,"
+            "queue", "time_limit", "acks_late", matching=r"\n[^@\n]*task\(|\n.*partial\([\w.]*task,"
         )
         of_calls = (call.options(*_OPTIONS) for call in calls if call.name in ("task", "shared_task"))
         return [options for options in (*of_classes, *of_calls) if options]
@@ -248,12 +256,16 @@ class CeleryCode:
             task = self._task_sent_by(call)
             if task or _is_sender(call):
                 sends[task].append(_Send(task, options | call.options(*_OPTIONS), call.where, call.certain))
+        for options, where, certain in changed_options(self._code, ("queue", "routing_key", "time_limit")):
+            sends[None].append(_Send(None, options, where, certain))
         for task, entry in self._beat_entries():
             if entry.fact.where:
                 sends[task].append(_Send(task, entry.entries.get("options", UNKNOWN).entries, entry.fact.where))
         return sends
 
     def _signature_options(self) -> Iterator[tuple[Call, Options]]:
+        clones = self._code.calls_given(*_SEND_OPTIONS, matching=r"\.clone\(")
+        yield from ((call, {}) for call in clones if call.name == "clone")
         for top in self._code.holding("signature(", "subtask(", matching=r"options ?="):
             for call in calls_around(top, ["options"]):
                 if call.name in ("signature", "subtask") and (options := call.argument("options")):

@@ -1,6 +1,7 @@
 """A Celery app's configuration, gathered as Celery gathers it."""
 
 import ast
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cache
@@ -11,8 +12,8 @@ from nebula_review.engine.files.options import UNKNOWN, Option, literal
 from nebula_review.engine.frameworks.python.sources import Sources
 from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.parsers.python.calls import nodes_around
-from nebula_review.engine.parsers.python.expressions import items_of, keywords
-from nebula_review.engine.parsers.python.modules import Imported, Module
+from nebula_review.engine.parsers.python.expressions import dotted, items_of, keywords
+from nebula_review.engine.parsers.python.modules import BARE_CONF, Imported, Module
 
 # Celery still reads the names that it had before 4.0.
 _OLD_NAMES = {
@@ -120,7 +121,7 @@ def _app_module(code: Sources, name: str) -> Module | None:
 
 def _gather(code: Sources, module: Module) -> CelerySettings:
     arguments = module.names["Celery()"].entries
-    app = next((name.partition(".")[0] for name in _changes(module)), "app")
+    app = next((name.partition(".")[0] for name in _changes(module) if ".conf." in name), "app")
     settings = CelerySettings({}, True, end=module.file.end, spelling=f"{app}.conf.{{}}")
     if call := module.names.get("config_from_object()"):
         settings = _from_object(module, call.entries.get("0", UNKNOWN), {**arguments, **call.entries})
@@ -131,9 +132,7 @@ def _gather(code: Sources, module: Module) -> CelerySettings:
     options, complete = settings.options | arguments, settings.complete and module.complete
     if "broker" in arguments:
         options["broker_url"] = arguments["broker"]
-    sets_one = rf"\.conf\.(?:update\(|(?:{'|'.join(_FAMILIES)})\w+ ?[=\[])"
-    others = [top.module for top in code.holding(".conf.", matching=sets_one) if "Celery()" not in top.module.names]
-    for changer in (module, *others):
+    for changer in (module, *_other_changers(code)):
         changes = _changes(changer)
         own = {name.rpartition(".")[2]: value for name, value in changes.items()}
         options |= _by_new_name(own) | _in_namespace(own, settings.spelling.removesuffix("{}"))
@@ -145,22 +144,37 @@ def _gather(code: Sources, module: Module) -> CelerySettings:
     return settings.replace(options=options, complete=complete)
 
 
+def _other_changers(code: Sources) -> list[Module]:
+    """The modules that change the settings of an app which they do not make."""
+    sets_one = rf"\.(?:update\(|(?:{'|'.join(_FAMILIES)})\w+ ?[=\[])"
+    modules = [top.module for top in code.holding(".conf", matching=rf"\.conf{sets_one}")]
+    for top in code.holding(".conf", matching=rf"{BARE_CONF}[ \n]"):
+        if any(re.search(rf"\b{alias}{sets_one}", top.file.text) for alias in top.module.conf_aliases):
+            modules.append(top.module)
+    return [module for module in dict.fromkeys(modules) if "Celery()" not in module.names]
+
+
 def _set_in_functions(code: Sources, module: Module) -> Iterator[tuple[str, Option]]:
     """What the app's module sets later, as in a handler of `on_after_configure`."""
     # A function that makes the app is read with the module.
     is_unread = cache(lambda inside: inside.function_text and "Celery(" not in inside.function_text)
-    for namespace, node, certain in nodes_around(code.top_of(module), [".conf."]):
+    words = [f"{name}." for name in (".conf", *module.conf_aliases)]
+    for namespace, node, certain in nodes_around(code.top_of(module), words):
         if not is_unread(namespace):
             continue
         match node:
-            case ast.Assign([ast.Attribute(ast.Attribute(_, "conf"), name)], value):
+            case ast.Assign([ast.Attribute(owner, name)], value) if _is_conf(module, owner):
                 changes = {name: namespace.evaluate(value).assigned(name, module.file, node.lineno)}
-            case ast.Call(ast.Attribute(ast.Attribute(_, "conf"), "update")):
+            case ast.Call(ast.Attribute(owner, "update")) if _is_conf(module, owner):
                 changes = keywords(node, namespace)
             case _:
                 continue
         for name, option in _by_new_name(changes).items():
             yield name, option if certain else Option(unknown(option.fact.label, option.fact.where))
+
+
+def _is_conf(module: Module, node: ast.expr) -> bool:
+    return node.attr == "conf" if isinstance(node, ast.Attribute) else module.is_conf(dotted(node))
 
 
 def _in_namespace(written: dict[str, Option], prefix: str) -> dict[str, Option]:
@@ -170,7 +184,7 @@ def _in_namespace(written: dict[str, Option], prefix: str) -> dict[str, Option]:
 
 
 def _changes(module: Module) -> dict[str, Option]:
-    return {name: value for name, value in module.names.items() if name.rpartition(".")[0].endswith(".conf")}
+    return {name: value for name, value in module.names.items() if module.is_conf(name.rpartition(".")[0])}
 
 
 def _from_object(module: Module, source: Option, arguments: dict[str, Option]) -> CelerySettings:

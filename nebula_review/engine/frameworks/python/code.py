@@ -1,7 +1,12 @@
 """The one entry to a service's Python code for its runtimes, which load it only when they need it."""
 
+from collections.abc import Sequence
+
+from nebula_review.engine.base.facts import Location
 from nebula_review.engine.frameworks.python.celery import CeleryCode, celery_code
+from nebula_review.engine.frameworks.python.celery_handlers import late_handler
 from nebula_review.engine.frameworks.python.dramatiq import DramatiqCode
+from nebula_review.engine.frameworks.python.dramatiq_imports import Actor, actors_of
 from nebula_review.engine.frameworks.python.huey import HueyCode
 from nebula_review.engine.frameworks.python.rq import RqCode
 from nebula_review.engine.frameworks.python.scripts import Script, read_script
@@ -14,6 +19,12 @@ from nebula_review.engine.parsers.python.modules import Module
 class PythonCode(Sources):
     def celery(self, app_name: str | None) -> CeleryCode:
         return celery_code(self.context, app_name, self.files.workdir)
+
+    def celery_handler(self, app: CeleryCode, *, in_tasks: bool) -> Location | None:
+        return late_handler(app.sources, app.task_functions() if in_tasks else ())
+
+    def dramatiq_actors(self, app: DramatiqCode, entries: Sequence[str] | None) -> list[Actor]:
+        return actors_of(self, app, entries)
 
     def rq(self) -> RqCode:
         return RqCode(self)

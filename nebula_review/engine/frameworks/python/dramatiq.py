@@ -30,6 +30,10 @@ class DramatiqCode:
             jobs.append(job_of(DRAMATIQ, name, function, [sent_to]))
         return Jobs(tuple(jobs), tuple(self._other_destinations()))
 
+    def actors(self) -> list[tuple[Namespace, str | None]]:
+        """Each with its queue."""
+        return [(function, self._code.name_in(self._queue(call))) for function, call in self._actors]
+
     def _is_optional(self, actor: Namespace) -> bool:
         """Whether each call that sends it is under a setting that we cannot work out."""
         sends = self._sends.get(actor.name.rpartition(".")[2], ())

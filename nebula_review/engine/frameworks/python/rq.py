@@ -32,6 +32,9 @@ PACKAGES = ("rq", "django_rq", "rq_scheduler")
 # Where each takes the function, by position.
 _ENQUEUERS = {"enqueue": 0, "enqueue_call": 0, "enqueue_job": 0, "enqueue_many": 0, "enqueue_at": 1, "enqueue_in": 1}
 _OF_RQ_SCHEDULER = {"schedule": 1, "cron": 1}
+# Where each takes a timeout, by position.
+_TIMEOUT_AT = {"get_queue": 1, "Queue": 2, "job": 2, "enqueue_call": 3, "prepare_data": 3, "create_job": 3}
+_MAKES_A_JOB = ("prepare_data(", "create_job(", "Job.create(")
 _DELAYS = {"Retry": "a job's retry", "Repeat": "a job's repeat"}
 _HOW_TO_RUN = {
     RQ_DELAYED: Claim("Give a worker of their queue `--with-scheduler`.", ("rq.delayed",)),
@@ -61,16 +64,18 @@ class RqCode:
         found += (QueueLimit(None, call.argument("job_timeout") or UNKNOWN) for call in others)
         spreading = (call for call in self._enqueuing if call.spreads and not call.argument("job_timeout"))
         found += (QueueLimit(None, UNKNOWN) for call in spreading if self._code.options_of(call, ["job_timeout"]))
-        for call in self._code.calls_given("timeout", matching=r"prepare_data\(|create_job\(|Job\.create\("):
-            if call.name in ("prepare_data", "create_job", "create") and call.target.package in PACKAGES:
-                found.append(QueueLimit(None, call.argument("timeout") or UNKNOWN))
+        for top in self._code.holding(*_MAKES_A_JOB):
+            for call in calls_around(top, _MAKES_A_JOB):
+                timeout = _timeout(call, "timeout") if call.name in ("prepare_data", "create_job", "create") else None
+                if timeout and call.target.package in PACKAGES:
+                    found.append(QueueLimit(None, timeout))
         return found
 
     def queue_timeouts(self) -> Iterator[QueueLimit]:
-        for call in self._code.calls_given("default_timeout"):
-            if call.name in ("Queue", "get_queue"):
-                queue = call.namespace.evaluate(call.node)
-                yield QueueLimit(self._name(queue), queue.entries.get("default_timeout", UNKNOWN))
+        for call in self._code.calls("Queue", "get_queue"):
+            timeout = _timeout(call, "default_timeout")
+            if timeout and (call.written("default_timeout") or call.target.package in PACKAGES):
+                yield QueueLimit(self._name(call.namespace.evaluate(call.node)), timeout)
 
     def django_queues(self) -> Option:
         return self._code.django_setting("RQ_QUEUES") or UNKNOWN
@@ -146,7 +151,9 @@ class RqCode:
                 # The app's own wrapper of the decorator may choose another queue.
                 use = call.replace(certain=call.target.package in PACKAGES)
                 queue = _as_queue(call.argument("queue", 0))
-                uses.append(_Use(use, Target(function.name, function), queue, call.argument("timeout")))
+                uses.append(
+                    _Use(use, Target(function.name, function), queue, call.argument("timeout", _TIMEOUT_AT["job"]))
+                )
         uses += filter(None, map(self._enqueued, self._enqueuing))
         for call in self._code.calls_given("queue_name", matching=r"\bregister\("):
             if call.name == "register" and call.target.package in PACKAGES:
@@ -163,7 +170,7 @@ class RqCode:
         may_be_a_queue = target.package in ("", "self") or is_like_a_queue
         if target.package not in PACKAGES and not (function.function and may_be_a_queue):
             return None
-        maker, timeout = maker_of(target), call.argument("job_timeout") or call.argument("timeout")
+        maker, timeout = maker_of(target), call.argument("job_timeout") or _timeout(call, "timeout")
         if maker and "scheduler" in target.name.lower():
             queue = call.argument("queue_name") or maker.argument("queue") or maker.argument("queue_name", 0)
             return _Use(call, function, _as_queue(queue), timeout, RQ_SCHEDULER)
@@ -205,6 +212,10 @@ class RqCode:
             return self._code.resolve(path)
         target = call.namespace.resolve(node)
         return target if target.function and not target.made_by else Target("")
+
+
+def _timeout(call: Call, keyword: str) -> Option | None:
+    return call.argument(keyword, _TIMEOUT_AT.get(call.name))
 
 
 def _has_several_queues(call: Call) -> bool:

@@ -93,8 +93,8 @@ def read_script(code: Sources, module: Module | None, words: Argv, function: str
         return None if hides_jobs else handed.replace(timer=timer, loop=loop)
     if not temporal and (supervises or runs_library):
         return None
-    handlers = [call for call, target in calls if target.name == "signal.signal" or call.name == "add_signal_handler"]
-    reactions = {name: _finishes_its_work(call) for call in handlers for name in _signals_of(call)}
+    handlers = [call for call, target in calls if installs_handler(call, target)]
+    reactions = {name: _finishes_its_work(call) for call in handlers for name in signals_of(call)}
     has_handler = "SIGTERM" in reactions
     start = timer.where if timer else loop or (handlers[0].where if has_handler and trace.loops else None)
     may_end = start is None and trace.loops and "--once" not in words
@@ -206,7 +206,11 @@ def _may_handle_sigterm(code: Sources, trace: Trace) -> bool:
     return is_imported or any("SIGTERM" in module.file.text for module in trace.modules)
 
 
-def _signals_of(call: Call) -> list[str]:
+def installs_handler(call: Call, target: Target) -> bool:
+    return target.name == "signal.signal" or call.name == "add_signal_handler"
+
+
+def signals_of(call: Call) -> list[str]:
     """The handled signals, including those in a loop such as `for number in (SIGTERM, SIGINT)`."""
     given = call.written("signalnum", 0)
     sources: list[ast.expr] = [given] if given else []

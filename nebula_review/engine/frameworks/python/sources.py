@@ -114,6 +114,9 @@ class Sources(Codebase):
     def at_paths(self, ending: str) -> Iterator[Namespace]:
         return self._modules(path for path in self._index.data if path.endswith(ending))
 
+    def in_folders(self, name: str) -> Iterator[Namespace]:
+        return self._modules(path for path in self._index.data if f"/{name}/" in path)
+
     def decorators_ending(self, ending: str) -> list[str]:
         return [name for name in self._index.decorated if name.endswith(ending)]
 
@@ -130,7 +133,7 @@ class Sources(Codebase):
     def calls(self, *names: str) -> Iterator[Call]:
         words = [f"{name}(" for name in names]
         not_decorated = rf"(?m)^(?![ \t]*@).*(?<!def )\b(?:{'|'.join(names)})\("
-        later = self.holding("partial(", matching=rf"partial\(\s*[\w.()]{{0,200}}\b(?:{'|'.join(names)})\b")
+        later = self.holding(*names, matching=rf"partial\(\s*[\w.()]{{0,200}}\b(?:{'|'.join(names)})\b")
         for top in dict.fromkeys((*self.holding(*words, matching=not_decorated), *later)):
             yield from (call for call in calls_around(top, (*words, "partial(")) if call.name in names)
 
@@ -180,7 +183,7 @@ class Sources(Codebase):
 
     def _paths_with(self, word: str) -> list[str]:
         def search() -> list[str]:
-            stems = (*_STEMS, word.strip("\"' ="))  # `queue=` and `"queue"` share a search
+            stems = (*_STEMS, word.strip("\"' =("))  # `queue=` and `"queue"` share a search
             stem = next((stem for stem in stems if stem in word and stem != word), None)
             needle, data = word.encode(), self._index.data
             return [path for path in (self._paths_with(stem) if stem else data) if needle in data[path]]

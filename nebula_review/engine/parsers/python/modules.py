@@ -2,8 +2,10 @@
 
 import ast
 import posixpath
+import re
 from collections import ChainMap
 from collections.abc import Iterable
+from functools import cached_property
 
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.base.records import Record
@@ -14,6 +16,7 @@ from nebula_review.engine.parsers.python.expressions import dotted, evaluate, ke
 from nebula_review.engine.parsers.python.syntax import parse, skim
 
 DJANGO_SETTINGS = "django.conf.settings"
+BARE_CONF = r"\.conf(?![\w.(\[]| import)"  # as at the end of `conf = app.conf`
 # Their arguments are kept, under the names `Celery()` and so on.
 _NOTED_CALLS = ("Celery", "config_from_object", "config_from_envvar")
 _CLASS_NAME = lazy_pattern(r"[A-Z][a-z]+[A-Z][A-Za-z]+")
@@ -146,6 +149,15 @@ class Module:
     def _names_celery(self) -> bool:
         return self.modules.files.workspace.cached(("names Celery", self.file), lambda: "Celery" in self.file.text)
 
+    def is_conf(self, name: str) -> bool:
+        """Whether the name stands for a Celery app's settings: `app.conf`, or `conf` after `conf = app.conf`."""
+        return name.endswith(".conf") or name in self.conf_aliases
+
+    @cached_property
+    def conf_aliases(self) -> list[str]:
+        text = self.file.text
+        return re.findall(rf"(?m)^[ \t]*+(\w++) = [\w.]+{BARE_CONF}", text) if re.search(BARE_CONF, text) else []
+
     def members(self, owner: str = "") -> dict[str, Option]:
         """Its own names, or those of one of its classes or objects."""
         prefix = f"{owner}." if owner else ""
@@ -259,7 +271,7 @@ class Module:
             self.modules.defaults.setdefault(evaluate(call.args[0], self).text or "", evaluate(call.args[1], self))
         elif function == "update" and isinstance(call.func, ast.Attribute):
             given = evaluate(call.args[0], self) if call.args else literal({})
-            self._complete &= given.known or not name.endswith("conf.update")
+            self._complete &= given.known or not (name.endswith("conf.update") or self.is_conf(dotted(call.func.value)))
             is_dictionary = isinstance(evaluate(call.func.value, self).value, dict)
             unseen = {UNSEEN: UNKNOWN} if is_dictionary and not given.known else {}
             self._update(call.func.value, {**unseen, **given.entries, **keywords(call, self)})
