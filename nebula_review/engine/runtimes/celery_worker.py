@@ -33,6 +33,7 @@ _POOLS_IN_MAIN_THREAD = ("solo", "gevent", "eventlet")
 _POOLS_WITH_LIMITS = (*_FORKING_POOLS, "gevent")
 _CONTROL_COMMANDS = ("inspect", "status", "control", "call", "report", "result", "list")
 _LIMITS = "celery.worker.limits"
+_SHORTEST_DEFAULT_REDELIVERY = 1800  # of RabbitMQ and SQS; Redis has an hour
 _ACKS = "celery.worker.acks"
 _RUNS_TWICE = "The task is acknowledged late, so a second worker starts it while the first is still running it."
 _REDELIVERY = Question(
@@ -93,6 +94,7 @@ class _Worker:
             soft = optional_limit(self.options.get("worker_soft_shutdown_timeout"), "celery.worker.soft", 0)
             signals["SIGTERM"] = DRAINS if soft else ABORTS
             drain = Drain(soft, work.if_aborted, clean_exit_proves=soft is None)
+        queue = self._queue(longest)
         program = Program(
             runtime="celery-worker",
             name="celery worker",
@@ -102,13 +104,13 @@ class _Worker:
             overlap=overlap,
             work=work,
             drain=drain,
-            queues=(self._queue(longest),),
+            queues=(queue,),
             consumer=self._consumer(),
             schedule=schedule,
             erases=self.app.broker() if launch.flag("--purge", "--discard") else None,
             costs=tuple(self._costs()),
             alternatives=tuple(self._alternatives(longest, has_beat)),
-            gaps=tuple(self._gaps()),
+            gaps=(*self._gaps(), *self._unjudged_redelivery(queue)),
         )
         # With `REMAP_SIGTERM`, the pool's processes ignore SIGTERM.
         if launch.group_signal and self.pool in _FORKING_POOLS and not self.app.environ.text("REMAP_SIGTERM"):
@@ -206,6 +208,17 @@ class _Worker:
             return assumed(soft.seconds, soft.fact.label, note, _LIMITS, soft.fact.where)
         return unknown("")
 
+    def _unjudged_redelivery(self, queue: Queue) -> Iterator[Gap]:
+        if queue.redelivery or queue.backend.driver.value or not (self.acks_late.value or self._late_tasks()):
+            return
+        if (queue.longest.value or FOREVER) >= _SHORTEST_DEFAULT_REDELIVERY:
+            message = "Tasks are acknowledged late, and we cannot see the broker. It may hand a long one out again."
+            remedy = "Set the broker's URL in the config or the settings. It needs no password."
+            yield Gap("broker_unknown", message, remedy, self.launch.where)
+
+    def _late_tasks(self) -> list[TaskOptions]:
+        return [task for task in self.tasks if task.get("acks_late", self.acks_late).value]
+
     def _has_early_acks(self) -> bool:
         """Whether a task opts out of the app's late acks."""
         return any(task.get("acks_late", UNKNOWN).value is False for task in self.tasks)
@@ -222,11 +235,13 @@ class _Worker:
         text = "A killed task is lost: it was acknowledged before it began, so nothing runs it again."
         if not (self.app.settings.complete and self.acks_late.known):
             text = "Unless the app sets `task_acks_late`, a killed task is lost: nothing runs it again."
+        elif self._late_tasks():
+            text = "A killed task is lost, unless it sets `acks_late`, as some do. Those run again from the start."
         return Claim(text, (_ACKS,))
 
     def _queue(self, longest: Fact[float | None]) -> Queue:
         broker, names = self.app.broker(), tuple(filter(None, self.queues))
-        late = [task for task in self.tasks if task.get("acks_late", self.acks_late).value]
+        late = self._late_tasks()
         redelivery = self._redelivery(broker) if late or self.acks_late.value else None
         if redelivery is None:
             return Queue(broker, longest, names)
