@@ -8,6 +8,7 @@ from itertools import groupby
 
 from nebula_review.engine.base.facts import Fact, Location, read_at
 from nebula_review.engine.base.text import line_at
+from nebula_review.engine.files.filesystem import plain_lines
 from nebula_review.engine.files.workspace import tree_path
 from nebula_review.engine.model.deployment import UNSEEN, Argv, Kind, Process
 from nebula_review.engine.model.gaps import Gap
@@ -22,7 +23,7 @@ _HOOKS = {
     "post-app-boot": (Kind.POST_DEPLOY, "kamal.boot_hooks"),
     "post-deploy": (Kind.POST_DEPLOY, "kamal.hooks"),
 }
-_LINE = r"(?m)^(?:\\\r?\n|[^\n])*"
+_LINE = r"(?m)^(?:\\\n|.)*"
 _ONE_HOST = frozenset({"-p", "--primary", "-h", "--hosts"})
 _WITH_VALUE = (
     "--version",
@@ -62,7 +63,7 @@ def hook_processes(config: Config, roles: Sequence[Role], primary: Process) -> I
 
 def _exec_calls(config: Config, path: str) -> Iterator[tuple[Argv, Location]]:
     """What follows each `kamal app exec`. One that is not a plain shell command becomes a gap."""
-    text = config.workspace.text_holding(path, b"kamal")
+    text = plain_lines(config.workspace.text_holding(path, b"kamal"))
     for line in re.finditer(_LINE, text):
         if "kamal" not in line[0]:
             continue
@@ -86,7 +87,7 @@ def _kamal_calls(config: Config, line: str) -> Iterator[Argv]:
 
 def _commands(line: str) -> Iterator[Argv]:
     """The words between the shell's operators. None at all where a quote is never closed."""
-    lexer = shlex.shlex(re.sub(r"\\\r?\n| \d(?=>)", " ", line), posix=True, punctuation_chars=True)
+    lexer = shlex.shlex(re.sub(r"\\\n| \d(?=>)", " ", line), posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
         runs = groupby(list(lexer), lambda word: bool(word) and not word.strip("();<>|&"))

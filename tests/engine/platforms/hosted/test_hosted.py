@@ -183,6 +183,7 @@ def with_hook(script, hook="pre-deploy", servers="servers: [a]\n"):
         "if bundle exec kamal app exec -p \\\r\n  'bin/rails db:migrate'; then echo done; fi",
         "kamal app exec -p 'bin/rails db:migrate && rm -f maintenance'",
         "kamal migrate -d $KAMAL_DESTINATION",
+        "# migrate\rkamal migrate\r",
     ],
 )
 def test_a_hooks_command_ends_where_the_shells_does(script):
