@@ -1,0 +1,63 @@
+"""The code that a Node.js command runs, which may be the source of what a build made."""
+
+import posixpath
+import re
+
+from nebula_review.engine.files.filesystem import FileSystem
+from nebula_review.engine.frameworks.node import servers
+from nebula_review.engine.frameworks.node.program import Script, find_source, read_program
+from nebula_review.engine.frameworks.node.projects import source_in_repository
+from nebula_review.engine.parsers.package_json import read_package
+from nebula_review.engine.runtimes import Launch, executable_of, operands
+
+_TAKE_A_VALUE = {"-r", "--require", "--import", "--loader", "--preload", "--env-file", "--conditions", "--cwd"}
+_TAKE_A_VALUE |= {"-P", "--project", "--tsconfig"}
+_NO_ENTRY_FILE = ("-e", "--eval", "-p", "--print", "--run", "--test")
+
+
+def entry_of(launch: Launch) -> str | None:
+    if launch.flag(*_NO_ENTRY_FILE):
+        return None
+    entry = next((word for word in operands(launch.argv[1:], _TAKE_A_VALUE) if word != "run"), None)
+    if entry is None or posixpath.splitext(entry)[1]:
+        return entry
+    # A folder, as in `node .`, stands for the `main` of its package.
+    file = launch.context.files.read(posixpath.join(entry, "package.json"))
+    package = file and read_package(launch.context.workspace, file)
+    return posixpath.normpath(posixpath.join(entry, package.main)) if package and package.main else entry
+
+
+def read_entry(launch: Launch, entry: str) -> Script | None:
+    if launch.context.image.app is None and not launch.context.service.mounts:
+        return None
+    return _read_source(launch.context.files, find_source(launch.context.files, entry))
+
+
+def read_in_repository(launch: Launch, entry: str) -> Script | None:
+    if launch.context.image.app is None or "node_modules/" in entry:
+        return None
+    return _read_source(launch.context.files, source_in_repository(launch.context, entry))
+
+
+def _read_source(files: FileSystem, source: str | None) -> Script | None:
+    key = ("node", files.layers, files.workdir, source)
+    return files.workspace.cached(key, lambda: read_program(files, source)) if source else None
+
+
+def read_generated(launch: Launch, entry: str) -> Script | None:
+    """A server that a framework's build makes, known by its command or by the name that the build gives it."""
+    name, context = executable_of(launch.argv), launch.context
+
+    def before(ending: str) -> str | None:
+        found = re.fullmatch(rf"(|.*?/){ending}", posixpath.normpath(entry))
+        return found and found[1]
+
+    if name == "next" or (posixpath.basename(entry) == "server.js" and "dist/" not in entry):
+        return servers.read_next_server(context, posixpath.dirname(entry).removesuffix(".next/standalone"))
+    if (folder := before(r"(\.output/)?server/index\.mjs")) is not None or name == "nuxt":
+        return servers.read_nitro_server(context, folder or "")
+    if (folder := before(r"(dist/)?server/entry\.mjs")) is not None or name == "astro":
+        return servers.read_astro_server(context, folder or "")
+    if (folder := before(r"build(/index(\.js)?)?")) is not None:
+        return servers.read_sveltekit_server(context, folder)
+    return servers.read_remix_server(context) if name.endswith("-serve") else None

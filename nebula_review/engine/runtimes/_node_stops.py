@@ -1,0 +1,223 @@
+"""How a Node.js program stops: what its handlers do, and how long they wait for its work."""
+
+from collections.abc import Sequence
+
+from nebula_review.engine.base.facts import (
+    YES_OR_NO,
+    Claim,
+    Fact,
+    Origin,
+    Question,
+    assumed,
+    default,
+    is_yes,
+    read_at,
+)
+from nebula_review.engine.files.options import UNKNOWN
+from nebula_review.engine.frameworks.node.handlers import Handler
+from nebula_review.engine.frameworks.node.libraries import PG_BOSS, UNFOLLOWED, Library
+from nebula_review.engine.frameworks.node.program import Script
+from nebula_review.engine.frameworks.node.values import Evaluator, Expression
+from nebula_review.engine.model.backends import conventional_backends
+from nebula_review.engine.model.programs import (
+    ABORTS,
+    DRAINS,
+    SIGNALS,
+    Drain,
+    Fate,
+    Limit,
+    Program,
+    Queue,
+    Reaction,
+    Role,
+    Schedule,
+    Signals,
+    Work,
+)
+from nebula_review.engine.runtimes import Launch
+from nebula_review.engine.runtimes._options import environ_of
+from nebula_review.engine.runtimes._shapes import ask_longest, ask_overlap, unknown_length, web_server
+
+_NITRO = "nitro.signals"
+_USUAL = {"SIGTERM": DRAINS, "SIGINT": DRAINS}
+
+
+def server(launch: Launch, runtime: str, name: str, script: Script) -> Program:
+    drain = Drain(clean_exit_proves=False)
+    if script.framework_stop == _NITRO:
+        instead = "Set `NITRO_SHUTDOWN_TIMEOUT`, in milliseconds."
+        drain = drain.replace(limit=Limit(default(30.0, "`NITRO_SHUTDOWN_TIMEOUT`", _NITRO), instead=instead))
+    program = web_server(launch, runtime, name, signals_of(launch, script), drain)
+    return _unless_handled(program, "calls `server.close()` and exits when that is done", "node.signals")
+
+
+def own_worker(launch: Launch, name: str, script: Script) -> Program:
+    """It uses no job library that we know, but its code takes messages, keeps looping or asks for time to finish."""
+    cut = Claim("Its own code decides what happens to a job that is cut off.", ("node.signals",))
+    longest = ask_longest(launch, "job", "Its own signal handler decides how long it waits.")
+    program = Program(
+        runtime="node-worker",
+        name=name,
+        role=Role.WORKER,
+        where=launch.where,
+        signals=signals_of(launch, script),
+        overlap=Claim("It takes messages from a broker. We assumed that each message goes to only one instance."),
+        work=Work("job", longest, Fate.LOST, cut),
+        drain=Drain(_forced_exit(launch, script), clean_exit_proves=False),
+    )
+    program = _unless_handled(program, "lets the running job finish and then exits", "node.signals")
+    if script.consumer:
+        return program
+    may_overlap = ask_overlap(launch)
+    return program.replace(
+        overlap=Claim("Two may run at once only if its own code gives each job to one of them.", (), (may_overlap,)),
+        schedule=None if may_overlap.value else Schedule(name, may_overlap, ()),
+    )
+
+
+def signals_of(launch: Launch, script: Script | None) -> Fact[Signals]:
+    if script and script.handlers:
+        return _handled(launch, script)
+    if script and script.framework_stop and not script.workers:
+        return default(_USUAL, SIGNALS, script.framework_stop, launch.where)
+    # Some of the libraries that we do not follow have handlers of their own.
+    if script and script.complete and UNFOLLOWED.isdisjoint(script.packages):
+        return default({}, SIGNALS, "node.signals", launch.where)
+    question = _finishes_work(
+        launch, "Node.js does not do that by itself, and we could not see all of the program's code."
+    )
+    question = question.replace(settled_by="its entry file and what that imports")
+    note = "The app's code handles SIGTERM and finishes its work."
+    guess: Fact[Signals] = assumed(_USUAL, SIGNALS, note, "node.signals", launch.where)
+    # Most workers have a handler and most servers have none, so we assume nothing about a server.
+    if script and not script.workers:
+        guess = guess.replace(origin=Origin.UNKNOWN, note="")
+    return launch.context.apply_answer(guess, question, lambda answer: _USUAL if answer == "yes" else {})
+
+
+def _handled(launch: Launch, script: Script) -> Fact[Signals]:
+    # Apps use these two to dump their heap or reopen a log, so they count only where the deploy sends one.
+    sent = launch.spec.stop.signal or launch.context.image.stop_signal
+    handlers = [handler for handler in script.handlers if handler.signal not in {"SIGUSR1", "SIGUSR2"} - {sent.value}]
+    reactions = _reactions(handlers)
+    sure = [handler for handler in handlers if script.runs[handler.call]]
+    without = _reactions(sure)
+    if all(reactions.get(name) == without.get(name) for name in (*_USUAL, "SIGQUIT")):
+        return read_at(reactions, SIGNALS, script.handlers[0].where, "node.signals")
+    where = next(handler.where for handler in handlers if handler not in sure)
+    question = _finishes_work(launch, f"It installs a handler under a condition that we cannot decide ({where}).")
+    best = reactions | _reactions([handler for handler in handlers if handler.waits or handler in sure])
+    worst = without | {name: reaction for name, reaction in reactions.items() if reaction == ABORTS}
+    guess = assumed(best, SIGNALS, "The app's code finishes its work on the stop signal.", "node.signals", where)
+    return launch.context.apply_answer(guess, question, lambda answer: best if answer == "yes" else worst)
+
+
+def _reactions(handlers: Sequence[Handler]) -> dict[str, Reaction]:
+    """Every listener runs, so one that exits at once undoes the others."""
+    hasty = {handler.signal for handler in handlers if not handler.waits}
+    names = sorted({handler.signal for handler in handlers}, key=lambda name: (name != "SIGTERM", name))
+    reraised = {handler.signal for handler in handlers if handler.reraises}
+    return {name: ABORTS if name in hasty else DRAINS.replace(reraises=name in reraised) for name in names}
+
+
+def _unless_seen_to_close(launch: Launch, library: Library, program: Program) -> Program:
+    """A handler that only closes the database, or does not await the worker, still kills the job."""
+    call, signals = f"`{library.stop_call}`", program.signals
+    question = _finishes_work(launch, f"It has a signal handler, but we cannot be sure that it waits for {call}.")
+    note = "Its handler waits for every worker before it exits."
+    waits = launch.context.apply_answer(assumed(True, "It waits", note, where=signals.where), question, is_yes)
+    if not waits.value:
+        return program.replace(signals=waits.to(dict.fromkeys(signals.value, ABORTS), SIGNALS))
+    needed = Claim(
+        f"Its handler has to await {call} for every worker before it exits.", (library.stop_source,), (waits,)
+    )
+    return program.replace(alternatives=(needed,))
+
+
+def _finishes_work(launch: Launch, why: str) -> Question:
+    text = f"Does the code of `{launch.spec.name}` finish its work and exit on SIGTERM?"
+    return Question(launch.question_id("handles-sigterm"), text, why, "choice", YES_OR_NO)
+
+
+def _forced_exit(launch: Launch, script: Script) -> Limit | None:
+    listeners = (handler.listener for handler in script.handlers if handler.signal in _USUAL)
+    delays = (delay for listener in listeners if listener for delay in script.exit_timers[listener])
+    evaluator = Evaluator(environ_of(launch.context))
+    limits = [_timer_limit(launch, delay, evaluator) for delay in delays]
+    return min(limits, key=lambda limit: limit.seconds.value or 0, default=None)
+
+
+def _timer_limit(launch: Launch, delay: Expression, evaluator: Evaluator) -> Limit:
+    written = evaluator.value_of(delay).cast(lambda milliseconds: float(milliseconds) / 1000)
+    seconds = written.limit("node.signals").seconds.replace(label="its handler's `setTimeout`", where=delay.where)
+    question = Question(
+        launch.question_id("exit-timer"),
+        f"After how long does the signal handler of {launch.subject} exit, whether or not its work is done?",
+        f"It sets a timer for that, whose delay we cannot work out ({delay.where}).",
+        "seconds",
+    )
+    return Limit(seconds if written.known else launch.context.apply_answer(seconds, question, float))
+
+
+def library_worker(launch: Launch, library: Library, script: Script | None) -> Program:
+    raced = Limit(script.close_limit) if script and script.close_limit else None
+    limits = (script and _forced_exit(launch, script), raced, _boss_timeout(script) if library is PG_BOSS else None)
+    limit = min(filter(None, limits), key=lambda limit: limit.seconds.value or 0, default=None)
+    if (library is PG_BOSS or raced) and limit and limit.seconds.value is not None:
+        longest = unknown_length(launch, "job")
+    else:
+        waits = "only until its handler's timer ends the process" if limit else "with no limit that we see"
+        longest = ask_longest(launch, "job", f"`{library.stop_call}` waits for running jobs {waits}.")
+    store = "Redis" if library.driver == "redis" else "the database"
+    text = f"A lock in {store} gives each job to one worker, so old and new ones can share a queue."
+    program = Program(
+        runtime=library.runtime,
+        name=f"{library.jobs.name} worker",
+        role=Role.WORKER,
+        where=launch.where,
+        signals=signals_of(launch, script),
+        overlap=Claim(text, library.if_killed.citations),
+        work=Work("job", longest, Fate.RERUN, library.if_killed),
+        drain=Drain(limit, clean_exit_proves=False),
+        queues=_queues(launch, library, longest),
+    )
+    does = f"awaits `{library.stop_call}` and then exits"
+    if script and "@nestjs/core" in script.packages and library is not PG_BOSS and not program.draining_signals:
+        hooks = Claim("Call `app.enableShutdownHooks()`. NestJS then closes its workers on a signal.", ("nest.hooks",))
+        return program.replace(alternatives=(hooks,))
+    is_believed = program.draining_signals and not program.signals.question
+    if script and script.handlers and is_believed and not script.closes_workers():
+        program = _unless_seen_to_close(launch, library, program)
+    return _unless_handled(program, does, library.stop_source)
+
+
+def _boss_timeout(script: Script | None) -> Limit | None:
+    if script is None or script.stop is None:
+        return None
+    options, instead = script.stop.argument.entries, "Raise the `timeout` of `boss.stop()`, and leave `graceful` on."
+    if options.get("graceful", UNKNOWN).value is False:
+        return Limit(options["graceful"].fact.to(0.0).replace(source=PG_BOSS.stop_source), instead=instead)
+    if timeout := options.get("timeout"):
+        return Limit(timeout.cast(lambda value: value / 1000).limit(PG_BOSS.stop_source).seconds, instead=instead)
+    if script.stop.written and not script.stop.argument.known:
+        return None
+    usual = default(30.0, "the `timeout` of `boss.stop()`", PG_BOSS.stop_source, script.stop.where)
+    return Limit(usual, instead=instead)
+
+
+def _queues(launch: Launch, library: Library, longest: Fact[float | None]) -> tuple[Queue, ...]:
+    """The app's code chooses the connection, so we know it only where the container is given one such server."""
+    backends = conventional_backends(launch.context.variables)
+    servers = [backend for backend in backends if backend.driver.value == library.driver]
+    is_plain = len({(server.host, server.port) for server in servers}) == 1
+    return (Queue(servers[0].replace(purpose="queue"), longest),) if is_plain else ()
+
+
+def _unless_handled(program: Program, handler_does: str, source: str) -> Program:
+    if program.signals.origin is Origin.UNKNOWN:
+        text = f"We saw no SIGTERM handler in the code that we could read. It needs one that {handler_does}."
+        return program.replace(alternatives=(Claim(text, (source,), (program.signals,)),))
+    if program.draining_signals:
+        return program
+    text = f'Add a `process.on("SIGTERM", ...)` handler that {handler_does}. No setting can do this for you.'
+    return program.replace(alternatives=(Claim(text, (source,)),))
