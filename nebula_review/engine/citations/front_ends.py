@@ -20,6 +20,10 @@ SOURCES = {
     "nest.start": NEST_CLI.cite(
         "`nest start` runs the app in a shell, and handles no signal.", "actions/start.action.ts", "108-183"
     ),
+    "next.exit": NEXT.cite(
+        "Unless `NEXT_MANUAL_SIG_HANDLE` is set, Next.js ends the process as soon as its own server has closed.",
+        "packages/next/src/server/lib/start-server.ts",
+    ),
     "next.signals": NEXT.cite(
         "Next.js stops gracefully on SIGTERM or SIGINT, unless `NEXT_MANUAL_SIG_HANDLE` leaves that to the app.",
         "docs/01-app/02-guides/self-hosting.mdx",

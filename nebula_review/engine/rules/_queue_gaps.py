@@ -1,11 +1,12 @@
 """Where we cannot tell whether a worker takes an app's jobs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 
 from nebula_review.engine.base.wording import listed, named
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import JobLibrary, QueueAddress
-from nebula_review.engine.model.programs import Framework, Role
+from nebula_review.engine.model.programs import Framework, Program, Role
 from nebula_review.engine.model.workload import Workload
 from nebula_review.engine.rules import OneEnvironment
 from nebula_review.engine.rules._frameworks import may_run_unseen
@@ -26,7 +27,7 @@ def queue_gaps(subject: OneEnvironment) -> Iterator[Gap]:
         doubts = [*_no_worker(workload, framework, libraries), *_perhaps_used(workload, framework, served)]
         if doubts and not may_run_unseen(subject, workload.service, framework):
             yield from doubts
-    yield from _unread_workers(subject, [framework for _, framework in apps.values()], served)
+    yield from _unread_workers(subject, list(apps.values()), served)
 
 
 def _best_read(apps: list[tuple[Workload, Framework]]) -> Iterator[tuple[Workload, Framework]]:
@@ -83,19 +84,46 @@ def _chosen_at_run_time(workload: Workload, framework: Framework, served: _Serve
         yield Gap("job_queue_unknown", message, remedy, unsure[0][1].where, workload.service.name)
 
 
-def _unread_workers(subject: OneEnvironment, apps: list[Framework], served: _Served) -> Iterator[Gap]:
+def _unread_workers(subject: OneEnvironment, apps: list[tuple[Workload, Framework]], served: _Served) -> Iterator[Gap]:
     """A worker whose queues we cannot read could take any, so we say which queues depend on it."""
-    sent = {sent.queue for app in apps for _, sent in app.destinations() if sent.queue.name}
+    sent = {sent.queue for _, app in apps for _, sent in app.destinations() if sent.queue.name}
     in_doubt = [queue for queue in sent if not any(taken.takes(queue) for taken in served)]
-    for workload, program in subject.running_programs if in_doubt else ():
-        queues = program.consumer.queues if program.consumer and program.role is Role.WORKER else ()
-        unread = [taken for taken in queues if taken.name is None]
-        names = {queue.name or "" for queue in in_doubt if any(taken.takes(queue) is None for taken in unread)}
-        if names:
-            used = named(sorted(names))
-            message = f"We cannot tell which queues `{workload.name}` takes, and the app sends jobs to {used}."
-            remedy = (
-                "Write its queues as literals in its command, config or code. If a variable decides whether it takes "
-                "one, set that in the config."
-            )
-            yield Gap("worker_queues_unknown", message, remedy, program.where, workload.service.name)
+    if not in_doubt:
+        return
+    programs = subject.running_programs
+    workers = [(workload, program) for workload, program in programs if program.role is Role.WORKER]
+    reported: set[QueueAddress] = set()
+    for workload, program, queues in _may_take(workers, in_doubt):
+        reported |= queues
+        message = f"We cannot tell which queues `{workload.name}` takes, and the app sends jobs to {_named(queues)}."
+        remedy = (
+            "Write its queues as literals in its command, config or code. If a variable decides whether it takes "
+            "one, set that in the config."
+        )
+        yield Gap("worker_queues_unknown", message, remedy, program.where, workload.service.name)
+    # An unknown program is the likelier worker, and has a question of its own.
+    seen = (app for workload, app in apps if not may_run_unseen(subject, workload.service, app))
+    used = {sent.queue for app in seen for _, sent in app.destinations() if sent.certain}
+    for workload, program, queues in islice(_may_take(programs, used.intersection(in_doubt) - reported), 1):
+        message = (
+            f"We saw no process start a worker for {_named(queues)}, but we could not read all the code of "
+            f"`{workload.name}`."
+        )
+        remedy = "Check that a process starts it, and that a stop lets its jobs finish."
+        yield Gap("worker_not_traced", message, remedy, program.where, workload.service.name)
+
+
+def _may_take(
+    programs: Iterable[tuple[Workload, Program]], queues: Collection[QueueAddress]
+) -> Iterator[tuple[Workload, Program, set[QueueAddress]]]:
+    """Each workload once, with its first program whose queues we cannot read, and the queues that any such may take."""
+    found: dict[int, tuple[Workload, Program, set[QueueAddress]]] = {}
+    for workload, program in programs:
+        unread = [taken for taken in program.consumer.queues if taken.name is None] if program.consumer else []
+        if possible := {queue for queue in queues if any(taken.takes(queue) is None for taken in unread)}:
+            found.setdefault(id(workload), (workload, program, set()))[2].update(possible)
+    yield from found.values()
+
+
+def _named(queues: Iterable[QueueAddress]) -> str:
+    return named(sorted({queue.name or "" for queue in queues}))

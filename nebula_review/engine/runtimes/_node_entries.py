@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from nebula_review.engine.files.filesystem import FileSystem
+from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.frameworks.node import servers
 from nebula_review.engine.frameworks.node.program import Script, find_source, read_program
 from nebula_review.engine.frameworks.node.projects import source_in_repository
@@ -30,18 +30,21 @@ def entry_of(launch: Launch) -> str | None:
 def read_entry(launch: Launch, entry: str) -> Script | None:
     if launch.context.image.app is None and not launch.context.service.mounts:
         return None
-    return _read_source(launch.context.files, find_source(launch.context.files, entry))
+    return _read_source(launch.context, find_source(launch.context.files, entry))
 
 
 def read_in_repository(launch: Launch, entry: str) -> Script | None:
     if launch.context.image.app is None or "node_modules/" in entry:
         return None
-    return _read_source(launch.context.files, source_in_repository(launch.context, entry))
+    return _read_source(launch.context, source_in_repository(launch.context, entry))
 
 
-def _read_source(files: FileSystem, source: str | None) -> Script | None:
+def _read_source(context: ServiceContext, source: str | None) -> Script | None:
+    files = context.files
     key = ("node", files.layers, files.workdir, source)
-    return files.workspace.cached(key, lambda: read_program(files, source)) if source else None
+    if source is None:
+        return None
+    return files.workspace.cached(key, lambda: servers.with_framework(context, read_program(files, source)))
 
 
 def read_generated(launch: Launch, entry: str) -> Script | None:

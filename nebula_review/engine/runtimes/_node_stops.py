@@ -17,6 +17,7 @@ from nebula_review.engine.files.options import UNKNOWN
 from nebula_review.engine.frameworks.node.handlers import Handler
 from nebula_review.engine.frameworks.node.libraries import PG_BOSS, UNFOLLOWED, Library
 from nebula_review.engine.frameworks.node.program import Script
+from nebula_review.engine.frameworks.node.servers import NEXT_MANUAL, NEXT_STOP
 from nebula_review.engine.frameworks.node.values import Evaluator, Expression
 from nebula_review.engine.model.backends import conventional_backends
 from nebula_review.engine.model.programs import (
@@ -38,6 +39,7 @@ from nebula_review.engine.runtimes import Launch
 from nebula_review.engine.runtimes._options import environ_of
 from nebula_review.engine.runtimes._shapes import ask_longest, ask_overlap, unknown_length, web_server
 
+_FINISHES = "lets the running job finish and then exits"
 _NITRO = "nitro.signals"
 _USUAL = {"SIGTERM": DRAINS, "SIGINT": DRAINS}
 
@@ -65,14 +67,30 @@ def own_worker(launch: Launch, name: str, script: Script) -> Program:
         work=Work("job", longest, Fate.LOST, cut),
         drain=Drain(_forced_exit(launch, script), clean_exit_proves=False),
     )
-    program = _unless_handled(program, "lets the running job finish and then exits", "node.signals")
     if script.consumer:
-        return program
+        return _unless_handled(program, _FINISHES, "node.signals")
+    program = _unless_handled(_unless_seen_to_wait(launch, script, program), _FINISHES, "node.signals")
     may_overlap = ask_overlap(launch)
     return program.replace(
         overlap=Claim("Two may run at once only if its own code gives each job to one of them.", (), (may_overlap,)),
         schedule=None if may_overlap.value else Schedule(name, may_overlap, ()),
     )
+
+
+def _unless_seen_to_wait(launch: Launch, script: Script, program: Program) -> Program:
+    """A handler that only clears its timers and exits still kills the job."""
+    signals, loop = program.signals, script.loop
+    if loop is None or signals.question or not UNFOLLOWED.isdisjoint(script.packages):
+        return program
+    waits = {
+        name: {loop.is_waited_for(handler) for handler in script.handlers if handler.signal == name}
+        for name in program.draining_signals
+    }
+    hasty = {name: ABORTS for name, answers in waits.items() if answers == {False}}
+    program = program.replace(signals=signals.replace(value={**signals.value, **hasty}))
+    if all(answers == {True} for name, answers in waits.items() if name not in hasty):
+        return program
+    return _unless_confirmed(launch, program, "the running job", "node.signals")
 
 
 def signals_of(launch: Launch, script: Script | None) -> Fact[Signals]:
@@ -120,17 +138,15 @@ def _reactions(handlers: Sequence[Handler]) -> dict[str, Reaction]:
     return {name: ABORTS if name in hasty else DRAINS.replace(reraises=name in reraised) for name in names}
 
 
-def _unless_seen_to_close(launch: Launch, library: Library, program: Program) -> Program:
+def _unless_confirmed(launch: Launch, program: Program, awaited: str, source: str) -> Program:
     """A handler that only closes the database, or does not await the worker, still kills the job."""
-    call, signals = f"`{library.stop_call}`", program.signals
-    question = _finishes_work(launch, f"It has a signal handler, but we cannot be sure that it waits for {call}.")
+    signals = program.signals
+    question = _finishes_work(launch, f"It has a signal handler, but we cannot be sure that it waits for {awaited}.")
     note = "Its handler waits for every worker before it exits."
     waits = launch.context.apply_answer(assumed(True, "It waits", note, where=signals.where), question, is_yes)
     if not waits.value:
         return program.replace(signals=waits.to(dict.fromkeys(signals.value, ABORTS), SIGNALS))
-    needed = Claim(
-        f"Its handler has to await {call} for every worker before it exits.", (library.stop_source,), (waits,)
-    )
+    needed = Claim(f"Its handler has to await {awaited} for every worker before it exits.", (source,), (waits,))
     return program.replace(alternatives=(needed,))
 
 
@@ -182,13 +198,26 @@ def library_worker(launch: Launch, library: Library, script: Script | None) -> P
         queues=_queues(launch, library, longest),
     )
     does = f"awaits `{library.stop_call}` and then exits"
+    if script and script.framework_stop == NEXT_STOP:
+        return _ended_by_next(launch, program, does)
     if script and "@nestjs/core" in script.packages and library is not PG_BOSS and not program.draining_signals:
         hooks = Claim("Call `app.enableShutdownHooks()`. NestJS then closes its workers on a signal.", ("nest.hooks",))
         return program.replace(alternatives=(hooks,))
     is_believed = program.draining_signals and not program.signals.question
     if script and script.handlers and is_believed and not script.closes_workers():
-        program = _unless_seen_to_close(launch, library, program)
+        program = _unless_confirmed(launch, program, f"`{library.stop_call}`", library.stop_source)
     return _unless_handled(program, does, library.stop_source)
+
+
+def _ended_by_next(launch: Launch, program: Program, handler_does: str) -> Program:
+    """Next.js exits once its requests are done, whatever the app's handlers still wait for."""
+    exits: Fact[Signals] = default(dict.fromkeys(_USUAL, ABORTS), SIGNALS, "next.exit", launch.where)
+    text = (
+        f"Next.js exits without waiting for jobs. Set `{NEXT_MANUAL}=true`, and give the app a SIGTERM handler that "
+        f"{handler_does}. Or run the workers in a process of their own."
+    )
+    signals = environ_of(launch.context).if_unset(NEXT_MANUAL, exits)
+    return program.replace(signals=signals, alternatives=(Claim(text, ("next.exit",)),))
 
 
 def _boss_timeout(script: Script | None) -> Limit | None:

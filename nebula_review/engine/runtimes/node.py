@@ -8,13 +8,14 @@ from nebula_review.engine.base.facts import (
     Claim,
     Fact,
     Location,
+    Origin,
     Question,
     is_yes,
     unknown,
 )
 from nebula_review.engine.frameworks._sources import unfollowed_library
 from nebula_review.engine.frameworks.node.libraries import BULL, BULLMQ, BY_PACKAGE, PG_BOSS, UNFOLLOWED, Library
-from nebula_review.engine.frameworks.node.program import Script
+from nebula_review.engine.frameworks.node.program import Script, Unread
 from nebula_review.engine.model.deployment import Argv, Kind, Service
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import Consumer, QueueAddress, unknown_queue
@@ -67,14 +68,18 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
     gaps = program.gaps + tuple(
         unfollowed_library(name, script.packages[name]) for name in sorted(UNFOLLOWED & script.packages.keys())
     )
+    # Where we ask how it stops, that question already says that we did not see all its code.
+    if script.unread and program.role is Role.WEB and program.signals.origin is not Origin.UNKNOWN:
+        gaps += (_unread_import(launch, script.unread[0]),)
+    loop = script.dequeue or script.own_loop
     if script.timer is None and (timer := script.possible_timer):
         message = f"`{timer.where.file}` uses `{timer.package}`, and we cannot tell whether {launch.subject} starts it."
         remedy = "Check that it does not, or that each task is locked or harmless when it runs twice."
         gaps += (Gap("scheduler_not_traced", message, remedy, timer.where),)
-    elif script.timer is None and script.own_loop and _is_beside_its_work(script.own_loop, program, script):
-        message = f"{launch.subject} seems to do background work too, in `{script.own_loop.file}`."
+    elif script.timer is None and loop and _is_beside_its_work(loop, program, script):
+        message = f"{launch.subject} seems to do background work too, in `{loop.file}`."
         remedy = "Check that a stop lets that work finish, and that two instances do not both do it."
-        gaps += (Gap("scheduler_not_traced", message, remedy, script.own_loop),)
+        gaps += (Gap("scheduler_not_traced", message, remedy, loop),)
     elif script.timer is None and script.interval and program.role is Role.WORKER and script.workers:
         message = f"Beside its jobs, {launch.subject} repeats a task with `setInterval`. So does every other instance."
         remedy = "Check that the task is locked, or harmless when it runs twice."
@@ -82,6 +87,13 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
     return _with_schedule(launch, program, script).replace(
         consumer=_consumer(launch, script, program.role), gaps=gaps, seen_to_stay=script.serves
     )
+
+
+def _unread_import(launch: Launch, unread: Unread) -> Gap:
+    what = "a path that it works out as it runs" if "${" in unread.name else f"`{unread.name}`, which we cannot find"
+    message = f"`{unread.where.file}` imports {what}, so {launch.subject} may do more than serve requests."
+    remedy = "Check that this code starts no worker or timer, or import its source by a literal path."
+    return Gap("import_not_followed", message, remedy, unread.where)
 
 
 def _is_beside_its_work(loop: Location, program: Program, script: Script) -> bool:
@@ -105,6 +117,7 @@ def _program(launch: Launch, entry: str, script: Script) -> Program | None:
         worker = library_worker(launch, BY_PACKAGE[workers[0].package], script)
         return worker.replace(listens=script.listens or not script.complete)
     takes_work = script.consumer is not None or (is_among_workers and script.stays)
+    takes_work |= script.dequeue is not None and (is_among_workers or not script.listens)
     # A worker often listens too, for its health check.
     if script.listens and not (is_named_as_worker or takes_work):
         return server(launch, name, title, script)

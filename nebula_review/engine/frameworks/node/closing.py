@@ -24,7 +24,7 @@ _NEST_HOOKS = ("onModuleDestroy", "beforeApplicationShutdown", "onApplicationShu
 _STOP = r"(?s)(?:.*\W)?(\w+)\W*\.(close|stop|pause)"
 _DOES_NOT_WAIT = r"^true$|\bwait: *false|^(?i:[\w.!]*force\w*)$"
 _GIVES_UP = r"Promise\.(race|any)|(?!setTimeout)(?i:[\w.]*(timeout|deadline)\w*)"
-_ENDS_A_CONNECTION = (
+ENDS_A_CONNECTION = (
     r"(?i)[\w.]*(redis|redisClient|connection|pool|\bdb|sequelize|knex|mongoose|dataSource)\??"
     r"\.(quit|disconnect|end|destroy|close)"
 )
@@ -76,12 +76,12 @@ class Closing:
         pending += self._named(text_of(pending[0])) if handler.listener else ()
         for function in islice(pending, _MAX_FUNCTIONS):
             text, calls = text_of(function), found_in(function)["call"][:_MAX_CALLS]
-            exits |= any(_is_exit(call, function) for call in calls)
-            ends = [call for call in calls if _cuts_jobs(call, function)]
+            exits |= any(is_exit(call, function) for call in calls)
+            ends = [call for call in calls if cuts_jobs(call, function)]
             calls = [call for call in calls if not _is_in_doubt(call, function, ends)]
             calls = [call for call in calls if not (exits and self._is_raced(call, function))]
             stops = ((call, name) for call in calls if (name := self._closed_by(call, text)) is not None)
-            closed += (name for call, name in stops if not exits or _is_waited_for(call, function))
+            closed += (name for call, name in stops if not exits or is_waited_for(call, function))
             if self._is_all(closed):
                 break
             for callee in (callee_of(call) for call in calls if not _is_left_behind(call, function, ends)):
@@ -117,21 +117,21 @@ class Closing:
         return not self._has_limit and any(re.fullmatch(_GIVES_UP, name) for name in callees_given(call, function))
 
 
-def _is_exit(call: Node, function: Node) -> bool:
+def is_exit(call: Node, function: Node) -> bool:
     """Not one under a timer, which is the handler's deadline."""
     return callee_of(call) in ("process.exit", "process.kill") and "setTimeout" not in callees_given(call, function)
 
 
-def _cuts_jobs(call: Node, function: Node) -> bool:
+def cuts_jobs(call: Node, function: Node) -> bool:
     """Whether it ends the process or a connection that jobs need, in the usual course of the function."""
-    if not (_is_exit(call, function) or re.fullmatch(_ENDS_A_CONNECTION, callee_of(call))):
+    if not (is_exit(call, function) or re.fullmatch(ENDS_A_CONNECTION, callee_of(call))):
         return False
     around = [parent.type for parent in parents_of(call, function) if parent != function]
     is_declared = "function_declaration" in around or ("variable_declarator" in around and "arrow_function" in around)
     is_on_failure = "catch_clause" in around or any(
         name.endswith((".catch", ".on")) for name in callees_given(call, function)
     )
-    return not (is_declared or is_on_failure or (_is_exit(call, function) and "if_statement" in around))
+    return not (is_declared or is_on_failure or (is_exit(call, function) and "if_statement" in around))
 
 
 def _is_in_doubt(call: Node, function: Node, ends: Sequence[Node]) -> bool:
@@ -143,11 +143,11 @@ def _is_in_doubt(call: Node, function: Node, ends: Sequence[Node]) -> bool:
 
 def _is_left_behind(call: Node, function: Node, ends: Sequence[Node]) -> bool:
     """Whether the function goes on to exit without waiting for this call."""
-    exits = (end for end in ends if end.start_byte >= call.end_byte and _is_exit(end, function))
-    return any(not callees_given(end, function) for end in exits) and not _is_waited_for(call, function)
+    exits = (end for end in ends if end.start_byte >= call.end_byte and is_exit(end, function))
+    return any(not callees_given(end, function) for end in exits) and not is_waited_for(call, function)
 
 
-def _is_waited_for(call: Node, function: Node) -> bool:
+def is_waited_for(call: Node, function: Node) -> bool:
     statement = list(takewhile(lambda parent: parent.type != "expression_statement", parents_of(call)))
     methods = {callee_of(parent).rpartition(".")[2] for parent in statement if parent.type == "call_expression"}
     if "push" in methods:  # for a `Promise.all` further down

@@ -1,4 +1,4 @@
-"""What one file imports, and what it starts."""
+"""What one file starts."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,6 +13,7 @@ from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.files.options import Option
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.node.handlers import USUAL_SIGNALS, Handler, handlers_in
+from nebula_review.engine.frameworks.node.imports import imports_in
 from nebula_review.engine.frameworks.node.values import Expression, Values, declarations_in
 from nebula_review.engine.parsers.javascript import Call, arguments_of, calls_in, found_in, functions_in, parse
 from nebula_review.engine.parsers.syntax_nodes import parts_of, text_of
@@ -71,14 +72,6 @@ _USED_WITHOUT_IMPORT = ("bull", "pg-boss", "amqplib", "kafkajs")
 _MAX_USES = 100
 
 # These search every file. A pattern that begins with plain text is found many times faster than any other.
-_COMMENT = lazy_pattern(r"\n[ \t]*+/(?:/.*|\*(?s:.*?)(?:\*/|\Z))")
-_QUOTED = r"""\s*["'`]([^"'`\n]{1,300})["'`]"""
-_IMPORTS = (
-    lazy_pattern(
-        r"port(?:(?<=\b(?:im|ex)port)\b(?! type )[\w\s{},*$]{0,5000}?\bfrom|(?<=\bimport)(?:\s*\()?)" + _QUOTED
-    ),
-    lazy_pattern(r"require(?<=\brequire)\s*\(" + _QUOTED),
-)
 _ACTS = (
     lazy_pattern(r"\.(?:(?:listen|process|work|consume)\b|(?<=process\.)(?:on|addListener)|(?<=onsumer\.)run)"),
     lazy_pattern(r"oss(?<=[bB]oss)\w{0,100}+\."),
@@ -113,17 +106,6 @@ class Module(Record):
     enqueuing_intervals: tuple[Use, ...]
     listens: bool
     stays: bool  # it has a loop, an interval or a subscription
-
-
-def imports_in(workspace: Workspace, file: File) -> tuple[str, ...]:
-    """Found without parsing, since most files of a program only lead to others."""
-
-    def find() -> tuple[str, ...]:
-        code = _COMMENT.sub("\n", f"\n{file.text}")
-        found = (match for pattern in _IMPORTS for match in pattern.finditer(code))
-        return tuple([match[1] for match in sorted(found, key=re.Match.start)])
-
-    return workspace.cached(("imports", file), find)
 
 
 def may_act(workspace: Workspace, file: File) -> bool:
@@ -206,10 +188,16 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         tuple(uses(_STOPS)),
         tuple(uses(_CONSUMERS)),
         tuple(use_of("", call, None) for call in intervals),
-        listens=any(name.endswith(".listen") or name in _SERVES for name in names)
-        or _EXPORTS_SERVER.search(file.text) is not None,
+        listens=any(map(_serves, calls)) or _EXPORTS_SERVER.search(file.text) is not None,
         stays=any(map(_STAYS.fullmatch, names)) or LOOPS.search(file.text) is not None,
     )
+
+
+def _serves(call: Call) -> bool:
+    """Port 0 is any free one, which no client outside the container knows."""
+    if not (call.callee.endswith(".listen") or call.callee in _SERVES):
+        return False
+    return list(map(text_of, arguments_of(call.node)[:1])) != ["0"]
 
 
 def _renamed(file: File, imports: tuple[str, ...]) -> dict[str, str]:

@@ -17,6 +17,13 @@ REPOSITORY = "/.repository"
 class OwnPackages(Record):
     # By the name that is imported, where `*` stands for the rest of it. Empty where two files disagree.
     paths: Mapping[str, tuple[str, ...]]
+    by_project: Mapping[str, "OwnPackages"] = {}  # each tsconfig's `paths`, by its folder
+
+    def targets_from(self, importer: str, name: str) -> tuple[str, ...]:
+        """By the tsconfig that is nearest to this file of the tree, since each project has an `@/` of its own."""
+        above = (folder for folder in self.by_project if importer.startswith(f"{folder}/") or not folder)
+        nearest = max(above, key=len, default=None)
+        return () if nearest is None else self.by_project[nearest].targets(name) or ()
 
     def targets(self, name: str) -> tuple[str, ...] | None:
         """The paths that an import may mean, likeliest first. None if it is not the repository's own."""
@@ -36,7 +43,11 @@ def own_packages(workspace: Workspace) -> OwnPackages:
     def find() -> OwnPackages:
         packages = files_matching(workspace, "", ("package.json",), re.compile(b'"name"'))
         configs = files_matching(workspace, "", ("tsconfig.json", "tsconfig.base.json"), re.compile(b'"paths"'))
-        return OwnPackages(_agreed(map(_of_package, packages)) | _agreed(map(_of_tsconfig, configs)))
+        aliases = [(posixpath.dirname(config.where.file), _of_tsconfig(config)) for config in configs]
+        return OwnPackages(
+            _agreed(map(_of_package, packages)) | _agreed(paths for _, paths in aliases),
+            {folder: OwnPackages(paths) for folder, paths in aliases},
+        )
 
     return workspace.cached("own-packages", find)
 

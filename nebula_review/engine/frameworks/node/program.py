@@ -16,13 +16,14 @@ from nebula_review.engine.frameworks.node.closing import Closing
 from nebula_review.engine.frameworks.node.conditions import Conditions, Reach, shared_by
 from nebula_review.engine.frameworks.node.deadlines import exit_timers, raced_close
 from nebula_review.engine.frameworks.node.handlers import Handler
+from nebula_review.engine.frameworks.node.imports import imports_in, may_load_work
+from nebula_review.engine.frameworks.node.loops import OwnLoop, dequeues_in
 from nebula_review.engine.frameworks.node.module import (
     LOOPS,
     NEST_START_HOOKS,
     Module,
     Use,
     has_its_own,
-    imports_in,
     may_act,
     module_of,
 )
@@ -40,6 +41,13 @@ _FROM_SOURCE_FOLDER = ("@/", "~/", "src/")
 _STARTS_NOTHING = re.compile(r"\.(dto|entity|types?|interface|enum|controller|resolver|guard)(\.js)?$")
 
 
+class Unread(Record):
+    """An import of one of the app's files that we cannot read."""
+
+    name: str
+    where: Location  # the file that imports it
+
+
 class Script(Record):
     handlers: tuple[Handler, ...]
     workers: tuple[Use, ...]  # that it starts
@@ -49,16 +57,20 @@ class Script(Record):
     listens: bool
     packages: Mapping[str, Location]  # each that it imports, and a file that does
     complete: bool  # all of the app's code that it imports was seen
+    unread: tuple[Unread, ...] = ()  # its relative imports that lead to no file, and that may start work
+    dequeue: Location | None = None  # a loop of its own takes work from a queue there
     possible_timer: Use | None = None  # one that starts only if a callback runs
     source: str = ""  # its entry file, in the tree
     consumer: Use | None = None  # it takes messages from a broker
     stays: bool = False  # its entry file shows that it does not end by itself
     serves: bool = False  # its entry file itself starts a server or a worker
+    prepares_next: bool = False  # it hands requests to Next.js, as a custom server does
     spawns: bool = False  # its entry file starts other processes
     own_loop: Location | None = None  # a file that is named for background work, and has an interval or a loop
     interval: Location | None = None  # its entry file repeats one of its functions for as long as it runs
     close_limit: Fact[float] | None = None  # the seconds after which it stops waiting for a worker's `close()`
     closing: Closing | None = None  # if it has workers
+    loop: OwnLoop | None = None  # if it has none
     installed: tuple[Handler, ...] = ()  # the handlers that it can be seen to install, if it has workers
     reach: Mapping[Expression, Reach] = {}  # of the calls that install a handler or start a worker
     runs: Mapping[Expression, bool | None] = {}  # whether each of those runs; `given` fills it in
@@ -107,7 +119,7 @@ def _stems(path: str) -> Iterator[str]:
 def read_program(files: FileSystem, entry: str) -> Script:
     workspace = files.workspace
     found = list(_imported(files, entry))
-    sources = [file for file in found if file]
+    sources = [file for file in found if isinstance(file, File)]
     packages = {name: file.where for file in reversed(sources) for name in imports_in(workspace, file)}
     modules = [module_of(workspace, file) for file in sources if file is sources[0] or may_act(workspace, file)]
     called: dict[tuple[str | None, str], bool] = {}
@@ -137,6 +149,7 @@ def read_program(files: FileSystem, entry: str) -> Script:
     possible = tuple(use for _, use in workers)
     close_limit = raced_close(sources) if workers else None
     intervals = (use.where for module in modules for use in module.enqueuing_intervals if runs(module, use))
+    dequeues = () if workers else dequeues_in(workspace, sources)
     listeners = {handler.listener for _, handler in handlers if handler.listener}
     return Script(
         handlers=tuple(handler for module, handler in handlers if handler.waits or runs(module, handler)),
@@ -146,18 +159,22 @@ def read_program(files: FileSystem, entry: str) -> Script:
         timer=next((use for module in modules for use in module.timers if runs(module, use)), None),
         listens=listens,
         packages=packages,
-        complete=all(found),
+        complete=len(sources) == len(found),
+        unread=tuple(item for item in found if isinstance(item, Unread)),
+        dequeue=next((use.where for use in dequeues if runs(module_of(workspace, use.call.file), use)), None),
         source=sources[0].where.file if sources else "",
         consumer=next((use for _, use in consumers), None),
         stays=any(module.stays for module in modules[:1]),
         # With `net`, a script listens only to see whether a port is free.
         serves=any(module.listens and packages.keys().isdisjoint(("net", "node:net")) for module in modules[:1])
         or any(module is modules[0] for module, _ in workers),
+        prepares_next="next" in packages and any(".getRequestHandler(" in file.text for file in sources),
         spawns=any(name.endswith("child_process") for file in sources[:1] for name in imports_in(workspace, file)),
         own_loop=next(loops, None),
         interval=next(filter(None, chain(map(_interval_in, sources[:1]), intervals)), None),
         close_limit=close_limit,
         closing=Closing(workspace, sources, started or possible, close_limit is not None) if workers else None,
+        loop=None if workers else OwnLoop(workspace, sources),
         installed=tuple(
             handler for _, handler in handlers if workers and _is_called(workspace, sources, handler, CALLBACK)
         ),
@@ -204,10 +221,10 @@ def _is_called(workspace: Workspace, sources: Sequence[File], use: Use | Handler
     return False
 
 
-def _imported(files: FileSystem, entry: str) -> Iterator[File | None]:
-    """Nearest first, with None for each of the app's files that we cannot read."""
+def _imported(files: FileSystem, entry: str) -> Iterator[File | Unread | None]:
+    """Nearest first, with an `Unread` or None for each of the app's files that we do not read."""
     files = with_repository(files)
-    waiting, own = [files.absolute(entry)], own_packages(files.workspace)
+    waiting, packages = [files.absolute(entry)], own_packages(files.workspace)
     entry_folder = _source_folder(waiting[0]) or files.absolute("src")
     met: set[tuple[str, ...]] = set()
     read: set[Location] = set()  # a file may be both in the container and in the repository
@@ -225,26 +242,28 @@ def _imported(files: FileSystem, entry: str) -> Iterator[File | None]:
         for name in imports:
             if name.endswith(".json") or (is_nest and _STARTS_NOTHING.search(name)):
                 continue
-            targets = _targets(name, path, entry_folder, own)
+            targets = _targets(name, path, file, entry_folder, packages)
             if targets is None or targets in met:
                 continue
             met.add(targets)
             sources = (find_source(files, target) for target in targets if len(waiting) < MAX_IMPORTED_FILES)
             found = next(filter(None, sources), None)
             if found is None:
-                yield None
+                is_lost = name.startswith(".") and len(waiting) < MAX_IMPORTED_FILES
+                yield Unread(name, file.where) if is_lost and may_load_work(file, name) else None
             elif found not in waiting:
                 waiting.append(found)
 
 
-def _targets(name: str, importer: str, entry_folder: str, own: OwnPackages) -> tuple[str, ...] | None:
+def _targets(name: str, importer: str, file: File, entry_folder: str, packages: OwnPackages) -> tuple[str, ...] | None:
     """Where an import may lead. None for an installed package."""
     if name.startswith("."):
         return (posixpath.normpath(posixpath.join(posixpath.dirname(importer), name)),)
     if name.startswith(_FROM_SOURCE_FOLDER):
         folder = (importer.startswith(REPOSITORY) and _source_folder(importer)) or entry_folder
-        return (posixpath.normpath(posixpath.join(folder, name.partition("/")[2])),)
-    targets = own.targets(name)
+        usual = posixpath.normpath(posixpath.join(folder, name.partition("/")[2]))
+        return (usual, *packages.targets_from(file.where.file, name))
+    targets = packages.targets(name)
     return () if targets is None and name.startswith(("#", "~")) else targets
 
 

@@ -5,11 +5,25 @@ import re
 
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.context import ServiceContext
+from nebula_review.engine.frameworks.node.imports import COMPUTED
 from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, with_repository
 from nebula_review.engine.frameworks.node.program import Script, find_source, read_program
 from nebula_review.engine.frameworks.node.projects import projects_for
 from nebula_review.engine.parsers.package_json import required_release
 
+NEXT_STOP, NEXT_MANUAL = "next.signals", "NEXT_MANUAL_SIG_HANDLE"
+
+_OF_NEXT = ("instrumentation", "src/instrumentation")
+_OF_SVELTEKIT = ("src/hooks.server", "src/instrumentation.server")
+_OF_REMIX = ("app/entry.server",)
+_OF_ASTRO = ("src/middleware",)
+# The packages that show a framework, what a custom server imports of its build, and the files that this loads.
+_BUILDS = (
+    (("@remix-run/dev", "@react-router/dev"), r"build(/server)?(/index(\.[cm]?js)?)?", _OF_REMIX),
+    (("@sveltejs/adapter-node",), r"build/(handler|index)(\.js)?", _OF_SVELTEKIT),
+    (("astro",), r"server/entry\.mjs", _OF_ASTRO),
+    (("nuxt", "nitro", "nitropack"), r"\.output/server(/index\.mjs)?", None),
+)
 _ON_NITRO = ("nitro", "nitropack", "@tanstack/react-start", "@solidjs/start", "@analogjs/platform")
 _ONLY_SERVES = Script((), (), (), None, None, True, {}, False, serves=True)
 # Nitro's own scheduler, and plugins at paths that we do not follow.
@@ -24,9 +38,9 @@ def read_next_server(context: ServiceContext, folder: str) -> Script | None:
     if config is None:
         return None
     project = posixpath.dirname(config)
-    script = _loading(context, project, "instrumentation", "src/instrumentation")
-    drains = _release_of(context, project, "next") >= (14, 2) and "NEXT_MANUAL_SIG_HANDLE" not in context.variables
-    return script.replace(framework_stop="next.signals") if drains else script
+    script = _loading(context, project, *_OF_NEXT)
+    drains = _release_of(context, project, "next") >= (14, 2) and NEXT_MANUAL not in context.variables
+    return script.replace(framework_stop=NEXT_STOP) if drains else script
 
 
 def read_nitro_server(context: ServiceContext, folder: str) -> Script | None:
@@ -38,7 +52,7 @@ def read_nitro_server(context: ServiceContext, folder: str) -> Script | None:
     configs = (config, *(posixpath.join(project, f"{name}.config.ts") for name in ("nitro", "vite", "app")))
     if any(_NITRO_STARTS_MORE.search(context.workspace.text(path) or "") for path in configs):
         return None
-    script = _loading(context, "", *(path for path in context.workspace.under(project) if "server/plugins/" in path))
+    script = _loading(context, "", *_nitro_plugins(context, project))
     is_as_usual = not any(name.startswith("NITRO_SHUTDOWN") for name in context.variables)
     drains = is_as_usual and _release_of(context, project, "nuxt")[0] in (3, 4)
     return script.replace(framework_stop="nitro.signals") if drains else script
@@ -46,17 +60,42 @@ def read_nitro_server(context: ServiceContext, folder: str) -> Script | None:
 
 def read_sveltekit_server(context: ServiceContext, folder: str) -> Script | None:
     project = _project_with(context, folder, "@sveltejs/adapter-node")
-    return None if project is None else _loading(context, project, "src/hooks.server", "src/instrumentation.server")
+    return None if project is None else _loading(context, project, *_OF_SVELTEKIT)
 
 
 def read_remix_server(context: ServiceContext) -> Script | None:
     project = _project_with(context, "", "@remix-run/serve", "@react-router/serve")
-    return None if project is None else _loading(context, project, "app/entry.server")
+    return None if project is None else _loading(context, project, *_OF_REMIX)
 
 
 def read_astro_server(context: ServiceContext, folder: str) -> Script | None:
     project = _project_with(context, folder, "astro")
-    return None if project is None else _loading(context, project, "src/middleware")
+    return None if project is None else _loading(context, project, *_OF_ASTRO)
+
+
+def with_framework(context: ServiceContext, script: Script) -> Script:
+    """A custom server loads the same files of the app as the framework's own server does."""
+    if not (script.prepares_next or script.unread):
+        return script
+    folder = posixpath.dirname(script.source)
+    while folder and not _package(context, folder):
+        folder = posixpath.dirname(folder)
+    if script.prepares_next:
+        return _joined(script, _loading(context, folder, *_OF_NEXT))
+    is_remix = any(name.startswith(("@remix-run/", "@react-router/")) for name in script.packages)
+    for packages, build, names in _BUILDS:
+        if any(f'"{name}"' in _package(context, folder) for name in packages):
+            # Remix's templates keep the build's path in a variable.
+            is_build = re.compile(rf"/{build}$" + f"|{re.escape(COMPUTED)}" * (is_remix and names is _OF_REMIX)).search
+            others = tuple(item for item in script.unread if not is_build(item.name))
+            if others != script.unread:
+                paths = [posixpath.join(folder, name) for name in names] if names else _nitro_plugins(context, folder)
+                return _joined(script.replace(unread=others), _loading(context, "", *paths))
+    return script
+
+
+def _nitro_plugins(context: ServiceContext, project: str) -> list[str]:
+    return [path for path in context.workspace.under(project) if "server/plugins/" in path]
 
 
 def _config_of(context: ServiceContext, framework: str, folder: str) -> str | None:
@@ -91,8 +130,16 @@ def _loading(context: ServiceContext, project: str, *names: str) -> Script:
     files = with_repository(context.files)
     sources = filter(None, (find_source(files, posixpath.join(REPOSITORY, project, name)) for name in names))
     scripts = [read_program(files, source) for source in dict.fromkeys(sources)]
-    # It is never complete: how it stops is up to the framework, which is code that we do not read.
-    return _ONLY_SERVES.replace(
+    return _joined(_ONLY_SERVES, *scripts)
+
+
+def _joined(server: Script, *loaded: Script) -> Script:
+    """It is never complete: we read neither the framework nor the app's routes."""
+    scripts = (server, *loaded)
+    return server.replace(
+        complete=False,
+        unread=tuple(item for script in scripts for item in script.unread),
+        dequeue=next((script.dequeue for script in scripts if script.dequeue), None),
         handlers=tuple(handler for script in scripts for handler in script.handlers),
         workers=tuple(use for script in scripts for use in script.workers),
         possible_workers=tuple(use for script in scripts for use in script.possible_workers),

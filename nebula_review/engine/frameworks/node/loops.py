@@ -1,0 +1,93 @@
+"""A program that fetches its work without a job library. Calls are followed by name alone."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from tree_sitter import Node
+
+from nebula_review.engine.files.filesystem import File
+from nebula_review.engine.files.options import UNKNOWN
+from nebula_review.engine.files.workspace import Workspace
+from nebula_review.engine.frameworks.node.closing import ENDS_A_CONNECTION, cuts_jobs, is_exit, is_waited_for
+from nebula_review.engine.frameworks.node.handlers import REPORTS, Handler
+from nebula_review.engine.frameworks.node.module import LOOPS, Use, functions_named, module_of
+from nebula_review.engine.frameworks.node.values import Expression
+from nebula_review.engine.parsers.javascript import callee_of, callees_given, found_in, parents_of
+from nebula_review.engine.parsers.syntax_nodes import text_of
+
+_DEQUEUES = r"(?i:dequeue\w*|b[lr]pop\w*|blmove|bzpop\w+|xreadgroup|claim(?:Next\w*|\w*(?:Job|Task)s?))"
+_TIDIES_UP = rf"{ENDS_A_CONNECTION}|(?i:.*\b(p?unsubscribe|flush\w*|quit)|.*\$disconnect)"
+_JOINS = r"Promise\.(all|allSettled|race|resolve)|(?s:.*)\.(then|catch|finally)"
+_WAITS = r"Promise|(?i:.*(sleep|delay|wait|drain|idle)\w*)"
+# A promise that was made earlier, such as that of the running job.
+_KEPT_PROMISE = (
+    r"(?:\bawait |\breturn |Promise\.\w+\((?:\[\s*)?|\.\.\.|=> )(?!(?:true|false|null|undefined)\b)"
+    r"[a-zA-Z_#][\w.#?!]*+(?:[ \t]*[;,)\]}\n]|\Z)|(?<![\w.)])[\w.#?]++(?:(?<=\.then)|(?<=\.finally))\("
+)
+_MAX_FUNCTIONS, _MAX_CALLS = 30, 100
+
+
+def dequeues_in(workspace: Workspace, sources: Sequence[File]) -> Iterator[Use]:
+    """The calls that take work from a queue in an endless loop."""
+    for file in (file for file in sources if "while" in file.text or ";;" in file.text):
+        if re.search(rf"await [\w.()]{{0,100}}?\b{_DEQUEUES}\(", file.text):
+            named = module_of(workspace, file).calls.items()
+            for call in (call for name, calls in named if re.fullmatch(_DEQUEUES, name) for call in calls[:_MAX_CALLS]):
+                if any(LOOPS.match(text_of(parent)) for parent in parents_of(call.node)):
+                    yield Use("", Expression(file, call.node), call.inside, UNKNOWN, "")
+
+
+class OwnLoop:
+    def __init__(self, workspace: Workspace, sources: Sequence[File]) -> None:
+        self._workspace, self._sources = workspace, sources
+
+    def is_waited_for(self, handler: Handler) -> bool | None:
+        """False if the handler only tidies up and exits, and None if it awaits something that we cannot judge."""
+        if handler.listener is None or handler.is_a_packages:
+            return True
+        pending = [handler.listener, *self._named(text_of(handler.listener.node), handler.listener.file)]
+        exits, is_unsure = False, False
+        for function in islice(pending, _MAX_FUNCTIONS):
+            if re.search(_KEPT_PROMISE, text_of(function.node)):
+                return True
+            calls = found_in(function.node)["call"]
+            is_unsure |= len(calls) > _MAX_CALLS
+            for call in calls[:_MAX_CALLS]:
+                callee = callee_of(call)
+                if is_exit(call, function.node):
+                    exits |= cuts_jobs(call, function.node)
+                    is_unsure |= _is_called_back(call, function.node)
+                elif _may_be_work(call, function.node):
+                    is_awaited = is_waited_for(call, function.node)
+                    if is_awaited and re.fullmatch(_WAITS, callee):
+                        return True
+                    named = self._named(callee, function.file)
+                    is_unsure |= is_awaited and not named
+                    followed = (other for other in named if is_awaited or "process.exit" in text_of(other.node))
+                    pending += [other for other in followed if other not in pending]
+        if len(pending) > _MAX_FUNCTIONS:
+            return None
+        # Without an exit, the process lives until its work is done.
+        return None if exits and is_unsure else not exits
+
+    def _named(self, callee: str, file: File) -> list[Expression]:
+        """A method counts only in a file that is named like its object, as `jobs.worker.ts` is like `jobsWorker`."""
+        receiver = callee.partition(".bind(")[0].rpartition(".")[0]
+        if receiver in ("", "this"):
+            local = list(functions_named(self._workspace, [file], callee))
+            return local or list(functions_named(self._workspace, self._sources, callee))
+        noun = "".join(re.findall(r"[A-Z]?[a-z]+", receiver)[-1:]).lower()
+        alike = (other for other in self._sources if noun in other.where.file.rpartition("/")[2].lower())
+        return list(functions_named(self._workspace, dict.fromkeys((file, *alike)), callee))
+
+
+def _may_be_work(call: Node, function: Node) -> bool:
+    if any(re.match(r"(console|log|logger)\.", name) for name in callees_given(call, function)):
+        return False
+    return not any(re.fullmatch(pattern, callee_of(call)) for pattern in (REPORTS, _TIDIES_UP, _JOINS))
+
+
+def _is_called_back(call: Node, function: Node) -> bool:
+    """As in `poller.stop(() => process.exit())`."""
+    return not all(re.fullmatch(_JOINS, name) or name == "process.on" for name in callees_given(call, function))

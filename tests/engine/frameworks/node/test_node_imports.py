@@ -1,0 +1,105 @@
+"""Code that a server imports is read, or else said to be unread. That includes what a framework's build holds."""
+
+import json
+
+import pytest
+
+from tests.support.runtimes import program, report, severities
+
+SERVER = 'const server = app.listen(80);\nprocess.on("SIGTERM", () => server.close());\n'
+WORKER = 'import { Worker } from "bullmq";\nnew Worker("mail", send);\n'
+QUEUE = 'import { Queue } from "bullmq";\nexport const mail = new Queue("mail");\n'
+
+
+def app(code, files=None, *packages):
+    package = json.dumps({"dependencies": dict.fromkeys(("bullmq", *packages), "^15")})
+    return {"package.json": package, "main.js": f"{code}\n{SERVER}", **(files or {})}
+
+
+def gaps(files):
+    return [gap["code"] for gap in report("node main.js", files)["gaps"]]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'await import(/* @vite-ignore */ "./jobs.js" as string);',
+        'await import(\n  // on demand\n  "./jobs.js"\n);',
+        'import {\n  start, // it\'s first\n  stop /* last */,\n} from "./jobs.js";',
+        'const PATH = "./jobs.js";\nawait import(PATH);',
+        'require(path.join(__dirname, "jobs.js"));',
+        'require(__dirname + "/jobs.js");',
+        'const first = require(driver), second = require("./jobs.js");',
+    ],
+)
+def test_an_import_is_followed_however_it_is_written(code):
+    assert program("node main.js", app(code, {"jobs.js": WORKER})).runtime == "bullmq"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'import "./build/app.js";',
+        "await import(`./plugins/${name}.js`);",
+        'require("./plugins/" + name);',
+        "require(path.join(__dirname, name));",
+        "const url = pathToFileURL(name);\nawait import(url.href);",
+    ],
+)
+def test_one_that_we_cannot_follow_is_a_gap(code):
+    assert gaps(app(code, {"plugins/index.js": ""})) == ["import_not_followed"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'import "./app.css";',
+        'import "./generated/client";',
+        "require(driver);",
+        'const tool = `\nimport { call } from "./bridge.js"\n`;',
+        'import "./models/index.js";',
+    ],
+)
+def test_one_that_can_start_no_work_is_not(code):
+    assert gaps(app(code, {"models/index.js": "require(path.join(__dirname, name));"})) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "package", "loaded"),
+    [
+        ('await import("./build/server/index.js");', "@remix-run/dev", "app/entry.server.tsx"),
+        ('import "@react-router/express";\nimport(path.resolve(BUILD));', "@react-router/dev", "app/entry.server.tsx"),
+        ('import next from "next";\nnext().getRequestHandler();', "next", "src/instrumentation.ts"),
+        ('import { handler } from "./build/handler.js";', "@sveltejs/adapter-node", "src/hooks.server.ts"),
+        ('import { listener } from "./.output/server/index.mjs";', "nuxt", "server/plugins/jobs.ts"),
+        ('import { handler } from "./dist/server/entry.mjs";', "astro", "src/middleware.ts"),
+    ],
+)
+def test_a_custom_server_loads_what_the_frameworks_own_does(code, package, loaded):
+    assert program("node main.js", app(code, {loaded: WORKER}, package)).runtime == "bullmq"
+    assert program("node main.js", app('import "next";', {loaded: WORKER}, package)).role == "web"
+    assert gaps(app(code, {loaded: ""}, package)) == []
+
+
+def test_an_alias_is_that_of_the_nearest_tsconfig():
+    def tsconfig(folder):
+        return json.dumps({"compilerOptions": {"paths": {"~/*": [f"./{folder}/*"]}}})
+
+    files = {"tsconfig.json": tsconfig("app"), "site/tsconfig.json": tsconfig("code")}
+    code = 'import "~/jobs";'
+    assert program("node main.js", app(code, {**files, "app/jobs.ts": WORKER})).runtime == "bullmq"
+    assert program("node main.js", app(code, {**files, "site/code/jobs.ts": WORKER})).role == "web"
+
+
+@pytest.mark.parametrize(("code", "is_gap"), [('import "./build/app.js";', True), ("", False)])
+def test_a_worker_that_unread_code_may_start_is_a_gap_and_no_alarm(code, is_gap):
+    files = app(f'import "./queue.js";\n{code}', {"queue.js": QUEUE, "jobs.js": WORKER})
+    assert ("worker_not_traced" in gaps(files)) == is_gap
+    assert severities(report("node main.js", files), "queue-not-consumed") == ([] if is_gap else ["warning"])
+
+
+def test_the_workers_of_one_container_share_their_gap():
+    unnamed = WORKER.replace('"mail"', "name()")
+    files = app("", {"queue.js": QUEUE, "first.js": unnamed, "second.js": unnamed})
+    found = report(["sh", "-c", "node first.js & node second.js & wait"], files)
+    assert [gap["code"] for gap in found["gaps"]].count("worker_queues_unknown") == 1

@@ -1,0 +1,83 @@
+"""A handler saves a job only if it waits for it, and if nothing else ends the process first."""
+
+import pytest
+
+from tests.engine.frameworks.node.test_node_closing import CLOSES, QUESTION, WORKER, on_sigterm
+from tests.support.runtimes import program, questions, report, severities
+
+DEQUEUES = "export async function start() { while (running) { await run(await dequeueJob()); } }"
+
+
+def poller(handler, stop=""):
+    return {
+        "worker.js": f'import {{ poller }} from "./poller.js";\nsetInterval(poll, 1000);\n{handler}',
+        "poller.js": f"class Poller {{\n  async stop() {{ clearTimeout(this.timer); {stop} }}\n}}",
+    }
+
+
+STOPS = on_sigterm("await poller.stop()")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        poller(STOPS),
+        poller(STOPS, "await this.subscription.unsubscribe();"),
+        poller(on_sigterm("await Promise.allSettled([poller.stop(), redis.quit()])")),
+        poller(on_sigterm("running = false; await db.close()")),
+        poller('process.on("SIGTERM", () => poller.stop().then(() => process.exit(0)));'),
+    ],
+)
+def test_a_handler_that_only_tidies_up_kills_the_job(files):
+    found = report("node worker.js", files)
+    assert severities(found, "stop-signal-mismatch") == ["error"]
+    assert severities(found, "stop-deadline-unset") == []
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        poller(STOPS, "await this.current;"),
+        poller(STOPS, "return this.current"),
+        poller(STOPS, "await Promise.all([...this.running]);"),
+        poller(STOPS, "await Promise.allSettled(this.running);"),
+        poller(STOPS, "while (this.busy) await sleep(100);"),
+        poller(STOPS, "await new Promise((done) => this.once('idle', done));"),
+        poller('process.on("SIGTERM", () => { current.finally(() => process.exit(0)); });'),
+        poller('process.on("SIGTERM", async () => { running = false; await poller.stop(); });'),
+    ],
+)
+def test_one_that_waits_for_it_or_never_exits_does_not(files):
+    assert program("node worker.js", files).draining_signals
+    assert QUESTION not in questions(report("node worker.js", files))
+
+
+@pytest.mark.parametrize(
+    "handler",
+    [on_sigterm("await runner.stop()"), 'process.on("SIGTERM", () => { runner.stop(() => process.exit(0)); });'],
+)
+def test_we_ask_about_one_that_waits_for_code_that_we_cannot_see(handler):
+    assert QUESTION in questions(report("node worker.js", poller(handler)))
+    assert not program("node worker.js", poller(handler), answers={QUESTION: "no"}).draining_signals
+
+
+@pytest.mark.parametrize(("variables", "drains"), [({}, False), ({"NEXT_MANUAL_SIG_HANDLE": "true"}, True)])
+def test_next_exits_before_the_apps_handler_is_done(variables, drains):
+    package = '{"dependencies": {"next": "^15.1.0", "bullmq": "^5"}}'
+    files = {"package.json": package, "next.config.js": "", "instrumentation.ts": WORKER + CLOSES}
+    assert bool(program("next start", files, variables).draining_signals) == drains
+
+
+@pytest.mark.parametrize(
+    ("code", "role", "has_gap"),
+    [
+        ("start();", "worker", False),
+        ("start();\nprobe.listen(0);", "worker", False),
+        ("start();\napp.listen(80);", "web", True),
+        ("app.listen(80);", "web", False),
+    ],
+)
+def test_a_loop_that_dequeues_is_work(code, role, has_gap):
+    files = {"main.js": f'import "http";\nimport {{ start }} from "./control.js";\n{code}', "control.js": DEQUEUES}
+    assert program("node main.js", files).role == role
+    assert ("scheduler_not_traced" in [gap["code"] for gap in report("node main.js", files)["gaps"]]) == has_gap
