@@ -14,8 +14,9 @@ from nebula_review.engine.base.facts import (
     unknown,
 )
 from nebula_review.engine.frameworks._sources import unfollowed_library
+from nebula_review.engine.frameworks.node.imports import Unread, may_load_work
 from nebula_review.engine.frameworks.node.libraries import BULL, BULLMQ, BY_PACKAGE, PG_BOSS, UNFOLLOWED, Library
-from nebula_review.engine.frameworks.node.program import Script, Unread
+from nebula_review.engine.frameworks.node.program import Script
 from nebula_review.engine.model.deployment import Argv, Kind, Service
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import Consumer, QueueAddress, unknown_queue
@@ -69,8 +70,9 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
         unfollowed_library(name, script.packages[name]) for name in sorted(UNFOLLOWED & script.packages.keys())
     )
     # Where we ask how it stops, that question already says that we did not see all its code.
-    if script.unread and program.role is Role.WEB and program.signals.origin is not Origin.UNKNOWN:
-        gaps += (_unread_import(launch, script.unread[0]),)
+    only_serves = program.role is Role.WEB and program.signals.origin is not Origin.UNKNOWN
+    if only_serves and (unread := next(filter(may_load_work, script.unread), None)):
+        gaps += (_unread_import(launch, unread),)
     loop = script.dequeue or script.own_loop
     if script.timer is None and (timer := script.possible_timer):
         message = f"`{timer.where.file}` uses `{timer.package}`, and we cannot tell whether {launch.subject} starts it."
@@ -91,9 +93,9 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
 
 def _unread_import(launch: Launch, unread: Unread) -> Gap:
     what = "a path that it works out as it runs" if "${" in unread.name else f"`{unread.name}`, which we cannot find"
-    message = f"`{unread.where.file}` imports {what}, so {launch.subject} may do more than serve requests."
+    message = f"`{unread.file.where.file}` imports {what}, so {launch.subject} may do more than serve requests."
     remedy = "Check that this code starts no worker or timer, or import its source by a literal path."
-    return Gap("import_not_followed", message, remedy, unread.where)
+    return Gap("import_not_followed", message, remedy, unread.file.where)
 
 
 def _is_beside_its_work(loop: Location, program: Program, script: Script) -> bool:

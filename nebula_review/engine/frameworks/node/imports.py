@@ -3,6 +3,7 @@
 import re
 
 from nebula_review.engine.base.patterns import lazy_pattern
+from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.parsers.javascript import parse
@@ -15,14 +16,15 @@ COMPUTED = "./${}"
 _COMMENT = lazy_pattern(r"\n[ \t]*+/(?:/.*|\*(?s:.*?)(?:\*/|\Z))")
 _REMARK = r"/(?:/[^\n]{0,300}+|\*(?s:.{0,300}?)\*/)"
 _QUOTED = r"""["'`](?P<name>[^"'`\n]{1,300})["'`]"""
-_ARGUMENT = rf"\s*\((?>(?:\s++|{_REMARK}){{0,10}})(?:{_QUOTED}(?!\s*\+)|(?=(?P<code>[^\n;]{{1,200}})))"
+_NAMES = r"[\w\s{},*$]{0,5000}"
+_FROM = rf"""(?! type )(?:{_NAMES}+(?>{_REMARK})){{0,50}}+(?={_NAMES}+["'`]){_NAMES}\bfrom"""
+_CALLED = rf"\s*\((?:\s++|{_REMARK}){{0,10}}+"
+_PATH = rf"(?:{_QUOTED}(?!\s*\+)|(?=(?P<code>[^\n;]{{1,200}})))"
 _IMPORTS = (
     lazy_pattern(
-        rf"port(?:(?<=\b(?:im|ex)port)\b(?! type )(?:[\w\s{{}},*$]|(?>{_REMARK})){{0,5000}}?\bfrom|(?<=\bimport))"
-        rf"\s*{_QUOTED}"
+        rf"""port(?:(?:(?<=\b(?:im|ex)port)\b{_FROM}|(?<=\bimport))\s*(?=["'`])|(?<=\bimport){_CALLED}){_PATH}"""
     ),
-    lazy_pattern(rf"import(?<![\w.$]import){_ARGUMENT}"),
-    lazy_pattern(rf"require(?<=\brequire){_ARGUMENT}"),
+    lazy_pattern(rf"require(?<=\brequire){_CALLED}{_PATH}"),
 )
 _NAMES_A_PATH = lazy_pattern(r"""["'`]\.\.?/|__dirname|import\.meta|\bcwd\(|\b(?:join|resolve|pathToFileURL)\(""")
 _BESIDE_THE_FILE = lazy_pattern(r"""(?:path\.)?(?:join|resolve)\(__dirname((?:, *["'][^"'\n]+["'])+)\)""")
@@ -34,6 +36,13 @@ _HOLDS_NO_WORK = lazy_pattern(
 )
 _LOADS_NO_WORK = lazy_pattern(r"(?i)(migrat|seed|i18n|locale)[^/]*(/index\.\w+)?$|\bmodels/index\.\w+$")
 _MAX_COMPUTED = 20
+
+
+class Unread(Record):
+    """A relative import that leads to no file that we can read."""
+
+    name: str
+    file: File  # that has it
 
 
 def imports_in(workspace: Workspace, file: File) -> tuple[str, ...]:
@@ -48,8 +57,9 @@ def imports_in(workspace: Workspace, file: File) -> tuple[str, ...]:
     return workspace.cached(("imports", file), find)
 
 
-def may_load_work(file: File, name: str) -> bool:
-    """Whether this import of the file, which we cannot follow, could start a worker or a timer."""
+def may_load_work(unread: Unread) -> bool:
+    """Whether the import could start a worker or a timer."""
+    name, file = unread.name, unread.file
     if _HOLDS_NO_WORK.search(name) or ("${" in name and _LOADS_NO_WORK.search(file.where.file)):
         return False
     # A template literal may hold the code of another program, imports and all.

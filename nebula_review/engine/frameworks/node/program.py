@@ -16,7 +16,7 @@ from nebula_review.engine.frameworks.node.closing import Closing
 from nebula_review.engine.frameworks.node.conditions import Conditions, Reach, shared_by
 from nebula_review.engine.frameworks.node.deadlines import exit_timers, raced_close
 from nebula_review.engine.frameworks.node.handlers import Handler
-from nebula_review.engine.frameworks.node.imports import imports_in, may_load_work
+from nebula_review.engine.frameworks.node.imports import Unread, imports_in
 from nebula_review.engine.frameworks.node.loops import OwnLoop, dequeues_in
 from nebula_review.engine.frameworks.node.module import (
     LOOPS,
@@ -41,13 +41,6 @@ _FROM_SOURCE_FOLDER = ("@/", "~/", "src/")
 _STARTS_NOTHING = re.compile(r"\.(dto|entity|types?|interface|enum|controller|resolver|guard)(\.js)?$")
 
 
-class Unread(Record):
-    """An import of one of the app's files that we cannot read."""
-
-    name: str
-    where: Location  # the file that imports it
-
-
 class Script(Record):
     handlers: tuple[Handler, ...]
     workers: tuple[Use, ...]  # that it starts
@@ -57,7 +50,7 @@ class Script(Record):
     listens: bool
     packages: Mapping[str, Location]  # each that it imports, and a file that does
     complete: bool  # all of the app's code that it imports was seen
-    unread: tuple[Unread, ...] = ()  # its relative imports that lead to no file, and that may start work
+    unread: tuple[Unread, ...] = ()
     dequeue: Location | None = None  # a loop of its own takes work from a queue there
     possible_timer: Use | None = None  # one that starts only if a callback runs
     source: str = ""  # its entry file, in the tree
@@ -228,6 +221,7 @@ def _imported(files: FileSystem, entry: str) -> Iterator[File | Unread | None]:
     entry_folder = _source_folder(waiting[0]) or files.absolute("src")
     met: set[tuple[str, ...]] = set()
     read: set[Location] = set()  # a file may be both in the container and in the repository
+    installed: set[str] = set()
     is_nest = False
     for path in waiting:
         file = files.read(path)
@@ -240,9 +234,11 @@ def _imported(files: FileSystem, entry: str) -> Iterator[File | Unread | None]:
         imports = imports_in(files.workspace, file)
         is_nest |= "@nestjs/core" in imports
         for name in imports:
-            if name.endswith(".json") or (is_nest and _STARTS_NOTHING.search(name)):
+            if name in installed or name.endswith(".json") or (is_nest and _STARTS_NOTHING.search(name)):
                 continue
             targets = _targets(name, path, file, entry_folder, packages)
+            if targets is None:
+                installed.add(name)
             if targets is None or targets in met:
                 continue
             met.add(targets)
@@ -250,7 +246,7 @@ def _imported(files: FileSystem, entry: str) -> Iterator[File | Unread | None]:
             found = next(filter(None, sources), None)
             if found is None:
                 is_lost = name.startswith(".") and len(waiting) < MAX_IMPORTED_FILES
-                yield Unread(name, file.where) if is_lost and may_load_work(file, name) else None
+                yield Unread(name, file) if is_lost else None
             elif found not in waiting:
                 waiting.append(found)
 
