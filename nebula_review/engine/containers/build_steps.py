@@ -1,17 +1,21 @@
-"""What a Dockerfile's RUN does that matters later: pcntl, and scripts and configs put in place."""
+"""What a Dockerfile's RUN does that matters later: pcntl, and scripts, configs and packages put in place."""
 
 import posixpath
+from itertools import pairwise
 
 from nebula_review.engine.base.facts import any_of
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.containers.dockerfile_pcntl import installs_pcntl
+from nebula_review.engine.containers.packages import package_folder
 from nebula_review.engine.containers.script_lookup import find_script
 from nebula_review.engine.containers.shell.follow import follow
 from nebula_review.engine.containers.shell.trace import Step
 from nebula_review.engine.files.filesystem import File, FileSystem
 from nebula_review.engine.model.deployment import Argv, Lookup
 from nebula_review.engine.parsers.shell.syntax import ScriptError
+from nebula_review.engine.runtimes import operands
 
+_FILTERS = ("--filter", "-F")
 # Scripts that builds commonly pipe into a shell, and that install no PHP extension.
 _OTHER_INSTALLERS = lazy_pattern(r"nodesource|nvm-sh|bun\.sh|pnpm\.io|yarnpkg|symfony|rustup|getcomposer")
 
@@ -30,8 +34,9 @@ def _run(
         trace = follow(script, argv[0], argv[1:], files, lookup)
     except ScriptError:
         return None, files
-    answers = []
+    answers, after = [], trace.files
     for step in trace.steps:
+        after = _with_deployed_package(after, step)
         answer = installs_pcntl(step.argv)
         by_shell = posixpath.basename(step.argv[0]) in ("sh", "bash") and len(step.argv) > 1
         called = step.argv[1:] if by_shell else step.argv
@@ -40,7 +45,17 @@ def _run(
         elif answer is None and _is_another_installer(step, script):
             answer = False
         answers.append(None if answer and not step.certain else answer)
-    return any_of(answers), trace.files.replace(workdir=files.workdir)
+    return any_of(answers), after.replace(workdir=files.workdir)
+
+
+def _with_deployed_package(files: FileSystem, step: Step) -> FileSystem:
+    """`pnpm --filter NAME deploy FOLDER` copies one package of a monorepo there."""
+    words = tuple(part for word in step.argv for part in (word.split("=", 1) if word.startswith("--") else [word]))
+    names = [name for option, name in pairwise(words) if option in _FILTERS]
+    match operands(words, _FILTERS), names:
+        case ("pnpm", "deploy", target), [name] if folder := package_folder(step.files, name.removesuffix("...")):
+            return files.with_copy(step.files, folder, step.files.absolute(target))
+    return files
 
 
 def _is_another_installer(step: Step, script: File) -> bool:

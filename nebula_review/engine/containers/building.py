@@ -26,9 +26,9 @@ from nebula_review.engine.runtimes.images import is_third_party, public_image
 MAX_STAGES = 100
 MAX_INSTRUCTIONS = 2000
 _MAX_OWN_BASES = 2
-# A RUN with none of these can neither install pcntl nor put a script or a config in place.
+# A RUN with none of these can neither install pcntl nor put a script, a config or a package in place.
 _WORTH_FOLLOWING = re.compile(
-    r"pcntl|php-ext|[0-9p}]-cli\b|cron|supervisor|s6-|\b(cp|mv|ln|sh|bash|touch)\b|>|^\.?/", re.M
+    r"pcntl|php-ext|[0-9p}]-cli\b|cron|supervisor|s6-|\b(cp|mv|ln|sh|bash|touch|deploy)\b|>|^\.?/", re.M
 )
 _PRUNED = "/out/full"  # where `turbo prune --docker` puts a monorepo's sources
 _LOCAL_ADDRESS = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?:[: ]([0-9]{1,5})\b)?")

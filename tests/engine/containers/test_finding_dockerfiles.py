@@ -127,6 +127,35 @@ def test_a_package_that_the_build_moved_is_found_by_its_name():
 
 
 @pytest.mark.parametrize(
+    "deploy",
+    [
+        "pnpm --filter $PACKAGE --prod deploy /tmp/out",
+        "pnpm install && pnpm deploy --filter=@shop/jobs --prod /tmp/out",
+        "cd /src/apps && pnpm -F jobs... deploy ../../tmp/out",
+    ],
+)
+def test_a_package_that_pnpm_deploys_is_not_taken_for_the_whole_repository(deploy):
+    dockerfile = f"""\
+        FROM node:24 AS build
+        ARG PACKAGE=jobs
+        WORKDIR /src
+        COPY . .
+        RUN {deploy}
+        FROM node:24
+        WORKDIR /app
+        COPY --from=build /tmp/out .
+        CMD ["pnpm", "start"]
+    """
+    files = {
+        "Dockerfile": dockerfile,
+        "package.json": '{"scripts": {"start": "next start"}}',
+        "apps/worker/package.json": '{"name": "@shop/jobs", "scripts": {"start": "node index.js"}}',
+        "apps/worker/index.js": 'import { Worker } from "bullmq";\nnew Worker("mail", send);',
+    }
+    assert workloads(["team/shop"], files)[0].programs[0].program.runtime == "bullmq"
+
+
+@pytest.mark.parametrize(
     ("options", "runtime"),
     [
         ({"o": "bind", "device": "$PWD/scripts"}, "celery-worker"),

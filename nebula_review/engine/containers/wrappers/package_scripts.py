@@ -3,27 +3,25 @@
 import posixpath
 import re
 import shlex
-from itertools import islice
 
 from nebula_review.engine.base.facts import assumed, default
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult, wrapper
 from nebula_review.engine.containers.nx_targets import target_of
+from nebula_review.engine.containers.packages import MAX_PACKAGES, package_folder, package_of
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.containers.wrappers.package_binaries import is_a_binary, start_installed
 from nebula_review.engine.files.filesystem import File
-from nebula_review.engine.frameworks._sources import files_matching
 from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.deployment import Argv
 from nebula_review.engine.model.findings import Advice
 from nebula_review.engine.model.gaps import Gap
-from nebula_review.engine.parsers.package_json import Package, read_package
+from nebula_review.engine.parsers.package_json import Package
 from nebula_review.engine.runtimes import operands, past_options
 
 _FOLDER_OPTIONS = ("--prefix", "--cwd", "--dir", "-C")
 _ONE_PACKAGE = ("-w", "--workspace", "--filter", "-F", "workspace")
 _ALL_PACKAGES = ("--workspaces", "-r", "workspaces")
 _RECURSIVE = ("-r", "--recursive", "--parallel")
-_MAX_PACKAGES = 200
 _STOPS = frozenset({"SIGTERM", "SIGINT"})
 
 
@@ -41,7 +39,7 @@ def package_script(call: Invocation) -> StartResult | None:
     if folder := call.launch.option(*_FOLDER_OPTIONS):
         call = call.inside(folder.value or "")
     file = call.files.read("package.json") if words else None
-    package = file and _read(call, file)
+    package = file and package_of(call.files, file)
     script = package and package.script(words[0])
     if package and not script and call.name in ("yarn", "pnpm") and is_a_binary(words[0]):
         script = File(words[0], call.where, embedded=True)
@@ -66,7 +64,7 @@ def nx(call: Invocation) -> StartResult | None:
     if len(words) != 2:
         return None
     project, task = words[1].partition(":")[::2] if words[0] == "run" else reversed(words)
-    folder = _folder_of(call, project)
+    folder = package_folder(call.files, project)
     if started := None if folder is None else _task(call.inside(folder), task):
         return started
     target = target_of(call.files, project, task)
@@ -80,9 +78,9 @@ def _in_every_package(call: Invocation) -> StartResult | None:
     if len(words) != 1 or workspace is None:
         return None
     patterns = re.findall(r"""(?m)^ *- *["']?([\w./*-]+)""", workspace.text)
-    paths = {path for pattern in patterns[:_MAX_PACKAGES] for path in call.files.glob(f"{pattern}/package.json")}
+    paths = {path for pattern in patterns[:MAX_PACKAGES] for path in call.files.glob(f"{pattern}/package.json")}
     steps, children = [], []
-    for folder in map(posixpath.dirname, sorted(paths)[:_MAX_PACKAGES]):
+    for folder in map(posixpath.dirname, sorted(paths)[:MAX_PACKAGES]):
         own, name = call.inside(folder), posixpath.basename(folder)
         if (script := _script(own, words[0])) is None:
             continue
@@ -111,7 +109,7 @@ def _as_task(call: Invocation, script: File) -> StartResult:
 
 
 def _script(call: Invocation, name: str) -> File | None:
-    package = (file := call.files.read("package.json")) and _read(call, file)
+    package = (file := call.files.read("package.json")) and package_of(call.files, file)
     return package and package.script(name)
 
 
@@ -132,27 +130,8 @@ def _in_its_workspace(call: Invocation) -> Invocation | None:
     if len(places) != 1 or call.launch.flag(*_ALL_PACKAGES):
         return None if call.launch.flag(*_ONE_PACKAGE, *_ALL_PACKAGES) else call
     (at,) = places
-    folder = _folder_of(call, own[at + 1])
+    folder = package_folder(call.files, own[at + 1])
     return None if folder is None else call.inside(folder).replace(argv=(*own[:at], *own[at + 2 :], *call.argv[end:]))
-
-
-def _folder_of(call: Invocation, name: str) -> str | None:
-    if call.files.is_file(f"{name}/package.json"):
-        return name
-    workspace, files = call.context.workspace, call.files
-    pattern = re.compile(rf'"name"\s*:\s*"(@[^"/]+/)?{re.escape(name)}"'.encode())
-    for found in islice(files_matching(workspace, "", ("package.json",), pattern), _MAX_PACKAGES):
-        package, parts = _read(call, found), found.where.file.split("/")
-        # A manager knows every package of a workspace from inside any of them.
-        paths = ("/".join((top, *parts[start:])) for top in (".", "..", "../..") for start in range(len(parts)))
-        is_named = package is not None and name in (package.name, package.name.partition("/")[2])
-        if is_named and (path := next((path for path in paths if files.read(path) == found), None)):
-            return posixpath.dirname(path)
-    return None
-
-
-def _read(call: Invocation, file: File) -> Package | None:
-    return call.context.workspace.cached(("package", file), lambda: read_package(call.context.workspace, file))
 
 
 def _run(call: Invocation, script: File, arguments: Argv) -> StartResult:
