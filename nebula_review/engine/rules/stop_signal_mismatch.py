@@ -118,7 +118,8 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
         return
     remedy, advice = None, None
     if not better:
-        next_step = "No signal lets it finish: run a worker that handles one."
+        repairs = (claim.text for claim in program.alternatives)
+        next_step = next(repairs, "No signal lets it finish: run a worker that handles one.")
     elif advice := next((child.signal_advice for _, child in reversed(outcome.path.links) if child.signal), None):
         next_step = f"It needs {better[0]}. {advice.text}"
     elif supervisors:

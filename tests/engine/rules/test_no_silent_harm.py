@@ -67,3 +67,13 @@ def test_a_job_that_the_model_cuts_is_never_green(worker, start):
         if verdict["stop"]["fate"] in ("lost", "failed", "rerun later") and not alarms(report):
             silent.append((signal, init, verdict["why"]))
     assert silent == []
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [(f"{QUEUE} --once", "Remove `--once`"), ("php artisan queue:listen", "`queue:work` finishes its job")],
+)
+def test_a_worker_that_no_signal_drains_is_told_its_own_repair(command, advice):
+    report = reviewed("FROM php:8.4-cli\nRUN docker-php-ext-install pcntl\n", command=command, init=True)
+    (message,) = [finding["message"] for finding in report["findings"] if finding["rule"] == "stop-signal-mismatch"]
+    assert advice in message

@@ -19,6 +19,7 @@ _STOP_FIRST = Claim(
     "If old code must never take a new job, make the worker stop first. Jobs then wait in the queue during the gap.",
     ("laravel.worker.code",),
 )
+_DROP_ONCE = Claim("Remove `--once`: with it, `queue:work` handles no signal.", ("laravel.worker.once",))
 _USE_WORK = Claim(
     "`queue:work` finishes its job when it is signalled; `queue:listen` handles no signal.",
     ("laravel.worker.signals", "laravel.worker.listen"),
@@ -35,6 +36,7 @@ def queue_work(artisan: Artisan) -> Program:
         timeout = artisan.pcntl.to(0, "The lack of pcntl")
     signals = artisan.signals({}, "laravel.worker.once") if once else _signals(artisan)
     return _worker(artisan, "laravel-queue", timeout, signals).replace(
+        alternatives=(_DROP_ONCE if once else _STOP_FIRST,),
         exits_by_design=_leaving(artisan),
         lacks=None if once else artisan.missing_pcntl,
         health_command=artisan.health_command("queue"),
@@ -63,7 +65,6 @@ def _worker(artisan: Artisan, runtime: str, timeout: Fact[float | None], signals
         drain=Drain(lag=_block_for(artisan, held)),
         queues=(held.queue,),
         costs=(SKEW, *held.caveats),
-        alternatives=(_STOP_FIRST,),
         consumer=Consumer(LIBRARY, held.addresses, _ADD_QUEUE, _idle(held, connection), retries),
     )
 

@@ -68,6 +68,14 @@ def test_next_exits_before_the_apps_handler_is_done(variables, drains):
     assert bool(program("next start", files, variables).draining_signals) == drains
 
 
+def test_next_users_are_told_how_to_make_it_wait():
+    package = '{"dependencies": {"next": "^15.1.0", "bullmq": "^5"}}'
+    files = {"package.json": package, "next.config.js": "", "instrumentation.ts": WORKER + CLOSES}
+    findings = report("next start", files)["findings"]
+    (message,) = [finding["message"] for finding in findings if finding["rule"] == "stop-signal-mismatch"]
+    assert "Set `NEXT_MANUAL_SIG_HANDLE=true`" in message
+
+
 @pytest.mark.parametrize(
     ("code", "role", "has_gap"),
     [
