@@ -119,7 +119,7 @@ def _program(launch: Launch, entry: str, script: Script) -> Program | None:
         worker = library_worker(launch, BY_PACKAGE[workers[0].package], script)
         return worker.replace(listens=script.listens or not script.complete)
     takes_work = script.consumer is not None or (is_among_workers and script.stays)
-    takes_work |= script.dequeue is not None and (is_among_workers or not script.listens)
+    takes_work |= script.dequeue is not None and (is_among_workers or not script.has_known_port)
     # A worker often listens too, for its health check.
     if script.listens and not (is_named_as_worker or takes_work):
         return server(launch, name, title, script)

@@ -105,6 +105,7 @@ class Module(Record):
     consumers: tuple[Use, ...]  # of a message broker
     enqueuing_intervals: tuple[Use, ...]
     listens: bool
+    has_known_port: bool  # port 0 is any free one, which no client outside the container knows
     stays: bool  # it has a loop, an interval or a subscription
 
 
@@ -176,6 +177,7 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         for call in _subclasses(root, calls, renamed, _SENDERS[package])
     )
     intervals = (call for call in by_name.get("setInterval", ())[:_MAX_USES] if _ENQUEUES.search(text_of(call.node)))
+    ports = list(_ports(file, calls))
     return Module(
         tuple(handlers),
         by_name,
@@ -188,16 +190,19 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         tuple(uses(_STOPS)),
         tuple(uses(_CONSUMERS)),
         tuple(use_of("", call, None) for call in intervals),
-        listens=any(map(_serves, calls)) or _EXPORTS_SERVER.search(file.text) is not None,
+        listens=bool(ports),
+        has_known_port=any(port != "0" for port in ports),
         stays=any(map(_STAYS.fullmatch, names)) or LOOPS.search(file.text) is not None,
     )
 
 
-def _serves(call: Call) -> bool:
-    """Port 0 is any free one, which no client outside the container knows."""
-    if not (call.callee.endswith(".listen") or call.callee in _SERVES):
-        return False
-    return list(map(text_of, arguments_of(call.node)[:1])) != ["0"]
+def _ports(file: File, calls: Iterable[Call]) -> Iterator[str]:
+    """For each server that the file starts, its first argument as written, if it has one."""
+    for call in calls:
+        if call.callee.endswith(".listen") or call.callee in _SERVES:
+            yield "".join(map(text_of, arguments_of(call.node)[:1]))
+    if _EXPORTS_SERVER.search(file.text):
+        yield ""
 
 
 def _renamed(file: File, imports: tuple[str, ...]) -> dict[str, str]:

@@ -51,6 +51,7 @@ class Script(Record):
     packages: Mapping[str, Location]  # each that it imports, and a file that does
     complete: bool  # all of the app's code that it imports was seen
     unread: tuple[Unread, ...] = ()
+    has_known_port: bool = True  # False if it listens only on port 0, or on none
     dequeue: Location | None = None  # a loop of its own takes work from a queue there
     possible_timer: Use | None = None  # one that starts only if a callback runs
     source: str = ""  # its entry file, in the tree
@@ -151,6 +152,7 @@ def read_program(files: FileSystem, entry: str) -> Script:
         stop=next((use for module in modules for use in module.stops), None),
         timer=next((use for module in modules for use in module.timers if runs(module, use)), None),
         listens=listens,
+        has_known_port=any(module.has_known_port for module in modules),
         packages=packages,
         complete=len(sources) == len(found),
         unread=tuple(item for item in found if isinstance(item, Unread)),

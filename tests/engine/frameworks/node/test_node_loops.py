@@ -89,3 +89,11 @@ def test_a_loop_that_dequeues_is_work(code, role, has_gap):
     files = {"main.js": f'import "http";\nimport {{ start }} from "./control.js";\n{code}', "control.js": DEQUEUES}
     assert program("node main.js", files).role == role
     assert ("scheduler_not_traced" in [gap["code"] for gap in report("node main.js", files)["gaps"]]) == has_gap
+
+
+@pytest.mark.parametrize("port", ["80", "0", ""])
+def test_a_server_on_any_port_keeps_its_timer(port):
+    code = 'import http from "http";\nimport cron from "node-cron";\ncron.schedule("* * * * *", remind);\n'
+    found = program("node main.js", {"main.js": f"{code}http.createServer().listen({port});"})
+    assert found.role == "web"
+    assert found.schedule is not None
