@@ -95,7 +95,7 @@ def masked(text: str, longest: int) -> str:
 
 
 # A history says the same few things over and over: statuses, names, branches and commands.
-_cached_mask_command = lru_cache(maxsize=256)(masked)
+_cached_masked = lru_cache(maxsize=256)(masked)
 
 
 @lru_cache(maxsize=256)
@@ -115,8 +115,8 @@ def first_fault(error: ValidationError) -> str:
     return f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg']}." if fault["loc"] else f"{fault['msg']}."
 
 
-Word = Annotated[str, AfterValidator(partial(_cached_mask_command, longest=40))]
-Name = Annotated[str, AfterValidator(partial(_cached_mask_command, longest=255))]
+Word = Annotated[str, AfterValidator(partial(_cached_masked, longest=40))]
+Name = Annotated[str, AfterValidator(partial(_cached_masked, longest=255))]
 Passage = Annotated[str, AfterValidator(partial(masked, longest=8000))]
 Argv = Annotated[tuple[str, ...], AfterValidator(_masked_argv)]
 Time = Annotated[datetime, AfterValidator(in_range)]

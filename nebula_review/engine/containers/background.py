@@ -3,6 +3,7 @@
 import re
 
 from nebula_review.engine.base.facts import Fact, assumed, default, read_at
+from nebula_review.engine.base.text import line_at
 from nebula_review.engine.containers.invocation import Invocation, Node, StartResult
 from nebula_review.engine.files.options import directive
 from nebula_review.engine.files.workspace import dockerfile_of
@@ -167,5 +168,5 @@ def _in_gunicorn_settings(call: Invocation) -> Fact[str] | None:
     if not lines or lines[-1][2] != "True":
         return None
     fact = daemon(call, "daemon = True", "Take that line out of gunicorn's config.")
-    fact = fact.replace(where=file.at(file.text.count("\n", 0, lines[-1].start()) + 1))
+    fact = fact.replace(where=file.at(line_at(file.text, lines[-1].start())))
     return fact.assuming("The condition above that line holds.") if lines[-1][1] else fact

@@ -13,7 +13,7 @@ from nebula_review.engine.containers.shell.trace import Step
 from nebula_review.engine.files.filesystem import File, FileSystem
 from nebula_review.engine.model.deployment import Argv, Lookup
 from nebula_review.engine.parsers.shell.syntax import ScriptError
-from nebula_review.engine.runtimes import operands
+from nebula_review.engine.runtimes import operands, split_options
 
 _FILTERS = ("--filter", "-F")
 # Scripts that builds commonly pipe into a shell, and that install no PHP extension.
@@ -50,7 +50,7 @@ def _run(
 
 def _with_deployed_package(files: FileSystem, step: Step) -> FileSystem:
     """`pnpm --filter NAME deploy FOLDER` copies one package of a monorepo there."""
-    words = tuple(part for word in step.argv for part in (word.split("=", 1) if word.startswith("--") else [word]))
+    words = split_options(step.argv)
     names = [name for option, name in pairwise(words) if option in _FILTERS]
     match operands(words, _FILTERS), names:
         case ("pnpm", "deploy", target), [name] if folder := package_folder(step.files, name.removesuffix("...")):

@@ -68,6 +68,11 @@ def operands(words: Argv, with_value: Container[str]) -> Argv:
     return tuple(word for before, word in pairs if not word.startswith("-") and before not in with_value)
 
 
+def split_options(words: Argv) -> Argv:
+    """`--filter=jobs` becomes `--filter` and `jobs`."""
+    return tuple(part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word]))
+
+
 def past_options(words: Argv, with_value: Container[str] = ()) -> Argv:
     """The words from the first operand on."""
     at = 0

@@ -4,10 +4,10 @@ import re
 
 from nebula_review.engine.base.facts import default
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, StartResult, wrapper
+from nebula_review.engine.containers.packages import package_of
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.findings import Advice
-from nebula_review.engine.parsers.package_json import read_package
 
 _PARALLEL, _IN_TURN = ("-p", "--parallel"), ("-s", "--serial", "--sequential")
 _PLAIN_OPTIONS = ("-c", "-l", "-n", "-r", "--continue-on-error", "--print-label", "--print-name", "--race", "--silent")
@@ -39,7 +39,7 @@ def npm_run_all(call: Invocation) -> StartResult | None:
 def _groups(call: Invocation) -> list[list[str]] | None:
     """The scripts that run at once, in their turns. None for an option or a script that we do not know."""
     file = call.files.read("package.json")
-    package = file and read_package(call.context.workspace, file)
+    package = file and package_of(call.files, file)
     if package is None:
         return None
     groups: list[list[str]] = [[]]

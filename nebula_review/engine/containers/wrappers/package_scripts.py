@@ -16,7 +16,7 @@ from nebula_review.engine.model.deployment import Argv
 from nebula_review.engine.model.findings import Advice
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.parsers.package_json import Package
-from nebula_review.engine.runtimes import operands, past_options
+from nebula_review.engine.runtimes import operands, past_options, split_options
 
 _FOLDER_OPTIONS = ("--prefix", "--cwd", "--dir", "-C")
 _ONE_PACKAGE = ("-w", "--workspace", "--filter", "-F", "workspace")
@@ -125,7 +125,7 @@ def _as_runner(call: Invocation, tasks: list[Child], started: StartResult) -> St
 def _in_its_workspace(call: Invocation) -> Invocation | None:
     """The same call from the folder of the one package that it names. None for several, or for one that we lack."""
     end = call.argv.index("--") if "--" in call.argv else len(call.argv)
-    own = [part for word in call.argv[:end] for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    own = split_options(call.argv[:end])
     places = [at for at, word in enumerate(own[:-1]) if word in _ONE_PACKAGE]
     if len(places) != 1 or call.launch.flag(*_ALL_PACKAGES):
         return None if call.launch.flag(*_ONE_PACKAGE, *_ALL_PACKAGES) else call

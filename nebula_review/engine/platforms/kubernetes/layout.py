@@ -117,10 +117,7 @@ def _of_overlays(texts: Mapping[str, str], files: Collection[str]) -> Iterator[C
         paths = [path for path in roots if names[path] in group]
         environments = layout.deployed_environments(names[path] for path in paths)
         others = [
-            ConfigPath(path, name)
-            for name, manifests in environments.items()
-            for path in paths
-            if names[path] == manifests
+            ConfigPath(path, name) for name, written in environments.items() for path in paths if names[path] == written
         ]
         for path in paths:
             likelihood = likelihood_of(names[path], Likelihood.MAYBE)
