@@ -40,11 +40,33 @@ def test_their_other_commands_are_no_workers(command):
         ("job_completion_wait = 60", ["grace-too-short"]),
         ("handle_signals = False", ["stop-signal-mismatch"]),
         ("retry_jobs = False", ["inner-deadline-too-short"]),
+        ("max_tries = 1", ["inner-deadline-too-short"]),
     ],
 )
 def test_arq_stops_as_its_settings_class_says(setting, expected):
     files = {"jobs.py": f"import arq\n\nclass Settings:\n    {setting}\n"}
     assert alarms(report("arq jobs.Settings", files, init=True)) == expected
+
+
+@pytest.mark.parametrize("listed", ["functions = [export]", "functions = ALL", "cron_jobs = [cron(tasks.export)]"])
+@pytest.mark.parametrize(
+    ("body", "says"),
+    [
+        ("await write()", "hands back"),
+        ("await to_thread(lambda: time.sleep(9))", "hands back"),
+        ("write()", "if that takes under 10 s"),
+        ("await read()\n  time.sleep(9)", "if that takes under 10 s"),
+        ("try: await write()\n  except Exception: ...", "hands back"),
+        ("try: await write()\n  except CancelledError: raise\n  except BaseException: ...", "hands back"),
+        ("try: await write()\n  except BaseException: return", "cuts off a running job at once"),
+    ],
+)
+def test_arq_hands_back_only_a_job_that_can_be_cancelled(listed, body, says):
+    files = {
+        "jobs.py": f"import tasks\nfrom tasks import ALL, export\nclass Settings:\n    {listed}\n",
+        "tasks.py": f"import time\nasync def export(ctx):\n  {body}\nALL = [*MORE, export]\n",
+    }
+    assert says in report("arq jobs.Settings", files, init=True)["verdicts"][0]["why"]
 
 
 def test_arq_with_settings_that_we_cannot_see_is_unverified():
