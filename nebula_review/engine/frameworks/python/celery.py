@@ -11,6 +11,7 @@ from nebula_review.engine.base.records import Record
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.options import UNKNOWN, Option, literal
 from nebula_review.engine.frameworks.python import CELERY, has_whole_app
+from nebula_review.engine.frameworks.python.celery_senders import sent_from_elsewhere
 from nebula_review.engine.frameworks.python.celery_settings import queue_name, read_celery_settings
 from nebula_review.engine.frameworks.python.celery_signatures import MAKERS, changed_options
 from nebula_review.engine.frameworks.python.jobs import Jobs, destination, job_of, periodic, schedules
@@ -115,7 +116,9 @@ class CeleryCode:
 
     def tasks(self) -> Iterator[CeleryTask]:
         for task in self._declared:
-            for options in (task.options, *(task.options | send.options for send in self._sends.get(task.name, ()))):
+            sent = [send.options for send in self._sends.get(task.name, ())]
+            sent += (options for name, options in self._sent_from_elsewhere if name == task.name)
+            for options in (task.options, *(task.options | options for options in sent)):
                 yield CeleryTask(options, self._code.name_in(self._queue_of(task.name, options)))
         for send in self._other_sends():
             yield CeleryTask(send.options, self._code.name_in(self._queue_of(send.task, send.options)))
@@ -262,6 +265,10 @@ class CeleryCode:
             if entry.fact.where:
                 sends[task].append(_Send(task, entry.entries.get("options", UNKNOWN).entries, entry.fact.where))
         return sends
+
+    @cached_property
+    def _sent_from_elsewhere(self) -> list[tuple[str, Options]]:
+        return list(sent_from_elsewhere(self._code))
 
     def _signature_options(self) -> Iterator[tuple[Call, Options]]:
         yield from self._code.calls_passing(("clone",), _SEND_OPTIONS)

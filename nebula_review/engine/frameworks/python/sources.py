@@ -28,7 +28,7 @@ _SETS_DEFAULT = rf"""setdefault\(\s*["']{_SETTINGS}["'],\s*["']([\w.]+)["']"""
 _IMPORT_OR_DECORATOR = lazy_pattern(rb"\n[ \t]*+(?:(?:from|import) (\w+(?:, \w+)*+)|@(?:\w+\.)*+(\w+))")
 
 
-def _is_deployed(path: str) -> bool:
+def is_deployed(path: str) -> bool:
     is_beside = path.removeprefix("/").startswith(("docs/", "examples/"))
     return not (is_beside or is_test(path) or _NOT_DEPLOYED.search(f"/{path}"))
 
@@ -38,7 +38,7 @@ class _Index:
 
     def __init__(self, workspace: Workspace, folder: str | None) -> None:
         paths = (path for path in workspace.under(folder) if path.endswith(".py")) if folder is not None else ()
-        deployed = (path for path in paths if _is_deployed(path[len(folder or "") :]))
+        deployed = (path for path in paths if is_deployed(path[len(folder or "") :]))
         read = workspace.search(deployed)
         # Every line begins with a line feed, which is much faster to search for than `^`.
         self.data = {path: b"\n" + data.removeprefix(BOM_UTF8).replace(b"\r", b"\n") for path, data in read}
@@ -97,6 +97,10 @@ class Sources(Codebase):
     def mentions(self, *words: str) -> bool:
         """Whether any of the app's files holds one. It parses none of them."""
         return any(map(self._paths_with, words))
+
+    def has(self, path: str) -> bool:
+        """Whether a file of the tree is part of this app, and in its image."""
+        return path in self._index.data and self._place_of(path) is not None
 
     def importing(self, *packages: str) -> Iterator[Namespace]:
         return self._modules(path for package in packages for path in self._index.importing.get(package, ()))
