@@ -19,7 +19,7 @@ from nebula_review.engine.containers.templates import for_deployment
 from nebula_review.engine.files.budget import Budget
 from nebula_review.engine.files.filesystem import File, FileSystem, Layer, plain_lines
 from nebula_review.engine.files.workspace import Workspace, dockerfile_of
-from nebula_review.engine.frameworks import languages_in
+from nebula_review.engine.frameworks import in_app_folder, languages_in
 from nebula_review.engine.model.container import Image
 from nebula_review.engine.model.deployment import Build, Environment, Service
 from nebula_review.engine.runtimes.images import is_third_party, public_image
@@ -127,13 +127,13 @@ def _built(workspace: Workspace, build: Build, where: Location, folder: str) -> 
     )
     key = ("build", file, build.context, build.target, tuple(build.args.items()))
     built = workspace.cached(key, lambda: building.build(workspace, file, build))
-    if built and not built.files.layers and not _is_public(built.image):
-        return _without_dockerfile(built.image, folder)  # its base image must copy the app, with ONBUILD
-    if built and built.image.workdir == "/" and not _is_public(built.image):
-        # Its base image may set `WORKDIR`, most likely to the folder that gets the whole app.
-        homes = (layer.target for layer in built.files.layers if layer.source == build.context)
-        built = built.replace(image=built.image.replace(workdir=next(homes, "/")))
-    return built and Contents(built.image.replace(app=folder), built.files.layers)
+    if built is None:
+        return None
+    image, layers = built.image.replace(app=folder), built.files.layers
+    if _is_public(image):
+        return Contents(image, layers)
+    # With no layers, its base image must copy the app, with ONBUILD.
+    return Contents(in_app_folder(image, layers), layers) if layers else _without_dockerfile(image, folder)
 
 
 def _is_public(image: Image) -> bool:

@@ -10,6 +10,9 @@ from importlib import import_module
 from nebula_review.engine.base.discovery import children_of
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.context import ServiceContext
+from nebula_review.engine.files.filesystem import Layer
+from nebula_review.engine.frameworks._worker_configs import with_workers_elsewhere
+from nebula_review.engine.model.container import Image
 from nebula_review.engine.model.programs import App
 
 Test = Callable[[ServiceContext], bool]
@@ -38,11 +41,15 @@ def describe_app(context: ServiceContext) -> App | None:
     _load()
     readers = (import_module(reader) for reader, applies in sorted(_tests.items()) if applies(context))
     found = tuple(filter(None, (reader.describe(context) for reader in readers)))
-    if not found and context.image.workdir == "/":
-        # With no `WORKDIR`, a script has to change to the app's folder.
-        home = next((layer.target for layer in context.layers if layer.source == context.image.app), "/")
-        return None if home == "/" else describe_app(context.replace(image=context.image.replace(workdir=home)))
-    return App(found) if found else None
+    if not found and (image := in_app_folder(context.image, context.layers)) != context.image:
+        return describe_app(context.replace(image=image))
+    return App(tuple(with_workers_elsewhere(context.workspace, app) for app in found)) if found else None
+
+
+def in_app_folder(image: Image, layers: Iterable[Layer]) -> Image:
+    """With no `WORKDIR`, a base image or a script most likely changes to the folder that gets the whole app."""
+    homes = (layer.target for layer in layers if image.app is not None and layer.source == image.app)
+    return image.replace(workdir=next(homes, "/")) if image.workdir == "/" else image
 
 
 def languages_in(words: Iterable[str]) -> set[str]:

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tests.support.engine import read
+from tests.support.engine import read, review
 from tests.support.runtimes import longest, program, project, report, severities, workload
 
 UNSERVED, NO_SCHEDULER, EARLY = "queue-not-consumed", "scheduler-missing", "redelivery-too-early"
@@ -429,3 +429,31 @@ def test_an_unknown_program_does_not_speak_for_an_app_whose_worker_we_read():
     files = celery("CELERY_TASK_DEFAULT_QUEUE = os.environ['QUEUE']", "name='export'")
 
     assert "job_queue_unknown" not in gaps("mystery", files, others={"worker": worker})
+
+
+@pytest.mark.parametrize(("task", "expected"), [("render", 900), ("another", 60)])
+def test_a_limit_that_another_app_of_the_repository_sends_with_a_task_counts(task, expected):
+    files = {
+        "worker/Dockerfile": "FROM python:3.13\nWORKDIR /app\nCOPY . .\n",
+        "worker/shop.py": "from celery import Celery\napp = Celery()\n@app.task(name='render')\ndef render(): ...\n",
+        "site/limits.py": "RENDER = 900\n",
+        "site/views.py": f"import limits\ndef view():\n  app.send_task('{task}', time_limit=limits.RENDER)\n",
+    }
+    assert longest(WORKER, files, build="worker")[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "expected"),
+    [
+        ("compose.workers.yaml", "command: celery worker -Q slow", []),
+        ("docker-compose.worker.yml", "environment: {QUEUES: 'mail,slow'}", []),
+        ("compose.workers.yaml", "command: celery worker -Q mail # and the queue slow", ["slow"]),
+        ("compose.worker.dev.yaml", "command: celery worker -Q slow", ["slow"]),
+        ("compose.staging.yaml", "command: celery worker -Q slow", ["slow"]),
+    ],
+)
+def test_a_queue_that_a_file_for_other_hosts_serves_is_a_gap_and_no_alarm(name, line, expected):
+    files = celery(options="queue='slow'") | {name: f"services:\n  far:\n    {line}\n"}
+    found = review(project(WORKER, files), configs=["compose.yaml"])
+    assert [alarm["headline"].split("`")[1] for alarm in found["findings"] if alarm["rule"] == UNSERVED] == expected
+    assert ("queue_may_lack_worker" in [gap["code"] for gap in found["gaps"]]) is not bool(expected)
