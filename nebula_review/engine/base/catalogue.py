@@ -12,6 +12,9 @@ import msgspec
 
 from nebula_review.engine.base.records import Record
 
+# Words in an image's name that say only how its program is packaged.
+_PACKAGING = ("alpine", "amd64", "arm", "arm64", "armhf", "debian", "distroless", "docker", "oss", "rpi", "ubuntu")
+
 
 class Entry(Record, forbid_unknown_fields=True):
     name: str
@@ -44,11 +47,20 @@ def all_entries() -> list[Entry]:
 @lru_cache(maxsize=1024)
 def entries_for(repository: str) -> tuple[Entry, ...]:
     """`repository` has no tag. A registry or mirror may come before its publisher."""
-    parts = repository.split("/")
-    names = {"/".join(parts[-2:]), f"*/{parts[-1]}"} if parts[1:] else {repository}
-    written = [f'"{name}"' for name in names & _strings()]
-    found = (_parsed(block) for quoted in written for block in _blocks()[1:] if quoted in block)
+    *above, last = repository.split("/")
+    names = {last}
+    if above:
+        publisher = "bitnami" if above[-1] in ("bitnamilegacy", "bitnamisecure") else above[-1]
+        names = {f"{above[-1]}/{last}", f"{publisher}/{last}", f"*/{last}", f"*/{without_packaging(last)}"}
+    blocks = {index for name in names & _strings() for index, block in enumerate(_blocks()) if f'"{name}"' in block}
+    found = (_parsed(_blocks()[index]) for index in sorted(blocks - {0}))
     return tuple(entry for entry in found if not names.isdisjoint(entry.images))
+
+
+def without_packaging(name: str) -> str:
+    """`redis`, of `docker-redis` or `redis-arm64`, and `php-fpm` of `php8.4-fpm`."""
+    words = (re.sub(r"^php[-_]?[\d.]+[-_]", "php-", name) if name.startswith("php") else name).split("-")
+    return "-".join(word for word in words if word not in _PACKAGING) or name
 
 
 def entry_running(argv: Sequence[str]) -> Entry | None:

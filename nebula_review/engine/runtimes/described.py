@@ -1,6 +1,7 @@
 """A program that we know only from a description: a person's answer, a team's declaration or the catalogue."""
 
 import posixpath
+from collections import Counter
 from fnmatch import fnmatchcase
 from itertools import dropwhile
 
@@ -161,6 +162,8 @@ def _if_it_waits(launch: Launch, entry: Entry, program: Program) -> Program:
 def _applies(entry: Entry, launch: Launch, repository: str) -> bool:
     if entry.unless and (entry.unless in launch.context.variables or launch.flag(entry.unless)):
         return False
+    if entry.app and entry.images[0].startswith("*/") and _has_twin(launch):
+        return False
     if entry.when:
         name, _, value = entry.when.partition("=")
         if environ_of(launch.context).text(name) != value:
@@ -176,6 +179,18 @@ def _applies(entry: Entry, launch: Launch, repository: str) -> bool:
         _starts_with(argv, pattern) or _starts_with(arguments, pattern) if pattern else is_own_command
         for pattern in entry.commands
     )
+
+
+def _has_twin(launch: Launch) -> bool:
+    """Where two services give a team's own image no command, a variable may tell it what to start."""
+    context = launch.context
+
+    def commandless() -> Counter[str]:
+        services = context.environment.services
+        return Counter(service.code for service in services if not any(spec.command for spec in service.containers))
+
+    counts = context.workspace.cached(("commandless", context.environment.name), commandless)
+    return counts[context.service.code] > 1
 
 
 def _starts_with(argv: Argv, pattern: str) -> bool:

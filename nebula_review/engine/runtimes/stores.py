@@ -2,7 +2,7 @@
 
 import re
 
-from nebula_review.engine.base.catalogue import entries_for
+from nebula_review.engine.base.catalogue import entries_for, without_packaging
 from nebula_review.engine.base.facts import Claim, Fact, assumed
 from nebula_review.engine.model.container import Image
 from nebula_review.engine.model.deployment import UNSEEN
@@ -32,11 +32,14 @@ _IN_IMAGES = {
     **{name.lower(): executable for executable, (name, _) in _OTHERS.items()},
     **dict.fromkeys(("postgres", "postgresql", "postgresql-repmgr", "pgautoupgrade"), "postgres"),
     **dict.fromkeys(("postgis", "pgvector", "pgvecto-rs", "pgrouting", "vchord-postgres"), "postgres"),
-    **dict.fromkeys(("rdkit-cartridge-debian", "timescaledb", "timescaledb-ha", "paradedb", "citus"), "postgres"),
-    "timescaledb-postgis": "postgres",
+    **dict.fromkeys(("rdkit-cartridge", "timescaledb", "timescaledb-ha", "paradedb", "citus"), "postgres"),
+    **dict.fromkeys(("timescaledb-postgis", "pgroonga"), "postgres"),
     **dict.fromkeys(("redis", "redis-stack", "redis-stack-server", "redis-cluster", "redismod"), "redis-server"),
     **dict.fromkeys(("mongo", "mongodb-community-server"), "mongod"),
-    **dict.fromkeys(("elasticsearch-oss", "elasticsearch-wolfi"), "elasticsearch"),
+    **dict.fromkeys(("elasticsearch-wolfi", "opendistro-for-elasticsearch"), "elasticsearch"),
+    **dict.fromkeys(("redisearch", "redisgraph", "redistimeseries", "rejson"), "redis-server"),
+    "rabbitmq-delayed-message-exchange": "rabbitmq-server",
+    "valkey-cluster": "valkey-server",
     "mariadb-galera": "mariadbd",
     "valkey": "valkey-server",
     "keydb": "keydb-server",
@@ -73,7 +76,7 @@ def is_stock(image: Image) -> bool:
 def is_listed(image: str) -> bool:
     """Whether its name alone tells us its program."""
     repository = image_reference(image).repository
-    return repository.rpartition("/")[2] in _IN_IMAGES or bool(entries_for(repository))
+    return without_packaging(repository.rpartition("/")[2]) in _IN_IMAGES or bool(entries_for(repository))
 
 
 def store_of_image(launch: Launch) -> Program | None:
@@ -82,9 +85,8 @@ def store_of_image(launch: Launch) -> Program | None:
     if not (first in ("", "server", "eswrapper") or first.startswith("-")):
         return None
     name = image_reference(launch.context.image.base.value or "").repository.rpartition("/")[2].removeprefix(UNSEEN)
-    executable = (
-        _IN_IMAGES.get(re.sub(_RELEASE, "", name)) or _rebuilt_store(name, launch) or _store_by_variables(launch)
-    )
+    listed = _IN_IMAGES.get(without_packaging(re.sub(_RELEASE, "", name)))
+    executable = listed or _rebuilt_store(name, launch) or _store_by_variables(launch)
     return recognise(launch.replace(argv=(executable, *launch.argv))) if executable else None
 
 

@@ -55,6 +55,16 @@ def test_every_entry_is_reached_and_has_a_pinned_source():
         ({"image": "acme/pg-backup", "volumes": ["pg:/var/lib/postgresql/data"]}, "unknown", "unverified"),
         ({"image": "registry.redhat.io/rhel9/redis-7"}, "store", "safe"),
         ({"image": "sclorg/mysql-80-c9s"}, "store", "safe"),
+        ({"image": "acme/docker-redis-arm64"}, "store", "safe"),
+        ({"image": "docker.elastic.co/kibana/kibana-oss"}, "helper", "safe"),
+        ({"image": "bitnamisecure/nginx"}, "helper", "safe"),
+        ({"image": "registry.example.com/shop/nginx"}, "web", "unverified"),
+        ({"image": "acme/php8.4-fpm"}, "web", "unverified"),
+        ({"image": "acme/shop-nginx"}, "unknown", "unverified"),
+        ({"image": "acme/docker"}, "unknown", "unverified"),
+        ({"image": "migrate/migrate", "command": "-path /m -database a up"}, "one-off", "safe"),
+        ({"image": "migrate/migrate", "command": "-path /m -database a drop"}, "unknown", "unverified"),
+        ({"image": "litestream/litestream", "command": "replicate -exec ./app"}, "unknown", "unverified"),
         ({"image": "acme/redis-2-http"}, "unknown", "unverified"),
         ({"image": "zabbix/zabbix-server-mysql"}, "unknown", "unverified"),
     ],
@@ -155,3 +165,12 @@ def test_it_is_not_taken_on_trust_that_a_public_app_finishes_its_jobs(answer, st
 def test_a_proxy_that_gets_its_own_certificates_stops_first():
     command = ["--providers.docker", "--certificatesresolvers.le.acme.storage=/acme.json"]
     assert verdict(reviewed(image="traefik:3", command=command), "app")["recommended"] == "stop-first"
+
+
+def test_a_build_that_two_services_run_may_be_told_its_role_by_a_variable():
+    config = """
+        services:
+          web: {image: acme/php-fpm}
+          jobs: {image: acme/php-fpm, environment: {ROLE: queue}}
+    """
+    assert {row["role"] for row in review({"compose.yaml": config})["verdicts"]} == {"unknown"}
