@@ -15,13 +15,13 @@ from nebula_review.engine.model.programs import DRAINS, LOCKED, SIGNALS, Program
 _UTILITIES = frozenset(
     """
     addgroup adduser apk apt-get awk aws awslocal base64 cat chgrp chmod chown chpasswd clickhouse-client cmp
-    compileall cp createdb cub curl cut date df diff dos2unix du echo egrep envsubst expr find getent git grep
-    groupadd groupmod gunzip gzip head hostname htpasswd id jq kafka-topics kafka-topics.sh kill killall ldconfig ln
-    logger ls mariadb mariadb-dump mc md5sum mkdir mkfifo mktemp mongodump mongosh mv mysql mysqladmin mysqldump nc
-    newaliases openssl pg_dump pg_dumpall pg_isready pg_restore pgrep pidof ping pip pip3 pkill postconf postmap
-    printenv printf ps psql redis-cli rm rmdir rpk rsync s6-svc sed seq setfacl sha256sum sleep sort ssh-keygen
-    ssh-keyscan stat tail tar tee touch tr true ts uname uniq unzip update-ca-certificates useradd usermod valkey-cli
-    wait wc wget whoami xargs zip
+    compileall cp cqlsh createdb cub curl cut date df diff dos2unix du echo egrep envsubst expr find getent git grep
+    groupadd groupmod gsutil gunzip gzip head hostname htpasswd id jq kafka-topics kafka-topics.sh kill killall
+    ldconfig ln logger ls mariadb mariadb-dump mc md5sum mkdir mkfifo mktemp mongo mongodump mongoimport mongosh mv
+    mysql mysqladmin mysqldump nc newaliases openssl pg_dump pg_dumpall pg_isready pg_restore pgrep pidof ping pip
+    pip3 pkill postconf postmap printenv printf ps psql redis-cli rm rmdir rpk rsync s3cmd s6-svc sed seq setfacl
+    sha256sum sleep sort sqlcmd ssh-keygen ssh-keyscan stat tail tar tee touch tr true ts uname uniq unzip
+    update-ca-certificates useradd usermod valkey-cli wait wc wget whoami xargs zip
     """.split()  # noqa: SIM905
 )
 # With these, a utility may serve, or run a program that we do not see.
@@ -32,9 +32,12 @@ _DOES_MORE = (
 _BACKS_UP = r"(?i)backup|(mariadb-|mongo|mysql|pg_)dump"
 _DELETIONS = {
     **dict.fromkeys(("redis-cli", "valkey-cli"), r"\bflush(all|db)\b"),
-    **dict.fromkeys(("psql", "mysql", "mariadb"), r"\b(drop (database|schema|table)|truncate) "),
+    **dict.fromkeys(
+        ("psql", "mysql", "mariadb", "cqlsh", "sqlcmd"), r"\b(drop (database|keyspace|schema|table)|truncate) "
+    ),
     **dict.fromkeys(("mongo", "mongosh"), "dropDatabase"),
     "mysqladmin": " drop ",
+    "mongoimport": " --drop",
     "dropdb": "",
 }
 _PROMPTS = (("sh",), ("bash",), ("python3",), ("node",), ("irb",), ("php", "-a"))

@@ -22,7 +22,7 @@ from nebula_review.engine.containers.script_lookup import Script, find_script
 from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.deployment import UNSEEN, Argv
 from nebula_review.engine.model.programs import Program, Role
-from nebula_review.engine.runtimes import Launch, executable_of, recognise
+from nebula_review.engine.runtimes import Launch, executable_of, past_options, recognise
 from nebula_review.engine.runtimes._shapes import OWN_LOOP, OWN_RUBY_LOOP
 from nebula_review.engine.runtimes.described import as_declared, declaration_for
 from nebula_review.engine.runtimes.images import is_third_party
@@ -38,6 +38,8 @@ _OFTEN_WRAPPED = frozenset(
     {"bundle", "celery", "daphne", "dramatiq", "gunicorn", "node", "npm", "php", "pnpm", "puma", "python", "python3"}
     | {"sidekiq", "uvicorn", "uwsgi", "yarn"}
 )
+# We have not read whether these pass a signal on.
+_RUN_IN_AN_ENVIRONMENT = ("asdf", "conda", "hatch", "mamba", "micromamba", "pixi", "pyenv", "rbenv", "rye")
 _UNSEEN_PREFIX = Unread("", "Write the whole command out.")
 _LOOKS_LIKE_A_SCRIPT = lazy_pattern(r"\.(ba)?sh$|entry[-_]?point(?!s\.)|^(start|run|boot|init)\b")
 # What one of these runs may be a server or a one-off, and its argv does not say which.
@@ -198,6 +200,8 @@ def _wrapped_command(call: Invocation) -> Argv:
     argv = call.argv
     if "--" in argv:
         return argv[argv.index("--") + 1 :]
+    if call.name in _RUN_IN_AN_ENVIRONMENT and argv[1:2] in (("run",), ("exec",)):
+        return past_options(argv[2:], ("-n", "--name", "-p", "--prefix", "-e", "--environment", "--manifest-path"))
     # An unseen first word, as in `$RUN_AS celery worker`.
     if argv[0] == UNSEEN or _LOOKS_LIKE_A_SCRIPT.search(call.name):
         return argv[1:]

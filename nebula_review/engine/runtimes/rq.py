@@ -7,7 +7,7 @@ from nebula_review.engine.base.facts import Claim, Fact, assumed, default, read_
 from nebula_review.engine.files.options import UNKNOWN, Option
 from nebula_review.engine.frameworks.backends import backend_of
 from nebula_review.engine.frameworks.python import RQ, RQ_CRON, RQ_DELAYED, RQ_SCHEDULER
-from nebula_review.engine.model.deployment import UNSEEN
+from nebula_review.engine.model.deployment import UNSEEN, Argv
 from nebula_review.engine.model.programs import (
     DRAINS,
     FOREVER,
@@ -20,10 +20,10 @@ from nebula_review.engine.model.programs import (
     Schedule,
     Work,
 )
-from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
+from nebula_review.engine.runtimes import Launch, executable_of, operands, past_options, runtime
 from nebula_review.engine.runtimes._groups import with_workers_signalled
 from nebula_review.engine.runtimes._options import environ_of, given, text_given
-from nebula_review.engine.runtimes._python import QueueNames, consumer_of, may_take, python_code
+from nebula_review.engine.runtimes._python import FLASK_OPTIONS, QueueNames, consumer_of, may_take, python_code
 from nebula_review.engine.runtimes._shapes import ask_longest, handles
 
 if TYPE_CHECKING:
@@ -50,6 +50,15 @@ def rq(launch: Launch) -> Program | None:
         return _scheduler(launch)
     works = ("worker", "worker-pool") if executable == "rq" else ("rqworker", "rqworker-pool")
     return _worker(launch) if executable == "rqworker" or command in works else None
+
+
+@runtime("flask")
+def flask_rq2(launch: Launch) -> Program | None:
+    """Its commands run RQ's own. Given no queue, its worker takes those in the app's config."""
+    words = past_options(launch.argv[1:], FLASK_OPTIONS)
+    if words[:2] == ("rq", "worker"):
+        return _worker(launch.replace(argv=words if _named_queues(words[2:]) else (*words, UNSEEN)))
+    return _scheduler(launch.replace(argv=("rqscheduler", *words[2:]))) if words[:2] == ("rq", "scheduler") else None
 
 
 def _worker(launch: Launch) -> Program:
@@ -107,10 +116,12 @@ def _with_its_job_signalled(launch: Launch, program: Program) -> Program:
     return program
 
 
+def _named_queues(words: Argv) -> Argv:
+    return operands(words, [word for word in words if word.startswith("-") and "=" not in word and word not in _FLAGS])
+
+
 def _queues(launch: Launch, in_config: Option | None) -> QueueNames:
-    words = launch.argv[1 if executable_of(launch.argv) == "rqworker" else 2 :]
-    with_value = [word for word in words if word.startswith("-") and "=" not in word and word not in _FLAGS]
-    if named := operands(words, with_value):
+    if named := _named_queues(launch.argv[1 if executable_of(launch.argv) == "rqworker" else 2 :]):
         return tuple(None if UNSEEN in name else name for name in named)
     if in_config is None:
         # An app may replace django-rq's command with one that takes all of its queues.

@@ -7,7 +7,9 @@ from nebula_review.engine.runtimes._shapes import one_off
 _COMMANDS = {"cypress": "run", "manage.py": "test", "playwright": "test", "rails": "test", "vitest": "run"}
 
 
-@runtime("behat", "jest", "mocha", "pest", "phpunit", "pytest", "rspec", "tox")
+@runtime(
+    "behat", "behave", "jest", "mocha", "nosetests", "pest", "phpunit", "py.test", "pytest", "rspec", "tox", "unittest"
+)
 def tests(launch: Launch) -> Program | None:
     return None if launch.flag("--watch", "--watchAll") else one_off(launch, "tests", executable_of(launch.argv))
 

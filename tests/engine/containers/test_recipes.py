@@ -66,6 +66,9 @@ FIRM = {
     },
     "run": {CI: workflow({"run": f"docker buildx build --push -f {ONE} \\\n  --target=first -t team/shop ."})},
     "make": {"Makefile": f"NAME ?= team/shop\nimage:\n\tdocker build -t $(NAME) --target first -f {ONE} .\n"},
+    "make with the command in a variable": {
+        "Makefile": f"BUILD = docker buildx build\nimage:\n\t$(BUILD) -t team/shop --target first -f {ONE} .\n"
+    },
     "script": {"scripts/release.sh": f'docker build -f {ONE} --target first -t "${{NAME:-team/shop}}:$1" .\r\n'},
     "script with spaces in its values": {
         "build.sh": (

@@ -106,3 +106,23 @@ def test_a_script_that_starts_a_program_of_flask_rq2(call, runtime):
 def test_a_row_says_when_it_only_assumes_that_a_request_finishes(command, is_assumed):
     (row,) = report(command, {"index.py": "from bottle import run\nrun(port=8080)\n"})["verdicts"]
     assert ("we assume that it finishes" in str(row)) is is_assumed
+
+
+@pytest.mark.parametrize(("words", "queues"), [("", [None]), ("--name a mail", ["mail"])])
+def test_the_worker_of_flask_rq2_takes_its_arguments_or_the_apps_queues(words, queues):
+    assert [queue.name for queue in program(f"flask --app shop rq worker {words}").consumer.queues] == queues
+
+
+@pytest.mark.parametrize(
+    ("command", "runtime", "is_read"),
+    [
+        ("flask rq scheduler", "rq-scheduler", True),
+        ("coverage run --source shop -m gunicorn shop.wsgi", "gunicorn", True),
+        ("conda run --no-capture-output -n shop gunicorn shop.wsgi", "gunicorn", False),
+        ("pixi run start", "unknown", True),
+    ],
+)
+def test_a_program_is_found_behind_a_tool_that_runs_it(command, runtime, is_read):
+    found = report(command)
+    assert found["verdicts"][0]["runtime"] == runtime
+    assert any("cannot see into" in gap["message"] for gap in found["gaps"]) is not is_read

@@ -10,6 +10,7 @@ from nebula_review.engine.parsers import yaml
 from nebula_review.engine.parsers.tree import Node, dig, items_of, pairs_of, text_of
 
 _BUILD = re.compile(r"\b(?:docker|podman) (?:buildx |image )?build[ \t]+([^\n;|&]+)")
+_BUILDER = re.compile(r"(docker|podman)( buildx)?( build)?$")  # as in `$(DOCKER) build`
 _WORD = re.compile(r"""(?:=(?:"[^"]*"|'[^']*')|\S)+""")  # a quoted value may hold spaces
 _MAX_BUILDS = 100
 _FLAGS = ("--push", "--load", "--pull", "--no-cache", "--rm", "--force-rm", "--quiet", "-q", "--squash", "--compress")
@@ -18,6 +19,8 @@ _FLAGS = ("--push", "--load", "--pull", "--no-cache", "--rm", "--force-rm", "--q
 def recipes_in(file: str, text: str, values: Mapping[str, str] = {}) -> Iterator[Recipe]:
     values = {**values, **assignments_in(text)}
     without_comments = re.sub(r"(?m)^[ \t]*+#.*", "", text.replace("\\\n", " "))
+    for name in (name for name, value in values.items() if _BUILDER.match(value)):
+        without_comments = re.sub(rf"\$[({{]?{name}\b[)}}]?", values[name], without_comments)
     for line in _BUILD.findall(without_comments)[:_MAX_BUILDS]:
         words = _WORD.findall(re.sub(r"\$\([^()]*\)", ANY, expanded(line, values)))
         options, context = _parsed(word.strip("\"',") for word in words)

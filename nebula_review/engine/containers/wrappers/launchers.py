@@ -75,6 +75,14 @@ def debugpy(call: Invocation) -> StartResult | None:
     return _exec(call, ("python", *["-m"] * ("-m" in call.argv[: -len(rest)]), *rest)) if rest else None
 
 
+@wrapper("coverage")
+def coverage(call: Invocation) -> StartResult | None:
+    """As `debugpy`."""
+    rest = past_options(call.argv[2:], ("--source", "--rcfile", "--omit", "--include", "--data-file", "--concurrency"))
+    is_module = "-m" in call.argv[: -len(rest)]
+    return _exec(call, ("python", *["-m"] * is_module, *rest)) if rest and call.argv[1] == "run" else None
+
+
 @wrapper("newrelic-admin")
 def newrelic(call: Invocation) -> StartResult | None:
     before = {"run-program": (), "run-python": ("python",)}.get("".join(call.argv[1:2]))

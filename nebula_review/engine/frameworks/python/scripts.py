@@ -26,10 +26,10 @@ _RUNS_A_LIBRARY = lazy_pattern(
 _LISTENS = lazy_pattern(r"aiohttp\.web|asyncio\.start_server|http\.server|prometheus_client|socket|uvicorn|wsgiref")
 _CONSUMES = lazy_pattern(
     r"(aio|confluent_)?kafka\..*Consumer|kombu\..*(Consumer(Producer)?Mixin\.run|\.drain_events)"
-    r"|aio_pika\..*\.(consume|iterator)|.*\.start_consuming"
+    r"|aio_pika\..*\.(consume|iterator)|.*\.start_consuming|google\.cloud\.pubsub.*SubscriberClient\.subscribe"
 )
 # Every subscriber gets each message, so this is no taking of jobs.
-_SUBSCRIBES = lazy_pattern(r"(redis|valkey)\..*\.pubsub\.listen")
+_SUBSCRIBES = lazy_pattern(r"(.*\.)?pubsub\.listen")
 _STARTS_PROCESSES = lazy_pattern(r"subprocess\.Popen|multiprocessing\..*Process.*|os\.(exec|spawn|system|fork).*")
 # The names of calls that take one job from among those that wait.
 _TAKES_A_JOB = lazy_pattern(
@@ -101,7 +101,7 @@ def _script_of(code: Sources, trace: Trace, calls: list[tuple[Call, Target]], wo
     temporal = next((call for call, target in calls if target.name == "temporalio.worker.Worker"), None)
     consuming = temporal or next((call for call, target in calls if _CONSUMES.fullmatch(target.name)), None)
     loop = None if "--once" in words else consuming.where if consuming else trace.endless_loop
-    loop = loop or next((call.where for call, target in calls if _SUBSCRIBES.fullmatch(target.name)), None)
+    loop = loop or next((call.where for call, target in calls if _subscribes(code, call, target)), None)
     made = [call for call, _ in calls]
     launched = [found for call, target in calls if (found := launched_by(code, call, target, words, made))]
     if launched and not temporal:  # a server beside a Temporal worker is for its health checks
@@ -238,6 +238,12 @@ def _stop_options(worker: Call) -> dict[str, Option]:
         return {}
     seconds = worker.namespace.evaluate(ast.Call(ast.Attribute(span, "total_seconds"), [], []))
     return {name: seconds.assigned(name, worker.namespace.file, span.lineno)}
+
+
+def _subscribes(code: Sources, call: Call, target: Target) -> bool:
+    """An MQTT client is often passed around, but no other library has a `loop_forever`."""
+    is_mqtt = call.name == "loop_forever" and not target.inside and code.imports("paho")
+    return is_mqtt or (_SUBSCRIBES.fullmatch(target.name) is not None and code.imports("redis", "valkey"))
 
 
 def _takes_a_job(call: Call) -> bool:

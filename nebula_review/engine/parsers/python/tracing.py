@@ -14,11 +14,21 @@ from nebula_review.engine.parsers.python.names import Codebase, Definition, Name
 MAX_TRACED_FILES = 400
 
 # These run a function that they are given: `Thread(target=loop)`, `typer.run(main)`.
-_RUNNERS = ("Thread", "run", "run_in_executor", "to_thread", "submit", "spawn", "start_background_task")
+_RUNNERS = (
+    "Thread",
+    "run",
+    "run_in_executor",
+    "run_with_reloader",
+    "to_thread",
+    "submit",
+    "spawn",
+    "start_background_task",
+)
 # A web framework runs these once the server has started a worker process.
 _START_UP_DECORATORS = ("on_event", "before_first_request", "before_serving", "before_server_start", "listener")
 _START_UP_KEYWORDS = ("lifespan", "on_startup")
 _START_UP_CALLS = ("add_event_handler", "on_startup.append", "cleanup_ctx.append")
+_ENDLESS = ("itertools.count", "itertools.cycle")
 _ON_LINUX = {"sys.platform": "linux", "os.name": "posix", "platform.system": "Linux"}
 _ABOUT_STOPPING = lazy_pattern(
     r"(?i)stop|shut|running|exit|quit|kill|terminat|once|burst|run_for|max_(cycles|jobs|loops|runs|runtime|tasks)"
@@ -116,6 +126,8 @@ class Trace:
                 self.loops = True
                 if self.endless_loop is None and _is_endless(statement):
                     self.endless_loop = namespace.at(statement)
+            case ast.For(_, ast.Call(counter), body) if dotted(counter) in _ENDLESS and not _may_end(body):
+                self.loops, self.endless_loop = True, self.endless_loop or namespace.at(statement)
             case ast.Import(aliases) if self._follows_imports:
                 for alias in aliases:
                     self.add_import(alias.name)
