@@ -46,7 +46,7 @@ def _no_worker(workload: Workload, framework: Framework, libraries: set[JobLibra
     if sent and not framework.own_workers and not any(destination.certain for destination in sent):
         library = sent[0].queue.library.name
         message = f"This config runs no {library} worker, and we cannot tell whether the app's jobs need one."
-        remedy = "Add a worker, set in the config where jobs go, or remove the code that sends them."
+        remedy = "Unless another app takes them, add a worker, set in the config where jobs go, or stop sending them."
         yield Gap("jobs_without_worker", message, remedy, sent[0].where, workload.service.name)
 
 

@@ -1,8 +1,8 @@
 """From the last call of a Ruby script to the methods that it runs."""
 
-import re
 from collections.abc import Iterator
 
+from inflection import underscore
 from tree_sitter import Node
 
 from nebula_review.engine.files.context import ServiceContext
@@ -32,7 +32,7 @@ def called_last(root: Node) -> tuple[str, str] | None:
 
 def methods_reached(context: ServiceContext, constant: str, name: str) -> tuple[File, list[Node]] | None:
     """That method first, and then the others of its file that it may run. The file is where Rails would look."""
-    path = re.sub(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", constant).lower().replace("::", "/")
+    path = underscore(constant).replace("::", "/")
     files = context.files.read_matching(f"app/*/{path}.rb", f"lib/{path}.rb")
     if len(files) != 1:
         return None

@@ -57,6 +57,7 @@ class Definition(Record):
     prefix: Name | None = None  # of its queue's name
     adapter: Name | None = None
     parameters: tuple[Parameter, ...] | None = None  # of its `perform`
+    is_stand_in: bool = False  # its `perform` shows that another app has the real one
     retry: str | None = None  # that option of `sidekiq_options`, as written
 
 
@@ -127,7 +128,9 @@ def _definition(file: File, node: Node, name: str) -> Definition:
         assigned = text_of(field("left")).partition(".")[2]
         value = name_of(text_of(field("right")) if is_sure and assigned.startswith("queue_") else "", where)
         if defined == "perform":
-            found = found.replace(parameters=tuple(_parameters(field("parameters"))))
+            found = found.replace(
+                parameters=tuple(_parameters(field("parameters"))), is_stand_in=_is_stand_in(statement)
+            )
         elif method in ("include", "prepend"):
             found = found.replace(inherits=(*map(text_of, arguments), *found.inherits))
         elif method == "queue_as" or defined == "queue_name":
@@ -144,6 +147,14 @@ def _definition(file: File, node: Node, name: str) -> Definition:
         elif assigned == "queue_adapter":
             found = found.replace(adapter=value)
     return found
+
+
+def _is_stand_in(method: Node) -> bool:
+    """It only raises, or is empty and has a comment. A bare empty one may just be unfinished."""
+    if steps := [step for step in parts_of(method.child_by_field_name("body")) if step.type != "comment"]:
+        return len(steps) == 1 and text_of(steps[0].child_by_field_name("method")) == "raise"
+    above = method.prev_named_sibling or (method.parent and method.parent.prev_named_sibling)
+    return any(node and node.type == "comment" for node in (above, *method.children))
 
 
 def _statements(body: Node | None) -> Iterator[tuple[Node, bool]]:

@@ -87,7 +87,8 @@ class Jobs:
         if not definition.is_class or not (by_active_job or _SIDEKIQ_MODULES.intersection(names)):
             return None
         enqueues = self._enqueues[definition.name]
-        parameters = next((owner.parameters for owner in lineage if owner.parameters is not None), None)
+        performer = next((owner for owner in lineage if owner.parameters is not None), definition)
+        parameters = performer.parameters
         is_base = definition.name in self._parents and not enqueues
         if parameters is None and (is_base or definition.name in _ACTIVE_JOB_CLASSES):
             return None
@@ -100,12 +101,15 @@ class Jobs:
         queue = next((owner.queue for owner in lineage if owner.queue), None)
         prefix = next((Option(owner.prefix) for owner in lineage if owner.prefix), None)
         own = self._destination(library, _option(queue), definition.where, by_active_job, prefix)
+        destinations = () if is_base else self._destinations(own, enqueues, by_active_job, prefix)
+        if performer.is_stand_in:  # a worker of this app would take the job, and do nothing
+            destinations = tuple(destination.replace(certain=False) for destination in destinations)
         return Job(
             definition.name,
             definition.name,
             definition.where,
             library,
-            () if is_base else self._destinations(own, enqueues, by_active_job, prefix),
+            destinations,
             parameters=parameters,
             aliases=tuple(self._aliases[definition.name]),
             enqueued_at=tuple(enqueue.where for enqueue in enqueues),

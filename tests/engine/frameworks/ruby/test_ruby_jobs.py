@@ -284,3 +284,19 @@ def test_an_app_is_read_where_its_dockerfile_sets_no_workdir(base, command, adap
     files = app(adapter, jobs=job(), files={"Dockerfile": f"FROM {base}\nCOPY . /srv/shop\n"})
     codes = [gap.code for gap in read(project(command, files)).gaps]
     assert ("jobs_in_memory" in codes) is (adapter == "async")
+
+
+@pytest.mark.parametrize(
+    ("perform", "is_alarm"),
+    [
+        ("# The scanner's own app runs this.\n  def perform(id); end", False),
+        ("queue_as :scans\n  def perform(id)\n    # runs elsewhere\n  end", False),
+        ("def perform(id)\n    raise NotImplementedError\n  end", False),
+        ("# Scans a file.\n  def perform(id)\n    scan(id)\n  end", True),
+    ],
+)
+def test_a_job_that_stands_in_for_another_apps_needs_no_worker_here(perform, is_alarm):
+    found = report("puma", app(jobs=f"class ScanJob < ApplicationJob\n  {perform}\nend"))
+
+    assert ("queue-not-consumed" in alarms(found)) is is_alarm
+    assert ("jobs_without_worker" in [gap["code"] for gap in found["gaps"]]) is not is_alarm
