@@ -7,6 +7,7 @@ from nebula_review.engine.base.registry import ANY_NAME
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.model.deployment import Kind
 from nebula_review.engine.model.programs import DRAINS, SIGNALS, Drain, Fate, Program, Signals, Work
+from nebula_review.engine.model.worker_names import names_a_worker
 from nebula_review.engine.runtimes import Launch, executable_of, operands, recognise, runtime
 from nebula_review.engine.runtimes._ruby import UNTRAPPED
 from nebula_review.engine.runtimes._shapes import OWN_RUBY_LOOP, ask_longest, own_loop, unknown_length
@@ -15,7 +16,6 @@ from nebula_review.engine.runtimes.unknown import unknown_program
 
 _CUT = Claim("We see nothing that runs a killed task again.")
 _ADD_TRAP = Claim("Add a `trap` for SIGTERM that lets the running task finish and then leaves the loop.")
-_NAMES_A_WORKER = r"(?i)(?<![a-z])(worker|consumer|consume)s?(?![a-z])"
 
 
 @runtime(ANY_NAME)
@@ -61,7 +61,7 @@ def app_task(launch: Launch) -> Program | None:
         signals = assumed({"SIGTERM": UNTRAPPED}, SIGNALS, note, where=script.where)
     else:
         signals, alternatives = read_at({"SIGTERM": UNTRAPPED}, SIGNALS, script.where), (_ADD_TRAP,)
-    is_worker = launch.process.replicas.value > 1 or script.subscribes or bool(re.search(_NAMES_A_WORKER, name))
+    is_worker = launch.process.replicas.value > 1 or script.subscribes or names_a_worker(name)
     program = own_loop(launch, OWN_RUBY_LOOP, name, signals, is_worker=is_worker).replace(alternatives=alternatives)
     work = Work("task", longest, Fate.LOST, _CUT)
     return program.replace(work=work, drain=Drain(clean_exit_proves=False), listens=script.listens)
