@@ -15,6 +15,7 @@ MAX_DEPTH = 500
 _MAX_PARENTS, _MAX_SIBLINGS = 60, 60
 
 CALLBACK = "(callback)"  # whether it runs is up to the function that is given it
+DEFAULT_EXPORT = "(default)"  # it has only the names that other files import it by
 _UNCALLED = "(no name)"
 _RUN_THEIR_CALLBACK = (".forEach", ".map", ".then", ".listen")
 _QUERY = """
@@ -85,6 +86,26 @@ def callees_given(node: Node, outermost: Node | None = None) -> list[str]:
     return [callee_of(call) for arguments, call in around if arguments.type == "arguments"]
 
 
+def subcommand_around(node: Node) -> str | None:
+    """The subcommand whose action is the nearest callback around it."""
+    callback = next((scope for scope in parents_of(node) if _is_callback(scope)), None)
+    call = callback and callback.parent and callback.parent.parent
+    return subcommand_of(call) if call else None
+
+
+def subcommand_of(call: Node) -> str | None:
+    """`serve`, for Commander's and cac's `.command("serve").action(f)` and for yargs' `.command("serve", "", f)`."""
+    callee = callee_of(call)
+    if callee.endswith(".action"):
+        chain = text_of(call.child_by_field_name("function"))
+        return next(reversed(re.findall(r"""(?:\.command|\bCommand)\(\s*["'`]([\w:-]+)""", chain)), None)
+    return unquoted(arguments_of(call)[0]).partition(" ")[0] if callee.endswith(".command") else None
+
+
+def _is_callback(node: Node) -> bool:
+    return node.type in ("arrow_function", "function_expression") and _name_of(node) == CALLBACK
+
+
 def conditions_of(node: Node, outermost: Node | None = None) -> Iterator[tuple[Node, bool]]:
     """The tests that decide whether it runs, each with what it must give. Those of early returns are among them."""
     for child, parent in pairwise((node, *parents_of(node, outermost))):
@@ -134,7 +155,7 @@ def functions_in(found: Mapping[str, list[Node]]) -> dict[str, list[Node]]:
     """By the name that each is called by."""
     functions: dict[str, list[Node]] = {}
     for scope in found["scope"]:
-        if (name := _name_of(scope)) and name not in (CALLBACK, _UNCALLED):
+        if (name := _name_of(scope)) and name not in (CALLBACK, DEFAULT_EXPORT, _UNCALLED):
             functions.setdefault(name, []).append(scope)
     return functions
 
@@ -152,4 +173,6 @@ def _name_of(scope: Node) -> str | None:
     if parent.type in ("parenthesized_expression", "return_statement"):  # whoever asks for a function means to call it
         return None
     holder = next(filter(None, map(parent.child_by_field_name, ("name", "key", "left"))), None)
+    if not name and (parent.type == "export_statement" or text_of(holder) == "module.exports"):
+        return DEFAULT_EXPORT
     return name or text_of(holder).rpartition(".")[2] or _UNCALLED

@@ -37,7 +37,6 @@ A daemon that an unseen config may keep in the foreground, such as a bare `nginx
     command: sh -c "python manage.py check && exec celery -A config worker"
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import cast
 
@@ -48,14 +47,10 @@ from nebula_review.engine.model.deployment import Kind
 from nebula_review.engine.model.findings import Advice, Finding, Remedy, Repair, Setting, harm
 from nebula_review.engine.model.programs import Fate, Program, Response, Role, Work
 from nebula_review.engine.model.stopping import Outcome, predict
+from nebula_review.engine.model.worker_names import names_a_worker
 from nebula_review.engine.rules import OneProcess, process_rule
 from nebula_review.engine.rules._grace import grace_need, work_to_judge
 from nebula_review.engine.rules._signals import how_kept, lacks_handler, link_advice, signal_condition, signal_need
-
-_NAMES_A_WORKER = (
-    r"(?i)(worker|consumer)s?[-_]?\d*(/|$)|(^|[-_./])(celery|sidekiq)$"
-    r"|^(worker|consumer)s?[-_](?!dash|ui|board|monitor)"
-)
 
 
 @process_rule(
@@ -148,8 +143,11 @@ def _kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Find
     next_step = _steps(links, [remedy.title] if remedy else [entry.title for entry in advice])
     if program.signals.origin is Origin.ASSUMED:
         next_step += f" That saves the {work.noun} only if `{program.name}` handles the signal, which we assumed."
+    # Whether a handler that we saw really waits decides if the repair helps. The work is killed either way.
+    is_seen = program.signals.where not in (None, program.where)
+    doubts = (fact for fact in (*facts, *work.doubts) if not (is_seen and fact is program.signals))
     return Finding(
-        severity="warning" if program.role is Role.WEB else harm(*facts, *work.doubts),
+        severity="warning" if program.role is Role.WEB else harm(*doubts),
         headline=f"`{link.name}` {link.fault}, so deploys kill `{name}` mid-{work.noun}",
         message=(
             f"{_would(program, work)} on {heeded}, but `{link.name}` "
@@ -213,7 +211,7 @@ def _unknown_worker(subject: OneProcess) -> Iterator[Finding]:
         return
     outcome = outcomes[-1]
     link, name, role = outcome.kept_by, outcome.path.name, outcome.program.role
-    is_worker = role is Role.WORKER or (role is Role.UNKNOWN and re.search(_NAMES_A_WORKER, workload.name))
+    is_worker = role is Role.WORKER or (role is Role.UNKNOWN and names_a_worker(workload.name))
     if link and link.basis.certain and is_worker and not _work_it_would_finish(outcome.program):
         links, _ = _links_in_the_way(subject, link, [outcome.program])
         advice = tuple(link_advice(link, name) for link in links)

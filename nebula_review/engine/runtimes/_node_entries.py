@@ -4,7 +4,6 @@ import posixpath
 import re
 from pathlib import PurePosixPath
 
-from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.filesystem import FileSystem
 from nebula_review.engine.frameworks.node import BUILD_FOLDERS, servers
 from nebula_review.engine.frameworks.node.program import Script, find_source, read_program
@@ -29,11 +28,16 @@ def entry_of(launch: Launch) -> str | None:
     return posixpath.normpath(posixpath.join(entry, package.main)) if package and package.main else entry
 
 
+def subcommand_in(launch: Launch, entry: str) -> str:
+    """The word after the entry file."""
+    return "".join(launch.argv[launch.argv.index(entry) + 1 :][:1]) if entry in launch.argv else ""
+
+
 def read_entry(launch: Launch, entry: str) -> Script | None:
     if launch.context.image.app is None and not launch.context.service.mounts:
         return None
     files = launch.context.files
-    return _read_source(launch.context, find_source(files, entry) or _source_by_config(files, entry))
+    return _read_source(launch, entry, find_source(files, entry) or _source_by_config(files, entry))
 
 
 def _source_by_config(files: FileSystem, entry: str) -> str | None:
@@ -56,15 +60,15 @@ def _source_by_config(files: FileSystem, entry: str) -> str | None:
 def read_in_repository(launch: Launch, entry: str) -> Script | None:
     if launch.context.image.app is None or "node_modules/" in entry:
         return None
-    return _read_source(launch.context, source_in_repository(launch.context, entry))
+    return _read_source(launch, entry, source_in_repository(launch.context, entry))
 
 
-def _read_source(context: ServiceContext, source: str | None) -> Script | None:
-    files = context.files
-    key = ("node", files.layers, files.workdir, source)
+def _read_source(launch: Launch, entry: str, source: str | None) -> Script | None:
     if source is None:
         return None
-    return files.workspace.cached(key, lambda: servers.with_framework(context, read_program(files, source)))
+    context, files, subcommand = launch.context, launch.context.files, subcommand_in(launch, entry)
+    key = ("node", files.layers, files.workdir, source, subcommand)
+    return files.workspace.cached(key, lambda: servers.with_framework(context, read_program(files, source, subcommand)))
 
 
 def read_generated(launch: Launch, entry: str) -> Script | None:

@@ -174,8 +174,8 @@ def _may_hide_handler(launch: Launch, script: Script) -> bool:
 
 def _handled(launch: Launch, script: Script) -> Fact[Signals]:
     # Apps use these two to dump their heap or reopen a log, so they count only where the deploy sends one.
-    sent = launch.spec.stop.signal or launch.context.image.stop_signal
-    handlers = [handler for handler in script.handlers if handler.signal not in {"SIGUSR1", "SIGUSR2"} - {sent.value}]
+    for_other_uses = {"SIGUSR1", "SIGUSR2"} - {_sent(launch)}
+    handlers = [handler for handler in script.handlers if handler.signal not in for_other_uses]
     reactions = _reactions(handlers)
     sure = [handler for handler in handlers if script.runs[handler.call]]
     without = _reactions(sure)
@@ -212,7 +212,14 @@ def _unless_confirmed(launch: Launch, program: Program, awaited: str, source: st
         return program.replace(signals=waits.to(dict.fromkeys(signals.value, ABORTS), SIGNALS))
     each = "" if is_web else " for every worker"
     needed = Claim(f"Its handler has to await {awaited}{each} before it exits.", (source,), (waits,))
-    return program.replace(alternatives=(needed,))
+    # Where the deploy sends another signal, the work is surely cut off. A supervisor may change the signal, though.
+    if _sent(launch) in program.draining_signals or launch.spec.name != launch.process.name:
+        signals = waits.to(signals.value, SIGNALS).replace(source=signals.source)
+    return program.replace(signals=signals, alternatives=(needed,))
+
+
+def _sent(launch: Launch) -> str:
+    return (launch.spec.stop.signal or launch.context.image.stop_signal).value
 
 
 def _finishes_work(launch: Launch, why: str) -> Question:

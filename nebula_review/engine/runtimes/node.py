@@ -25,15 +25,19 @@ from nebula_review.engine.model.programs import (
     Role,
     Schedule,
 )
+from nebula_review.engine.model.worker_names import names_a_worker
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
-from nebula_review.engine.runtimes._node_entries import entry_of, read_entry, read_generated, read_in_repository
+from nebula_review.engine.runtimes._node_entries import (
+    entry_of,
+    read_entry,
+    read_generated,
+    read_in_repository,
+    subcommand_in,
+)
 from nebula_review.engine.runtimes._node_stops import library_worker, own_scheduler, own_worker, server
 from nebula_review.engine.runtimes._shapes import one_off
 from nebula_review.engine.runtimes.described import declaration_for
 
-_WORKERS_NAME = re.compile("worker|queue|consumer|processor", re.IGNORECASE)
-_WORKERS_SERVICE = r"(?i)(^|[-_./])(worker|consumer)s?(/|$)"
-_WORKERS_COMMAND = r"(?i)((start|run|jobs?|queues?)[-_:])?(worker|consumer|processor)s?([-_:](start|run))?$"
 _RUNS_ONCE = re.compile(r"migrat|seed|setup|\binit\b", re.IGNORECASE)
 _SERVERS = frozenset({"@nestjs/core", "express", "fastify", "hono", "http", "koa", "next", "node:http"})
 _COMMAND_LINES = frozenset({"cac", "commander", "yargs"})
@@ -66,6 +70,8 @@ def framework_server(launch: Launch) -> Program | None:
 
 def _described(launch: Launch, entry: str, script: Script) -> Program | None:
     script = script.given(launch.context.variables)
+    if script.timer and script.timer.where.file != script.source and script.listens and _twin_for_work(launch):
+        script = script.replace(timer=None, possible_timer=script.timer)  # it may start with the twin's workers
     program = _program(launch, entry, script)
     if program is None:
         return None
@@ -125,14 +131,15 @@ def _is_beside_its_work(loop: Location, program: Program, script: Script) -> boo
 
 def _program(launch: Launch, entry: str, script: Script) -> Program | None:
     name = executable_of(launch.argv).removesuffix("js")
-    title, is_named_as_worker = f"{name} {entry}", _is_named_as_worker(launch, entry)
-    arguments = launch.argv[launch.argv.index(entry) + 1 :] if entry in launch.argv else ()
-    if arguments[:1] == ("migrate",) and not (script.serves or _COMMAND_LINES.isdisjoint(script.packages)):
+    title, subcommand = f"{name} {entry}", subcommand_in(launch, entry)
+    # An app often has one entry file for all its processes.
+    is_named_as_worker = names_a_worker(entry, is_code=True) or names_a_worker(launch.spec.name)
+    if subcommand == "migrate" and not (script.serves or _COMMAND_LINES.isdisjoint(script.packages)):
         return one_off(launch, name, f"{title} migrate")
     # One entry file may have a command for each process, of which we cannot tell the code apart.
     has_jobs = bool(script.possible_workers) or not UNFOLLOWED.isdisjoint(script.packages)
-    is_named_as_worker |= has_jobs and any(re.match(_WORKERS_COMMAND, word) for word in arguments[:1])
-    is_among_workers = is_named_as_worker or bool(_WORKERS_NAME.search(script.source))
+    is_named_as_worker |= has_jobs and not subcommand.startswith("-") and names_a_worker(subcommand, is_code=True)
+    is_among_workers = is_named_as_worker or names_a_worker(script.source, is_code=True)
     workers = script.workers or (script.possible_workers if is_among_workers else ())
     if workers and script.listens and not is_among_workers and (twin := _twin_for_work(launch)):
         message = f"{launch.subject} runs the same code as `{twin}`. We assumed that only `{twin}` starts its workers."
@@ -144,7 +151,9 @@ def _program(launch: Launch, entry: str, script: Script) -> Program | None:
         worker = library_worker(launch, BY_PACKAGE[workers[0].package], script)
         return worker.replace(listens=script.listens or not script.complete)
     takes_work = script.consumer is not None or (is_among_workers and script.stays)
-    takes_work |= script.dequeue is not None and (is_among_workers or not script.has_known_port)
+    takes_work |= script.dequeue is not None and (
+        is_among_workers or not (script.has_known_port and _has_worker_beside(launch))
+    )
     # A worker often listens too, for its health check.
     if script.listens and not (is_named_as_worker or takes_work):
         return server(launch, name, title, script)
@@ -155,7 +164,7 @@ def _program(launch: Launch, entry: str, script: Script) -> Program | None:
     # What it starts as another process may be the real program.
     if script.spawns and not (takes_work or script.timer or waits):
         return None
-    if not (stays or script.listens) and _RUNS_ONCE.search(" ".join((posixpath.basename(entry), *arguments[:1]))):
+    if not (stays or script.listens) and _RUNS_ONCE.search(f"{posixpath.basename(entry)} {subcommand}"):
         return one_off(launch, name, title)
     may_serve = script.listens or not _SERVERS.isdisjoint(script.packages) or not script.complete
     if launch.process.kind is not Kind.RESIDENT or (may_serve and not (is_among_workers or takes_work)):
@@ -168,9 +177,10 @@ def _program(launch: Launch, entry: str, script: Script) -> Program | None:
     return None
 
 
-def _is_named_as_worker(launch: Launch, entry: str) -> bool:
-    """An app often has one entry file for all its processes. A name such as `worker-dashboard` does not count."""
-    return bool(_WORKERS_NAME.search(entry) or re.search(_WORKERS_SERVICE, launch.spec.name))
+def _has_worker_beside(launch: Launch) -> bool:
+    """A variable may then switch the same loop off here."""
+    own, services = launch.context.service, launch.context.environment.services
+    return any(other.code == own.code and names_a_worker(other.name) for other in services)
 
 
 def _twin_for_work(launch: Launch) -> str | None:
@@ -183,7 +193,7 @@ def _twin_for_work(launch: Launch) -> str | None:
         return {name for name, variable in service.variables.items() if "worker" in str(variable.value.value).lower()}
 
     own = launch.context.service
-    twins = (other for other in launch.context.environment.services if re.search(_WORKERS_SERVICE, other.name))
+    twins = (other for other in launch.context.environment.services if names_a_worker(other.name))
     return next(
         (
             twin.name
@@ -233,5 +243,5 @@ def _with_schedule(launch: Launch, program: Program, script: Script) -> Program:
 
 def _likely_library(launch: Launch, entry: str) -> Library | None:
     """For an entry file that we cannot see, such as a bundle."""
-    package = launch.context.files.read("package.json") if _WORKERS_NAME.search(entry) else None
+    package = launch.context.files.read("package.json") if names_a_worker(entry, is_code=True) else None
     return next((library for name, library in BY_PACKAGE.items() if package and f'"{name}"' in package.text), None)

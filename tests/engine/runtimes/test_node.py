@@ -44,7 +44,7 @@ def test_handlers_are_read_from_the_entry_file(code, expected):
     found = program("node worker.js", {"worker.js": WORKER + code})
 
     assert found.runtime == "bullmq"
-    assert found.signals.certain is True
+    assert found.signals.certain is ("close-with-grace" not in code)  # we do not follow a package's handler
     assert responses(found) == expected
 
 

@@ -78,6 +78,7 @@ UNFOLLOWED = frozenset(
         "bee-queue",
         "bree",
         "job-processor",
+        "nestjs-temporal-core",
         "node-resque",
         "sqs-consumer",
         "toad-scheduler",

@@ -13,7 +13,7 @@ from nebula_review.engine.frameworks.node.handlers import REPORTS, Handler
 from nebula_review.engine.frameworks.node.module import LOOPS, Use, functions_named, module_of
 from nebula_review.engine.frameworks.node.values import Expression
 from nebula_review.engine.frameworks.node.walk import Walk
-from nebula_review.engine.parsers.javascript import callee_of, callees_given, parents_of
+from nebula_review.engine.parsers.javascript import CALLBACK, Call, callee_of, callees_given, parents_of
 from nebula_review.engine.parsers.syntax_nodes import text_of
 
 _DEQUEUES = r"(?i:dequeue\w*|b[lr]pop\w*|blmove|bzpop\w+|xreadgroup|claim(?:Next\w*|\w*(?:Job|Task)s?))"
@@ -30,13 +30,22 @@ _MAX_CALLS = 100
 
 
 def dequeues_in(workspace: Workspace, sources: Sequence[File]) -> Iterator[Use]:
-    """The calls that take work from a queue in an endless loop."""
-    for file in (file for file in sources if "while" in file.text or ";;" in file.text):
+    """The calls that take work from a queue in an endless loop, or at an interval."""
+    for file in (file for file in sources if any(word in file.text for word in ("while", ";;", "setInterval("))):
         if re.search(rf"await [\w.()]{{0,100}}?\b{_DEQUEUES}\(", file.text):
-            named = module_of(workspace, file).calls.items()
+            module = module_of(workspace, file)
+            named, intervals = module.calls.items(), module.calls.get("setInterval", [])[:_MAX_CALLS]
             for call in (call for name, calls in named if re.fullmatch(_DEQUEUES, name) for call in calls[:_MAX_CALLS]):
                 if any(LOOPS.match(text_of(parent)) for parent in parents_of(call.node)):
                     yield Use("", Expression(file, call.node), call.inside, UNKNOWN, "")
+                elif interval := next((interval for interval in intervals if _repeats(interval, call)), None):
+                    yield Use("", Expression(file, call.node), interval.inside, UNKNOWN, "")
+
+
+def _repeats(interval: Call, call: Call) -> bool:
+    """It holds the call, or names the function that does."""
+    names_it = re.search(rf"\b{re.escape(call.inside or CALLBACK)}\b", text_of(interval.node))
+    return names_it is not None or interval.node in parents_of(call.node)
 
 
 class OwnLoop:

@@ -60,6 +60,8 @@ _CONSUMERS = {
     "@aws-sdk/client-sqs": r"(\w+\.)?ReceiveMessageCommand|.*\.receiveMessage",
     "@nestjs/microservices": r".*\.(createMicroservice|connectMicroservice)",
     "@golevelup/nestjs-rabbitmq": "RabbitSubscribe",
+    "@temporalio/worker": r"(\w+\.)?Worker\.create",
+    "nestjs-temporal-core": "ActivityMethod",
 }
 _SERVES = ("Bun.serve", "Deno.serve", "serve", "listen", "startStandaloneServer")
 _STAYS = lazy_pattern(r"(?i)setInterval|.*\.(createApplicationContext|b[lr]pop\w*|xread\w*|p?subscribe)")

@@ -10,23 +10,15 @@ from nebula_review.engine.base.records import Record
 from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.filesystem import File, FileSystem
 from nebula_review.engine.files.options import Environ
-from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.node import BUILD_FOLDERS
+from nebula_review.engine.frameworks.node.callers import BY_NAME, Callers
 from nebula_review.engine.frameworks.node.closing import Closing
 from nebula_review.engine.frameworks.node.conditions import Conditions, Reach, shared_by
 from nebula_review.engine.frameworks.node.deadlines import exit_timers, raced_close
 from nebula_review.engine.frameworks.node.handlers import Handler
 from nebula_review.engine.frameworks.node.imports import Unread, imports_in
 from nebula_review.engine.frameworks.node.loops import OwnLoop, dequeues_in
-from nebula_review.engine.frameworks.node.module import (
-    LOOPS,
-    NEST_START_HOOKS,
-    Module,
-    Use,
-    has_its_own,
-    may_act,
-    module_of,
-)
+from nebula_review.engine.frameworks.node.module import LOOPS, Module, Use, may_act, module_of
 from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, OwnPackages, own_packages, with_repository
 from nebula_review.engine.frameworks.node.values import Evaluator, Expression
 from nebula_review.engine.model.deployment import Variables
@@ -40,8 +32,7 @@ _BACKGROUND = re.compile(r"(?i)(worker|schedul|cron|\bjobs?\b)[^/]*(/[^/]*)?$")
 # Past the limit, we still follow the imports that are likeliest to lead to a worker, a timer or a handler.
 _LIKELY_WORK = re.compile(r"(?i)(worker|cron|shutdown)s?(/index)?(\.[cm]?[jt]s)?$")
 _MAX_LIKELY_FILES = 50
-_BY_NAME = "<by name>"  # a function that is handed over, as in `.action(serve)`
-_IN_CALLBACKS = (CALLBACK, _BY_NAME)
+_IN_CALLBACKS = (CALLBACK, BY_NAME)
 _FROM_SOURCE_FOLDER = ("@/", "~/", "src/")
 # In a NestJS app these hold types and handle requests, and are most of its files.
 _STARTS_NOTHING = re.compile(r"\.(dto|entity|types?|interface|enum|controller|resolver|guard)(\.js)?$")
@@ -125,27 +116,24 @@ def _stems(path: str) -> Iterator[str]:
     yield from (other for other in dict.fromkeys(stems) if other != stem)
 
 
-def read_program(files: FileSystem, entry: str) -> Script:
+def read_program(files: FileSystem, entry: str, subcommand: str = "") -> Script:
     workspace = files.workspace
     found = list(_imported(files, entry))
     sources = [file for file in found if isinstance(file, File)]
     packages = {name: file.where for file in reversed(sources) for name in imports_in(workspace, file)}
     modules = [module_of(workspace, file) for file in sources if file is sources[0] or may_act(workspace, file)]
-    called: dict[tuple[str | None, str], bool] = {}
+    callers = Callers(workspace, sources, subcommand)
 
     def runs(module: Module, use: Use | Handler) -> bool:
         """A file is often imported for its queue or its logger, while only another program starts its worker."""
-        function = (use.inside, use.where.file)
-        if module is not modules[0] and function not in called:
-            called[function] = _is_called(workspace, sources, use)
-        return module is modules[0] or called[function]
+        return module is modules[0] or callers.reaches(use)
 
     handlers = [(module, handler) for module in modules for handler in module.handlers]
     workers = [(module, use) for module in modules for use in module.workers if use.package in packages]
     listens = any(module.listens for module in modules)
     consumers = [(module, use) for module in modules for use in module.consumers if use.package in packages]
     takers = (use for _, use in (*consumers, *workers))
-    possible_consumer = next((use for use in takers if _is_called(workspace, sources, use, *_IN_CALLBACKS)), None)
+    possible_consumer = next((use for use in takers if callers.reaches(use, *_IN_CALLBACKS)), None)
     # A consumer is often set up in a callback. A server may only share the file with the program that runs it.
     consumers = [
         (module, use) for module, use in consumers if runs(module, use) or (use.inside == CALLBACK and not listens)
@@ -188,13 +176,11 @@ def read_program(files: FileSystem, entry: str) -> Script:
         close_limit=close_limit,
         closing=Closing(workspace, sources, started or possible, close_limit is not None) if workers else None,
         loop=None if workers else OwnLoop(workspace, sources),
-        installed=tuple(
-            handler for _, handler in handlers if workers and _is_called(workspace, sources, handler, CALLBACK)
-        ),
+        installed=tuple(handler for _, handler in handlers if workers and callers.reaches(handler, CALLBACK)),
         reach=_reach(Conditions(workspace, sources), [handler for _, handler in handlers], possible, started),
         exit_timers={listener: tuple(exit_timers(workspace, sources, listener)) for listener in listeners},
         possible_timer=next(
-            (use for module in modules for use in module.timers if _is_called(workspace, sources, use, *_IN_CALLBACKS)),
+            (use for module in modules for use in module.timers if callers.reaches(use, *_IN_CALLBACKS)),
             None,
         ),
     )
@@ -214,26 +200,6 @@ def _interval_in(file: File) -> Location | None:
     """Not one that only shows that the process is alive."""
     found = re.search(r"(?mi)^setInterval\((?!\w*(heartbeat|health|metric|ping|stats))\w+,", file.text)
     return found and file.at(line_at(file.text, found.start()))
-
-
-def _is_called(workspace: Workspace, sources: Sequence[File], use: Use | Handler, *running: str) -> bool:
-    """By name alone: whatever the entry file calls, what runs as the others load, and what those call in turn."""
-    waiting = [(use.inside, use.where.file)]
-    for name, home in waiting:
-        if name is None or name in (*NEST_START_HOOKS, *running):
-            return True
-        for file in (file for file in sources if name in file.text):
-            if file.where.file != home and has_its_own(workspace, file, name):
-                continue
-            if _BY_NAME in running and re.search(rf"(?:\(|, ){re.escape(name)}\)", file.text):
-                return True
-            callers = list(dict.fromkeys(call.inside for call in module_of(workspace, file).calls.get(name, ())))
-            if (callers and file is sources[0]) or re.search(
-                rf"@Injectable\(\)\s*export class {re.escape(name)}\b", file.text
-            ):
-                return True
-            waiting += ((caller, file.where.file) for caller in callers if (caller, file.where.file) not in waiting)
-    return False
 
 
 def _imported(files: FileSystem, entry: str) -> Iterator[File | Unread]:

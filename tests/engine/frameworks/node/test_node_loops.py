@@ -77,18 +77,17 @@ def test_next_users_are_told_how_to_make_it_wait():
 
 
 @pytest.mark.parametrize(
-    ("code", "role", "has_gap"),
+    ("code", "role"),
     [
-        ("start();", "worker", False),
-        ("start();\nprobe.listen(0);", "worker", False),
-        ("start();\napp.listen(80);", "web", True),
-        ("app.listen(80);", "web", False),
+        ("start();", "worker"),
+        ("start();\nprobe.listen(0);", "worker"),
+        ("start();\napp.listen(80);", "worker"),
+        ("app.listen(80);", "web"),
     ],
 )
-def test_a_loop_that_dequeues_is_work(code, role, has_gap):
+def test_a_loop_that_dequeues_is_work(code, role):
     files = {"main.js": f'import "http";\nimport {{ start }} from "./control.js";\n{code}', "control.js": DEQUEUES}
     assert program("node main.js", files).role == role
-    assert ("scheduler_not_traced" in [gap["code"] for gap in report("node main.js", files)["gaps"]]) == has_gap
 
 
 @pytest.mark.parametrize("port", ["80", "0", ""])
