@@ -11,7 +11,7 @@ from nebula_review.engine.base.discovery import children_of
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.filesystem import Layer
-from nebula_review.engine.frameworks._worker_configs import with_workers_elsewhere
+from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.model.container import Image
 from nebula_review.engine.model.programs import App
 
@@ -43,7 +43,18 @@ def describe_app(context: ServiceContext) -> App | None:
     found = tuple(filter(None, (reader.describe(context) for reader in readers)))
     if not found and (image := in_app_folder(context.image, context.layers)) != context.image:
         return describe_app(context.replace(image=image))
-    return App(tuple(with_workers_elsewhere(context.workspace, app) for app in found)) if found else None
+    if any(app.jobs for app in found) and (names := _worker_configs(context.workspace)):
+        from nebula_review.engine.frameworks._workers_elsewhere import with_workers_elsewhere  # seldom needed
+
+        found = tuple(with_workers_elsewhere(context.workspace, app, names) for app in found)
+    return App(found) if found else None
+
+
+def _worker_configs(workspace: Workspace) -> list[str]:
+    names = workspace.base_names
+    return workspace.cached(
+        "worker configs", lambda: [name for name in names if "worker" in name and "compose" in name]
+    )
 
 
 def in_app_folder(image: Image, layers: Iterable[Layer]) -> Image:

@@ -24,7 +24,7 @@ def arq(launch: Launch) -> Program:
     if launch.flag("--check"):
         return one_off(launch, "arq", "arq --check")
     owner = _settings_class(launch)
-    settings = owner and {name: owner.value_of(name) for name in _SETTINGS if name in owner.bindings}
+    settings = {name: owner.value_of(name) for name in _SETTINGS if name in owner.bindings} if owner else None
     signals = handles(_SIGNALS, SIGTERM=DRAINS, SIGINT=DRAINS)
     wait: Fact[float | None] = default(0.0, f"`{_WAIT}`", _SIGNALS, launch.where)
     if settings is None:

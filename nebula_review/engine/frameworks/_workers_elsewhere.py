@@ -7,14 +7,12 @@ from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.model.jobs import Destination
 from nebula_review.engine.model.programs import Framework
 
-_FOR_WORKERS = lazy_pattern(r"(?=.*compose)(?=.*worker)(?!.*\b(?:ci|dev|local|test)\b)[\w.-]+\.ya?ml")
+_FOR_PRODUCTION = lazy_pattern(r"(?!.*\b(?:ci|dev|local|test)\b)[\w.-]+\.ya?ml")
 
 
-def with_workers_elsewhere(workspace: Workspace, framework: Framework) -> Framework:
+def with_workers_elsewhere(workspace: Workspace, framework: Framework, names: list[str]) -> Framework:
     """A job on a queue that such a file names may well be taken, so the lack of a worker is a gap and no alarm."""
-    words = workspace.cached("words of worker configs", lambda: _words(workspace)) if framework.jobs else None
-    if not words:
-        return framework
+    words = workspace.cached("words of worker configs", lambda: _words(workspace, names))
 
     def doubted(destinations: tuple[Destination, ...]) -> tuple[Destination, ...]:
         return tuple(sent.replace(certain=False) if sent.queue.name in words else sent for sent in destinations)
@@ -25,10 +23,10 @@ def with_workers_elsewhere(workspace: Workspace, framework: Framework) -> Framew
     )
 
 
-def _words(workspace: Workspace) -> set[str]:
+def _words(workspace: Workspace, names: list[str]) -> set[str]:
     """Those on the lines that speak of queues."""
-    names = {name for name in workspace.base_names if "worker" in name and _FOR_WORKERS.fullmatch(name)}
-    paths = (path for path in workspace.under("") if path.rpartition("/")[2] in names) if names else ()
+    deployed = set(filter(_FOR_PRODUCTION.fullmatch, names))
+    paths = (path for path in workspace.under("") if path.rpartition("/")[2] in deployed)
     others = (path for path in paths if all(config.name != path for config in workspace.inputs.configs))
     lines = (line.partition("#")[0] for path in others for line in workspace.lines(path))
     return {word for line in lines if re.search(r"(?i)queue|\s-q\b", line) for word in re.findall(r"\w[\w.-]*", line)}
