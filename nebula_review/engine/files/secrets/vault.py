@@ -50,7 +50,7 @@ class Vault:
         self._known = KnownSecrets()
         self._marked: defaultdict[str, list[Span]] = defaultdict(list)
         self._spans = cache(_spans_in)
-        self._password_arguments = cache(lambda words: list(_password_arguments(words)))
+        self._hidden_arguments = cache(self._hide_arguments)
         self._learned: set[str] = set()
         self._masked: dict[str, str] = {}  # a cache, emptied whenever we learn a secret
         self._let_through: set[str] = set()
@@ -89,14 +89,7 @@ class Vault:
         return "\n".join(self._let_through)
 
     def mask_argv(self, argv: Iterable[str]) -> Argv:
-        words = tuple(argv)
-        for word in filter(self._spans, words):
-            self.learn(word, self._spans(word))
-        shown = list(words)
-        for index, spans in self._password_arguments(words):
-            self.learn(words[index], spans)
-            shown[index] = with_masks(words[index], spans)
-        return tuple(map(self.mask, shown))
+        return tuple(map(self.mask, self._hidden_arguments(tuple(argv))))
 
     def learn(self, text: str, spans: Iterable[Span]) -> list[Span]:
         """From now on, these parts of the text are masked wherever they occur. Returns those that are new to it."""
@@ -135,6 +128,16 @@ class Vault:
         for span in set(self._known.spans(text)).difference(found):
             yield from _outside_syntax(text, span)
 
+    def _hide_arguments(self, words: Argv) -> list[str]:
+        """Learns the command's secrets, and masks those that only their place in it gives away."""
+        for word in filter(self._spans, words):
+            self.learn(word, self._spans(word))
+        shown = list(words)
+        for index, spans in _password_arguments(words):
+            self.learn(words[index], spans)
+            shown[index] = with_masks(words[index], spans)
+        return shown
+
     def _mask_spans(self, text: str, spans: list[Span]) -> str:
         masked = with_masks(text, spans + self._known.spans(text))
         self._let_through.add(masked)
@@ -142,7 +145,9 @@ class Vault:
 
 
 def _spans_in(text: str) -> list[Span]:
-    return [Span(span.start, span.end) for span in credential_spans(text)]
+    # A lone word, as most names and arguments are, has no place in it that could give a secret away.
+    found = token_spans(text) if compiled(r"[\w./-]*+").fullmatch(text) else credential_spans(text)
+    return [Span(span.start, span.end) for span in found]
 
 
 def _is_live_key(text: str) -> bool:

@@ -105,7 +105,7 @@ class Section(Record):
 
     def word(self, *keys: str) -> str:
         """Empty if there is none. It is not masked yet."""
-        return text_of(node_at(self.node, keys)) or ""
+        return text_of(node_at(self.node, keys) if keys else self.node) or ""
 
     def default(self, key: Key) -> Fact[int]:
         assert isinstance(key.default, int)
@@ -144,19 +144,19 @@ class Section(Record):
         value = self.at(*key.path)
         if value is None:
             return None
-        items = [item.value for item in items_of(value.node) if isinstance(item, Scalar)]
-        if isinstance(value.node, Mapping) or len(items) < len(items_of(value.node)):
-            has_colon = any(isinstance(item, Mapping) for item in items_of(value.node))
+        items = items_of(value.node)
+        listed = [item.value for item in items if isinstance(item, Scalar)]
+        if type(value.node) is Mapping or len(listed) < len(items):
+            has_colon = any(isinstance(item, Mapping) for item in items)
             hint = " Quote the item that holds `: `, which YAML reads as a key." if has_colon else ""
             value.report("wrong_type", f"{key.label} must be a string or a list of strings.{hint}")
             return None
-        words = value._split() if isinstance(value.node, Scalar) else items
+        words = value._split() if type(value.node) is Scalar else listed
         if words is None:
             return None
-        value.check_words(words if isinstance(value.node, Scalar) else ())
         value._check_typography(words)
         argv = self.vault.mask_argv(words)
-        for item, word in zip(items_of(value.node), argv, strict=False):
+        for item, word in zip(items, argv, strict=False):
             if word == MASK:
                 value.replace(node=item).hide()
         return read_at(argv, key.label, value.where, key.source)
@@ -181,10 +181,10 @@ class Section(Record):
 
     def variable(self, name: str, *, secret: bool = False) -> Variable:
         """This node as a variable's value. Read variables before commands, so that the vault knows their secrets."""
-        if self.word() == UNSEEN:
+        if (text := self.word()) == UNSEEN:
             return Variable(unknown(f"`{name}`", self.where), credential=secret)
-        variable = self.vault.variable(name, self.fact(self.word(), Key((name,))), secret=secret)
-        if UNSEEN in self.word():
+        variable = self.vault.variable(name, self.fact(text, Key((name,))), secret=secret)
+        if UNSEEN in text:
             variable = variable.replace(identity=None)
         if variable.value.value == MASK:
             self.hide()
@@ -229,10 +229,12 @@ class Section(Record):
 
     def _split(self) -> list[str] | None:
         try:
-            return shlex.split(self.word().strip().replace("\\\n", " "))
+            words = shlex.split(self.word().strip().replace("\\\n", " "))
         except ValueError:
             self._report_open_quote()
             return None
+        self.check_words(words)
+        return words
 
     def _report_open_quote(self) -> None:
         self.report("invalid_value", "A quote in this command is never closed.")

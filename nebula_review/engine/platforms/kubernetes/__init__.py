@@ -47,8 +47,8 @@ def is_source(path: str) -> bool:
 def resource_nodes(document: Document) -> Iterator[Node]:
     """Its documents, and the items of a `List` such as `kubectl get` prints."""
     for root in document.roots:
-        is_list = (text_of(root.get("kind")) or "").endswith("List") and root.get("items")
-        yield from items_of(root.get("items")) if is_list else (root,)
+        is_list = (items := root.get("items")) and (text_of(root.get("kind")) or "").endswith("List")
+        yield from items_of(items) if is_list else (root,)
 
 
 def resource_id(node: Node) -> str:

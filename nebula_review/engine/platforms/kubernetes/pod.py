@@ -89,7 +89,7 @@ class Pod:
 
     def container(self, container: Section, variables: VariableReader) -> ContainerSpec:
         env = variables.of(container, self.workload.namespace)
-        command, args = (_words(container, key, env) for key in (COMMAND, ARGS))
+        command, args = _words(container, COMMAND, env), _words(container, ARGS, env)
         whole = command and args and args.to(command.value + args.value)
         signal, shared = container.at("lifecycle", "stopSignal"), self.spec.at("shareProcessNamespace")
         is_main, min_ready = container is self.containers[0], number(self.workload.spec, _MIN_READY).value
@@ -123,7 +123,7 @@ def _words(container: Section, key: Key, env: Env) -> Fact[Argv] | None:
     value = container.at(*key.path)
     if value is None:
         return None
-    if isinstance(value.node, Scalar):
+    if type(value.node) is Scalar:
         value.report("wrong_type", f"{key.label} must be a list of words. Kubernetes refuses one string.")
     words = container.argv(key)
     if words is None or not words.value:

@@ -22,7 +22,7 @@ _WEB_PORTS = (80, 3000, 5000, 8000)
 
 def health_of(container: Section, *, is_alone: bool, min_ready: int) -> HealthCheck:
     """An image's own HEALTHCHECK plays no part here."""
-    gate = first_of(map(container.at, ("readinessProbe", "startupProbe")))
+    gate = container.at("readinessProbe") or container.at("startupProbe")
     probe = gate or container.at("livenessProbe")
     handler = probe and first_of(map(probe.at, HANDLERS))
     if probe is None or handler is None:
@@ -45,7 +45,7 @@ def health_of(container: Section, *, is_alone: bool, min_ready: int) -> HealthCh
 
 def killing_probe(container: Section) -> Section | None:
     """A start-up probe holds the liveness probe back, and kills in its place."""
-    return first_of(map(container.at, ("startupProbe", "livenessProbe")))
+    return container.at("startupProbe") or container.at("livenessProbe")
 
 
 def period_of(probe: Section) -> int:

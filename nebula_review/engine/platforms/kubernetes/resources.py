@@ -30,14 +30,8 @@ class Resource(Record, eq=False):
     namespace: str
     body: Section
     spec: Section  # the body, if it has none
-
-    @property
-    def where(self) -> Location:
-        return (node_at(self.body.node, ("metadata", "name")) or self.body.node).where
-
-    @property
-    def template(self) -> Section | None:
-        return self.spec.at(*(("jobTemplate", "spec") if self.kind == "CronJob" else ()), "template")
+    template: Section | None  # of its pods
+    where: Location
 
     @property
     def starts_pods(self) -> bool:
@@ -91,7 +85,10 @@ class Resources:
             place = f"{earlier.where}"
             message = f"The {kind} `{name}` is also at {place}, and only this one was reviewed. Keep one of the two."
             body.report("duplicate_resource", message, "metadata", "name", severity="warning")
-        self._by_id[kind, namespace, name] = Resource(kind, name, namespace, body, body.at("spec") or body)
+        spec = body.at("spec") or body
+        template = spec.at("jobTemplate", "spec", "template") if kind == "CronJob" else spec.at("template")
+        where = (node_at(body.node, ("metadata", "name")) or body.node).where
+        self._by_id[kind, namespace, name] = Resource(kind, name, namespace, body, spec, template, where)
 
 
 def report_unread(section: Section, message: str) -> None:

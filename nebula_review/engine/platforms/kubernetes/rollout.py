@@ -94,16 +94,16 @@ def _of_deployment(spec: Section, replicas: int) -> Rollout:
         if limits:
             limits.report("invalid_value", "Kubernetes refuses `rollingUpdate` beside `Recreate`. Remove it.")
         return Rollout(ORCHESTRATOR, chosen.to(Strategy.STOP_FIRST, "Strategy").replace(note="it has `Recreate`"))
-    surge = math.ceil(_share(spec, "maxSurge", replicas))
-    unavailable = math.floor(_share(spec, "maxUnavailable", replicas)) or int(not surge)
+    surge = math.ceil(_share(limits, "maxSurge", replicas))
+    unavailable = math.floor(_share(limits, "maxUnavailable", replicas)) or int(not surge)
     reason = "it has `RollingUpdate`" if chosen.origin is Origin.READ else "`RollingUpdate` is the default"
     if not surge:
         reason = "`maxSurge: 0` does not count a pod that is still stopping"
     return Rollout(ORCHESTRATOR, chosen.to(Strategy.ROLLING, "Strategy").replace(note=reason), surge, unavailable)
 
 
-def _share(spec: Section, key: str, replicas: int) -> float:
-    written = re.fullmatch(r"([0-9]{1,9})(%?)", spec.word("strategy", "rollingUpdate", key))
+def _share(limits: Section | None, key: str, replicas: int) -> float:
+    written = limits and re.fullmatch(r"([0-9]{1,9})(%?)", limits.word(key))
     if written is None:
         return replicas / 4
     return replicas * int(written[1]) / 100 if written[2] else int(written[1])

@@ -84,8 +84,8 @@ class VariableReader:
 
 def _written(entry: Section, env: Env) -> Variable:
     value = entry.at("value") or entry
-    text = env.expand(value.word(), value)
-    if text == value.word() and "${" not in text and UNSEEN not in text:
+    text = env.expand(written := value.word(), value)
+    if text == written and "${" not in text and UNSEEN not in text:
         return value.variable(entry.name)
     # `${NAME}` is for a tool such as `envsubst`, which runs before Kubernetes sees the file.
     text = re.sub(r"\$\{\w+\}", UNSEEN, text)

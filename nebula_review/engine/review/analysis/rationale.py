@@ -35,8 +35,8 @@ NO_RATIONALE = Rationale(summary="", bars=[], sections=[])
 
 def claims_about(workload: Workload, stop: Stop, findings: Sequence[Finding]) -> Sections:
     programs = [path.program for path in workload.programs]
-    new_grace = _new_grace(findings)
-    changes_stop = any(need.setting in _OF_THE_STOP for need in _needs(findings))
+    needs = _needs(findings)
+    new_grace, changes_stop = _new_grace(needs), any(need.setting in _OF_THE_STOP for need in needs)
     return _sections(
         {
             "Overlap": _overlap(workload, programs),
@@ -70,7 +70,7 @@ def questioned_facts(sections: Sections) -> list[Fact[object]]:
 def explain(workload: Workload, stop: Stop, findings: Sequence[Finding], sections: Sections) -> Rationale:
     worst = worst_outcome(stop)
     summary = "; ".join(filter(None, (_SUMMARIES[recommended(workload)], worst and stop_clause(worst, workload))))
-    return rationale_of(summary, _bars(workload, stop, _new_grace(findings)), sections)
+    return rationale_of(summary, _bars(workload, stop, _new_grace(_needs(findings))), sections)
 
 
 def rationale_of(summary: str, bars: Iterable[Bar] = (), sections: Mapping[str, list[Claim]] = {}) -> Rationale:
@@ -85,8 +85,8 @@ def _needs(findings: Sequence[Finding]) -> list[Need]:
     return [need for finding in findings if finding.remedy for need in finding.remedy.needs]
 
 
-def _new_grace(findings: Sequence[Finding]) -> int | None:
-    graces = [need.value for need in _needs(findings) if need.setting is Setting.GRACE and isinstance(need.value, int)]
+def _new_grace(needs: Sequence[Need]) -> int | None:
+    graces = [need.value for need in needs if need.setting is Setting.GRACE and isinstance(need.value, int)]
     return max(graces) if graces else None
 
 

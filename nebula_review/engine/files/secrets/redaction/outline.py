@@ -41,6 +41,7 @@ class Entry(Struct, eq=False, gc=False):
     """A key or a list item, with either a value or children."""
 
     key: str = ""  # empty for a list item
+    level: int = -1  # in YAML, its children have a higher one
     start: int = 0  # of the value, inside any quotes
     end: int = 0
     children: "list[Entry]" = []
@@ -48,9 +49,9 @@ class Entry(Struct, eq=False, gc=False):
     has_anchor: bool = False
     by_key: "dict[str, Entry] | None" = None
 
-    def add(self, key: str = "") -> "Entry":
-        self.children.append(Entry(key))
-        return self.children[-1]
+    def add(self, key: str = "", level: int = -1) -> "Entry":
+        self.children.append(entry := Entry(key, level))
+        return entry
 
     def get(self, key: str) -> "Entry | None":
         """The last child with this key, in any case."""
@@ -67,7 +68,7 @@ class Outline:
         self._text = text
         self._at = 0
         self._is_yaml, self._is_toml = False, is_toml
-        self._open = [(-1, self.root.add())]  # the entries that the next line may belong to, with their indents
+        self._open = [self.root.add()]  # the entries that the next line may belong to
         while self._at < len(text):
             self._read_line()
             end = text.find("\n", self._at) + 1 or len(text)
@@ -85,15 +86,14 @@ class Outline:
             if spaces is None:
                 self._at = line.start()
                 return
-            level = 2 * len(spaces)
-            if dash:
-                entry = self._push(level + 1, "")
-                level += 4
-            if key:
-                while opened[-1][0] >= level:
-                    opened.pop()
-                opened[-1][1].children.append(entry := Entry(key))
-                opened.append((level, entry))
+            level = 2 * len(spaces) + 1 if dash else 2 * len(spaces)
+            while (parent := opened[-1]).level >= level:
+                opened.pop()
+            if dash and key:
+                opened.append(parent := parent.add("", level))
+                level += 3
+            parent.children.append(entry := Entry(key or "", level))
+            opened.append(entry)
             if value:
                 entry.start, entry.end = line.span(4)
 
@@ -112,13 +112,13 @@ class Outline:
             # A list may have the same indent as its key.
             entry = self._push(2 * indent + 1, "")
         if key and separator[-1] == "=":
-            entry = _add_dotted(self._open[-1][1] if self._is_yaml else self._open[0][1], key)
+            entry = _add_dotted(self._open[-1 if self._is_yaml else 0], key)
         elif key:
             self._is_yaml, indent = True, indent + len(dashes)
             entry = self._push(2 * indent, key.strip("\"'"))
         elif not dashes:
-            entry = self._open[-1][1].add()
-            indent = self._open[-1][0] // 2 if len(self._open) > 1 else len(text)
+            entry = self._open[-1].add()
+            indent = self._open[-1].level // 2 if len(self._open) > 1 else len(text)
         entry.has_anchor = "&" in prefix
         self._read_value(entry, indent, separator if key else ":")
 
@@ -126,21 +126,20 @@ class Outline:
         """True for a comment, the start of a document, or a section's header."""
         text, at = self._text, self._at
         if text.startswith("---", at):
-            self._open = [(-1, self.root.add())]
+            self._open = [self.root.add()]
             if text.startswith("--- {", at):
                 self._at += len("--- ")
                 return False
         elif not self._is_yaml and (header := compiled(_HEADER).match(text, at)):
-            self._open, self._at = [(-1, _add_dotted(self.root, header[1]))], header.end()
+            self._open, self._at = [_add_dotted(self.root, header[1])], header.end()
         else:
             return text[at : at + 1] in "#;\r\n"
         return True
 
     def _push(self, level: int, key: str) -> Entry:
-        while self._open[-1][0] >= level:
+        while self._open[-1].level >= level:
             self._open.pop()
-        entry = self._open[-1][1].add(key)
-        self._open.append((level, entry))
+        self._open.append(entry := self._open[-1].add(key, level))
         return entry
 
     def _read_value(self, entry: Entry, indent: int, separator: str) -> None:
