@@ -12,7 +12,9 @@ CONFUSING = Mark("Shared", "note", "quiet")
 UNKNOWN = Mark("Cannot tell", "ask", "quiet")
 SEPARATE = Mark("Separate", "ok", "good")
 WORST_FIRST = (HARMFUL, RISKY, CONFUSING, UNKNOWN, SEPARATE)
+BY_SEVERITY = {"error": HARMFUL, "warning": RISKY, "note": CONFUSING}
 
+# Each with its usual mark. A finding about the same variable knows better.
 IF_SHARED = {
     "database": (HARMFUL, "Its code reads and writes production's data."),
     "queue": (HARMFUL, "Each one's workers take the other's jobs."),
@@ -38,8 +40,16 @@ def sharing_by_environment(report: Report) -> dict[str, list[Shared]]:
     services = defaultdict(list)
     for row in report["sharing"]:
         services[row["environment"], row["kind"], row["name"], row["shared"]].append(row["service"])
+    judged = {
+        (environment, finding.get("subject")): BY_SEVERITY[finding["severity"]]
+        for finding in reversed(report["findings"])
+        if finding["rule"] == "environments-share-backend"
+        for environment in finding["environments"]
+    }
     others: dict[str, list[Shared]] = {name: [] for name in report["environments"] if name != report["production"]}
     for (environment, kind, name, shared), names in services.items():
         mark, harm = IF_SHARED[kind] if shared else (UNKNOWN if shared is None else SEPARATE, "")
+        if shared and kind != "credential":
+            mark = judged.get((environment, name), mark)
         others[environment].append(Shared(kind, name, names, mark, harm))
     return {name: sorted(rows, key=lambda row: WORST_FIRST.index(row.mark)) for name, rows in others.items()}
