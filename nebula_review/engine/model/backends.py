@@ -120,7 +120,9 @@ def conventional_backends(variables: Variables) -> Iterator[Backend]:
     if "BUCKET" in names:
         yield from _buckets(variables)
     if _OF_A_CLUSTER.search(names):
-        yield from _clusters(variables)
+        from nebula_review.engine.model.clusters import clusters_in  # few configs need it
+
+        yield from clusters_in(variables)
 
 
 @lru_cache(maxsize=256)
@@ -150,15 +152,6 @@ def _buckets(variables: Variables) -> Iterator[Backend]:
     for bucket in buckets_in(variables):
         driver, (host, port) = variables[bucket.variable].value.to("bucket"), _server_in(bucket.server)
         yield Backend("storage", driver, host, port, bucket.name, bucket.prefix, bucket.variable)
-
-
-def _clusters(variables: Variables) -> Iterator[Backend]:
-    from nebula_review.engine.model.clusters import places_in  # few configs need it
-
-    for place in places_in(variables):
-        driver = variables[place.variable].value.to(place.driver)
-        backend = Backend(place.purpose, driver, place.host, place.port, place.name, place.prefix, place.variable)
-        yield backend.replace(groups=place.groups)
 
 
 def _is_connection_string(text: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from nebula_review.engine.base.records import Record
 from nebula_review.engine.model.deployment import UNSEEN, Variables
-from nebula_review.engine.model.programs import Purpose
+from nebula_review.engine.model.programs import Backend, Purpose
 
 _ADDRESS = r"(?:BOOTSTRAP_*)?(?:BROKERS?|SERVERS?|HOST(?:NAME)?S?|NODES?|UR[LI]S?|ADDR(?:S|ESS|ESSES)?|ENDPOINTS?)"
 _ADDRESSES = rf"(?:{_ADDRESS}(?:_(?:URLS?|LIST))?|BOOTSTRAP)"
@@ -14,6 +14,8 @@ _NO_NAME = r"(?i)\d+|true|false|yes|no|on|off|null|none"
 _OF_OTHER_SERVICES = r"SNS|MQTT|PUBSUB|NTFY|FCM|APNS|MAIL|SMTP|VAPID|OIDC|JWT|PIP_|UV_|PINECONE|CLIENT_?ID"
 _OF_LOGS = r"(?<![A-Z])(LOGS?|LOGGING|LOGGER|LOGSTASH|FLUENT\w*|AUDIT)(?![A-Z])"
 _MAX_SERVERS, _MAX_NAMES = 9, 40
+
+_Server = tuple[str, int | None]
 
 
 class _Kind(Record):
@@ -35,30 +37,18 @@ _KINDS = (
 )
 
 
-class Place(Record):
-    """One topic or index, on one member of a cluster."""
-
-    variable: str
-    driver: str
-    purpose: Purpose
-    host: str
-    port: int | None  # None for the usual one
-    name: str | None  # None where no variable names one
-    prefix: str | None
-    groups: tuple[str, ...]
-
-
-def places_in(variables: Variables) -> Iterator[Place]:
+def clusters_in(variables: Variables) -> Iterator[Backend]:
+    """One backend for each topic or index, on each member of a cluster."""
     for kind in _KINDS:
         pattern = re.compile(rf"((?:\w+_)?(?:{kind.stems})_+){_ADDRESSES}")
         for name, variable in variables.items():
             text, found = variable.value.value, pattern.fullmatch(name)
             if found and text and not _is_switched_off(kind, variables):
                 port = variables.get(f"{found[1]}PORT")
-                yield from _places(kind, name, list(_servers(text, port.value.value if port else None)), variables)
+                yield from _parts(kind, name, list(_servers(text, port.value.value if port else None)), variables)
 
 
-def _places(kind: _Kind, variable: str, servers: list[tuple[str, int | None]], variables: Variables) -> Iterator[Place]:
+def _parts(kind: _Kind, variable: str, servers: list[_Server], variables: Variables) -> Iterator[Backend]:
     stems = f"{kind.stems}|SCOUT|SEARCH|SEARCHKICK|CHEWY" if kind.purpose == "search" else kind.stems
     affix = r"(PREFIX|SUFFIX|POSTFIX|NAMESPACE)$"
     # Other programs have subjects, streams and collections too, so those count only under the cluster's name.
@@ -68,13 +58,14 @@ def _places(kind: _Kind, variable: str, servers: list[tuple[str, int | None]], v
     names = _values(variables, rf"{noun}(?!\w*({affix}|POLICY|TYPE|MODE|TIMEOUT|RETENTION|INTERVAL|SIZE))\w*")
     groups = _values(variables, rf"\w*({kind.groups})(_?(ID|NAME|PREFIX|SUFFIX))?") if kind.groups else []
     purpose = "logs" if re.search(_OF_LOGS, variable) else kind.purpose
+    driver, prefix = variables[variable].value.to(kind.driver), " ".join(prefixes) or None
     for host, port in servers[:_MAX_SERVERS]:
         own = None if port in (kind.port, 80, 443) else port
         for name in names[:_MAX_NAMES] or (None,):
-            yield Place(variable, kind.driver, purpose, host, own, name, " ".join(prefixes) or None, tuple(groups))
+            yield Backend(purpose, driver, host, own, name, prefix, variable, groups=tuple(groups))
 
 
-def _servers(text: str, usual_port: str | None) -> Iterator[tuple[str, int | None]]:
+def _servers(text: str, usual_port: str | None) -> Iterator[_Server]:
     """Of a list of hosts or URLs. A password may hold a comma, so only what follows each `@` is read."""
     without_users = re.sub(r"(?:^|(?<=://))(?:(?!://).)*@", "", text[:2000])
     for item in re.split(r"""[\s,;"'\[\]]+""", re.sub(r"[\w+]+://", "", without_users)):
