@@ -62,18 +62,18 @@ class Reader:
     def configs(self) -> Compose:
         files = files_by_environment(self.workspace.inputs.configs)
         production = production_among(files)
-        for config in self.workspace.inputs.configs:
-            if is_format_1(Sample(config.name, self.workspace.texts[config.name])):
-                message = f"{FORMAT_1} Put them under `services:`."
-                raise UnreadableError("unknown_format", message, Location(config.name))
-        documents = {
-            name: [self.checker.document(file, self.workspace.texts[file]) for file in files[name]] for name in files
-        }
+        documents = {name: list(map(self._config, files[name])) for name in files}
         main = documents[production or next(iter(files))]
         loaded = [self._load_files(name, parsed, main) for name, parsed in documents.items()]
         if not any(environment.project.services or environment.project.unseen for environment in loaded):
             raise UnreadableError("missing_required", "This Compose file defines no service.", Location(main[0].file))
         return self._platform(loaded, production)
+
+    def _config(self, file: str) -> Document:
+        document = self.checker.document(file, self.workspace.texts[file])
+        if not dig(document.root, "services") and is_format_1(Sample(file, document.text)):
+            raise UnreadableError("unknown_format", f"{FORMAT_1} Put them under `services:`.", Location(file))
+        return document
 
     def _load_files(self, name: str, own: list[Document], main: list[Document]) -> LoadedEnvironment:
         """`main` are production's files."""
