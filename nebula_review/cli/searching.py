@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from nebula_review.engine import (
     counted,
     harmless,
     home_of,
+    listed,
     search,
 )
 
@@ -39,11 +41,15 @@ class Searched(NamedTuple):
             say(f"{doubt} If production has another config, name that.")
         used = {path.relative_to(self.folder).as_posix() for path in read if path.is_relative_to(self.folder)}
         reviewed = [path for path, environment in self.chosen.configs if environment is None]
-        others = self.found.left_out(reviewed, used)
-        for other in others[:MOST_LISTED]:
-            say(harmless(f"Left out {os.path.relpath(self.folder / other.path)}. {other.reason}"))
-        if len(others) > MOST_LISTED:
-            say(f"Left out {len(others) - MOST_LISTED} more.")
+        groups: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for path, reason, candidate in self.found.left_out(reviewed, used):
+            # A doubt is about one deployment. Other reasons fit any number of files.
+            about = candidate.configs[0].path if reason == candidate.doubt else ""
+            groups[reason, about].append(os.path.relpath(self.folder / path))
+        for (reason, _), paths in list(groups.items())[:MOST_LISTED]:
+            say(harmless(f"Left out {listed(paths, MOST_LISTED)}. {reason}"))
+        if unlisted := sum(map(len, list(groups.values())[MOST_LISTED:])):
+            say(f"Left out {unlisted} more.")
 
 
 def search_folder(folder: Path, command: str) -> Searched:

@@ -19,7 +19,7 @@ def test_with_no_argument_it_finds_the_deployment_and_names_what_it_left_out(cli
     assert "Dockerfile" in json.loads(run.out)["app_files"]
     assert run.err.splitlines() == [
         "nebula-review: Found . deploy/compose.yaml",
-        "nebula-review: Left out deploy/compose.dev.yaml. Its path says `dev`, so it is probably not for production.",
+        "nebula-review: Left out deploy/compose.dev.yaml. A path that says `dev` is probably not for production.",
     ]
     assert cli("check", "--format=json", ".", "deploy/compose.yaml").out == run.out
 
@@ -76,3 +76,11 @@ def test_it_says_so_where_all_that_it_finds_is_for_development(cli):
 def test_it_says_so_where_all_that_it_finds_runs_no_app(cli):
     run = cli("check", files={"metrics/compose.yaml": "services:\n  charts: {image: grafana/grafana}\n"})
     assert run.err.splitlines()[1].startswith("nebula-review: It does not seem to run the app. If production")
+
+
+def test_configs_that_are_left_out_for_one_reason_share_a_line(cli):
+    others = {f"examples/{name}/compose.yaml": WORKER for name in "abc"}
+    assert cli("check", files=APP | others | {"compose.yaml": WORKER}).err.splitlines()[1:] == [
+        "nebula-review: Left out examples/a/compose.yaml, examples/b/compose.yaml and examples/c/compose.yaml. "
+        "A path that says `examples` is probably not for production."
+    ]

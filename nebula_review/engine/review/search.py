@@ -12,7 +12,7 @@ from nebula_review.engine import platforms
 from nebula_review.engine.base.inputs import APP_FILES, MAX_CONFIG_BYTES, ConfigFile, Tree
 from nebula_review.engine.base.problems import UnreadableError
 from nebula_review.engine.base.text import decode
-from nebula_review.engine.base.wording import named
+from nebula_review.engine.base.wording import listed
 from nebula_review.engine.platforms import all_platforms, detect, home_of
 from nebula_review.engine.platforms.base.declaration import Declaration
 from nebula_review.engine.platforms.base.layout import (
@@ -201,8 +201,8 @@ def _text(config: ConfigFile) -> str:
 
 def _why_left_out(path: str, candidate: Candidate, reviewed: Sequence[str]) -> str:
     if word := side_word(path):
-        return f"Its path says `{word}`, so it is probably not for production."
-    return candidate.doubt or f"We reviewed {named(reviewed)} instead."
+        return f"A path that says `{word}` is probably not for production."
+    return candidate.doubt or f"We reviewed {listed((f'`{config}`' for config in reviewed), most=2)} instead."
 
 
 def _rank(candidate: Candidate) -> tuple[int, ...]:
