@@ -319,3 +319,11 @@ def test_a_switch_that_no_file_sets_stays_off(check):
 def test_a_command_that_yaml_reads_as_a_mapping_says_what_to_quote(check):
     template = re.sub("command: .*", "command: [sh, -c, {curl -H Host: shop}]", deployment_template("worker", WORKER))
     assert "Quote the item that holds `: `" in check("chart", files=chart(template))["problems"][0]["message"]
+
+
+def test_a_fault_that_a_loop_repeats_is_reported_once():
+    template = deployment_template("worker-{{ . }}", WORKER, pod="terminationGracePeriodSeconds: soon")
+    looped = f'{{{{- range list "a" "b" }}}}\n{template}\n{{{{- end }}}}\n'
+    model = read(chart(looped))
+    assert len(model.workloads) == 2
+    assert [problem.code for problem in model.problems] == ["invalid_value"]

@@ -78,3 +78,12 @@ def test_an_error_names_its_resource_in_plain_words(check):
     overlay = f"{OVERLAY}configMapGenerator:\n- {{name: settings, behavior: merge, literals: [A=1]}}\n"
     (problem,) = check("live", files=BASE | {"live/kustomization.yaml": overlay})["problems"]
     assert "merging from generator: the ConfigMap `settings` does not exist" in problem["message"]
+
+
+def test_a_file_outside_its_kustomization_is_named():
+    files = {"live/kustomization.yaml": "resources: [../base/app.yaml]\n", "base/app.yaml": BASE["base/app.yaml"]}
+    [problem] = rendering.read(inputs(files, ["live/kustomization.yaml"])).problems
+    assert problem.message.startswith(
+        "Kustomize refuses `base/app.yaml`, since it lies outside `live`, which lists it."
+    )
+    assert "--load-restrictor" in problem.message

@@ -1,7 +1,7 @@
 """The first step: files to a model."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from nebula_review.engine import containers, platforms
 from nebula_review.engine.base.facts import Location
@@ -77,7 +77,7 @@ def read(inputs: Inputs, *, for_report: bool = True) -> Model:
     return Model(
         platform=platform,
         workloads=tuple(workloads),
-        problems=tuple(dict.fromkeys(problem.replace(message=mask(problem.message)) for problem in workspace.problems)),
+        problems=tuple(problem.replace(message=mask(problem.message)) for problem in _distinct(workspace.problems)),
         gaps=tuple(dict.fromkeys(gap.replace(message=mask(gap.message)) for gap in workspace.gaps)),
         configs=tuple(dict.fromkeys(config.name for config in inputs.configs)),
         sources=sources,
@@ -104,6 +104,14 @@ def precheck(inputs: Inputs) -> Problem | None:
 def declared(inputs: Inputs) -> Platform:
     """What the configs declare, without a look into any process. Raises UnreadableError."""
     return _read_configs(Workspace(inputs))
+
+
+def _distinct(problems: Sequence[Problem]) -> Iterable[Problem]:
+    """A loop in a chart's template repeats one line's fault in each resource that it makes."""
+    first: dict[Problem, Problem] = {}
+    for problem in problems:
+        first.setdefault(problem.replace(path=None), problem)
+    return first.values()
 
 
 def _read_configs(workspace: Workspace) -> Platform:

@@ -53,8 +53,9 @@ class Overlay(Source):
         said = " ".join(line for line in str(error).splitlines() if not line.startswith("# Warning"))
         said = _GO_RESOURCE.sub(r"the \1 `\2`", _GO_ADDRESS.sub("", said))
         message = f"Kustomize could not render the overlay: {re.sub('(?i)^error: ', '', said)[-400:].rstrip('.')}."
-        if "is not in or below" in said:
-            message += (
+        if outside := re.search(r"file '([^']+)' is not in or below '([^']+)'", said):
+            message = (
+                f"Kustomize refuses `{outside[1]}`, since it lies outside `{outside[2]}`, which lists it."
                 " If you deploy it with `--load-restrictor`, render it with that option and pipe it to "
                 "`nebula-review check -`."
             )
