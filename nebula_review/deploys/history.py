@@ -72,6 +72,8 @@ def running_at(projects: QuerySet[Project] | Sequence[Project], moment: datetime
 
 def revision_in_production(project: Project) -> Revision | None:
     """The revision of production's last deploy that names its code. Matching settings alone prove nothing."""
+    if not project.targets.exists():
+        return None
     running = running_at([project], timezone.now()).select_related("shipped__revision").order_by("-position")
     for deploy in running:
         revision, declared = (deploy.shipped.revision, deploy.shipped.match) if deploy.shipped else (None, None)
