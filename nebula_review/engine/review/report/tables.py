@@ -6,7 +6,7 @@ from itertools import combinations
 
 from nebula_review.engine.base.facts import Location
 from nebula_review.engine.model.findings import Need, Setting
-from nebula_review.engine.model.programs import Schedule, Task
+from nebula_review.engine.model.programs import App, Schedule, Task
 from nebula_review.engine.model.rollout import Failure, Orchestrator, Order, Strategy
 from nebula_review.engine.model.sharing import backend_uses, credential_uses
 from nebula_review.engine.model.workload import Workload
@@ -39,7 +39,8 @@ def schedules(model: Model) -> list[ScheduleRow]:
                 listed |= places
         for path in workload.programs:
             if schedule := path.program.schedule:
-                found[workload.environment.name, code, schedule.name] = workload.service.name, schedule
+                key = workload.environment.name, code, schedule.name
+                found[key] = workload.service.name, _with_tasks_of(app, schedule)
     rows: defaultdict[str, list[ScheduleRow]] = defaultdict(list)
     for (environment, _, _), (service, schedule) in found.items():
         tasks = [_task_row(task, schedule) for task in schedule.tasks]
@@ -50,6 +51,15 @@ def schedules(model: Model) -> list[ScheduleRow]:
                 {"service": service, "environments": [environment], "complete": schedule.complete, "tasks": tasks}
             )
     return [row for group in rows.values() for row in group]
+
+
+def _with_tasks_of(app: App | None, schedule: Schedule) -> Schedule:
+    """A scheduler such as Celery's beat knows only whether it holds a lock, and the app's code knows the tasks."""
+    declared = next((own for own in (app.schedules if app else ()) if own.name == schedule.name), None)
+    if schedule.tasks or declared is None:
+        return schedule
+    is_locked = schedule.locked.value if schedule.locked.certain else None
+    return schedule.replace(tasks=tuple(task.replace(one_server=is_locked) for task in declared.tasks))
 
 
 def _only_holds_the_code(workload: Workload) -> bool:
