@@ -82,8 +82,8 @@ class Scalar(Node):
 
 
 class Sequence(Node):
-    items: list[Node] = []
     flow: bool = False
+    items: list[Node] = []
 
 
 class Pair(Record):
@@ -92,10 +92,10 @@ class Pair(Record):
 
 
 class Mapping(Node):
+    flow: bool = False
     written: list[Pair] = []  # as in the text, `<<` included
     merges: "tuple[Mapping, ...]" = ()  # the first that has a key gives it
     pairs: dict[str, Pair] = {}  # what it holds in the end
-    flow: bool = False
 
     @property
     def values(self) -> dict[str, Node]:

@@ -8,23 +8,21 @@ from typing import Any
 
 import yaml
 from msgspec.structs import replace
-from yaml import ScalarEvent
+from yaml import MappingEndEvent, ScalarEvent
 
 from nebula_review.engine.base.problems import Problem, UnreadableError
 from nebula_review.engine.base.text import BOM, misleading_character
 from nebula_review.engine.parsers.tree import Document, Mapping, Node, Pair, Scalar, Sequence, items_of
 from nebula_review.engine.parsers.yaml import faults
+from nebula_review.engine.parsers.yaml.faults import MAX_DEPTH
 
 MAX_NODES = 200_000
 _CHARACTERS_PER_NODE = 32  # long text costs as much to repeat as many short ones
 # JSON escapes an emoji as two halves, which libyaml refuses. It gets a stand-in of the same length.
 _SURROGATE_PAIR = r"(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}"
 _STAND_IN = "\ufffd\ufffd"
-_COLLECTIONS: dict[type, type[Mapping | Sequence]] = {
-    yaml.MappingStartEvent: Mapping,
-    yaml.SequenceStartEvent: Sequence,
-}
-_ENDS = frozenset({yaml.MappingEndEvent, yaml.SequenceEndEvent})
+_STARTS = frozenset({yaml.MappingStartEvent, yaml.SequenceStartEvent})
+_ENDS = frozenset({MappingEndEvent, yaml.SequenceEndEvent})
 
 
 def build(document: Document) -> Document:
@@ -52,7 +50,7 @@ class _Builder:
     def build(self) -> None:
         """One loop with no call for a plain scalar, since a large file has 50,000 events."""
         document = self.document
-        opened: list[tuple[Mapping | Sequence, list[Node], int]] = []  # each with its siblings, and the count before it
+        opened: list[tuple[Any, list[Node], int]] = []  # each start event, with its siblings and the count before it
         roots: list[Node] = []
         children, count = roots, 0  # the count is of nodes, with aliases expanded
         node: Node
@@ -69,29 +67,26 @@ class _Builder:
                 count += size
                 if node.style:
                     self._finish_styled(node)
-            elif kind in _COLLECTIONS:
-                start = event.start_mark.index
-                collection = _COLLECTIONS[kind](document, start, start, event.anchor, event.tag)
-                if event.flow_style:
-                    collection.flow = True
-                if len(opened) > faults.MAX_DEPTH or count >= MAX_NODES:
-                    raise self._over_limit(len(opened), start)
-                opened.append((collection, children, count))
+            elif kind in _STARTS:
+                if len(opened) > MAX_DEPTH or count >= MAX_NODES:
+                    raise self._over_limit(len(opened), event.start_mark.index)
+                opened.append((event, children, count))
                 children, count = [], count + 1
                 continue
             elif kind in _ENDS:
-                node, siblings, before = opened.pop()
-                node.end = event.end_mark.index if node.flow else children[-1].end
-                node.size = count - before
-                if type(node) is Mapping:
+                first, siblings, before = opened.pop()
+                start, flow, size = first.start_mark.index, first.flow_style, count - before
+                end = event.end_mark.index if flow else children[-1].end
+                if kind is MappingEndEvent:
+                    node = Mapping(document, start, end, first.anchor, first.tag, size, None, flow)
                     self._pair_up(node, children)
-                elif type(node) is Sequence:
-                    node.items = children
+                else:
+                    node = Sequence(document, start, end, first.anchor, first.tag, size, None, flow, children)
                 children = siblings
             elif kind is yaml.AliasEvent:
                 children.append(alias := self._alias(event.anchor, event.start_mark.index, event.end_mark.index))
                 count, depth = count + alias.size, len(opened) + self._levels_below(alias)
-                if depth > faults.MAX_DEPTH or count > MAX_NODES:
+                if depth > MAX_DEPTH or count > MAX_NODES:
                     raise self._over_limit(depth, alias.start)
                 continue
             else:
@@ -156,7 +151,7 @@ class _Builder:
 
     def _over_limit(self, depth: int, offset: int) -> UnreadableError:
         too_many = f"With its aliases expanded, the YAML is over the limit of {MAX_NODES:,} nodes."
-        message = faults.TOO_DEEP if depth > faults.MAX_DEPTH else too_many
+        message = faults.TOO_DEEP if depth > MAX_DEPTH else too_many
         return UnreadableError("limit_exceeded", message, self.document.location(offset))
 
     def _report(self, code: str, message: str, node: Node) -> None:

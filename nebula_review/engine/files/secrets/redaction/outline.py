@@ -92,10 +92,9 @@ class Outline:
             if dash and key:
                 opened.append(parent := parent.add("", level))
                 level += 3
-            parent.children.append(entry := Entry(key or "", level))
+            entry = Entry(key or "", level, line.start(4), line.end(4)) if value else Entry(key or "", level)
+            parent.children.append(entry)
             opened.append(entry)
-            if value:
-                entry.start, entry.end = line.span(4)
 
     def _read_line(self) -> None:
         text = self._text
