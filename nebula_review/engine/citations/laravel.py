@@ -18,8 +18,14 @@ _QUEUE = "src/Illuminate/Queue"
 _WORKER = f"{_QUEUE}/Worker.php"
 _SCHEDULING = "src/Illuminate/Console/Scheduling"
 _AUTORUN = "src/common/etc/entrypoint.d/50-laravel-automations.sh"
+_BUILDPACK = Repository("heroku/heroku-buildpack-php", "ff95c90e7024a4a3769e18454d638fb83e0f35c5", "July 2026")
 
 SOURCES = {
+    "heroku.php": _BUILDPACK.cite(
+        "On SIGTERM the buildpack's script stops the web server and then php-fpm, each gracefully, and waits for them.",
+        "bin/heroku-php-nginx",
+        "504-553",
+    ),
     "laravel.worker.options": _13.cite(
         "`queue:work` has a timeout of 60 s and one try unless it is told otherwise.",
         f"{_QUEUE}/Console/WorkCommand.php",

@@ -16,6 +16,7 @@ from nebula_review.engine.runtimes._shapes import ask_longest, handles, one_off,
 from nebula_review.engine.runtimes.described import declaration_for
 
 _SYMFONY_ONE_OFFS = ("assets:", "asset-map:", "cache:", "doctrine:", "importmap:", "lexik:", "secrets:", "d:m:")
+_MESSENGER_ONE_OFFS = ("messenger:setup-transports", "messenger:stop-workers")
 _NAMES_A_COMMAND = r"\$(signature|name|defaultName)\s*=|(setName|AsCommand|Signature)\(\s*(name:)?"
 _NO_CLASSES = ("/database/", "/lang/", "/public/", "/resources/", "/storage/", "/var/")
 _COMMENT = r"(?m)^[ \t]*(//|#(?!\[)|/?\*).*"
@@ -49,13 +50,19 @@ def own_code(launch: Launch) -> Program | None:
     for script in ("artisan", "console"):
         if (start := after_script(launch.argv, script)) is not None:
             name = "".join(operands(launch.argv[start:], ("--env", "-e"))[:1])
-            if script == "console" and (name.startswith(_SYMFONY_ONE_OFFS) or name == "messenger:setup-transports"):
+            if script == "console" and (name.startswith(_SYMFONY_ONE_OFFS) or name in _MESSENGER_ONE_OFFS):
                 return one_off(launch, "symfony-console", name)
             return _own_loop(launch, name, _declaring(launch, name))
     path = "".join(past_options(launch.argv[1:], PHP_OPTIONS)[:1]) if executable_of(launch.argv) == "php" else ""
-    return (
-        _own_loop(launch, posixpath.basename(path), launch.context.files.read(path)) if path.endswith(".php") else None
-    )
+    if not path or (not path.endswith(".php") and launch.argv[-1] != path):  # a console of its own, with a command
+        return _own_console(launch, path)
+    return _own_loop(launch, posixpath.basename(path), launch.context.files.read(path)) or _own_console(launch, path)
+
+
+def _own_console(launch: Launch, path: str) -> Program | None:
+    """Other frameworks declare their commands as Symfony does: `php bin/cli mail:send`."""
+    name = "".join(operands(launch.argv[launch.argv.index(path) + 1 :], ("--env", "-e"))[:1]) if path else ""
+    return _own_loop(launch, name, _declaring(launch, name))
 
 
 def _declaring(launch: Launch, command: str) -> File | None:

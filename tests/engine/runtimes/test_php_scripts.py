@@ -22,6 +22,8 @@ def command(body, declares="protected $signature = 'mail:poll {--once}';", paren
     [
         ("php artisan mail:poll", command(POLLS)),
         ("bin/console mail:poll -v", command("$channel->basic_consume('a');", "#[AsCommand(name: 'mail:poll')]")),
+        ("php bin/poll", {"bin/poll": f"<?php {POLLS}"}),
+        ("php bin/cli mail:poll", command(POLLS) | {"bin/cli": "<?php"}),
         ("php -d memory_limit=1G jobs/poll.php", {"jobs/poll.php": f"<?php {POLLS}"}),
     ],
 )
@@ -71,3 +73,10 @@ def test_other_commands(line, role):
 def test_a_systems_php_fpm_goes_into_the_background(fpm, runtimes):
     found = workload(["sh", "-c", f"{fpm}; exec nginx -g 'daemon off;'"])
     assert [placed.program.runtime for placed in found.programs] == runtimes
+
+
+@pytest.mark.parametrize("line", ["heroku-php-apache2 public/", "vendor/bin/heroku-php-nginx -C nginx.conf public/"])
+def test_herokus_start_script_is_a_web_server(line):
+    found = program(line)
+    assert (found.role, found.draining_signals, found.signals.certain) == ("web", ["SIGTERM"], True)
+    assert not program(line, variables={"HEROKU_PHP_GRACEFUL_SIGTERM": "0"}).signals.certain
