@@ -2,17 +2,17 @@
 
 import posixpath
 import re
-from pathlib import PurePosixPath
 
-from nebula_review.engine.files.filesystem import FileSystem
-from nebula_review.engine.frameworks.node import BUILD_FOLDERS, servers
+from nebula_review.engine.frameworks.node import servers
+from nebula_review.engine.frameworks.node.builds import source_by_config
 from nebula_review.engine.frameworks.node.program import Script, find_source, read_program
-from nebula_review.engine.frameworks.node.projects import source_in_repository
+from nebula_review.engine.frameworks.node.projects import source_by_command, source_in_repository
 from nebula_review.engine.parsers.package_json import read_package
 from nebula_review.engine.runtimes import Launch, executable_of, operands
 
 _TAKE_A_VALUE = {"-r", "--require", "--import", "--loader", "--preload", "--env-file", "--conditions", "--cwd"}
-_TAKE_A_VALUE |= {"-P", "--project", "--tsconfig"}
+_TAKE_A_VALUE |= {"-P", "--project", "--tsconfig", "-C", "--env-file-if-exists", "--experimental-loader", "--title"}
+_TAKE_A_VALUE |= {"--watch-path", "--inspect-port", "--dns-result-order", "-O", "--compiler-options"}
 _NO_ENTRY_FILE = ("-e", "--eval", "-p", "--print", "--run", "--test")
 
 
@@ -37,30 +37,17 @@ def read_entry(launch: Launch, entry: str) -> Script | None:
     if launch.context.image.app is None and not launch.context.service.mounts:
         return None
     files = launch.context.files
-    return _read_source(launch, entry, find_source(files, entry) or _source_by_config(files, entry))
-
-
-def _source_by_config(files: FileSystem, entry: str) -> str | None:
-    """For a build folder of any name, which a compiler's or a bundler's config gives as its `outDir`."""
-    folder, _, rest = posixpath.normpath(entry).partition("/")
-    if not rest or folder in ("", "..", "node_modules", *BUILD_FOLDERS):
-        return None
-    writes_there = rf"""\boutDir"?: *["'](\./)?{re.escape(folder)}/?["']"""
-    configs = files.read_matching("tsconfig*.json", "vite.config*", "tsup.config*")
-    for config in (config for config in configs if re.search(writes_there, config.text)):
-        roots = re.findall(r'"rootDir": *"([^"]*)"', config.text)
-        named = re.findall(r"""\b(?:ssr|entry):[^"'\n]{0,80}["']([^"'\n]+)""", config.text)
-        stem = posixpath.splitext(rest)[0]
-        paths = [f"{root}/{rest}" for root in roots] + [path for path in named if PurePosixPath(path).stem == stem]
-        if found := next(filter(None, (find_source(files, posixpath.normpath(path)) for path in paths)), None):
-            return found
-    return None
+    return _read_source(launch, entry, find_source(files, entry) or source_by_config(files, entry))
 
 
 def read_in_repository(launch: Launch, entry: str) -> Script | None:
     if launch.context.image.app is None or "node_modules/" in entry:
         return None
     return _read_source(launch, entry, source_in_repository(launch.context, entry))
+
+
+def read_bundled(launch: Launch, entry: str) -> Script | None:
+    return _read_source(launch, entry, source_by_command(launch.context, entry))
 
 
 def _read_source(launch: Launch, entry: str, source: str | None) -> Script | None:
@@ -83,10 +70,10 @@ def read_generated(launch: Launch, entry: str) -> Script | None:
         return servers.read_next_server(
             context, posixpath.dirname(entry).removesuffix(".next/standalone"), is_certain=name == "next"
         )
-    if (folder := before(r"(\.output/)?server/index\.mjs")) is not None or name == "nuxt":
+    if (folder := before(r"(\.output/)?server/index\.mjs")) is not None or name in ("nuxi", "nuxt"):
         return servers.read_nitro_server(context, folder or "")
     if (folder := before(r"(dist/)?server/entry\.mjs")) is not None or name == "astro":
         return servers.read_astro_server(context, folder or "")
     if (folder := before(r"build(/index(\.js)?)?")) is not None:
         return servers.read_sveltekit_server(context, folder)
-    return servers.read_remix_server(context) if name.endswith("-serve") else None
+    return servers.read_remix_server(context) if name.startswith(("remix", "react-router")) else None

@@ -6,17 +6,23 @@ from nebula_review.engine.runtimes import Launch, executable_of, operands, runti
 from nebula_review.engine.runtimes._shapes import handles, unknown_length, web_server
 
 _VITE_VALUES = ("--host", "--port", "--config", "-c", "--mode", "-m", "--base", "--outDir")
-_FOR_DEVELOPMENT = {
-    "browser-sync": "start",
-    "craco": "start",
-    "ember": "serve",
-    "encore": "dev-server",
-    "ng": "serve",
-    "react-scripts": "start",
-    "rsbuild": "dev",
-    "rspack": "serve",
-    "vue-cli-service": "serve",
-    "webpack": "serve",
+# Each with the subcommands that serve. We have not read how these stop.
+_OTHERS = {
+    "browser-sync": ("start",),
+    "craco": ("start",),
+    "ember": ("serve", "server", "s"),
+    "encore": ("dev-server",),
+    "expo": ("start",),
+    "gatsby": ("develop", "serve"),
+    "ng": ("serve",),
+    "parcel": ("serve",),
+    "quasar": ("dev", "serve"),
+    "react-app-rewired": ("start",),
+    "react-scripts": ("start",),
+    "rsbuild": ("dev", "preview"),
+    "rspack": ("serve",),
+    "vue-cli-service": ("serve",),
+    "webpack": ("serve", "server", "s"),
 }
 
 
@@ -40,9 +46,10 @@ def vite(launch: Launch) -> Program | None:
     return _server(launch, handles("vite.signals", SIGTERM=ABORTS))
 
 
-@runtime(*_FOR_DEVELOPMENT)
-def development_server(launch: Launch) -> Program | None:
-    if launch.argv[1:2] != (_FOR_DEVELOPMENT[executable_of(launch.argv)],):
+@runtime(*_OTHERS, "live-server", "sirv")
+def other_server(launch: Launch) -> Program | None:
+    commands = _OTHERS.get(executable_of(launch.argv))
+    if commands and "".join(launch.argv[1:2]) not in commands:
         return None
     return _server(launch, Fact({"SIGTERM": DRAINS}, Origin.UNKNOWN, SIGNALS, launch.where))
 

@@ -29,6 +29,7 @@ from nebula_review.engine.model.worker_names import names_a_worker
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._node_entries import (
     entry_of,
+    read_bundled,
     read_entry,
     read_generated,
     read_in_repository,
@@ -44,13 +45,14 @@ _COMMAND_LINES = frozenset({"cac", "commander", "yargs"})
 _ADD_QUEUE = "Start the worker of `{queue}` in `{process}` too, or in a process of its own."
 
 
-@runtime("node", "nodejs", "bun", "ts-node")
+@runtime("node", "nodejs", "bun", "ts-node", "ts-node-esm", "ts-node-transpile-only")
 def node(launch: Launch) -> Program | None:
     entry = entry_of(launch)
     # An Inertia SSR bundle has a runtime of its own.
     if entry is None or re.search(r"(^|/)ssr(/|\.[cm]?js$)", entry):
         return None
-    script = read_entry(launch, entry) or read_generated(launch, entry) or read_in_repository(launch, entry)
+    readers = (read_entry, read_bundled, read_generated, read_in_repository)
+    script = next(filter(None, (read(launch, entry) for read in readers)), None)
     if script is None:
         library = _likely_library(launch, entry)
         # Code that we cannot see may well answer a health check.
@@ -58,11 +60,17 @@ def node(launch: Launch) -> Program | None:
     return _described(launch, entry, script)
 
 
-@runtime("astro", "next", "nuxt", "remix-serve", "react-router-serve")
+def bun_executable(launch: Launch) -> Program | None:
+    launch, entry = launch.replace(argv=("bun", *launch.argv)), launch.argv[0]
+    script = read_bundled(launch, entry)
+    return script and _described(launch, entry, script)
+
+
+@runtime("astro", "next", "nuxi", "nuxt", "react-router", "react-router-serve", "remix", "remix-serve")
 def framework_server(launch: Launch) -> Program | None:
     command = "".join(launch.argv[1:2])
     is_built = command == "start" or executable_of(launch.argv).endswith("-serve")
-    script = read_generated(launch, "") if is_built or command in ("dev", "preview") else None
+    script = read_generated(launch, "") if is_built or command in ("dev", "preview", "vite:dev") else None
     return script and _described(
         launch, command, script if is_built else script.replace(framework_stop="", framework_exit="")
     )
@@ -126,11 +134,11 @@ def _unread_import(launch: Launch, program: Program, unread: Unread) -> Gap:
 def _is_beside_its_work(loop: Location, program: Program, script: Script) -> bool:
     """In a worker's own files, an interval is more often a heartbeat."""
     has_jobs = program.role is Role.WORKER and bool(script.workers)
-    return program.role is Role.WEB or (has_jobs and re.search("(?i)cron|schedul", loop.file) is not None)
+    return program.role is Role.WEB or (has_jobs and re.search("(?i)cron|schedul|poller", loop.file) is not None)
 
 
 def _program(launch: Launch, entry: str, script: Script) -> Program | None:
-    name = executable_of(launch.argv).removesuffix("js")
+    name = re.sub("js$|(?<=ts-node)-.*", "", executable_of(launch.argv))
     title, subcommand = f"{name} {entry}", subcommand_in(launch, entry)
     # An app often has one entry file for all its processes.
     is_named_as_worker = names_a_worker(entry, is_code=True) or names_a_worker(launch.spec.name)
@@ -167,10 +175,11 @@ def _program(launch: Launch, entry: str, script: Script) -> Program | None:
     if not (stays or script.listens) and _RUNS_ONCE.search(f"{posixpath.basename(entry)} {subcommand}"):
         return one_off(launch, name, title)
     may_serve = script.listens or not _SERVERS.isdisjoint(script.packages) or not script.complete
-    if launch.process.kind is not Kind.RESIDENT or (may_serve and not (is_among_workers or takes_work)):
+    keeps_time = script.timer is not None and script.timer.where.file == script.source and not waits
+    if launch.process.kind is not Kind.RESIDENT or (may_serve and not (is_among_workers or takes_work or keeps_time)):
         return None
     if script.timer and not waits and not script.consumer:
-        return own_scheduler(launch, name, title, script)
+        return own_scheduler(launch, name, title, script).replace(listens=may_serve)
     if waits or stays or (is_named_as_worker and script.own_loop) or not UNFOLLOWED.isdisjoint(script.packages):
         own = own_worker(launch, title, script, is_named_as_worker=is_among_workers)
         return own and own.replace(listens=may_serve)

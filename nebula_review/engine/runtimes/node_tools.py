@@ -3,20 +3,25 @@
 from fnmatch import fnmatchcase
 
 from nebula_review.engine.model.programs import Program
-from nebula_review.engine.runtimes import Launch, executable_of, runtime
+from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
 from nebula_review.engine.runtimes._shapes import one_off
 
 _INSTALLING, _SEQUELIZE, _MIGRATIONS = ("install", "i", "ci"), ("db:*",), ("migration:*",)
+_YARN_VALUES = ("--network-timeout", "--cwd", "--cache-folder")
 _COMMANDS = {
     "corepack": ("enable", "prepare", "install"),
+    "db-migrate": ("up",),
     "drizzle-kit": ("migrate", "push*", "generate*"),
     "knex": ("migrate:*", "seed:*"),
+    "kysely": ("migrate*",),
+    "medusa": ("db:*", "migrations"),
     "migrate-mongo": ("up",),
     "mikro-orm": _MIGRATIONS,
     "nest": ("build",),
     "next": ("build",),
     "node-pg-migrate": ("up",),
     "npm": _INSTALLING,
+    "payload": ("migrate",),
     "pnpm": _INSTALLING,
     "sequelize": _SEQUELIZE,
     "sequelize-cli": _SEQUELIZE,
@@ -32,4 +37,6 @@ def tool(launch: Launch) -> Program | None:
     name = executable_of(launch.argv)
     own = (word for word in launch.argv[1:] if any(fnmatchcase(word, pattern) for pattern in _COMMANDS[name]))
     command = next(own, None)
+    if name == "yarn" and not operands(launch.argv[1:], _YARN_VALUES):
+        command = "install"
     return one_off(launch, "node-tool", f"{name} {command}") if command and "run" not in launch.argv else None

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from nebula_review.engine.base.facts import Fact, default
 from nebula_review.engine.containers.invocation import Invocation, Node, StartResult, wrapper
+from nebula_review.engine.containers.packages import package_of
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.containers.stop_sequence import signalled_together
 from nebula_review.engine.model.container import Child, Link
@@ -18,6 +19,7 @@ from nebula_review.engine.runtimes import operands, past_options
 
 _STOPS = frozenset({"SIGTERM", "SIGINT"})
 _NODEMON_VALUES = ("-w", "--watch", "-e", "--ext", "-i", "--ignore", "-x", "--exec", "-d", "--delay", "-r", "--require")
+_MORE_NODEMON_VALUES = ("--config", "--import", "--loader", "--experimental-loader", "--env-file")
 _NODE_OPTIONS = ("-r", "--require", "--inspect", "--import", "--loader", "--env-file", "--experimental-", "--max-old-")
 _TS_NODE_VALUES = ("-r", "--require", "-P", "--project", "--watch", "--ignore-watch")
 _NEST_VALUES = ("-p", "--path", "-b", "--builder", "--entryFile", "--env-file", "--debug")
@@ -29,7 +31,10 @@ def nodemon(call: Invocation) -> StartResult | None:
     config = call.files.read((named.value or "") if named else "nodemon.json")
     configured = re.search(r'"exec"\s*:\s*"([^"]+)"', config.text) if config else None
     command = (option and option.value) or (configured and configured[1])
-    script = operands(call.argv[1:], (*_NODEMON_VALUES, "--config"))
+    script = operands(call.argv[1:], (*_NODEMON_VALUES, *_MORE_NODEMON_VALUES))
+    if not (command or script) and (file := call.files.read("package.json")) and "nodemonConfig" not in file.text:
+        package = package_of(call.files, file)
+        script = (package.main,) if package and package.main else ()
     if (named and not config) or not (command or script):
         return None
     argv = (*(command or "node").split(), *script)

@@ -1,4 +1,4 @@
-"""npm, pnpm, yarn, bun, turbo and nx, running a script of package.json."""
+"""Package managers and monorepo tools, running a script of package.json."""
 
 import posixpath
 import re
@@ -9,12 +9,12 @@ from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node
 from nebula_review.engine.containers.nx_targets import target_of
 from nebula_review.engine.containers.packages import MAX_PACKAGES, package_folder, package_of
 from nebula_review.engine.containers.starting import start
+from nebula_review.engine.containers.wrappers.node_runners import as_runner
 from nebula_review.engine.containers.wrappers.package_binaries import is_a_binary, start_installed
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.deployment import Argv
 from nebula_review.engine.model.findings import Advice
-from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.parsers.package_json import Package
 from nebula_review.engine.runtimes import operands, past_options, split_options
 
@@ -41,7 +41,7 @@ def package_script(call: Invocation) -> StartResult | None:
     file = call.files.read("package.json") if words else None
     package = file and package_of(call.files, file)
     script = package and package.script(words[0])
-    if package and not script and call.name in ("yarn", "pnpm") and is_a_binary(words[0]):
+    if package and not script and call.name != "npm" and is_a_binary(words[0]):
         script = File(words[0], call.where, embedded=True)
     if not package or not script:
         return None
@@ -53,9 +53,23 @@ def package_script(call: Invocation) -> StartResult | None:
 
 @wrapper("turbo")
 def turbo(call: Invocation) -> StartResult | None:
-    inside = _in_its_workspace(call) if call.launch.flag("--filter", "-F") else None
+    if not call.launch.flag("--filter", "-F"):
+        return None if call.launch.flag("--scope", "--affected") else _in_every_package(call)
+    inside = _in_its_workspace(call)
     tasks = [word for word in operands(inside.argv[1:], ()) if word != "run"] if inside else []
     return _task(inside, tasks[0]) if inside and len(tasks) == 1 else None
+
+
+@wrapper("lerna")
+def lerna(call: Invocation) -> StartResult | None:
+    is_for_all = call.argv[1:2] == ("run",) and not call.launch.flag("--scope", "--ignore", "--since")
+    return _in_every_package(call) if is_for_all else None
+
+
+@wrapper("node")
+def node_run(call: Invocation) -> StartResult | None:
+    name = call.launch.option("--run") if call.argv[1:2] and call.argv[1].startswith("--run") else None
+    return _task(call, name.value) if name and name.value else None
 
 
 @wrapper("nx")
@@ -72,12 +86,11 @@ def nx(call: Invocation) -> StartResult | None:
 
 
 def _in_every_package(call: Invocation) -> StartResult | None:
-    """`pnpm -r`, which runs a script in each package of the workspace that has it."""
+    """Runs a script in each package of the workspace that has it, as `pnpm -r` does."""
     words = [word for word in operands(call.argv[1:], ()) if word != "run"]
-    workspace = call.files.read("pnpm-workspace.yaml")
-    if len(words) != 1 or workspace is None:
+    if len(words) != 1 or _is_pruned(call):
         return None
-    patterns = re.findall(r"""(?m)^ *- *["']?([\w./*-]+)""", workspace.text)
+    patterns = _workspaces(call)
     paths = {path for pattern in patterns[:MAX_PACKAGES] for path in call.files.glob(f"{pattern}/package.json")}
     steps, children = [], []
     for folder in map(posixpath.dirname, sorted(paths)[:MAX_PACKAGES]):
@@ -92,7 +105,21 @@ def _in_every_package(call: Invocation) -> StartResult | None:
         steps.append(started)
     if not steps:
         return None
-    return (_as_runner(call, children, StartResult(None, None)) if children else NOTHING).after(*steps)
+    return (as_runner(call, children, StartResult(None, None)) if children else NOTHING).after(*steps)
+
+
+def _workspaces(call: Invocation) -> list[str]:
+    if of_pnpm := call.files.read("pnpm-workspace.yaml"):
+        return re.findall(r"""(?m)^ *- *["']?([\w./*-]+)""", of_pnpm.text)
+    package = call.files.read("package.json")
+    listed = package and re.search(r'"workspaces"\s*:[^\[\]]{0,40}\[([^\]]*)', package.text)
+    return re.findall(r'"([\w./*-]+)"', listed[1]) if listed else []
+
+
+def _is_pruned(call: Invocation) -> bool:
+    """After `turbo prune` the image has only some of the packages that we see in it."""
+    base = call.context.image.base.where
+    return re.search(r"turbo\S* prune", (base and call.context.workspace.text(base.file)) or "") is not None
 
 
 def _task(call: Invocation, name: str) -> StartResult | None:
@@ -105,21 +132,12 @@ def _as_task(call: Invocation, script: File) -> StartResult:
     started = start(call.spawning(("bash", "-c", script.text), script.where))
     if started.node is None or started.keeps_running is False:
         return started
-    return _as_runner(call, [Child(started.node)], started)
+    return as_runner(call, [Child(started.node)], started)
 
 
 def _script(call: Invocation, name: str) -> File | None:
     package = (file := call.files.read("package.json")) and package_of(call.files, file)
     return package and package.script(name)
-
-
-def _as_runner(call: Invocation, tasks: list[Child], started: StartResult) -> StartResult:
-    """A monorepo's task runner. We have not read how those stop their tasks, so that is a gap."""
-    note = f"We assumed that `{call.name}` passes the stop signal to its task, and waits for it."
-    basis = assumed("is taken to pass the signal on", f"`{call.name}`", note, where=call.where)
-    gap = Gap("assumed_signal", note, "Start the task's command directly.", call.where)
-    link = Link(call.name, basis, call.where, tuple(tasks), passes=_STOPS, supervises=len(tasks) > 1)
-    return started.replace(node=link, gaps=(*started.gaps, gap))
 
 
 def _in_its_workspace(call: Invocation) -> Invocation | None:

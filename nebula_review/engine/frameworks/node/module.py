@@ -64,8 +64,20 @@ _CONSUMERS = {
     "nestjs-temporal-core": "ActivityMethod",
 }
 _SERVES = ("Bun.serve", "Deno.serve", "serve", "listen", "startStandaloneServer")
+# By package: the call that starts its server, which is no `listen`.
+_SERVERS = {
+    "@adonisjs/core": r"(?s).*\.httpServer",
+    "@adonisjs/core/build/standalone": r"(?s).*\.httpServer",
+    "@adonisjs/ignitor": r"(?s).*\.fireHttpServer",
+    "@grpc/grpc-js": r".*\.bindAsync",
+    "@hapi/hapi": r"(?i:.*server)\.start",
+    "hapi": r"(?i:.*server)\.start",
+    "sails": r".*\.lift",
+}
 _STAYS = lazy_pattern(r"(?i)setInterval|.*\.(createApplicationContext|b[lr]pop\w*|xread\w*|p?subscribe)")
-LOOPS = lazy_pattern(r"while(?<=\bwhile) ?\((true|!?(this\.)?\w*(?i:running|stop|shut)\w*)\)|for(?<=\bfor) ?\(; ?;\)")
+LOOPS = lazy_pattern(
+    r"while(?<=\bwhile) ?\((true|!?(\w+\.){0,3}\w*(?i:running|stop|shut|aborted)\w*)\)|for(?<=\bfor) ?\(; ?;\)"
+)
 # Bun serves what the entry file exports.
 _EXPORTS_SERVER = lazy_pattern(r"export default \{[^{}]{0,500}\bfetch\b")
 USES_FLOWS = r"low(?:Producer|Job|ChildJob)"
@@ -81,7 +93,7 @@ _ASSIGNED = r"\b[^=\n]{0,80}[=:] *(?:async|\(|function|\w+ *=>)"
 _STOPS = {"pg-boss": rf"{_BOSS}\.stop"}
 # Their objects are made in one file and used in others.
 _USED_WITHOUT_IMPORT = ("bull", "pg-boss", "amqplib", "rabbitmq-client", "kafkajs")
-_OF_NOTE = {*_WORKERS, *_TIMERS, *_CONSUMERS}
+_OF_NOTE = {*_WORKERS, *_TIMERS, *_CONSUMERS, *_SERVERS}
 _MAX_USES = 100
 
 # These search every file. A pattern that begins with plain text is found many times faster than any other.
@@ -90,7 +102,15 @@ _ACTS = (
     lazy_pattern(r"\(process as [^()]{1,100}\)\.(?:on|addListener)"),
     lazy_pattern(r"oss(?<=[bB]oss)\w{0,100}+\."),
 )
-_ACTING_WORDS = ("enableShutdownHooks", "serve(", ".createConsumer(", "startStandaloneServer", ".hooks.hook")
+_ACTING_WORDS = (
+    "enableShutdownHooks",
+    "serve(",
+    ".createConsumer(",
+    "startStandaloneServer",
+    ".hooks.hook",
+    "SocketServer(",
+    "WebSocket.Server(",
+)
 
 
 class Use(Record):
@@ -193,7 +213,7 @@ def _read(file: File, imports: tuple[str, ...]) -> Module:
         for call in _subclasses(root, calls, renamed, _SENDERS[package])
     )
     intervals = (call for call in by_name.get("setInterval", ())[:_MAX_USES] if _ENQUEUES.search(text_of(call.node)))
-    ports = list(_ports(file, calls))
+    ports = [*_ports(file, calls), *("" for _ in uses(_SERVERS))]
     workers = tuple(uses(_WORKERS | _own_bull_queues(calls) if "bull" in imports else _WORKERS, of_queues=True))
     handlers += (
         Handler(signal, use.call, waits=True, inside=use.inside, reraises=True, closes_its_worker=True)
@@ -224,7 +244,10 @@ def _ports(file: File, calls: Iterable[Call]) -> Iterator[str]:
     """For each server that the file starts, its first argument as written, if it has one."""
     for call in calls:
         if call.callee.endswith(".listen") or call.callee in _SERVES:
-            yield "".join(map(text_of, arguments_of(call.node)[:1]))
+            port = "".join(map(text_of, arguments_of(call.node)[:1]))
+            yield from () if port[1:].startswith("SIG") else (port,)  # AdonisJS listens for signals this way
+        elif re.fullmatch(r"(\w+\.)?WebSocket\.?Server", call.callee):
+            yield from ("" for options in arguments_of(call.node)[:1] if _entry(options, "port"))
     if _EXPORTS_SERVER.search(file.text):
         yield ""
 

@@ -16,7 +16,7 @@ from nebula_review.engine.frameworks.node.closing import Closing
 from nebula_review.engine.frameworks.node.conditions import Conditions, Reach, shared_by
 from nebula_review.engine.frameworks.node.deadlines import exit_timers, raced_close
 from nebula_review.engine.frameworks.node.handlers import Handler
-from nebula_review.engine.frameworks.node.imports import Unread, imports_in
+from nebula_review.engine.frameworks.node.imports import COMPUTED, Unread, imports_in
 from nebula_review.engine.frameworks.node.loops import OwnLoop, dequeues_in
 from nebula_review.engine.frameworks.node.module import LOOPS, Module, Use, may_act, module_of
 from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, OwnPackages, own_packages, with_repository
@@ -28,12 +28,14 @@ MAX_IMPORTED_FILES = 400
 NITRO_STOP = "nitro.signals"
 
 _EXTENSIONS = ("", ".js", ".ts", ".mjs", ".cjs", ".mts", ".tsx", ".jsx", "/index.js", "/index.ts", "/index.tsx")
-_BACKGROUND = re.compile(r"(?i)(worker|schedul|cron|\bjobs?\b)[^/]*(/[^/]*)?$")
+_BACKGROUND = re.compile(r"(?i)(worker|schedul|cron|daemon|poller|\bjobs?\b)[^/]*(/[^/]*)?$")
 # Past the limit, we still follow the imports that are likeliest to lead to a worker, a timer or a handler.
 _LIKELY_WORK = re.compile(r"(?i)(worker|cron|shutdown)s?(/index)?(\.[cm]?[jt]s)?$")
 _MAX_LIKELY_FILES = 50
 _IN_CALLBACKS = (CALLBACK, BY_NAME)
 _FROM_SOURCE_FOLDER = ("@/", "~/", "src/")
+# These frameworks find the app's files themselves, so no import leads to them.
+_LOAD_THE_APP = frozenset({"@adonisjs/core", "@adonisjs/core/build/standalone", "@adonisjs/ignitor", "sails"})
 # In a NestJS app these hold types and handle requests, and are most of its files.
 _STARTS_NOTHING = re.compile(r"\.(dto|entity|types?|interface|enum|controller|resolver|guard)(\.js)?$")
 
@@ -113,6 +115,7 @@ def _stems(path: str) -> Iterator[str]:
     stems += (re.sub(rf"(^|/)({folders})/.+?/src/", kept, stem, count=1) for kept in (r"\1src/", r"\1\2/src/"))
     # Nx bundles `apps/api/src/main` as `dist/apps/api/main`.
     stems.append(re.sub(r"(^|/)dist/(apps/[^/]+)/", r"\1\2/src/", stem, count=1))
+    stems.append(re.sub(r"(^|/)dist/", r"\1lib/", stem, count=1))
     yield from (other for other in dict.fromkeys(stems) if other != stem)
 
 
@@ -138,12 +141,7 @@ def read_program(files: FileSystem, entry: str, subcommand: str = "") -> Script:
     consumers = [
         (module, use) for module, use in consumers if runs(module, use) or (use.inside == CALLBACK and not listens)
     ]
-    # In a server's code an endless loop is more often a retry, or one over the pages of a result.
-    is_worker = _BACKGROUND.search(entry)
-    background = (file for file in sources if _BACKGROUND.search(file.where.file))
-    loops = (
-        file.where for file in background if "setInterval(" in file.text or (is_worker and LOOPS.search(file.text))
-    )
+    loops = (file.where for file in sources if _repeats_work(file, entry))
     started = tuple(use for module, use in workers if runs(module, use))
     possible = tuple(use for _, use in workers)
     close_limit = raced_close(sources) if workers else None
@@ -196,6 +194,14 @@ def _reach(
     return {call: condition.given(role) for call, condition in reach.items()}
 
 
+def _repeats_work(file: File, entry: str) -> bool:
+    if not _BACKGROUND.search(file.where.file):
+        return False
+    # In a server's code an endless loop is more often a retry, or one over the pages of a result.
+    counts_loops = _BACKGROUND.search(entry) or re.search("(?i)(daemon|poller)[^/]*$", file.where.file)
+    return "setInterval(" in file.text or bool(counts_loops and LOOPS.search(file.text))
+
+
 def _interval_in(file: File) -> Location | None:
     """Not one that only shows that the process is alive."""
     found = re.search(r"(?mi)^setInterval\((?!\w*(heartbeat|health|metric|ping|stats))\w+,", file.text)
@@ -222,6 +228,8 @@ def _imported(files: FileSystem, entry: str) -> Iterator[File | Unread]:
         read.add(file.where)
         imports = imports_in(files.workspace, file)
         is_nest |= "@nestjs/core" in imports
+        if not _LOAD_THE_APP.isdisjoint(imports):
+            yield Unread(COMPUTED, file)
         for name in imports:
             if name in installed or name.endswith(".json") or (is_nest and _STARTS_NOTHING.search(name)):
                 continue

@@ -7,6 +7,7 @@ from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.files.context import ServiceContext
 from nebula_review.engine.files.workspace import Workspace
 from nebula_review.engine.frameworks.node import BUILD_FOLDERS
+from nebula_review.engine.frameworks.node.builds import bundled_into
 from nebula_review.engine.frameworks.node.monorepo import REPOSITORY, with_repository
 from nebula_review.engine.frameworks.node.program import find_source
 
@@ -43,10 +44,24 @@ def source_in_repository(context: ServiceContext, entry: str) -> str | None:
     return next(filter(None, (find_source(files, candidate) for candidate in candidates)), None)
 
 
+def source_by_command(context: ServiceContext, entry: str) -> str | None:
+    """The source that the Dockerfile or a script of package.json bundles into a file of this name."""
+    built, base = _BUILT.search(entry), context.image.base.where
+    projects = projects_for(context, entry[: built.start()] if built else posixpath.dirname(entry))
+    read, files = context.workspace.text, with_repository(context.files)
+    of_image = bundled_into(read(base.file) or "", entry) if base and "erfile" in base.file else set()
+    for project in projects:
+        sources = of_image or bundled_into(read(posixpath.join(project, "package.json")) or "", entry)
+        path = posixpath.normpath(posixpath.join(REPOSITORY, project, *sources))
+        if len(sources) == 1 and files.is_file(path):
+            return path
+    return None
+
+
 def _lone_namesake(workspace: Workspace, project: str, built: str) -> Iterator[str]:
     """A bundler puts `src/jobs/worker.ts` at `dist/worker.js`."""
     stem, sources = posixpath.basename(built).partition(".")[0], posixpath.join(project, "src")
     if stem not in ("", "index", "main"):
-        names = (f"/{stem}.ts", f"/{stem}.js", f"/{stem}/index.ts", f"/{stem}/main.ts")
+        names = (f"/{stem}.ts", f"/{stem}.js", f"/{stem}.mts", f"/{stem}/index.ts", f"/{stem}/main.ts")
         found = [path for path in workspace.under(sources) if path.endswith(names)]
         yield from (f"src{path[len(sources) :]}" for path in found if len(found) == 1)

@@ -14,12 +14,14 @@ from nebula_review.engine.parsers.package_json import required_release
 NEXT_EXIT, OLD_NEXT_EXIT, NEXT_MANUAL = "next.exit", "next.old.exit", "NEXT_MANUAL_SIG_HANDLE"
 
 _OF_NEXT = ("instrumentation", "src/instrumentation")
+_NEXT_SERVER = r"^\./server(\.js)?$|\.next/standalone/"
 _OF_SVELTEKIT = ("src/hooks.server", "src/instrumentation.server")
 _OF_REMIX = ("app/entry.server",)
+_BUILD_REMIX = ("@remix-run/dev", "@react-router/dev")
 _OF_ASTRO = ("src/middleware",)
 # The packages that show a framework, what a custom server imports of its build, and the files that this loads.
 _BUILDS = (
-    (("@remix-run/dev", "@react-router/dev"), r"build(/server)?(/index(\.[cm]?js)?)?", _OF_REMIX),
+    (_BUILD_REMIX, r"build(/server)?(/index(\.[cm]?js)?)?", _OF_REMIX),
     (("@sveltejs/adapter-node",), r"build/(handler|index)(\.js)?", _OF_SVELTEKIT),
     (("astro",), r"server/entry\.mjs", _OF_ASTRO),
     (("nuxt", "nitro", "nitropack"), r"\.output/server(/index\.mjs)?", None),
@@ -74,7 +76,7 @@ def read_sveltekit_server(context: ServiceContext, folder: str) -> Script | None
 
 
 def read_remix_server(context: ServiceContext) -> Script | None:
-    project = _project_with(context, "", "@remix-run/serve", "@react-router/serve")
+    project = _project_with(context, "", "@remix-run/serve", "@react-router/serve", *_BUILD_REMIX)
     return None if project is None else _loading(context, project, *_OF_REMIX)
 
 
@@ -92,6 +94,9 @@ def with_framework(context: ServiceContext, script: Script) -> Script:
         folder = posixpath.dirname(folder)
     if script.prepares_next:
         return _joined(script, _loading(context, folder, *_OF_NEXT))
+    others = tuple(item for item in script.unread if not re.search(_NEXT_SERVER, item.name))
+    if others != script.unread and not script.listens and (stock := read_next_server(context, folder)):
+        return _joined(stock.replace(source=script.source), script.replace(unread=others))
     is_remix = any(name.startswith(("@remix-run/", "@react-router/")) for name in script.packages)
     for packages, build, names in _BUILDS:
         if any(f'"{name}"' in _package(context, folder) for name in packages):
@@ -100,7 +105,9 @@ def with_framework(context: ServiceContext, script: Script) -> Script:
             others = tuple(item for item in script.unread if not is_build(item.name))
             if others != script.unread:
                 paths = [posixpath.join(folder, name) for name in names] if names else _nitro_plugins(context, folder)
-                return _joined(script.replace(unread=others), _loading(context, "", *paths))
+                # An entry file that only prepares the process leaves the serving to the build.
+                serving = script if script.listens else script.replace(listens=True, serves=True)
+                return _joined(serving.replace(unread=others), _loading(context, "", *paths))
     return script
 
 
@@ -149,6 +156,7 @@ def _joined(server: Script, *loaded: Script) -> Script:
     return server.replace(
         complete=False,
         unread=tuple(item for script in scripts for item in script.unread),
+        consumer=next((script.consumer for script in scripts if script.consumer), None),
         dequeue=next((script.dequeue for script in scripts if script.dequeue), None),
         handlers=tuple(handler for script in scripts for handler in script.handlers),
         workers=tuple(use for script in scripts for use in script.workers),

@@ -1,0 +1,43 @@
+"""Tools that compile or restart a Node.js program, and whose handling of signals we have not read."""
+
+from nebula_review.engine.base.facts import assumed
+from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
+from nebula_review.engine.containers.starting import start
+from nebula_review.engine.model.container import Child, Link
+from nebula_review.engine.model.gaps import Gap
+from nebula_review.engine.runtimes import past_options
+
+_VALUES = ("-r", "--require", "-x", "--extensions", "--presets", "--config-file", "-c", "--config", "--ignore")
+_FOREVER_VALUES = ("--minUptime", "--spinSleepTime", "-m", "-l", "-o", "-e")
+_STOPS = frozenset({"SIGTERM", "SIGINT"})
+
+
+@wrapper("babel-node", "esno", "esrun", "forever", "jiti", "node-dev", "sucrase-node", "swc-node", "vite-node")
+def script_runner(call: Invocation) -> StartResult | None:
+    if call.name == "forever" and call.launch.flag("-c"):  # it runs another interpreter
+        return None
+    script = past_options(call.argv[1:], (*_VALUES, *_FOREVER_VALUES))
+    # `forever start` goes into the background, and names no file first.
+    return _running(call, ("node", *script)) if script and not script[0].isalpha() else None
+
+
+@wrapper("tsc-watch")
+def tsc_watch(call: Invocation) -> StartResult | None:
+    command = call.argv[call.argv.index("--onSuccess") + 1 :][:1] if "--onSuccess" in call.argv else ()
+    return _running(call, ("bash", "-c", *command)) if command else None
+
+
+def _running(call: Invocation, argv: tuple[str, ...]) -> StartResult:
+    started = start(call.spawning(argv))
+    if started.node is None or started.keeps_running is False:
+        return started
+    return as_runner(call, [Child(started.node)], started)
+
+
+def as_runner(call: Invocation, tasks: list[Child], started: StartResult) -> StartResult:
+    """We have not read how it stops its tasks, so that is a gap."""
+    note = f"We assumed that `{call.name}` passes the stop signal to its task, and waits for it."
+    basis = assumed("is taken to pass the signal on", f"`{call.name}`", note, where=call.where)
+    gap = Gap("assumed_signal", note, "Start the task's command directly.", call.where)
+    link = Link(call.name, basis, call.where, tuple(tasks), passes=_STOPS, supervises=len(tasks) > 1)
+    return started.replace(node=link, gaps=(*started.gaps, gap))
