@@ -160,7 +160,9 @@ def _why(workload: Workload, stop: Stop, safe: Strategy) -> str:
     process = workload.process
     if process.kind is not Kind.RESIDENT:
         return _WHEN_IT_RUNS[process.kind]
-    deciding = leading([path for path in workload.programs if _safe_for(path.program) is safe])
+    alike = [path for path in workload.programs if _safe_for(path.program) is safe]
+    # A proxy that only serves requests must not speak for the server behind it, which may do more.
+    deciding = leading(sorted(alike, key=lambda path: not _may_do_more(path.program)) if alike[1:] else alike)
     if deciding is None:
         return "We found no program in it, so we cannot say what is safe."
     return _program_why(deciding, worst_outcome(stop), workload)
@@ -195,7 +197,7 @@ def overlap_clause(program: Program, name: str = "") -> str:
             return f"overlap is safe, as each {program.work.noun if program.work else 'job'} goes to one worker"
         case Role.WEB if program.signals.origin is Origin.UNKNOWN:
             return "we assumed a web server, which may overlap"
-        case Role.WEB if any(gap.code in _MAY_DO_MORE for gap in program.gaps):
+        case Role.WEB if _may_do_more(program):
             return "overlap is safe if it only serves requests, which we could not confirm"
         case Role.WEB:
             return "it only serves requests, so overlap is safe"
@@ -211,6 +213,10 @@ def overlap_clause(program: Program, name: str = "") -> str:
             return "overlap is safe"
         case Role.UNKNOWN:
             return f"we do not recognise {name or 'this program'}, so we cannot say whether it may overlap"
+
+
+def _may_do_more(program: Program) -> bool:
+    return program.signals.origin is Origin.UNKNOWN or any(gap.code in _MAY_DO_MORE for gap in program.gaps)
 
 
 def _has_unseen_visibility_timeout(queue: Queue) -> bool:
@@ -254,13 +260,15 @@ def stop_clause(outcome: Outcome, workload: Workload, named: bool = False) -> st
             return f"{it} {program.ignoring(signal or '')} and is killed after {until}{its_work and ','}{its_work}"
         case Response.ABORTS | Response.DIES:
             return f"{it} exits at once on {signal}" + (f", even in the middle of a {work.noun}" if work else "")
-    if work is None or outcome.fate is Fate.REQUEUED:
-        return f"{it} hands back unfinished {work.noun}s and exits" if work else f"{it} exits on {signal}"
+    if work is None:
+        return f"{it} exits on {signal}"
+    assumed = "" if program.signals.certain else "we assume that "
+    if outcome.fate is Fate.REQUEUED:
+        return f"{assumed}{it} hands back unfinished {work.noun}s and exits"
     if outcome.fate is None:
-        assumed = "" if program.signals.certain else "we assume that "
         return f"{assumed}{it} finishes its {work.noun} if that takes under {seconds(outcome.settled_at)}"
     if outcome.fate is Fate.FINISHED:
-        return f"{it} needs at most {seconds(outcome.settled_at)} of its {grace} grace"
+        return f"{assumed}{it} needs at most {seconds(outcome.settled_at)} of its {grace} grace"
     limit = program.drain.limit.seconds.value if program.drain.limit else None
     if outcome.cut_by and outcome.cut_by.seconds.value == 0:
         return f"{outcome.cut_by.seconds.label} cuts off a running {work.noun} at once"
