@@ -74,7 +74,9 @@ class Invocation(Record):
 
     @property
     def launch(self) -> Launch:
-        context = self.context.replace(image=self.context.image.replace(workdir=self.files.workdir))
+        context = self.context
+        if context.image.workdir != self.files.workdir:
+            context = context.replace(image=context.image.replace(workdir=self.files.workdir))
         argv = context.workspace.vault.mask_argv(self.argv)
         # No init or supervisor can shield its children where the platform signals every process.
         to_all = self.spec.stop.to_every_process

@@ -101,6 +101,8 @@ class FileSystem(Record):
 
     def glob(self, pattern: str) -> list[str]:
         """Files and folders, sorted."""
+        if not self.layers:
+            return []
         path = self.absolute(pattern)
         parts = path.split("/")
         fixed = next((index for index, part in enumerate(parts) if set(part) & set("*?[")), None)
@@ -135,6 +137,8 @@ class FileSystem(Record):
         return self.with_layers(*layers)
 
     def _source_of(self, path: str) -> str | File | None:
+        if not self.layers:
+            return None
         self.budget.spend(5 + len(self.layers))
         name = path.rpartition("/")[2]
         if name.strip(".") and not self.may_have(name):

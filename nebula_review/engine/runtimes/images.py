@@ -167,6 +167,7 @@ def image_reference(image: str) -> Reference:
     return Reference(re.sub(_PREFIX, "", name.lower()), tag or (UNSEEN if pinned else "latest"))
 
 
+@lru_cache(maxsize=1024)
 def public_image(image: str) -> PublicImage | None:
     named = image_reference(image)
     repository, tag = named.repository, named.tag
@@ -202,6 +203,7 @@ def shell_named_in(image: str) -> Shell | None:
     return "dash" if re.search(r"slim|debian|buster|bullseye|bookworm|trixie|ubuntu|focal|jammy|noble", tag) else None
 
 
+@lru_cache(maxsize=1024)
 @lru_cache(maxsize=1024)
 def is_third_party(image: str) -> bool:
     """Whether it is surely a third party's image, which the team's files do not describe."""
