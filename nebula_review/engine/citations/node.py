@@ -15,6 +15,7 @@ NEST = Repository("nestjs/bull", "3b07d2660a7412549bc7d594063f026ea369deea", "@n
 PM2 = Repository("Unitech/pm2", "31adee8048dbbc1ee36a7df7cdbcaca2559708df", "PM2 7.0")
 CONCURRENTLY = Repository("open-cli-tools/concurrently", "8b15b92cedfc18fa0079515859265f11baccd981", "concurrently 9.2")
 DOTENV = Repository("entropitor/dotenv-cli", "7a42a271c61bfd2cc4237b196e9af0fb26408b01", "dotenv-cli 11")
+ENV_CMD = Repository("toddbluhm/env-cmd", "6f2481f5ec1954413d009be0cbb1b2a6e42ac7a1", "env-cmd 11")
 
 SOURCES = {
     "concurrently.stop": CONCURRENTLY.cite(
@@ -25,6 +26,12 @@ SOURCES = {
     ),
     "dotenvcli.signals": DOTENV.cite(
         "dotenv-cli passes signals to its command, but not SIGQUIT, and exits with it.", "cli.js", "118-131"
+    ),
+    "envcmd.signals": ENV_CMD.cite(
+        "env-cmd passes a stop signal to its command, and then sends it to itself without waiting.",
+        "src/signal-termination.ts",
+        "17-50",
+        "derived",
     ),
     "pm2.stop": PM2.cite(
         "On SIGTERM or SIGINT `pm2-runtime` stops all its apps and exits 0.",

@@ -7,6 +7,7 @@ S6_OVERLAY = Repository("just-containers/s6-overlay", "9658b23e53f51ec9423f5e1cd
 S6_INIT = Repository("skarnet/s6-linux-init", "e66f024ad22e00d7b05c22b2aa4a3d95be08b91c", "s6-linux-init 1.1.3")
 YARN = Repository("yarnpkg/yarn", "c2dda503f3759b5be5f0e24ecd9cf5c97a540147", "Yarn 1")
 NPM = Repository("npm/run-script", "01fa56fd885ab653454007f9dee6ee254f19b925", "npm 11")
+COMPOSER = Repository("composer/composer", "eba7baa59eb1b59246cf9800b0120fe78915b6ac", "Composer 2")
 NPM_RUN_ALL = Repository("bcomnes/npm-run-all2", "ed22aa927b3f25f173008e5c02e24fb2fa0ae5a0", "npm-run-all2 9.0")
 SUPERCRONIC = Repository("aptible/supercronic", "5549d4d9d47e7f28605df816eada5cb5ba1f4f3b", "Supercronic 0.2")
 GO_CROND = Repository("webdevops/go-crond", "4f2e74e2a5544a72c6523c22f687d72be593e981", "go-crond")
@@ -146,6 +147,12 @@ SOURCES = {
     ),
     "supercronic.stop": SUPERCRONIC.cite(
         "On SIGTERM, SIGINT or SIGQUIT Supercronic shuts down gracefully.", "README.md", "42-46", "docs"
+    ),
+    "composer.signals": COMPOSER.cite(
+        "On a stop signal Composer waits for the script that it runs, and does not signal it.",
+        "src/Composer/Util/ProcessExecutor.php",
+        "154-182",
+        "derived",
     ),
     "npmrunall.signals": NPM_RUN_ALL.cite(
         "npm-run-all starts each script as a child, and handles no signal.", "lib/run-task.js", "320", "derived"
