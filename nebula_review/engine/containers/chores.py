@@ -15,13 +15,14 @@ from nebula_review.engine.model.programs import DRAINS, LOCKED, SIGNALS, Program
 _UTILITIES = frozenset(
     """
     addgroup adduser apk apt-get awk aws awslocal base64 cat chgrp chmod chown chpasswd clickhouse-client cmp
-    compileall cp cqlsh createdb cub curl cut date df diff dos2unix du echo egrep envsubst expr find getent git grep
-    groupadd groupmod gsutil gunzip gzip head hostname htpasswd id jq kafka-topics kafka-topics.sh kill killall
-    ldconfig ln logger ls mariadb mariadb-dump mc md5sum mkdir mkfifo mktemp mongo mongodump mongoimport mongosh mv
-    mysql mysqladmin mysqldump nc newaliases openssl pg_dump pg_dumpall pg_isready pg_restore pgrep pidof ping pip
-    pip3 pkill postconf postmap printenv printf ps psql redis-cli rm rmdir rpk rsync s3cmd s6-svc sed seq setfacl
-    sha256sum sleep sort sqlcmd ssh-keygen ssh-keyscan stat tail tar tee touch tr true ts uname uniq unzip
-    update-ca-certificates useradd usermod valkey-cli wait wc wget whoami xargs zip
+    compileall cp cqlsh createdb createuser cub curl cut date df diff dos2unix du echo egrep envsubst expr find getent
+    git grep groupadd groupmod gsutil gunzip gzip head hostname htpasswd id jq kafka-topics kafka-topics.sh kill
+    killall ldconfig ln logger ls mariadb mariadb-dump mc md5sum mkcert mkdir mkfifo mktemp mongo mongodump
+    mongoimport mongorestore mongosh mv mysql mysqladmin mysqldump nc newaliases openssl pg_dump pg_dumpall pg_isready
+    pg_restore pgrep pidof ping pip pip3 pkill postconf postmap printenv printf ps psql rabbitmqadmin rabbitmqctl
+    redis-cli rm rmdir rpk rsync s3cmd s6-svc sed seq setfacl sha256sum sleep sort sqlcmd ssh-keygen ssh-keyscan stat
+    tail tar tee touch tr true ts uname uniq unzip update-ca-certificates useradd usermod valkey-cli wait wc wget
+    whoami xargs zip
     """.split()  # noqa: SIM905
 )
 # With these, a utility may serve, or run a program that we do not see.
@@ -37,7 +38,8 @@ _DELETIONS = {
     ),
     **dict.fromkeys(("mongo", "mongosh"), "dropDatabase"),
     "mysqladmin": " drop ",
-    "mongoimport": " --drop",
+    **dict.fromkeys(("mongoimport", "mongorestore"), " --drop"),
+    **dict.fromkeys(("rabbitmqadmin", "rabbitmqctl"), r" (\w*reset|purge\w*|delete[_ ](queue|vhost)|queues delete)\b"),
     "dropdb": "",
 }
 _PROMPTS = (("sh",), ("bash",), ("python3",), ("node",), ("irb",), ("php", "-a"))

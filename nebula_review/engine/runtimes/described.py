@@ -31,6 +31,7 @@ from nebula_review.engine.runtimes.images import image_name, image_reference
 ANY_SIGNAL = {name: DRAINS for name in ("SIGTERM", *SIGNAL_NUMBERS) if name != "SIGKILL"}
 
 _SERVING = (("serve",), ("server",), ("start",))
+_BEFORE_A_COMMAND = ("-A", "--app", "-c", "--config", "-e", "--env")
 _MORE_PROGRAMS = (
     "/etc/supervisor*",
     "/etc/cron*",
@@ -89,8 +90,22 @@ def as_catalogued(launch: Launch, program: Program) -> Program | None:
     entry = next((entry for entry in entries_for(repository) if _applies(entry, launch, repository)), None)
     if entry and entry.role == "web" and _adds_programs(launch):
         entry = None
-    entry = entry or entry_running(_past_interpreter(launch.argv))
+    entry = entry or _entry_in_any_image(launch)
     return entry and as_entry(launch, program, entry)
+
+
+def _entry_in_any_image(launch: Launch) -> Entry | None:
+    argv = _past_interpreter(launch.argv)
+    for words in (argv, (*argv[:1], *past_options(argv[1:], _BEFORE_A_COMMAND))):
+        if (entry := entry_running(words)) and not _is_ruled_out(entry, launch):
+            # With no image to apply to, its patterns narrow its programs: `ckan jobs worker`, and not `ckan jobs list`.
+            patterns = () if entry.images else tuple(filter(None, entry.commands))
+            return entry if not patterns or any(_starts_with(words, pattern) for pattern in patterns) else None
+    return None
+
+
+def _is_ruled_out(entry: Entry, launch: Launch) -> bool:
+    return bool(entry.unless and (entry.unless in launch.context.variables or launch.flag(entry.unless)))
 
 
 def _adds_programs(launch: Launch) -> bool:
@@ -100,6 +115,7 @@ def _adds_programs(launch: Launch) -> bool:
 
 def _past_interpreter(argv: Argv) -> Argv:
     is_script = executable_of(argv) in ("php", "python", "ruby") and not {"-c", "-e", "-r"}.intersection(argv[1:2])
+    is_script |= argv[:2] == ("node", "ace")  # AdonisJS's console
     words = past_options(argv[1:], ("-d",)) if is_script else argv
     # An option may come before the command: `console --env=prod server:run`.
     return (*words[:1], *dropwhile(lambda word: word.startswith("--") and "=" in word, words[1:]))
@@ -160,7 +176,7 @@ def _if_it_waits(launch: Launch, entry: Entry, program: Program) -> Program:
 
 
 def _applies(entry: Entry, launch: Launch, repository: str) -> bool:
-    if entry.unless and (entry.unless in launch.context.variables or launch.flag(entry.unless)):
+    if _is_ruled_out(entry, launch):
         return False
     if entry.app and entry.images[0].startswith("*/") and _has_twin(launch):
         return False

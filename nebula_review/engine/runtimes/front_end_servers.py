@@ -1,7 +1,7 @@
 """Servers of a front end's files. They run none of the app's code that could hold a job or a timer."""
 
-from nebula_review.engine.base.facts import Fact, Origin
-from nebula_review.engine.model.programs import ABORTS, DRAINS, SIGNALS, Drain, Program, Signals
+from nebula_review.engine.base.facts import Claim, Fact, Origin, assumed
+from nebula_review.engine.model.programs import ABORTS, DRAINS, SIGNALS, Drain, Program, Role, Signals
 from nebula_review.engine.runtimes import Launch, executable_of, operands, runtime
 from nebula_review.engine.runtimes._shapes import handles, unknown_length, web_server
 
@@ -10,10 +10,12 @@ _VITE_VALUES = ("--host", "--port", "--config", "-c", "--mode", "-m", "--base", 
 _OTHERS = {
     "browser-sync": ("start",),
     "craco": ("start",),
+    "docsify": ("serve",),
     "ember": ("serve", "server", "s"),
     "encore": ("dev-server",),
     "expo": ("start",),
     "gatsby": ("develop", "serve"),
+    "hexo": ("server", "s"),
     "ng": ("serve",),
     "parcel": ("serve",),
     "quasar": ("dev", "serve"),
@@ -21,7 +23,9 @@ _OTHERS = {
     "react-scripts": ("start",),
     "rsbuild": ("dev", "preview"),
     "rspack": ("serve",),
+    "umi": ("dev", "preview"),
     "vue-cli-service": ("serve",),
+    "vuepress": ("dev",),
     "webpack": ("serve", "server", "s"),
 }
 
@@ -46,11 +50,15 @@ def vite(launch: Launch) -> Program | None:
     return _server(launch, handles("vite.signals", SIGTERM=ABORTS))
 
 
-@runtime(*_OTHERS, "live-server", "sirv")
+@runtime(*_OTHERS, "lite-server", "live-server", "sirv")
 def other_server(launch: Launch) -> Program | None:
     commands = _OTHERS.get(executable_of(launch.argv))
     if commands and "".join(launch.argv[1:2]) not in commands:
         return None
+    if executable_of(launch.argv) == "browser-sync" and launch.flag("--proxy", "-p"):
+        signals = assumed({"SIGTERM": DRAINS}, SIGNALS, "It shuts down in order when it is signalled.")
+        overlap = Claim("It stands before another server, and reloads a developer's browser. Two may run at once.")
+        return Program("browser-sync", "browser-sync", Role.HELPER, launch.where, signals, overlap, listens=True)
     return _server(launch, Fact({"SIGTERM": DRAINS}, Origin.UNKNOWN, SIGNALS, launch.where))
 
 

@@ -11,6 +11,7 @@ _YARN_VALUES = ("--network-timeout", "--cwd", "--cache-folder")
 _COMMANDS = {
     "corepack": ("enable", "prepare", "install"),
     "db-migrate": ("up",),
+    "directus": ("bootstrap",),
     "drizzle-kit": ("migrate", "push*", "generate*"),
     "knex": ("migrate:*", "seed:*"),
     "kysely": ("migrate*",),
@@ -25,6 +26,7 @@ _COMMANDS = {
     "pnpm": _INSTALLING,
     "sequelize": _SEQUELIZE,
     "sequelize-cli": _SEQUELIZE,
+    "svelte-kit": ("sync",),
     "typeorm": _MIGRATIONS,
     "typeorm-ts-node-commonjs": _MIGRATIONS,
     "typeorm-ts-node-esm": _MIGRATIONS,
@@ -40,3 +42,10 @@ def tool(launch: Launch) -> Program | None:
     if name == "yarn" and not operands(launch.argv[1:], _YARN_VALUES):
         command = "install"
     return one_off(launch, "node-tool", f"{name} {command}") if command and "run" not in launch.argv else None
+
+
+@runtime("eslint", "prettier", "stylelint")
+def linter(launch: Launch) -> Program | None:
+    return (
+        None if launch.flag("--mcp", "--inspect-config") else one_off(launch, "node-tool", executable_of(launch.argv))
+    )

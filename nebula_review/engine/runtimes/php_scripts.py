@@ -10,13 +10,24 @@ from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.frameworks._sources import files_matching, root_of
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import ABORTS, DRAINS, SIGNALS, Drain, Fate, Program, Role, Signals, Work
-from nebula_review.engine.runtimes import Launch, executable_of, operands, past_options, runtime
+from nebula_review.engine.runtimes import Launch, executable_of, operands, past_options, recognise, runtime
 from nebula_review.engine.runtimes._php import PHP_OPTIONS, after_script, has_pcntl, signals_with
 from nebula_review.engine.runtimes._shapes import ask_longest, handles, one_off, unknown_length, web_server
 from nebula_review.engine.runtimes.described import declaration_for
 
 _SYMFONY_ONE_OFFS = ("assets:", "asset-map:", "cache:", "doctrine:", "importmap:", "lexik:", "secrets:", "d:m:")
-_MESSENGER_ONE_OFFS = ("messenger:setup-transports", "messenger:stop-workers")
+_ONE_OFF_COMMANDS = (
+    "messenger:setup-transports",
+    "messenger:stop-workers",
+    "ckeditor:install",
+    "fos:elastica:populate",
+    "fos:js-routing:dump",
+    "rabbitmq:setup-fabric",
+)
+_ASSET_BUILDS = ("sass:build", "tailwind:build", "typescript:build")
+_COMPOSER_COMMANDS = ("config", "dump-autoload", "dump-env", "dumpautoload", "i", "install", "require", "update")
+# Tools that are PHP scripts, and so may follow `php`.
+_TOOLS = ("behat", "codecept", "composer", "craft", "drush", "magento", "pest", "phpcs", "phpstan", "phpunit", "wp")
 _NAMES_A_COMMAND = r"\$(signature|name|defaultName)\s*=|(setName|AsCommand|Signature)\(\s*(name:)?"
 _NO_CLASSES = ("/database/", "/lang/", "/public/", "/resources/", "/storage/", "/var/")
 _COMMENT = r"(?m)^[ \t]*(//|#(?!\[)|/?\*).*"
@@ -41,8 +52,14 @@ def built_in_server(launch: Launch) -> Program | None:
 @runtime("composer")
 def composer(launch: Launch) -> Program | None:
     command = "".join(operands(launch.argv[1:], ("-d",))[:1])
-    is_known = command in ("install", "update", "dump-autoload", "dump-env")
-    return one_off(launch, "composer", f"composer {command}") if is_known else None
+    return one_off(launch, "composer", f"composer {command}") if command in _COMPOSER_COMMANDS else None
+
+
+@runtime("php")
+def tool(launch: Launch) -> Program | None:
+    script, *arguments = past_options(launch.argv[1:], PHP_OPTIONS) or ("",)
+    name = posixpath.basename(script).removesuffix(".phar")
+    return recognise(launch.replace(argv=(name, *arguments))) if name in _TOOLS else None
 
 
 @runtime("php", "artisan", "console", last=True)
@@ -50,13 +67,21 @@ def own_code(launch: Launch) -> Program | None:
     for script in ("artisan", "console"):
         if (start := after_script(launch.argv, script)) is not None:
             name = "".join(operands(launch.argv[start:], ("--env", "-e"))[:1])
-            if script == "console" and (name.startswith(_SYMFONY_ONE_OFFS) or name in _MESSENGER_ONE_OFFS):
+            if script == "console" and name in _ASSET_BUILDS:
+                return _asset_build(launch, name)
+            if script == "console" and (name.startswith(_SYMFONY_ONE_OFFS) or name in _ONE_OFF_COMMANDS):
                 return one_off(launch, "symfony-console", name)
             return _own_loop(launch, name, _declaring(launch, name))
     path = "".join(past_options(launch.argv[1:], PHP_OPTIONS)[:1]) if executable_of(launch.argv) == "php" else ""
     if not path or (not path.endswith(".php") and launch.argv[-1] != path):  # a console of its own, with a command
         return _own_console(launch, path)
     return _own_loop(launch, posixpath.basename(path), launch.context.files.read(path)) or _own_console(launch, path)
+
+
+def _asset_build(launch: Launch, name: str) -> Program:
+    from nebula_review.engine.runtimes.asset_builders import builder  # few PHP apps need it
+
+    return builder(launch, name)
 
 
 def _own_console(launch: Launch, path: str) -> Program | None:
