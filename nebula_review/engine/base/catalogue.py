@@ -26,7 +26,8 @@ class Entry(Record, forbid_unknown_fields=True):
     executable: str | None = None  # its program, where that is not named like the image
     programs: tuple[str, ...] = ()  # this program in whichever image: an executable, or that and a command or option
     calls: tuple[str, ...] = ()  # `package.function`, or `Class.method` in Ruby, with which a script becomes it
-    commands: tuple[str, ...] = ("",)  # patterns; the empty one is the image's own command, with any options
+    # Patterns. The empty one is the image's own command, with any options. With no images, they narrow `programs`.
+    commands: tuple[str, ...] = ("",)
     work: str | None = None  # the kind of work that a kill would interrupt
     when: str | None = None  # `VARIABLE=value`, without which it has another role
     unless: str | None = None  # a variable or an option that changes its role

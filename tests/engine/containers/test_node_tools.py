@@ -50,3 +50,13 @@ def test_the_cure_for_nodemons_shell_is_to_drop_nodemon():
 
     assert severities(found, "signal-not-forwarded")
     assert "Start the program without `nodemon`" in [advice["title"] for advice in found["advice"]]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "roles"),
+    [("serve:*", ["web", "web"]), ("*:a", ["web"]), ("watch:*", ["unknown"]), ("serve:*(!b)", ["unknown"])],
+)
+def test_a_wildcard_of_concurrently_stands_for_the_scripts_that_match(pattern, roles):
+    package = {"package.json": '{"scripts": {"serve:a": "node a.js", "serve:b": "node a.js", "test": "jest"}}'}
+    stop = stopped(f"concurrently 'npm:{pattern}'", ALPINE | server("SIGTERM") | package)
+    assert [outcome.program.role for outcome in stop.outcomes] == roles

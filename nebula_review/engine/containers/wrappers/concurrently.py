@@ -1,8 +1,12 @@
 """concurrently, which runs several commands and signals every process of each."""
 
+import re
+from fnmatch import fnmatchcase
+
 from nebula_review.engine.base.facts import default
 from nebula_review.engine.base.patterns import lazy_pattern
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
+from nebula_review.engine.containers.packages import package_of
 from nebula_review.engine.containers.starting import start_main
 from nebula_review.engine.containers.stop_sequence import signalled_together
 from nebula_review.engine.model.container import Child, Link, programs_in
@@ -21,9 +25,9 @@ _SHORTHAND = lazy_pattern(r"^(npm|pnpm|yarn|bun):")
 
 @wrapper("concurrently")
 def concurrently(call: Invocation) -> StartResult | None:
-    commands = operands(call.argv[1:], _WITH_VALUE.split())
-    has_wildcard = any(_SHORTHAND.match(command) and "*" in command for command in commands)
-    if not commands or has_wildcard or call.launch.flag("-P", "--passthrough-arguments"):
+    expanded = [_expanded(call, command) for command in operands(call.argv[1:], _WITH_VALUE.split())]
+    commands = [command for matches in expanded for command in matches]
+    if not (expanded and all(expanded)) or call.launch.flag("-P", "--passthrough-arguments"):
         return None
     option = call.launch.option("-n", "--names")
     names = (option.value or "").split(",") if option else []
@@ -46,3 +50,15 @@ def concurrently(call: Invocation) -> StartResult | None:
     by_signal = (("SIGINT", 0), ("SIGTERM", 1), ("SIGHUP", 1)) if shell_dies else (("SIGINT", 0),)
     link = link.replace(exit_code_on=by_signal, exit_code_after=_FAILURES)
     return StartResult(link).after(*results)
+
+
+def _expanded(call: Invocation, command: str) -> list[str]:
+    """`npm:watch:*` stands for each script that it matches. Empty if we cannot tell which those are."""
+    if "*" not in command or not (shorthand := _SHORTHAND.match(command)):
+        return [command]
+    pattern = re.fullmatch(r"([\w:.-]*)\*([\w:.-]*)", command[shorthand.end() :])
+    file = call.files.read("package.json")
+    package = file and package_of(call.files, file)
+    if not (pattern and package):
+        return []
+    return [f"{shorthand[0]}{name}" for name in package.scripts if fnmatchcase(name, pattern[0])]
