@@ -57,6 +57,8 @@ class Callers:
                 yield name, file
             if f"{name} as " in file.text:
                 yield from ((alias, file) for alias in re.findall(rf"[{{,]\s*{re.escape(name)} as (\w+)", file.text))
+            if f"{name}: " in file.text:
+                yield from ((alias, file) for alias in re.findall(_required_as(name), file.text))
 
     def _importers(self, home: File) -> Iterator[tuple[str, File]]:
         """Each gives a default export a name of its own. The import is known by the end of its path."""
@@ -80,6 +82,10 @@ class Callers:
             return False
         actions = (call.node for call in module_of(self._workspace, file).calls.get("action", ()))
         return any(text_of(node).endswith(f"({name})") and subcommand_of(node) == self._subcommand for node in actions)
+
+
+def _required_as(name: str) -> str:
+    return rf"[{{,]\s*{re.escape(name)}: (\w+)(?=[\w\s,:]{{0,500}}\}} *= *(?:require|await import)\()"
 
 
 def _exports_as_default(name: str) -> str:
