@@ -18,6 +18,7 @@ CALLBACK = "(callback)"  # whether it runs is up to the function that is given i
 DEFAULT_EXPORT = "(default)"  # it has only the names that other files import it by
 _UNCALLED = "(no name)"
 _RUN_THEIR_CALLBACK = (".forEach", ".map", ".then", ".listen")
+_STARTS_UP = r"(connect|init|load|open|setup|start)\w*"
 _QUERY = """
 (call_expression function: (_) arguments: (arguments)) @call
 (new_expression constructor: (_)) @call
@@ -160,6 +161,13 @@ def functions_in(found: Mapping[str, list[Node]]) -> dict[str, list[Node]]:
     return functions
 
 
+def _is_next_step(callback: Node, callee: str) -> bool:
+    """As in `db.connect((err) => ...)`. A listener for errors takes the same parameter, so the callee decides."""
+    lone = callback.child_by_field_name("parameter")
+    first = lone or next(iter(parts_of(callback.child_by_field_name("parameters"))), None)
+    return bool(re.match(r"err(or)?\b", text_of(first)) and re.fullmatch(_STARTS_UP, callee.rpartition(".")[2]))
+
+
 def _name_of(scope: Node) -> str | None:
     """The name that this scope is called by. None if it runs whenever the code around it does."""
     if scope.type == "if_statement":
@@ -169,7 +177,8 @@ def _name_of(scope: Node) -> str | None:
     if name == "constructor" and parent.parent:
         return text_of(parent.parent.child_by_field_name("name")) or _UNCALLED
     if parent.type == "arguments" and parent.parent:
-        return None if callee_of(parent.parent).endswith(_RUN_THEIR_CALLBACK) else CALLBACK
+        callee = callee_of(parent.parent)
+        return None if callee.endswith(_RUN_THEIR_CALLBACK) or _is_next_step(scope, callee) else CALLBACK
     if parent.type in ("parenthesized_expression", "return_statement"):  # whoever asks for a function means to call it
         return None
     holder = next(filter(None, map(parent.child_by_field_name, ("name", "key", "left"))), None)

@@ -93,3 +93,22 @@ def test_a_row_says_when_it_only_assumes_that_the_handler_waits(body, is_assumed
 
     assert ("we assume that it finishes" in report("node app.js", files)["verdicts"][0]["why"]) is is_assumed
     assert report(["sh", "-c", "node app.js | bunyan"], files)["findings"][0]["severity"] == "error"
+
+
+@pytest.mark.parametrize(
+    ("boot", "role"),
+    [
+        ("db.connect((err) => { photos.begin(); });", "worker"),
+        ("db.connect(err => { cache.init(function (error, client) { photos.begin(); }); });", "worker"),
+        ('db.on("error", (err) => { photos.begin(); });', "web"),
+        ("db.connect().catch((err) => { photos.begin(); });", "web"),
+        ("menu.open((choice) => { photos.begin(); });", "web"),
+    ],
+)
+def test_the_callback_of_a_start_up_step_runs(boot, role):
+    files = {
+        "app.js": f'require("./boot");\n{LISTENS}',
+        "boot.js": f'const photos = require("./photos");\n{boot}',
+        "photos.js": f"{BULLMQ}exports.begin = () => {{ {WORK} }};",
+    }
+    assert program("node app.js", files).role == role
