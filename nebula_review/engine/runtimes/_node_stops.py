@@ -139,6 +139,12 @@ def _unless_seen_to_wait(launch: Launch, script: Script, program: Program) -> Pr
     return _unless_confirmed(launch, program, "`server.close()`" if is_web else "the running job", "node.signals")
 
 
+def stop_handlers(launch: Launch, script: Script) -> tuple[Handler, ...]:
+    """Apps use some signals to dump their heap or reload, so those count only where the deploy sends one."""
+    for_other_uses = {"SIGHUP", "SIGUSR1", "SIGUSR2"} - {_sent(launch)}
+    return tuple(handler for handler in script.handlers if handler.signal not in for_other_uses)
+
+
 def signals_of(launch: Launch, script: Script | None) -> Fact[Signals]:
     if script and script.handlers:
         return _handled(launch, script)
@@ -173,9 +179,7 @@ def _may_hide_handler(launch: Launch, script: Script) -> bool:
 
 
 def _handled(launch: Launch, script: Script) -> Fact[Signals]:
-    # Apps use these two to dump their heap or reopen a log, so they count only where the deploy sends one.
-    for_other_uses = {"SIGUSR1", "SIGUSR2"} - {_sent(launch)}
-    handlers = [handler for handler in script.handlers if handler.signal not in for_other_uses]
+    handlers = script.handlers
     reactions = _reactions(handlers)
     sure = [handler for handler in handlers if script.runs[handler.call]]
     without = _reactions(sure)

@@ -35,7 +35,7 @@ from nebula_review.engine.runtimes._node_entries import (
     read_in_repository,
     subcommand_in,
 )
-from nebula_review.engine.runtimes._node_stops import library_worker, own_scheduler, own_worker, server
+from nebula_review.engine.runtimes._node_stops import library_worker, own_scheduler, own_worker, server, stop_handlers
 from nebula_review.engine.runtimes._shapes import one_off
 from nebula_review.engine.runtimes.described import declaration_for
 
@@ -78,6 +78,7 @@ def framework_server(launch: Launch) -> Program | None:
 
 def _described(launch: Launch, entry: str, script: Script) -> Program | None:
     script = script.given(launch.context.variables)
+    script = script.replace(handlers=stop_handlers(launch, script))
     if script.timer and script.timer.where.file != script.source and script.listens and _twin_for_work(launch):
         script = script.replace(timer=None, possible_timer=script.timer)  # it may start with the twin's workers
     program = _program(launch, entry, script)

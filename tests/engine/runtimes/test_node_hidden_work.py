@@ -94,3 +94,12 @@ def test_the_migrate_command_of_a_servers_own_command_line_ends(imports, steps):
     found = workload(["sh", "-c", "node cli.js migrate && exec node cli.js serve"], files)
 
     assert sum(step.role is Role.ONE_OFF for step in found.container.start_up) == steps
+
+
+@pytest.mark.parametrize("signal", ["SIGHUP", "SIGUSR2"])
+def test_a_handler_that_reloads_is_no_way_to_stop(signal):
+    code = f'{WORKER}work();\nprocess.on("{signal}", () => settings.reload());'
+
+    assert program("node app.js", {"app.js": code}).signals.value == {}
+    assert signal not in messages(report("node app.js", {"app.js": code}))
+    assert not program("node app.js", {"app.js": f'import "./unseen";\n{code}'}).signals.certain
