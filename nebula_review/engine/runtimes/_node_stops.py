@@ -186,7 +186,8 @@ def _handled(launch: Launch, script: Script) -> Fact[Signals]:
     # Where none of them waits, the work is cut off whether or not they are installed.
     is_cut_anyway = script.complete and not any(handler.waits for handler in handlers)
     if is_cut_anyway or all(reactions.get(name) == without.get(name) for name in (*_USUAL, "SIGQUIT")):
-        return read_at(reactions, SIGNALS, script.handlers[0].where, "node.signals")
+        hasty = (handler for handler in handlers if handler.signal == "SIGTERM" and not handler.waits)
+        return read_at(reactions, SIGNALS, next(hasty, handlers[0]).where, "node.signals")
     where = next(handler.where for handler in handlers if handler not in sure)
     question = _finishes_work(launch, f"It installs a handler under a condition that we cannot decide ({where}).")
     best = reactions | _reactions([handler for handler in handlers if handler.waits or handler in sure])
@@ -333,5 +334,9 @@ def _unless_handled(program: Program, handler_does: str, source: str) -> Program
         return program.replace(alternatives=(Claim(text, (source,), (program.signals,)),))
     if program.draining_signals:
         return program
-    text = f'Add a `process.on("SIGTERM", ...)` handler that {handler_does}. No setting can do this for you.'
+    step = 'Add a `process.on("SIGTERM", ...)` handler'
+    # Every listener runs, so a second one would not help.
+    if program.signals.origin is Origin.READ and program.signals.value.get("SIGTERM") == ABORTS:
+        step = f"Its SIGTERM handler ({program.signals.where}) exits without waiting. Replace it with one"
+    text = f"{step} that {handler_does}. No setting can do this for you."
     return program.replace(alternatives=(Claim(text, (source,)),))

@@ -103,3 +103,10 @@ def test_a_handler_that_reloads_is_no_way_to_stop(signal):
     assert program("node app.js", {"app.js": code}).signals.value == {}
     assert signal not in messages(report("node app.js", {"app.js": code}))
     assert not program("node app.js", {"app.js": f'import "./unseen";\n{code}'}).signals.certain
+
+
+def test_a_handler_that_exits_at_once_has_to_be_replaced():
+    handlers = 'process.on("SIGTERM", () => worker.close());\nprocess.on("SIGTERM", () => process.exit());'
+    found = messages(report("node app.js", {"app.js": f"{WORKER}work();\n{handlers}"}))
+
+    assert "Its SIGTERM handler (app.js:5) exits without waiting. Replace it with one that awaits" in found
