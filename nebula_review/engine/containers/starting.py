@@ -23,7 +23,7 @@ from nebula_review.engine.model.container import Child, Link
 from nebula_review.engine.model.deployment import UNSEEN, Argv
 from nebula_review.engine.model.programs import Program, Role
 from nebula_review.engine.runtimes import Launch, executable_of, past_options, recognise
-from nebula_review.engine.runtimes._shapes import OWN_LOOP, OWN_RUBY_LOOP
+from nebula_review.engine.runtimes._shapes import OWN_LOOP, OWN_PHP_LOOP, OWN_RUBY_LOOP
 from nebula_review.engine.runtimes.described import as_declared, declaration_for
 from nebula_review.engine.runtimes.images import is_third_party
 from nebula_review.engine.runtimes.unknown import Unread, unrecognised
@@ -135,10 +135,11 @@ def _recognised(call: Invocation) -> StartResult | None:
     if program.role is Role.UNKNOWN:
         program = as_declared(call.launch, program) or program
     ends = program.role is Role.ONE_OFF or (program.role is Role.SCHEDULER and program.exits_by_design is not None)
+    is_own_script = executable_of(call.argv) in _INTERPRETERS or program.runtime == OWN_PHP_LOOP
     unsure = (
         program.role is Role.UNKNOWN
         or program.runtime in (OWN_LOOP, OWN_RUBY_LOOP)
-        or (executable_of(call.argv) in _INTERPRETERS and not program.seen_to_stay)
+        or (is_own_script and not program.seen_to_stay)
     )
     node = with_embedded(program, call.app)
     return StartResult(node, False if ends else None if unsure else True, detaches=None if ends else detaching(call))

@@ -18,6 +18,7 @@ from nebula_review.engine.model.programs import (
 from nebula_review.engine.runtimes import Launch
 
 # The runtimes of a loop in an app's own script.
+OWN_PHP_LOOP = "php-script"
 OWN_LOOP, OWN_RUBY_LOOP = "python-script", "rails-script"
 
 

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import accumulate, islice
 
 from nebula_review.engine.base.facts import Claim, Fact, Origin, default
 from nebula_review.engine.base.text import line_at
@@ -12,7 +13,14 @@ from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import ABORTS, DRAINS, SIGNALS, Drain, Fate, Program, Role, Signals, Work
 from nebula_review.engine.runtimes import Launch, executable_of, operands, past_options, recognise, runtime
 from nebula_review.engine.runtimes._php import PHP_OPTIONS, after_script, has_pcntl, signals_with
-from nebula_review.engine.runtimes._shapes import ask_longest, handles, one_off, unknown_length, web_server
+from nebula_review.engine.runtimes._shapes import (
+    OWN_PHP_LOOP,
+    ask_longest,
+    handles,
+    one_off,
+    unknown_length,
+    web_server,
+)
 from nebula_review.engine.runtimes.described import declaration_for
 
 _SYMFONY_ONE_OFFS = ("assets:", "asset-map:", "cache:", "doctrine:", "importmap:", "lexik:", "secrets:", "d:m:")
@@ -32,6 +40,10 @@ _NAMES_A_COMMAND = r"\$(signature|name|defaultName)\s*=|(setName|AsCommand|Signa
 _NO_CLASSES = ("/database/", "/lang/", "/public/", "/resources/", "/storage/", "/var/")
 _COMMENT = r"(?m)^[ \t]*(//|#(?!\[)|/?\*).*"
 _LOOP = r"while\s*\(\s*(true|1|!?\s*\$(this->)?\w*(?i:run|stop|quit|exit|shut|continue)\w*)\s*\)|for\s*\(\s*;\s*;\s*\)"
+_LEAVES = r"(?<![$>\w])(return|break|exit)\b"
+# A retry: nothing but an exception keeps it from leaving the loop.
+_ENDS_ON_SUCCESS = rf"\btry\s*\{{(?:(?!\b(?:if|continue)\b)[^{{}}]){{0,1000}}{_LEAVES}[^{{}};]{{0,200}};\s*\}}\s*catch"
+_MAX_LOOPS = 10
 _CONSUMES = r"basic_consume\(|->consume\(|(::|->)p?subscribe\("
 _TYPED_WORKER = r"\b(\w{0,60}(?:Worker|Consumer|Listener|Subscriber|Daemon|Processor|Runner)\w{0,60}) \$(\w+)"
 _SERVES = r"\b(Http|WebSocket)\\[\w\\]{0,60}Server\b|\b(Http|Io)Server\b"
@@ -118,7 +130,7 @@ def _own_loop(launch: Launch, name: str, file: File | None) -> Program | None:
     why = "We see no limit on how long a job runs."
     longest = ask_longest(launch, "job", why) if signals.value else unknown_length(launch, "job")
     return Program(
-        runtime="php-script",
+        runtime=OWN_PHP_LOOP,
         name=name,
         role=Role.WORKER,
         where=launch.where,
@@ -127,6 +139,7 @@ def _own_loop(launch: Launch, name: str, file: File | None) -> Program | None:
         work=Work("job", longest, Fate.LOST, Claim("Its own code decides what happens to a job that is cut off.")),
         drain=Drain(clean_exit_proves=False),
         alternatives=() if signals.value else (_ADD_HANDLER,),
+        seen_to_stay=_consumes(code) or not any(re.search(_LEAVES, body) for body in _loops(code)),
     )
 
 
@@ -135,15 +148,29 @@ def _own_server(launch: Launch, name: str, file: File) -> Program:
     signals: Fact[Signals] = Fact({"SIGTERM": DRAINS}, Origin.UNKNOWN, SIGNALS, file.where)
     message = f"`{file.where.file}` runs a server of its own, and we did not judge what else it does."
     gap = Gap("loop_beside_server", message, "Check that its other work may be cut off and may run twice.", file.where)
-    server = web_server(launch, "php-script", name, signals, Drain(clean_exit_proves=False))
-    return server.replace(gaps=(gap,), opaque=True)
+    server = web_server(launch, OWN_PHP_LOOP, name, signals, Drain(clean_exit_proves=False))
+    return server.replace(gaps=(gap,), opaque=True, seen_to_stay=True)
 
 
 def _stays(code: str) -> bool:
-    if re.search(_CONSUMES, code) or (re.search(r"\bwhile\b", code) and re.search(r"(?i)b[lr]pop", code)):
+    if _consumes(code):
         return True
     # A loop with no pause is more often one over the pages of a result.
-    return bool(re.search(_LOOP, code) and re.search(r"sleep\(|->wait\(|Sleep::", code))
+    pauses = re.search(r"sleep\(|->wait\(|Sleep::", code) is not None
+    return pauses and any(not re.search(_ENDS_ON_SUCCESS, body) for body in _loops(code))
+
+
+def _consumes(code: str) -> bool:
+    return bool(re.search(_CONSUMES, code) or (re.search(r"\bwhile\b", code) and re.search(r"(?i)b[lr]pop", code)))
+
+
+def _loops(code: str) -> Iterator[str]:
+    """The body of each endless loop. It is empty where no brace follows, as after `do ... while`."""
+    for loop in islice(re.finditer(rf"(?:{_LOOP})(?P<brace>\s*\{{)?", code), _MAX_LOOPS):
+        rest = code[loop.end() :] if loop["brace"] else ""
+        braces = list(re.finditer("[{}]", rest))
+        depths = accumulate(1 if brace[0] == "{" else -1 for brace in braces)
+        yield rest[: next((brace.start() for brace, depth in zip(braces, depths, strict=True) if depth < 0), None)]
 
 
 def _called_methods(launch: Launch, code: str) -> Iterator[str]:

@@ -80,3 +80,21 @@ def test_herokus_start_script_is_a_web_server(line):
     found = program(line)
     assert (found.role, found.draining_signals, found.signals.certain) == ("web", ["SIGTERM"], True)
     assert not program(line, variables={"HEROKU_PHP_GRACEFUL_SIGTERM": "0"}).signals.certain
+
+
+RETRIES = "while (true) { try { $this->db->ping(); return 0; } catch (Refused) { sleep(1); } }"
+AWAITS = "while (true) { if ($this->isReady()) { break; } sleep(1); }"
+
+
+def test_a_loop_that_only_retries_is_no_worker():
+    assert program("php artisan mail:poll", command(RETRIES)).role == "unknown"
+    assert program("php artisan mail:poll", command(RETRIES + POLLS)).role == "worker"
+
+
+@pytest.mark.parametrize(("body", "main"), [(RETRIES, "web"), (AWAITS, "web"), (f"{POLLS} return 0;", "worker")])
+def test_a_script_gets_past_a_loop_that_can_end(body, main):
+    assert program("sh -c 'php artisan mail:poll; exec php-fpm'", command(body)).role == main
+
+
+def test_a_loop_that_can_end_is_still_a_worker_where_nothing_follows():
+    assert program("sh -c 'php artisan mail:poll'", command(AWAITS)).role == "worker"
