@@ -150,7 +150,7 @@ class _Script:
         pending: _Ending | None = None  # it is the main program only if nothing else follows
         for index, step in enumerate(self.steps):
             if step.job:
-                self._background(step)
+                self._background(index, step)
                 continue
             ending = self._ending(index, step)
             if ending is None:
@@ -267,11 +267,12 @@ class _Script:
             return None
         return timer(self._call(first), [step.argv for step in turn], list(self.shell.trace.traps))
 
-    def _background(self, step: Step) -> None:
+    def _background(self, index: int, step: Step) -> None:
         if _is_utility(step):
             return
         started = start(self._call(step))
-        if started.node is None or (started.keeps_running is False and not step.repeats):
+        ends = started.keeps_running is False or (started.keeps_running is None and self._is_awaited_first(index))
+        if started.node is None or (ends and not step.repeats):
             self._move_past(step, started)
         elif step.certain:
             node = self.shell.loop_link(step, [started.node]) if step.repeats else started.node
@@ -279,6 +280,13 @@ class _Script:
             self.earlier.append(started.replace(opaque=started.opaque or started.keeps_running is None))
         else:
             self.earlier.append(NOTHING.missing(self.undecided, step.where))
+
+    def _is_awaited_first(self, index: int) -> bool:
+        """`step & wait $!` before an `exec` is a step like any other, during which a trap can run."""
+        job, later = self.steps[index].job, self.steps[index + 1 :]
+        following = next((step for step in later if step.job != job), None)
+        is_awaited = following is not None and following.argv == ("wait", job)
+        return is_awaited and any(step.execs and step.certain for step in later)
 
     def _move_past(self, step: Step, started: StartResult) -> None:
         passed = started.as_step()

@@ -98,3 +98,17 @@ def test_a_script_gets_past_a_loop_that_can_end(body, main):
 
 def test_a_loop_that_can_end_is_still_a_worker_where_nothing_follows():
     assert program("sh -c 'php artisan mail:poll'", command(AWAITS)).role == "worker"
+
+
+@pytest.mark.parametrize(
+    ("body", "rest", "main"),
+    [
+        (RETRIES, "exec php-fpm", "web"),
+        (AWAITS, "exec php-fpm", "web"),
+        (POLLS, "exec php-fpm", "worker"),
+        (AWAITS, "echo done", "worker"),
+    ],
+)
+def test_a_step_may_be_awaited_in_the_background(body, rest, main):
+    script = f"php artisan mail:poll &\npid=$!\nwait $pid || exit 1\n{rest}\n"
+    assert program("sh start.sh", command(body) | {"start.sh": script}).role == main
