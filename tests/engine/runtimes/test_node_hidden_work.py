@@ -110,3 +110,9 @@ def test_a_handler_that_exits_at_once_has_to_be_replaced():
     found = messages(report("node app.js", {"app.js": f"{WORKER}work();\n{handlers}"}))
 
     assert "Its SIGTERM handler (app.js:5) exits without waiting. Replace it with one that awaits" in found
+
+
+def test_a_json_file_may_be_required_without_its_extension():
+    files = {"app.js": f'const limits = require("./limits");\n{LISTENS}', "limits.json": "{}"}
+
+    assert program("node app.js", files).signals.certain

@@ -245,6 +245,8 @@ def _imported(files: FileSystem, entry: str) -> Iterator[File | Unread]:
             sources = (find_source(files, target) for target in targets if len(waiting) < limit)
             found = next(filter(None, sources), None)
             if found is None:
+                if any(files.is_file(f"{target}.json") for target in targets if len(waiting) < limit):
+                    continue
                 if len(waiting) < limit:
                     yield Unread(name, file)
                 elif origins.keys().isdisjoint(_spellings(targets)):
