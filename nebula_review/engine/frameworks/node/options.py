@@ -31,8 +31,10 @@ class QueueOptions:
         self._prefixes: dict[Expression, Expression | None] = {}
 
     def other_prefixes(self, queue: str, senders: Sequence[Use], workers: Sequence[Use]) -> Iterator[Gap]:
+        if any(map(self._may_hide_prefix, filter(has_prefix, workers))):
+            return
         taken = set(map(self._compared, filter(has_prefix, workers)))
-        made = filter(has_prefix, senders)
+        made = (use for use in senders if has_prefix(use) and not self._may_hide_prefix(use))
         if taken and (sender := next((use for use in made if self._compared(use) not in taken), None)):
             message = f"The queue `{queue}` and its worker seem to differ in `prefix`. If so, its jobs never run."
             yield Gap("queue_prefix_differs", message, "Give both the same `prefix`.", sender.where)
@@ -61,6 +63,11 @@ class QueueOptions:
             options += (*_nearest(registered, use), *_nearest(self._roots, use))
         of_connection = self._first(options, "redis", "keyPrefix") if use.package.endswith("bull") else None
         return of_connection or self._first(options, "prefix")
+
+    def _may_hide_prefix(self, use: Use) -> bool:
+        """Options that we cannot follow are most often shared, prefix and all. Bull's last argument may be a URL."""
+        options = _options_of(use) if use.package == "bullmq" else []
+        return self.prefix_of(use) is None and not all(map(self._references.shows_all, options))
 
     def _compared(self, use: Use) -> tuple[object, bool]:
         """Its prefix, and whether that is certain. Two that we cannot work out count as one."""

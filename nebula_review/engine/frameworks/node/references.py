@@ -29,6 +29,19 @@ class References:
             options = options and self._entry(options, key)
         return options and self._resolved(options)
 
+    def shows_all(self, options: Expression) -> bool:
+        """Whether we see every entry of these options."""
+        self._steps = 0
+        return self._shows_all(options)
+
+    def _shows_all(self, options: Expression) -> bool:
+        found = self._resolved(options)
+        is_object = found.node.type == "object" and self._steps < _MAX_STEPS
+        spreads = (part for part in parts_of(found.node) if part.type == "spread_element")
+        return is_object and all(
+            self._shows_all(found.replace(node=inner)) for part in spreads for inner in parts_of(part)
+        )
+
     def _entry(self, options: Expression, key: str) -> Expression | None:
         found = self._resolved(options)
         for part in reversed(parts_of(found.node)) if found.node.type == "object" and self._steps < _MAX_STEPS else ():

@@ -80,6 +80,8 @@ def test_a_queue_needs_a_worker_where_the_code_has_none():
         ("named", "{ ...named, concurrency: 5 }", False),
         ("named", '{ prefix: "shop" }', False),
         ("plain", "{ connection }", False),
+        ('{ prefix: "shop" }', "Object.assign({ concurrency: 5 }, store.options)", False),
+        ("{ ...store.options }", '{ prefix: "shop" }', False),
     ],
 )
 def test_a_queue_and_its_worker_need_the_same_prefix(of_queue, of_worker, differ):
