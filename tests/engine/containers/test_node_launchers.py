@@ -59,3 +59,9 @@ def test_a_workers_loop_may_be_in_a_file_that_it_imports(entry, expected):
         "jobs/feeds.js": "export async function poll() { while (true) { await next(); } }\n",
     }
     assert tree(container(DOCKERFILE, files, command=f"node {entry}").root) == expected
+
+
+@pytest.mark.parametrize("option", [["-w", "${PART}"], ["--workspace=${PART}"], ["--prefix", "${PART}"]])
+def test_npm_expands_a_variable_in_its_options(option):
+    dockerfile = f"{DOCKERFILE}ENV PART=apps/api\nCMD {json.dumps(['npm', 'run', 'start', *option])}\n"
+    assert tree(container(dockerfile, MONOREPO).root) == "npm(node)"

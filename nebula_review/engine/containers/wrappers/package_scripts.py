@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from itertools import pairwise
 
 from nebula_review.engine.base.facts import assumed, default
 from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node, StartResult, wrapper
@@ -29,6 +30,8 @@ _STOPS = frozenset({"SIGTERM", "SIGINT"})
 def package_script(call: Invocation) -> StartResult | None:
     if call.name == "pnpm" and call.launch.flag(*_RECURSIVE) and not call.launch.flag(*_ONE_PACKAGE):
         return _in_every_package(call)
+    if call.name == "npm":
+        call = _with_expanded_options(call)
     if (in_workspace := _in_its_workspace(call)) is None:
         return None
     call = in_workspace
@@ -83,6 +86,20 @@ def nx(call: Invocation) -> StartResult | None:
         return started
     target = target_of(call.files, project, task)
     return target and _as_task(call.inside(target.folder), target.command)
+
+
+def _with_expanded_options(call: Invocation) -> Invocation:
+    """npm itself replaces `${NAME}` in the values of its options, so that works with no shell."""
+
+    def value_of(reference: re.Match[str]) -> str:
+        return call.variable(reference[1]) or reference[0]
+
+    end = call.argv.index("--") if "--" in call.argv else len(call.argv)
+    own = (
+        re.sub(r"\$\{(\w+)\}", value_of, word) if word.startswith("-") or before.startswith("-") else word
+        for before, word in pairwise(("", *call.argv[:end]))
+    )
+    return call.replace(argv=(*own, *call.argv[end:]))
 
 
 def _in_every_package(call: Invocation) -> StartResult | None:
