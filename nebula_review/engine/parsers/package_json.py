@@ -16,6 +16,7 @@ class Package(Record):
     scripts: Mapping[str, str]
     manager: str  # `yarn@4.1.0`, if it says
     main: str  # its entry file, if it says
+    nodemon: str  # its `nodemonConfig`, as JSON
 
     def script(self, name: str) -> File | None:
         if name not in self.scripts:
@@ -39,6 +40,7 @@ def read_package(workspace: Workspace, file: File) -> Package | None:
     """None for a file that is not a JSON object."""
     try:
         document = json.loads(file.text)
+        nodemon = json.dumps(document.get("nodemonConfig")) if isinstance(document, dict) else ""
     except json.JSONDecodeError as error:
         workspace.note_unread(file.at(error.lineno), f"It is not valid JSON ({error.msg}).")
         return None
@@ -50,4 +52,4 @@ def read_package(workspace: Workspace, file: File) -> Package | None:
     entries = scripts.items() if isinstance(scripts, dict) else ()
     texts = {name: encodable(text) for name, text in entries if isinstance(text, str)}
     name, manager, main = (encodable(str(document.get(key) or "")) for key in ("name", "packageManager", "main"))
-    return Package(file, name, texts, manager, main)
+    return Package(file, name, texts, manager, main, nodemon)

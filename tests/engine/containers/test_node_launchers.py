@@ -65,3 +65,12 @@ def test_a_workers_loop_may_be_in_a_file_that_it_imports(entry, expected):
 def test_npm_expands_a_variable_in_its_options(option):
     dockerfile = f"{DOCKERFILE}ENV PART=apps/api\nCMD {json.dumps(['npm', 'run', 'start', *option])}\n"
     assert tree(container(dockerfile, MONOREPO).root) == "npm(node)"
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [({"delay": 2}, "nodemon(node)"), ({"exec": "vite"}, "nodemon(vite)"), ({"execMap": {"js": "x"}}, "unknown")],
+)
+def test_nodemon_may_have_its_settings_in_the_package(settings, expected):
+    files = {"package.json": json.dumps({"main": "a.js", "nodemonConfig": settings}), "a.js": SERVER}
+    assert tree(container(DOCKERFILE, files, command="nodemon").root) == expected

@@ -29,12 +29,13 @@ _NEST_VALUES = ("-p", "--path", "-b", "--builder", "--entryFile", "--env-file", 
 def nodemon(call: Invocation) -> StartResult | None:
     option, named = call.launch.option("--exec", "-x"), call.launch.option("--config")
     config = call.files.read((named.value or "") if named else "nodemon.json")
-    configured = re.search(r'"exec"\s*:\s*"([^"]+)"', config.text) if config else None
+    package = (manifest := call.files.read("package.json")) and package_of(call.files, manifest)
+    settings = config.text if config else package.nodemon if package else ""
+    configured = re.search(r'"exec"\s*:\s*"([^"]+)"', settings)
     command = (option and option.value) or (configured and configured[1])
     script = operands(call.argv[1:], (*_NODEMON_VALUES, *_MORE_NODEMON_VALUES))
-    if not (command or script) and (file := call.files.read("package.json")) and "nodemonConfig" not in file.text:
-        package = package_of(call.files, file)
-        script = (package.main,) if package and package.main else ()
+    if not (command or script) and package and package.main and not re.search('"(script|execMap)"', settings):
+        script = (package.main,)
     if (named and not config) or not (command or script):
         return None
     argv = (*(command or "node").split(), *script)
