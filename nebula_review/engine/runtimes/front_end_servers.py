@@ -53,7 +53,7 @@ def vite(launch: Launch) -> Program | None:
 @runtime(*_OTHERS, "lite-server", "live-server", "sirv")
 def other_server(launch: Launch) -> Program | None:
     commands = _OTHERS.get(executable_of(launch.argv))
-    if commands and "".join(launch.argv[1:2]) not in commands:
+    if commands and "".join(operands(launch.argv[1:], ())[:1]) not in commands:
         return None
     if executable_of(launch.argv) == "browser-sync" and launch.flag("--proxy", "-p"):
         signals = assumed({"SIGTERM": DRAINS}, SIGNALS, "It shuts down in order when it is signalled.")

@@ -33,6 +33,7 @@ MONOREPO = {
         ("node node_modules/.bin/webpack serve", {}, "webpack"),
         ("encore dev --watch", {}, "asset-builder"),
         ("encore dev-server", {}, "encore"),
+        ("react-scripts --openssl-legacy-provider start", {}, "react-scripts"),
         ("jest --ci", {}, "tests"),
         ("jest --watch", {}, "unknown"),
         ("sh -c 'cross-env A=b && vite'", {}, "vite"),
