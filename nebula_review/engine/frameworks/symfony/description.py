@@ -24,6 +24,7 @@ _CHOOSES = lazy_pattern(
     r"([^)]{0,300})"
 )
 _QUOTED = r"""["']([\w.-]+)["']"""
+_NOTIFIER = "Symfony\\Component\\Notifier\\"
 _NEEDS_NO_WORKER = ("sync:", "in-memory:")
 
 
@@ -35,7 +36,7 @@ def describe(context: ServiceContext) -> Framework | None:
     if file := next(messenger.config_files("php", "xml"), None):
         note_once(context, unfollowed_library("Messenger", file.where))
     schedules = tuple(schedules_in(context, root))
-    jobs, others = tuple(_jobs(context, messenger)), tuple(_named_in_code(context, messenger, root))
+    jobs, others = tuple(_jobs(context, messenger, root)), tuple(_named_in_code(context, messenger, root))
     used = (*others, *(sent for job in jobs for sent in job.destinations))
     for transport in dict.fromkeys(sent.queue.name or "" for sent in used):
         # The routing key of a message chooses among them, and we do not read that.
@@ -76,9 +77,18 @@ def _files_named(workspace: Workspace, folder: str, php_class: str) -> list[str]
     return [path for path in workspace.under(folder) if path.endswith(f"/{php_class}.php")]
 
 
-def _jobs(context: ServiceContext, messenger: Messenger) -> Iterator[Job]:
+def _uses_notifier(workspace: Workspace, root: str) -> bool:
+    word = _NOTIFIER.encode()
+    found = files_matching(workspace, f"{root}/src".lstrip("/"), (".php",), re.compile(re.escape(word)), [word])
+    return workspace.cached(("notifier", root), lambda: any(found))
+
+
+def _jobs(context: ServiceContext, messenger: Messenger, root: str) -> Iterator[Job]:
     mask = context.workspace.vault.mask
     for message, route in messenger.section("routing").items():
+        # A new project routes the Notifier's messages, whether or not it will send any.
+        if message.startswith(_NOTIFIER) and not _uses_notifier(context.workspace, root):
+            continue
         senders = route.value.get("senders") or route.value
         dsns = {name: messenger.dsn(name) for name in filter(None, map(text_of, items_of(senders) or [senders]))}
         destinations = tuple(

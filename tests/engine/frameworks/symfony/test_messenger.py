@@ -121,3 +121,12 @@ def test_a_route_outside_messenger_yaml_is_not_passed_over(files, expected):
 def test_a_transport_that_code_names_or_the_command_leaves_out(words, code, expected):
     found = report(f"{CONSUME} {words}", app(files={"src/Main.php": f"<?php\n{code}"}), stop_grace_period="1m")
     assert alarms(found) + [gap["code"] for gap in found["gaps"] if gap["code"] != "open_question"] == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"), [("", []), ("use Symfony\\Component\\Notifier\\TexterInterface;", ["queue-not-consumed"])]
+)
+def test_the_notifiers_messages_need_a_worker_only_if_the_app_uses_it(code, expected):
+    config = MESSENGER.replace("App\\Message\\Mail", "Symfony\\Component\\Notifier\\Message\\SmsMessage")
+    files = app(files={"config/packages/messenger.yaml": config, "src/Alert.php": f"<?php {code}"})
+    assert alarms(report(f"{CONSUME} slow", files, stop_grace_period="1m")) == expected
