@@ -90,7 +90,7 @@ def test_a_runner_that_we_have_not_read_leaves_a_gap(command):
         ("react-router dev", "web"),
         ("sirv public", "web"),
         ("gatsby serve", "web"),
-        ("gatsby build", "unknown"),
+        ("gatsby build", "one-off"),
         ("yarn --network-timeout 1000", "one-off"),
         ("forever start a.js", "unknown"),
     ],
