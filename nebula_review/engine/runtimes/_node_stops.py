@@ -186,8 +186,8 @@ def _handled(launch: Launch, script: Script) -> Fact[Signals]:
     # Where none of them waits, the work is cut off whether or not they are installed.
     is_cut_anyway = script.complete and not any(handler.waits for handler in handlers)
     if is_cut_anyway or all(reactions.get(name) == without.get(name) for name in (*_USUAL, "SIGQUIT")):
-        hasty = (handler for handler in handlers if handler.signal == "SIGTERM" and not handler.waits)
-        return read_at(reactions, SIGNALS, next(hasty, handlers[0]).where, "node.signals")
+        deciding = min(handlers, key=lambda handler: (handler.signal != "SIGTERM", handler.waits))
+        return read_at(reactions, SIGNALS, deciding.where, "node.signals")
     where = next(handler.where for handler in handlers if handler not in sure)
     question = _finishes_work(launch, f"It installs a handler under a condition that we cannot decide ({where}).")
     best = reactions | _reactions([handler for handler in handlers if handler.waits or handler in sure])

@@ -26,6 +26,7 @@ def test_a_bull_queue_may_be_looked_up(holder, role):
     ("body", "drains", "is_asked"),
     [
         ("await pool.end();", False, False),
+        ("await telemetry.shutdown();", False, False),
         ("await tidy();", True, True),
         ("await server.close(); await pool.end();", True, False),
         ("async function stop() { await server.stop(); } await stop();", True, False),

@@ -22,7 +22,7 @@ _PAUSE_FOR_WORK = r"(?is)\breturn\b|\bawait\b.{0,200}(close|promise|timeout|slee
 # Calls that only log, or send off the last traces. A bare `.then` is how `callee_of` names a link of a long chain.
 REPORTS = (
     r"(?s)(console|log|logger)\..*|\.(then|catch|finally)"
-    r"|(?i:\w*sdk|\w*tracer?Provider|Sentry)\s*\??\.(shutdown|close|flush)\b.*"
+    r"|(?i:\w*sdk|\w*tracer?Provider|\w*telemetry\w*|otel|Sentry)\s*\??\.(shutdown|close|flush)\b.*"
 )
 _SHORT_LISTENER = 500  # bytes; a longer one does more than log and exit
 _MAX_LISTENERS, _MAX_CALL_DEPTH, _MAX_STATEMENTS = 20, 2, 20
