@@ -1,4 +1,4 @@
-"""Symfony's Messenger and Scheduler."""
+"""Symfony's Messenger and Scheduler, and Doctrine's migrations."""
 
 from nebula_review.engine.citations import Repository
 
@@ -7,8 +7,14 @@ _MESSENGER = Repository(
 )
 _DOCS = Repository("symfony/symfony-docs", "3e03b46811863dab6aa8d2948c601082688441d1", "Symfony 7")
 _CLI = Repository("symfony-cli/symfony-cli", "ce115ff20f921b36541da79fe7086249cb0dffec", "Symfony CLI 5")
+_MIGRATIONS = Repository("doctrine/migrations", "a3af2318c6b734bc50d0cbfa3fb16fb7877e164f", "Doctrine Migrations 3.8")
 
 SOURCES = {
+    "doctrine.migrate": _MIGRATIONS.cite(
+        "`migrations:migrate` works out which migrations are pending and applies them. It takes no lock.",
+        "src/Tools/Console/Command/MigrateCommand.php",
+        "202-225",
+    ),
     "symfony.run": _CLI.cite(
         "`symfony run` passes SIGTERM, SIGINT or SIGQUIT to its command, and exits without waiting for it.",
         "local/runner.go",

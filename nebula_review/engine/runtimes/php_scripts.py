@@ -10,7 +10,18 @@ from nebula_review.engine.base.text import line_at
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.frameworks._sources import files_matching, root_of
 from nebula_review.engine.model.gaps import Gap
-from nebula_review.engine.model.programs import ABORTS, DRAINS, SIGNALS, Drain, Fate, Program, Role, Signals, Work
+from nebula_review.engine.model.programs import (
+    ABORTS,
+    DRAINS,
+    SIGNALS,
+    Drain,
+    Fate,
+    Migration,
+    Program,
+    Role,
+    Signals,
+    Work,
+)
 from nebula_review.engine.runtimes import Launch, executable_of, operands, past_options, recognise, runtime
 from nebula_review.engine.runtimes._php import PHP_OPTIONS, after_script, has_pcntl, signals_with
 from nebula_review.engine.runtimes._shapes import (
@@ -24,6 +35,7 @@ from nebula_review.engine.runtimes._shapes import (
 from nebula_review.engine.runtimes.described import declaration_for
 
 _SYMFONY_ONE_OFFS = ("assets:", "asset-map:", "cache:", "doctrine:", "importmap:", "lexik:", "secrets:", "d:m:")
+_MIGRATES = ("doctrine:migrations:migrate", "doctrine:migration:migrate", "d:m:m")
 _ONE_OFF_COMMANDS = (
     "messenger:setup-transports",
     "messenger:stop-workers",
@@ -81,6 +93,8 @@ def own_code(launch: Launch) -> Program | None:
             name = "".join(operands(launch.argv[start:], ("--env", "-e"))[:1])
             if script == "console" and name in _ASSET_BUILDS:
                 return _asset_build(launch, name)
+            if script == "console" and name in _MIGRATES and not launch.flag("--dry-run"):
+                return _doctrine_migration(launch, name)
             if script == "console" and (name.startswith(_SYMFONY_ONE_OFFS) or name in _ONE_OFF_COMMANDS):
                 return one_off(launch, "symfony-console", name)
             return _own_loop(launch, name, _declaring(launch, name))
@@ -88,6 +102,12 @@ def own_code(launch: Launch) -> Program | None:
     if not path or (not path.endswith(".php") and launch.argv[-1] != path):  # a console of its own, with a command
         return _own_console(launch, path)
     return _own_loop(launch, posixpath.basename(path), launch.context.files.read(path)) or _own_console(launch, path)
+
+
+def _doctrine_migration(launch: Launch, name: str) -> Program:
+    source = ("doctrine.migrate",)
+    overlap = Claim("Doctrine takes no lock, so two at once can both apply one migration.", source)
+    return one_off(launch, "symfony-console", name).replace(overlap=overlap, migration=Migration(launch.argv, source))
 
 
 def _asset_build(launch: Launch, name: str) -> Program:

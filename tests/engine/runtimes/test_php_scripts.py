@@ -112,3 +112,17 @@ def test_a_loop_that_can_end_is_still_a_worker_where_nothing_follows():
 def test_a_step_may_be_awaited_in_the_background(body, rest, main):
     script = f"php artisan mail:poll &\npid=$!\nwait $pid || exit 1\n{rest}\n"
     assert program("sh start.sh", command(body) | {"start.sh": script}).role == main
+
+
+@pytest.mark.parametrize(
+    ("step", "replicas", "expected"),
+    [
+        ("doctrine:migrations:migrate -n", 1, ["migration-at-start"]),
+        ("d:m:m -n", 2, ["migration-race"]),
+        ("doctrine:migrations:migrate --dry-run", 2, []),
+        ("doctrine:migrations:status", 2, []),
+    ],
+)
+def test_doctrine_migrates_without_a_lock(step, replicas, expected):
+    found = report(f"sh -c 'php bin/console {step} && exec php-fpm'", command(""), deploy={"replicas": replicas})
+    assert [finding["rule"] for finding in found["findings"] if "migration" in finding["rule"]] == expected
