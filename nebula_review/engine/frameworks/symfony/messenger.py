@@ -63,9 +63,17 @@ class Messenger:
             return found
         paths = (".env", ".env.local", f".env.{self._environment}", f".env.{self._environment}.local")
         written = directive(map(self._context.files.read, paths), name)
+        written = written or self._default_of(name)
         if written is None or "$" in (written.text or ""):
             return UNKNOWN
         return Option(self._environ.if_unset(name, written.fact))
+
+    def _default_of(self, variable: str) -> Option | None:
+        """The parameter `env(NAME)`, where Messenger's own files have it."""
+        nodes = (dig(part, "parameters", f"env({variable})") for part in reversed(self._parts))
+        node = next(filter(None, nodes), None)
+        text = text_of(node)
+        return Option(read_at(text, f"`env({variable})`", node.where)) if node and text and text[0] != "%" else None
 
     def config_files(self, *suffixes: str) -> Iterator[File]:
         """Those that configure Messenger, in the order in which Symfony loads them."""
@@ -78,6 +86,11 @@ class Messenger:
 
     @cached_property
     def _configs(self) -> list[Node]:
+        return list(filter(None, (dig(part, "framework", "messenger") for part in self._parts)))
+
+    @cached_property
+    def _parts(self) -> list[Node]:
+        """Each file's top level, and its section for this environment."""
         found: list[Node | None] = []
         for file in self.config_files("yaml", "yml"):
             try:
@@ -86,5 +99,5 @@ class Messenger:
                 reason = f"Line {error.problem.where.line} is not YAML that we can read."
                 self._context.workspace.skip(file.where.file, reason)
                 continue
-            found += (dig(part, "framework", "messenger") for part in (root, dig(root, f"when@{self._environment}")))
+            found += (root, dig(root, f"when@{self._environment}"))
         return list(filter(None, found))

@@ -130,3 +130,12 @@ def test_the_notifiers_messages_need_a_worker_only_if_the_app_uses_it(code, expe
     config = MESSENGER.replace("App\\Message\\Mail", "Symfony\\Component\\Notifier\\Message\\SmsMessage")
     files = app(files={"config/packages/messenger.yaml": config, "src/Alert.php": f"<?php {code}"})
     assert alarms(report(f"{CONSUME} slow", files, stop_grace_period="1m")) == expected
+
+
+@pytest.mark.parametrize(
+    ("dotenv", "expected"), [("", ["queue-not-consumed"]), ("MESSENGER_TRANSPORT_DSN=sync://", [])]
+)
+def test_a_parameter_may_give_a_variable_its_default(dotenv, expected):
+    config = f"parameters:\n    env(MESSENGER_TRANSPORT_DSN): 'redis://%env(CACHE_HOST)%/jobs'\n{MESSENGER}"
+    files = app(files={"config/packages/messenger.yaml": config, ".env": dotenv})
+    assert alarms(report(f"{CONSUME} slow", files, stop_grace_period="1m")) == expected
