@@ -12,8 +12,9 @@ from nebula_review.engine.base.facts import (
     is_yes,
     unknown,
 )
-from nebula_review.engine.frameworks._sources import unfollowed_library
-from nebula_review.engine.frameworks.node.imports import Unread, may_load_work
+from nebula_review.engine.frameworks._sources import files_matching, unfollowed_library
+from nebula_review.engine.frameworks.node import SOURCES
+from nebula_review.engine.frameworks.node.imports import Unread, imports_in, may_load_work
 from nebula_review.engine.frameworks.node.libraries import BULL, BULLMQ, BY_PACKAGE, PG_BOSS, UNFOLLOWED, Library
 from nebula_review.engine.frameworks.node.program import MAX_IMPORTED_FILES, Script
 from nebula_review.engine.model.deployment import Argv, Kind, Service
@@ -84,8 +85,9 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
     program = _program(launch, entry, script)
     if program is None:
         return None
+    packages = {**_unfollowed_past_limit(launch, script), **script.packages}
     gaps = program.gaps + tuple(
-        unfollowed_library(name, script.packages[name]) for name in sorted(UNFOLLOWED & script.packages.keys())
+        unfollowed_library(name, packages[name]) for name in sorted(UNFOLLOWED & packages.keys())
     )
     # Where we ask how it stops, that question already says that we did not see all its code.
     is_asked = program.signals.question and not (script.handlers or program.signals.by)
@@ -116,6 +118,16 @@ def _described(launch: Launch, entry: str, script: Script) -> Program | None:
     return _with_schedule(launch, program, script).replace(
         consumer=_consumer(launch, script, program.role), gaps=gaps, seen_to_stay=script.serves
     )
+
+
+def _unfollowed_past_limit(launch: Launch, script: Script) -> dict[str, Location]:
+    """The job libraries that the files beside its entry file import, where we did not read all that it loads."""
+    if not any(unread.is_past_limit for unread in script.unread):
+        return {}
+    workspace, names = launch.context.workspace, sorted(UNFOLLOWED)
+    imports = re.compile("|".join(map(re.escape, names)).encode())
+    files = files_matching(workspace, posixpath.dirname(script.source), SOURCES, imports, [*map(str.encode, names)])
+    return {name: file.where for file in files for name in imports_in(workspace, file)}
 
 
 def _unread_import(launch: Launch, program: Program, unread: Unread) -> Gap:
