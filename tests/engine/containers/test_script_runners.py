@@ -37,6 +37,8 @@ def test_composer_runs_a_script(command, role):
 @pytest.mark.parametrize("text", ["{", "[]", '{"scripts": {"jobs": 1}}'])
 def test_a_broken_manifest_leaves_the_script_unknown(text):
     assert tree(container(PHP, {"composer.json": text}, command="composer jobs").root) == "unknown"
+    gaps = reviewed(PHP, {"composer.json": text}, command="composer jobs")["gaps"]
+    assert any(gap["code"] == "file_skipped" and gap["file"].endswith("composer.json") for gap in gaps)
 
 
 def test_composer_keeps_the_signal_from_its_script():

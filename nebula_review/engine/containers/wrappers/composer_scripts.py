@@ -51,9 +51,12 @@ def composer_script(call: Invocation) -> StartResult | None:
 
 def _lines(call: Invocation, name: str) -> list[str]:
     file = call.files.read("composer.json")
+    if file is None:
+        return []
     try:
-        script = msgspec.json.decode(file.text, type=_Manifest).scripts.get(name, []) if file else []
+        script = msgspec.json.decode(file.text, type=_Manifest).scripts.get(name, [])
     except (msgspec.DecodeError, RecursionError):
+        call.context.workspace.note_unread(file.where, "It is not valid JSON, or its `scripts` are not commands.")
         return []
     return [line for line in ([script] if isinstance(script, str) else script) if line != _NO_TIMEOUT]
 
