@@ -60,19 +60,13 @@ def turbo(call: Invocation) -> StartResult | None:
         return None if call.launch.flag("--scope", "--affected") else _in_every_package(call)
     inside = _in_its_workspace(call)
     tasks = [word for word in operands(inside.argv[1:], ()) if word != "run"] if inside else []
-    return _task(inside, tasks[0]) if inside and len(tasks) == 1 else None
+    return run_task(inside, tasks[0]) if inside and len(tasks) == 1 else None
 
 
 @wrapper("lerna")
 def lerna(call: Invocation) -> StartResult | None:
     is_for_all = call.argv[1:2] == ("run",) and not call.launch.flag("--scope", "--ignore", "--since")
     return _in_every_package(call) if is_for_all else None
-
-
-@wrapper("node")
-def node_run(call: Invocation) -> StartResult | None:
-    name = call.launch.option("--run") if call.argv[1:2] and call.argv[1].startswith("--run") else None
-    return _task(call, name.value) if name and name.value else None
 
 
 @wrapper("nx")
@@ -82,7 +76,7 @@ def nx(call: Invocation) -> StartResult | None:
         return None
     project, task = words[1].partition(":")[::2] if words[0] == "run" else reversed(words)
     folder = package_folder(call.files, project)
-    if started := None if folder is None else _task(call.inside(folder), task):
+    if started := None if folder is None else run_task(call.inside(folder), task):
         return started
     target = target_of(call.files, project, task)
     return target and _as_task(call.inside(target.folder), target.command)
@@ -139,7 +133,7 @@ def _is_pruned(call: Invocation) -> bool:
     return re.search(r"turbo\S* prune", (base and call.context.workspace.text(base.file)) or "") is not None
 
 
-def _task(call: Invocation, name: str) -> StartResult | None:
+def run_task(call: Invocation, name: str) -> StartResult | None:
     script = _script(call, name)
     return script and _as_task(call, script)
 
