@@ -8,7 +8,6 @@ from nebula_review.engine.files.options import UNKNOWN, Option, rails_environmen
 from nebula_review.engine.frameworks.ruby.app import RubyApp
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import DRAINS, Drain, Limit, Program, Reaction, Response
-from nebula_review.engine.parsers.lock_files import in_gemfile_lock
 from nebula_review.engine.runtimes import Launch, executable_of, good_job, runtime, solid_queue
 from nebula_review.engine.runtimes._options import (
     environ_of,
@@ -18,6 +17,7 @@ from nebula_review.engine.runtimes._options import (
     text_given,
     unless_overridden,
 )
+from nebula_review.engine.runtimes._rack import other_server, server_of_rails
 from nebula_review.engine.runtimes._ruby import UNTRAPPED, settings_in
 from nebula_review.engine.runtimes._shapes import handles, web_server, worker_processes
 
@@ -51,8 +51,8 @@ def puma(launch: Launch) -> Program | None:
     under_rails = executable_of(launch.argv) == "rails"
     if under_rails and launch.argv[1:2] not in (("server",), ("s",)):
         return None
-    if under_rails and "puma" not in (text_given(launch, "--using", "-u") or "puma"):
-        return None
+    if under_rails and "puma" not in (server := server_of_rails(launch)):
+        return other_server(launch, server)
     files, named = launch.context.files, None if under_rails else text_given(launch, "--config", "-C")
     environment = (given(launch, "--environment", "-e") or rails_environment(environ_of(launch.context))).text
     paths = [named] if named else [f"config/puma/{environment}.rb", "config/puma.rb"]
@@ -111,9 +111,8 @@ def _loading_processes(
     is_by_variable = ((app.environ.get("WEB_CONCURRENCY") or UNKNOWN).seconds or 0) > 1
     if is_by_variable or launch.flag("--preload") or re.search(r"(?m)^[ \t]*preload_app!", text):
         return None
-    lock = app.files.read("Gemfile.lock")
-    if lock and (pin := in_gemfile_lock(lock.text, "puma")):
-        return None if pin.release[0] >= _PRELOADS_SINCE else workers
+    if release := app.release_of("puma"):
+        return None if release[0] >= _PRELOADS_SINCE else workers
     return workers.assuming("Puma is older than 7, so each worker loads the app.").replace(source="puma.preload")
 
 

@@ -120,3 +120,30 @@ def test_an_apps_own_task_or_script_is_what_it_runs(command, runtime, role):
 def test_delayed_job_s_default_lock_is_named_only_where_it_applies(setting):
     work = program("rake jobs:work", {DELAYED: f"Delayed::Worker.{setting}"}).work
     assert ("4 hours" in work.consequence.text) == ("max_run_time" not in setting)
+
+
+def locked(*gems):
+    return {"Gemfile": "gem 'rails'", "Gemfile.lock": "GEM\n  specs:\n" + "".join(f"    {gem}\n" for gem in gems)}
+
+
+@pytest.mark.parametrize(
+    ("command", "gems", "runtime"),
+    [
+        ("rails s", (), "puma"),
+        ("rails s", ("railties (7.1.0)", "rack (3.0.1)", "puma (6.4.0)", "thin (1.8.2)"), "puma"),
+        ("rails s", ("railties (4.2.0)", "rack (1.6.4)", "puma (2.9.0)", "thin (1.6.2)"), "thin"),
+        ("rails s -p 80", ("railties (7.1.0)", "thin (1.8.2)"), "thin"),
+        ("rails server", ("railties (7.1.0)", "falcon (0.47.0)"), "falcon"),
+        ("rails server", ("railties (5.2.0)", "unicorn (5.4.0)"), "webrick"),
+        ("rails server", ("railties (5.2.0)", "unicorn-rails (2.2.1)"), "unknown"),
+        ("rails server -u webrick", ("railties (7.1.0)", "puma (6.4.0)"), "webrick"),
+        ("rails server thin", (), "thin"),
+        ("rails server Puma", ("railties (4.2.0)", "thin (1.6.2)"), "puma"),
+    ],
+)
+def test_rails_starts_the_server_that_is_in_its_bundle(command, gems, runtime):
+    assert program(command, locked(*gems)).runtime == runtime
+
+
+def test_a_server_whose_stop_we_do_not_know_is_not_safe():
+    assert report("rails s", locked("railties (7.1.0)", "thin (1.8.2)"))["summary"]["status"] == "unverified"

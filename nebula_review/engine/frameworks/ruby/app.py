@@ -17,6 +17,7 @@ from nebula_review.engine.frameworks._sources import files_matching, root_of
 from nebula_review.engine.frameworks.ruby import MARKERS
 from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.parsers import yaml
+from nebula_review.engine.parsers.lock_files import in_gemfile_lock
 from nebula_review.engine.parsers.ruby import fill_erb, read_ruby
 from nebula_review.engine.parsers.tree import Node, pairs_of, text_of
 
@@ -45,6 +46,12 @@ class RubyApp:
     def gems(self) -> dict[str, Location]:
         file = self.files.read("Gemfile")
         return {gem[1]: file.at(line_at(file.text, gem.start())) for gem in _GEM.finditer(file.text)} if file else {}
+
+    def release_of(self, gem: str) -> tuple[int, int] | None:
+        """The major and minor release that the lock file pins."""
+        lock = self.files.read("Gemfile.lock")
+        pin = in_gemfile_lock(lock.text, gem) if lock else None
+        return pin.release if pin else None
 
     @cached_property
     def initializers(self) -> list[File]:

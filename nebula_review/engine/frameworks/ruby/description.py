@@ -28,6 +28,7 @@ from nebula_review.engine.model.programs import Framework
 _RUNTIMES = (
     "clockwork",
     "delayed-job",
+    "falcon",
     "good-job",
     "karafka",
     "passenger",
@@ -38,7 +39,9 @@ _RUNTIMES = (
     "shoryuken",
     "sidekiq",
     "solid-queue",
+    "thin",
     "unicorn",
+    "webrick",
 )
 _UNFOLLOWED = (
     "arask backburner clockwork crono delayed delayed_job delayed_job_active_record karafka que queue_classic "
