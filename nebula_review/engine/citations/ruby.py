@@ -8,6 +8,7 @@ SOLID_QUEUE = Repository("rails/solid_queue", "29e818d9c1181195736ffc5d7c1d1c037
 GOOD_JOB = Repository("bensheldon/good_job", "81db22b7cfde2579b2d735e076fa6eaacc65affa", "GoodJob 4.19")
 RESQUE = Repository("resque/resque", "9fc870e7f99e084ba167447e018511c366b91c61", "Resque 3.0")
 RAILS = Repository("rails/rails", "2a2db1e8d6d104ee0611efcae7eb023af65cff34", "Rails 8.2")
+RAILS_5 = Repository("rails/rails", "2efddadd6cba4e2129acedf1d402d11abcc03996", "Rails 5.0")
 CRON = Repository("sidekiq-cron/sidekiq-cron", "44c12804b3c6377cafab1a07a02a3a79db2de7b2")
 SCHEDULER = Repository("sidekiq-scheduler/sidekiq-scheduler", "fd3ddc893218f4b6e92a2b7e6320df0bf8eba50a")
 RUFUS = Repository("jmettraux/rufus-scheduler", "4a73a058c9415ea2c60df68f14274cb7f05bae42")
@@ -160,6 +161,9 @@ SOURCES = {
         "`ConcurrentMigrationError`.",
         "activerecord/lib/active_record/migration.rb",
         "1617-1634",
+    ),
+    "rails.before_5": RAILS_5.cite(
+        "The advisory lock on migrations came with Rails 5.", "activerecord/CHANGELOG.md", "613-614", "docs"
     ),
     "rails.protected": RAILS.cite(
         "Tasks that drop or reload the database refuse to run in production until the check is switched off.",

@@ -2,6 +2,7 @@
 
 from nebula_review.engine.base.facts import Claim, Fact, read_at
 from nebula_review.engine.files.options import UNKNOWN, directive, rails_environment
+from nebula_review.engine.frameworks.ruby.app import RubyApp
 from nebula_review.engine.model.programs import Migration, Program
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._options import environ_of
@@ -28,8 +29,12 @@ def rails_task(launch: Launch) -> Program | None:
         return program
     # A bare name reaches us without its `bundle exec`.
     command = launch.argv if "/" in launch.argv[0] else ("bundle", "exec", *launch.argv)
-    citations = ("rails.protected",) if wipes else ("rails.migrate",)
-    if _has_lock(launch):
+    source = "rails.before_5" if _is_before_5(launch) else "rails.migrate"
+    citations = ("rails.protected",) if wipes else (source,)
+    if _is_before_5(launch):
+        text = "Before Rails 5 a migration takes no lock, so two at once can both apply it."
+        migration = Migration(command, citations, wipes=wipes)
+    elif _has_lock(launch):
         text = "A migration takes an advisory lock, and a second one fails rather than wait for it."
         migration = Migration(command, citations, "fails", wipes=wipes)
     else:
@@ -37,7 +42,7 @@ def rails_task(launch: Launch) -> Program | None:
         migration = Migration(command, citations, wipes=wipes)
     skips = launch.flag(_SKIP_LATE) or environ_of(launch.context).text(_SKIP_LATE)
     migration = migration.replace(skips_held_back=bool(skips))
-    return program.replace(overlap=Claim(text, ("rails.migrate",)), migration=migration)
+    return program.replace(overlap=Claim(text, (source,)), migration=migration)
 
 
 @runtime("bundle")
@@ -54,6 +59,11 @@ def _wipes(launch: Launch, tasks: list[str]) -> Fact[str] | None:
     if task is None or (not unprotected and rails_environment(environ).text in (None, "production")):
         return None
     return read_at(task, "its command", launch.where)
+
+
+def _is_before_5(launch: Launch) -> bool:
+    release = RubyApp(launch.context).release_of("activerecord")
+    return release is not None and release[0] < 5
 
 
 def _has_lock(launch: Launch) -> bool:

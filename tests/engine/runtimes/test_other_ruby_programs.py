@@ -147,3 +147,8 @@ def test_rails_starts_the_server_that_is_in_its_bundle(command, gems, runtime):
 
 def test_a_server_whose_stop_we_do_not_know_is_not_safe():
     assert report("rails s", locked("railties (7.1.0)", "thin (1.8.2)"))["summary"]["status"] == "unverified"
+
+
+@pytest.mark.parametrize(("release", "claim"), [("4.2.11", "takes no lock"), ("5.0.0", "takes an advisory lock")])
+def test_migrations_are_locked_from_rails_5(release, claim):
+    assert claim in program("rake db:migrate", locked(f"activerecord ({release})")).overlap.text
