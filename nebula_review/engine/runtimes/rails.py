@@ -1,5 +1,7 @@
 """Rails tasks: migrations, those that empty the database, and the harmless ones."""
 
+import re
+
 from nebula_review.engine.base.facts import Claim, Fact, read_at
 from nebula_review.engine.files.options import UNKNOWN, directive, rails_environment
 from nebula_review.engine.frameworks.ruby.app import RubyApp
@@ -11,6 +13,8 @@ from nebula_review.engine.runtimes.asset_builders import watcher
 
 _WIPES = ("db:reset", "db:setup", "db:drop", "db:purge", "db:schema:load", "db:migrate:reset", "db:seed:replant")
 _ONE_OFF = ("db:", "assets:", "tmp:", "log:", "data:migrate", "zeitwerk:", "tailwindcss:build", "yarn:")
+_CHECKS = ("cucumber", "rubocop", "spec", "test", "test:all", "test:system")
+_PREREQUISITES = r"""["']?(?::| *=>) *(?:(?:%[iw])?\[([\w:"', ]*)\]|([:"'][\w:]+["']?))\)?"""
 _SKIP_LATE = "SKIP_POST_DEPLOYMENT_MIGRATIONS"  # the name that GitLab, Mastodon and Discourse use
 _UNPROTECTED = "DISABLE_DATABASE_ENVIRONMENT_CHECK"
 
@@ -20,9 +24,12 @@ def rails_task(launch: Launch) -> Program | None:
     tasks = [word for word in launch.argv[1:] if not word.startswith("-") and "=" not in word]
     if len(tasks) == 1 and tasks[0].startswith(("tailwindcss:watch", "dartsass:watch")):
         return watcher(launch, tasks[0].partition(":")[0])
-    if not tasks or not all(task.startswith(_ONE_OFF) for task in tasks):
+    name = " ".join((executable_of(launch.argv), *tasks))
+    if name == "rake" and not any(word.startswith("-") for word in launch.argv):
+        tasks = _default_tasks(launch)
+    if not tasks or not all(task.startswith(_ONE_OFF) or task in _CHECKS for task in tasks):
         return None
-    program = one_off(launch, "rails", f"{executable_of(launch.argv)} {' '.join(tasks)}")
+    program = one_off(launch, "rails", name)
     migrates = any(task.startswith(("db:migrate", "db:prepare")) and ":status" not in task for task in tasks)
     wipes = _wipes(launch, tasks)
     if not migrates and not wipes:
@@ -49,6 +56,19 @@ def rails_task(launch: Launch) -> Program | None:
 def bundler(launch: Launch) -> Program | None:
     command = "".join(launch.argv[1:2])
     return one_off(launch, "bundler", f"bundle {command}") if command in ("install", "check", "config") else None
+
+
+def _default_tasks(launch: Launch) -> list[str]:
+    """What a bare `rake` runs, where that is only a list of other tasks. Rails makes it run the tests."""
+    app = RubyApp(launch.context)
+    files = app.files.read_matching("Rakefile", "lib/tasks/*.rake", "lib/tasks/*/*.rake") if app.is_whole else []
+    text = re.sub(r"(?m)#.*", "", "\n".join(file.text for file in files))
+    tasks = ["test"] if ".load_tasks" in text else []
+    for rest in re.findall(r"""(?m)^[ \t]*+task[ (]+[:"']?default\b(.*)""", text):
+        if not (listed := re.fullmatch(_PREREQUISITES, rest.rstrip())):
+            return []
+        tasks += re.findall(r"\w[\w:]*", listed[1] or listed[2])
+    return tasks
 
 
 def _wipes(launch: Launch, tasks: list[str]) -> Fact[str] | None:

@@ -152,3 +152,21 @@ def test_a_server_whose_stop_we_do_not_know_is_not_safe():
 @pytest.mark.parametrize(("release", "claim"), [("4.2.11", "takes no lock"), ("5.0.0", "takes an advisory lock")])
 def test_migrations_are_locked_from_rails_5(release, claim):
     assert claim in program("rake db:migrate", locked(f"activerecord ({release})")).overlap.text
+
+
+@pytest.mark.parametrize(
+    ("command", "rakefile", "role"),
+    [
+        ("rake spec", "", "one-off"),
+        ("rake", "Shop::Application.load_tasks", "one-off"),
+        ("rake", "task default: %i[rubocop spec] # as in CI", "one-off"),
+        ("rake", "task :default => ['db:create', :test]", "one-off"),
+        ("rake", "task(default: :spec)", "one-off"),
+        ("rake", "", "unknown"),
+        ("rake", "Shop::Application.load_tasks\ntask default: :listen", "unknown"),
+        ("rake", "task default: :spec do\n  Shop.listen\nend", "unknown"),
+        ("rake -f other.rake", "task default: :spec", "unknown"),
+    ],
+)
+def test_rake_ends_if_its_default_task_only_runs_checks(command, rakefile, role):
+    assert program(command, {**locked(), "Rakefile": rakefile}).role == role
