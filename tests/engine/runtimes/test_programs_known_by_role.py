@@ -36,6 +36,8 @@ def test_every_program_and_call_leads_to_its_own_entry():
     ("command", "role"),
     [
         ("bundle exec falcon host", "web"),
+        ("bundle exec warren consumer start", "worker"),
+        ("bundle exec warren consumer add mail", "unknown"),
         ("bundle exec rake sneakers:run", "worker"),
         ("python manage.py process_tasks", "worker"),
         ("php -d memory_limit=1G bin/console rabbitmq:consumer mail", "worker"),
