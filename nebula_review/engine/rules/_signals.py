@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from nebula_review.engine.base.wording import named
-from nebula_review.engine.model.container import Link
+from nebula_review.engine.model.container import Link, programs_in
 from nebula_review.engine.model.findings import Advice, Need, Setting
 from nebula_review.engine.model.programs import Response
 from nebula_review.engine.model.stopping import Outcome, predict
@@ -73,6 +73,9 @@ def link_advice(link: Link, name: str) -> Advice:
         return link.repair
     if link.repair is None:
         return Advice(f"Run `{name}` as a process of its own", "It then gets the stop signal itself.", link.where)
+    # The command starts the supervisor, and not each of its programs.
+    below = (inner for path in programs_in(link) for inner, _ in path.links[1:])
+    name = next((inner.name for inner in below if inner.supervises), name)
     return Advice(f"Start `{name}` with `exec`", f"Make the command `{shlex.join(link.repair)}`.", link.where)
 
 

@@ -181,7 +181,7 @@ def _wrong_signal(subject: OneProcess, outcome: Outcome, work: Work) -> Iterator
     steps = [advice] if advice else []
     if link := outcome.kept_by:
         steps.append(link_advice(link, name))
-        next_step += f" The signal must then get past `{link.name}`, which {how_kept(subject, outcome, link)}."
+        next_step += _also_kept(subject, outcome, link)
         if link.kills_after is not None:
             happens = f"would not finish its {work.noun} on {signal.value}, and is killed"
     limit = program.drain.limit
@@ -216,8 +216,9 @@ def _never_drains(subject: OneProcess, outcome: Outcome, signal: Fact[str], work
     if outcome.response is Response.IGNORES:
         happens = f"ignores {signal.value} until it is killed"
     elif link := outcome.kept_by:
-        happens = f"never gets {signal.value} and has no handler for it" if link.kills_after is None else happens
-        repair += f" The signal must then get past `{link.name}`, which {how_kept(subject, outcome, link)}."
+        if link.kills_after is None:
+            happens = f"never gets {signal.value} and would not wait on it anyway"
+        repair += _also_kept(subject, outcome, link)
     also = " So does any scheduled task that it is running." * (program.role is Role.WEB and bool(program.schedule))
     return Finding(
         severity="note",
@@ -230,6 +231,10 @@ def _never_drains(subject: OneProcess, outcome: Outcome, signal: Fact[str], work
         facts=(program.signals,),
         subject=outcome.path.name,
     )
+
+
+def _also_kept(subject: OneProcess, outcome: Outcome, link: Link) -> str:
+    return f" The signal must then get past `{link.name}`: that {how_kept(subject, outcome, link)}."
 
 
 def _main_only(subject: OneProcess, outcome: Outcome, work: Work) -> Remedy | None:

@@ -139,3 +139,15 @@ def test_a_worker_s_own_wait_is_not_called_the_length_of_a_job(seconds, is_a_tie
 def test_only_a_program_whose_handlers_we_know_would_finish(line, word):
     (finding,) = findings(report(["./run.sh"], {"run.sh": script(line)}), "signal-not-forwarded")
     assert f" {word} finish its " in finding["message"]
+
+
+def test_a_server_that_drops_its_requests_is_not_said_to_lack_a_handler():
+    (finding,) = findings(report(["sh", "-c", "daphne shop.asgi:app"]), "stop-signal-mismatch")
+    assert finding["message"].startswith("`daphne` never gets SIGTERM and would not wait on it anyway")
+    assert "get past `sh -c`: that is dash here" in finding["message"]
+
+
+def test_the_exec_goes_before_the_supervisor():
+    found = report(["sh", "-c", "foreman start"], {"Procfile": "jobs: cd . && sidekiq"})
+    (finding,) = findings(found, "signal-not-forwarded")
+    assert "Start `foreman` with `exec`." in finding["message"]
