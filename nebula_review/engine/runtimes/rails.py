@@ -5,6 +5,7 @@ import re
 from nebula_review.engine.base.facts import Claim, Fact, read_at
 from nebula_review.engine.files.options import UNKNOWN, directive, rails_environment
 from nebula_review.engine.frameworks.ruby.app import RubyApp
+from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.model.programs import Migration, Program
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._options import environ_of
@@ -29,7 +30,7 @@ def rails_task(launch: Launch) -> Program | None:
         tasks = _default_tasks(launch)
     if not tasks or not all(task.startswith(_ONE_OFF) or task in _CHECKS for task in tasks):
         return None
-    program = one_off(launch, "rails", name)
+    program = one_off(launch, "rails" if set(tasks).isdisjoint(_CHECKS) else "tests", name)
     migrates = any(task.startswith(("db:migrate", "db:prepare")) and ":status" not in task for task in tasks)
     wipes = _wipes(launch, tasks)
     if not migrates and not wipes:
@@ -72,13 +73,22 @@ def _default_tasks(launch: Launch) -> list[str]:
 
 
 def _wipes(launch: Launch, tasks: list[str]) -> Fact[str] | None:
-    """Rails refuses these in production, unless the check is switched off."""
+    """Rails refuses these in production, unless the check is switched off. A test database is meant to be emptied."""
     environ = environ_of(launch.context)
     task = next((task for task in tasks if task in _WIPES), None)
     unprotected = launch.flag(_UNPROTECTED) or environ.get(_UNPROTECTED)
-    if task is None or (not unprotected and rails_environment(environ).text in (None, "production")):
+    environment = _environment(launch) if task else None
+    if task is None or environment == "test" or (not unprotected and environment in (None, "production")):
         return None
     return read_at(task, "its command", launch.where)
+
+
+def _environment(launch: Launch) -> str | None:
+    """Rake puts its `NAME=value` arguments into the environment."""
+    given = [word.partition("=")[2] for word in launch.argv if word.startswith("RAILS_ENV=")]
+    if given:
+        return None if UNSEEN in given[-1] else given[-1]
+    return rails_environment(environ_of(launch.context)).text
 
 
 def _is_before_5(launch: Launch) -> bool:

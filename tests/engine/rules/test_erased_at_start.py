@@ -45,3 +45,18 @@ def test_a_step_before_the_server(step, expected):
 def test_a_client_that_empties_its_store_is_a_gap(command, step, is_gap):
     report = reviewed(image="team/shop", command=command.format(step))
     assert ("deletes_data" in [gap["code"] for gap in report["gaps"]]) is is_gap
+
+
+@pytest.mark.parametrize(
+    ("step", "environment", "expected"),
+    [
+        ("rake db:reset", "development", [WIPES]),
+        ("rake db:reset", "production", []),
+        ("rake db:reset", "test", []),
+        ("rake db:reset RAILS_ENV=test", "development", []),
+        ("rake db:reset RAILS_ENV=staging", "production", [WIPES]),
+    ],
+)
+def test_rails_empties_the_database_of_the_environment_that_it_is_given(step, environment, expected):
+    report = reviewed(image="team/shop", command=f"sh -c 'RAILS_ENV={environment} {step} && exec puma'")
+    assert [rule for rule in alarms(report) if rule == WIPES] == expected
