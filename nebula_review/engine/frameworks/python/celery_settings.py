@@ -93,15 +93,16 @@ def queue_name(queue: Option) -> Option:
 
 
 def read_celery_settings(code: Sources, app_name: str | None) -> CelerySettings:
-    """`app_name` is what `-A` says. With None, it is the only Celery app among the files."""
+    """`app_name` is what `-A` says. With None, it is the only Celery app among the files, or the Django project's."""
     path = (app_name or "").partition(":")[0]
     module = _app_module(code, app_name or "") if path else None
     if module is None:
         apps = [top.module for top in code.holding("Celery(") if "Celery()" in top.module.names]
         # The search may have added a folder to import from, or the image may start in a folder below the one we have.
         is_there = not path or code.owner_of(path) is not None or any(app.name.endswith(f".{path}") for app in apps)
+        likely = apps if path or len(apps) < 2 else _of_django_project(code, apps)
         module = (_app_module(code, app_name or "") if path else None) or (
-            apps[0] if is_there and len(apps) == 1 else None
+            likely[0] if is_there and len(likely) == 1 else None
         )
         if module is None:
             missing = None if is_there else path
@@ -109,6 +110,13 @@ def read_celery_settings(code: Sources, app_name: str | None) -> CelerySettings:
             is_elsewhere &= all(app.name.partition(".")[0] != package for app in apps)
             return CelerySettings({}, complete=False, missing=missing, is_elsewhere=is_elsewhere, package=package)
     return _gather(code, module).replace(package=module.name.partition(".")[0])
+
+
+def _of_django_project(code: Sources, apps: list[Module]) -> list[Module]:
+    """The one that `-A` would find in the package of the settings, where Celery's guide puts it."""
+    settings = code.django_settings()
+    exported = _app_module(code, settings.name.partition(".")[0]) if settings else None
+    return [app for app in apps if exported and app.file == exported.file]
 
 
 def _app_module(code: Sources, name: str) -> Module | None:

@@ -120,3 +120,9 @@ def test_a_huey_consumer_takes_only_its_own_instance():
     instances = (f"{name} = RedisHuey('{name}')\n@{name}.task()\ndef on_{name}(): ...\n" for name in ("fast", "slow"))
     files = django(tasks="from huey import RedisHuey\n" + "".join(instances))
     assert unserved("huey_consumer shop.tasks.fast", files) == ["slow"]
+
+
+def test_of_two_celery_apps_a_web_server_has_the_one_beside_its_settings():
+    files = celery("CELERY_TASK_DEFAULT_QUEUE = 'shop'")
+    files |= {"tools/__init__.py": "", "tools/celery.py": "from celery import Celery\napp = Celery('tools')"}
+    assert [sent.queue.name for sent in jobs(files)["shop.tasks.export"].destinations] == ["shop"]
