@@ -37,8 +37,17 @@ _OPERATORS: dict[type, Callable[..., object]] = {
 }
 _CASTS: dict[str, Callable[[Any], object]] = {"int": int, "float": float, "str": str}
 _TEXT_METHODS: dict[str, Callable[[str], str]] = {"lower": str.lower, "upper": str.upper, "strip": str.strip}
-# Lookups of the standard library, django-environ, environs and python-decouple.
-_LOOKUPS = ("os.getenv", "getenv", "os.environ.get", "environ.get", "env", "config", "decouple.config")
+# Lookups of the standard library, django-environ, environs, python-decouple and cfenv.
+_LOOKUPS = (
+    "os.getenv",
+    "getenv",
+    "os.environ.get",
+    "environ.get",
+    "env",
+    "config",
+    "decouple.config",
+    "env.get_credential",
+)
 _INI_LOOKUPS = ("get", "getint", "getfloat", "getboolean")  # of `configparser`
 _TYPED_LOOKUPS = {**_CASTS, "bool": _truthy, "url": str}
 # A queue of kombu or RQ is read as a dictionary of its options, with its `name` among them.
@@ -210,7 +219,7 @@ def _call(call: ast.Call, scope: Scope) -> Option:
 def _lookup(call: ast.Call, scope: Scope, method: str) -> Option:
     named = {keyword.arg: keyword.value for keyword in call.keywords}
     written = named.get("default") or next(iter(call.args[1:]), None)
-    absent = literal(None) if method in ("get", "getenv") else UNKNOWN
+    absent = literal(None) if method in ("get", "getenv", "get_credential") else UNKNOWN
     found = scope.variable(evaluate(call.args[0], scope).text, _scalar(written, scope) if written else absent)
     convert = _TYPED_LOOKUPS.get(dotted(named["cast"]) if "cast" in named else method)
     return found.cast(convert) if convert and found.value is not None else found

@@ -126,3 +126,9 @@ def test_of_two_celery_apps_a_web_server_has_the_one_beside_its_settings():
     files = celery("CELERY_TASK_DEFAULT_QUEUE = 'shop'")
     files |= {"tools/__init__.py": "", "tools/celery.py": "from celery import Celery\napp = Celery('tools')"}
     assert [sent.queue.name for sent in jobs(files)["shop.tasks.export"].destinations] == ["shop"]
+
+
+@pytest.mark.parametrize(("variables", "expected"), [({"LIMIT": "90"}, 90), ({}, 30)])
+def test_cfenv_falls_back_on_the_variable(variables, expected):
+    files = celery("CELERY_TASK_TIME_LIMIT = int(env.get_credential('LIMIT', 30))")
+    assert longest("celery -A shop worker", files, variables)[0] == expected
