@@ -263,7 +263,8 @@ class CeleryCode:
             sends[None].append(_Send(None, options, where, certain))
         for task, entry in self._beat_entries():
             if entry.fact.where:
-                sends[task].append(_Send(task, entry.entries.get("options", UNKNOWN).entries, entry.fact.where))
+                options = entry.entries.get("options", UNKNOWN).entries
+                sends[task].append(_Send(task, options, entry.fact.where, entry.fact.certain))
         return sends
 
     @cached_property
@@ -306,7 +307,7 @@ class CeleryCode:
     def _periodic_tasks(self) -> Iterator[Task]:
         for task, entry in self._beat_entries():
             if entry.fact.where:
-                yield periodic(task or entry.fact.label.strip("`"), entry.fact.where, entry.known)
+                yield periodic(task or entry.fact.label.strip("`"), entry.fact.where, entry.fact.certain)
         schedule = self.settings.options.get("beat_schedule", literal({}))
         if (not schedule.known or UNSEEN in schedule.entries) and schedule.fact.where:
             yield periodic("beat_schedule", schedule.fact.where, certain=False)

@@ -344,7 +344,15 @@ def _either(first: Option | None, other: Option | None) -> Option:
     if first is other or not (first and other and first.entries and other.entries):
         return either(first, other)
     keys = {**first.entries, **other.entries}
-    return Option(first.fact.to({key: either(first.entries.get(key), other.entries.get(key)) for key in keys}))
+    return Option(first.fact.to({key: _entry(first.entries.get(key), other.entries.get(key)) for key in keys}))
+
+
+def _entry(first: Option | None, other: Option | None) -> Option:
+    """A periodic task that only one branch adds may not run, but we still know its name and its queue."""
+    only = None if first and other else first or other
+    if only and only.entries.keys() >= {"task", "schedule"}:
+        return only.replace(fact=only.fact.assuming("The condition around it holds."))
+    return either(first, other)
 
 
 def _makes_celery_app(statement: ast.stmt) -> bool:

@@ -132,3 +132,14 @@ def test_of_two_celery_apps_a_web_server_has_the_one_beside_its_settings():
 def test_cfenv_falls_back_on_the_variable(variables, expected):
     files = celery("CELERY_TASK_TIME_LIMIT = int(env.get_credential('LIMIT', 30))")
     assert longest("celery -A shop worker", files, variables)[0] == expected
+
+
+@pytest.mark.parametrize(("options", "expected"), [("{}", []), ("{'queue': 'slow'}", ["queue_may_lack_worker"])])
+def test_a_periodic_task_under_a_condition_keeps_its_queue(options, expected):
+    settings = (
+        "CELERY_BEAT_SCHEDULE = {'a': {'task': 'shop.tasks.export', 'schedule': 60}}\n"
+        "if is_large():\n"
+        f"    CELERY_BEAT_SCHEDULE['b'] = {{'task': 'shop.tasks.export', 'schedule': 5, 'options': {options}}}"
+    )
+    assert [gap for gap in gaps(WORKER, celery(settings)) if "queue" in gap] == expected
+    assert unserved(WORKER, celery(settings)) == []
