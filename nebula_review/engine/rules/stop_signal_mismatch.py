@@ -217,7 +217,8 @@ def _never_drains(subject: OneProcess, outcome: Outcome, signal: Fact[str], work
         happens = f"ignores {signal.value} until it is killed"
     elif link := outcome.kept_by:
         if link.kills_after is None:
-            happens = f"never gets {signal.value} and would not wait on it anyway"
+            fault = "would not wait on it anyway" if signal.value in program.signals.value else "has no handler for it"
+            happens = f"never gets {signal.value} and {fault}"
         repair += _also_kept(subject, outcome, link)
     also = " So does any scheduled task that it is running." * (program.role is Role.WEB and bool(program.schedule))
     return Finding(
