@@ -16,7 +16,9 @@ Run a plain migration in production.
 
 ## What it cannot see
 
-A command of the app's own that drops tables. A Compose file counts as production, whatever it is for.
+A command of the app's own that drops tables. A Compose file counts as production, whatever it is for. Where Rails'
+`db:setup` or `db:schema:load` runs under a condition that we cannot work out, that is a gap: most scripts run them only
+on an empty database.
 
 ## Example
 
@@ -27,18 +29,26 @@ A command of the app's own that drops tables. A Compose file counts as productio
 from collections.abc import Iterator
 
 from nebula_review.engine.model.findings import Finding, Need, Remedy, Setting, harm
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.rules import OneEnvironment, environment_rule
 from nebula_review.engine.rules._migrations import migrations_in
 
+_FOR_A_FIRST_START = ("db:schema:load", "db:setup")
+
 
 @environment_rule("migration-wipes-data", cites=["ssu.autorun.mode"], symptoms=["vanished"])
-def migration_wipes_data(subject: OneEnvironment) -> Iterator[Finding]:
+def migration_wipes_data(subject: OneEnvironment) -> Iterator[Finding | Gap]:
     if not subject.environment.is_production:
         return
     for workload in subject.workloads:
         service = workload.service.name
         for program, migration in migrations_in(workload):
             if migration.wipes is None:
+                continue
+            if program.runs and not program.runs.certain and migration.wipes.value in _FOR_A_FIRST_START:
+                message = f"`{migration.wipes.value}` erases the database, and we cannot tell when `{service}` runs it."
+                check = "Check that it runs only on an empty database, or use `db:prepare`."
+                yield Gap("deletes_data", message, check, program.where, service)
                 continue
             facts = (migration.wipes, program.runs) if program.runs else (migration.wipes,)
             remedy = None

@@ -60,3 +60,18 @@ def test_a_client_that_empties_its_store_is_a_gap(command, step, is_gap):
 def test_rails_empties_the_database_of_the_environment_that_it_is_given(step, environment, expected):
     report = reviewed(image="team/shop", command=f"sh -c 'RAILS_ENV={environment} {step} && exec puma'")
     assert [rule for rule in alarms(report) if rule == WIPES] == expected
+
+
+@pytest.mark.parametrize(
+    ("step", "is_alarm"),
+    [
+        ("rake db:setup", True),
+        ("rake db:migrate || rake db:setup", False),
+        ("if ! rake db:version; then rake db:schema:load; fi", False),
+        ("if ! rake db:version; then rake db:reset; fi", True),
+    ],
+)
+def test_a_set_up_under_a_condition_is_a_gap(step, is_alarm):
+    report = reviewed(image="team/shop", command=f"sh -c 'export RAILS_ENV=staging; {step}; exec puma'")
+    assert (WIPES in alarms(report)) is is_alarm
+    assert ("deletes_data" in [gap["code"] for gap in report["gaps"]]) is not is_alarm
