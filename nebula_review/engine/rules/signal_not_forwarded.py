@@ -138,9 +138,15 @@ def _kept(subject: OneProcess, outcome: Outcome, link: Link, work: Work) -> Find
     when = f"{seconds(left)} after" if left > 0 else "right after"
     links, root = _links_in_the_way(subject, link)
     is_wrong = _mishandles(root, workload.container.signal.value, program)
-    heeded = program.draining_signals[0] if is_wrong else "the stop signal"
+    supervisors = outcome.path.own_signal
+    is_sent_wrong = (
+        supervisors is not None and supervisors.certain and supervisors.value not in program.draining_signals
+    )
+    heeded = program.draining_signals[0] if is_wrong or is_sent_wrong else "the stop signal"
     remedy, advice = _repair(subject, outcome, links, root)
     next_step = _steps(links, [remedy.title] if remedy else [entry.title for entry in advice])
+    if supervisors and is_sent_wrong:
+        next_step += f" Its supervisor must then send it {heeded}, not {supervisors.value} ({supervisors.label})."
     if program.signals.origin is Origin.ASSUMED:
         next_step += f" That saves the {work.noun} only if `{program.name}` handles the signal, which we assumed."
     # Whether a handler that we saw really waits decides if the repair helps. The work is killed either way.
