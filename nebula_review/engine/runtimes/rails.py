@@ -6,6 +6,7 @@ from nebula_review.engine.base.facts import Claim, Fact, read_at
 from nebula_review.engine.files.options import UNKNOWN, directive, rails_environment
 from nebula_review.engine.frameworks.ruby.app import RubyApp
 from nebula_review.engine.model.deployment import UNSEEN
+from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.programs import Migration, Program
 from nebula_review.engine.runtimes import Launch, executable_of, runtime
 from nebula_review.engine.runtimes._options import environ_of
@@ -33,6 +34,7 @@ def rails_task(launch: Launch) -> Program | None:
     program = one_off(launch, "rails" if set(tasks).isdisjoint(_CHECKS) else "tests", name)
     migrates = any(task.startswith(("db:migrate", "db:prepare")) and ":status" not in task for task in tasks)
     wipes = _wipes(launch, tasks)
+    program = program if wipes else program.replace(gaps=_may_wipe(launch, tasks))
     if not migrates and not wipes:
         return program
     # A bare name reaches us without its `bundle exec`.
@@ -81,6 +83,15 @@ def _wipes(launch: Launch, tasks: list[str]) -> Fact[str] | None:
     if task is None or environment == "test" or (not unprotected and environment in (None, "production")):
         return None
     return read_at(task, "its command", launch.where)
+
+
+def _may_wipe(launch: Launch, tasks: list[str]) -> tuple[Gap, ...]:
+    """With no environment set, Rails runs as `development`, where nothing protects the database."""
+    task, environ = next((task for task in tasks if task in _WIPES), None), environ_of(launch.context)
+    if task is None or launch.flag("RAILS_ENV") or environ.text("RAILS_ENV") or environ.text("RACK_ENV"):
+        return ()
+    message = f"`{task}` erases the database unless `RAILS_ENV` is `production`, and we do not see that set."
+    return (Gap("deletes_data", message, "Set `RAILS_ENV`, or use `db:prepare`.", launch.where),)
 
 
 def _environment(launch: Launch) -> str | None:

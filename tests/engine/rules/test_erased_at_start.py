@@ -75,3 +75,9 @@ def test_a_set_up_under_a_condition_is_a_gap(step, is_alarm):
     report = reviewed(image="team/shop", command=f"sh -c 'export RAILS_ENV=staging; {step}; exec puma'")
     assert (WIPES in alarms(report)) is is_alarm
     assert ("deletes_data" in [gap["code"] for gap in report["gaps"]]) is not is_alarm
+
+
+@pytest.mark.parametrize(("environment", "is_a_gap"), [({}, True), ({"RAILS_ENV": "production"}, False)])
+def test_a_reset_is_a_gap_where_no_environment_protects_the_database(environment, is_a_gap):
+    report = reviewed("FROM ruby:3.4", command="sh -c 'rails db:reset && exec puma'", environment=environment)
+    assert any(gap["code"] == "deletes_data" for gap in report["gaps"]) is is_a_gap
