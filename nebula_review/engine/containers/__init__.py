@@ -11,7 +11,7 @@ from nebula_review.engine.containers.stop_sequence import under_stop_sequence
 from nebula_review.engine.containers.wrappers.entrypoints import unseen_entrypoint
 from nebula_review.engine.files.budget import Budget, BudgetExceededError
 from nebula_review.engine.files.context import ServiceContext
-from nebula_review.engine.files.workspace import Workspace
+from nebula_review.engine.files.workspace import Workspace, dockerfile_of
 from nebula_review.engine.model.container import Child, Container, Image, Link, Shell
 from nebula_review.engine.model.deployment import Argv, ContainerSpec, Environment, Kind, Process, Service
 from nebula_review.engine.model.findings import Advice
@@ -42,15 +42,21 @@ def context_of(workspace: Workspace, environment: Environment, service: Service)
     image = contents.image
     # The answers apply only to images that we cannot see, so a known image never contradicts them.
     if not image.stop_signal.certain and image.app is not None:
-        image = image.replace(
-            stop_signal=workspace.apply_answer(image.stop_signal, _SIGNAL_QUESTION, service.name, str)
-        )
+        question = _about(service, _SIGNAL_QUESTION, workspace)
+        image = image.replace(stop_signal=workspace.apply_answer(image.stop_signal, question, service.name, str))
     if not image.shell.certain:
-        shell = workspace.apply_answer(image.shell, _SHELL_QUESTION, service.name, lambda answer: cast(Shell, answer))
+        question = _about(service, _SHELL_QUESTION, workspace)
+        shell = workspace.apply_answer(image.shell, question, service.name, lambda answer: cast(Shell, answer))
         image = image.replace(shell=shell)
     return ServiceContext(
         workspace, environment, service, image, {**image.variables, **service.variables}, contents.layers
     )
+
+
+def _about(service: Service, question: Question, workspace: Workspace) -> Question:
+    """It is no use to ask for a Dockerfile that we have read, whatever its name."""
+    is_read = service.build and dockerfile_of(service.build) in workspace.texts
+    return question.replace(settled_by="") if is_read else question
 
 
 def container_for(context: ServiceContext, process: Process, spec: ContainerSpec, app: App | None) -> Container:

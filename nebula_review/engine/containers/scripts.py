@@ -189,7 +189,7 @@ class _Script:
         if _is_utility(step):
             return None
         hands_over = step.execs or self.shell.hands_over(step)
-        started = start(self._call(step, same_process=hands_over is not False))
+        started = start(self._as_script(self._call(step, same_process=hands_over is not False)))
         if started.detaches and not step.certain:
             started = started.replace(detaches=started.detaches.assuming("The script takes this branch."))
         if started.node is None:
@@ -205,6 +205,13 @@ class _Script:
             else self.shell.assumed_exec_link(step, started.node)
         )
         return _Ending(step, started.replace(node=link))
+
+    def _as_script(self, call: Invocation) -> Invocation:
+        """A shell itself runs a text file that has no `#!` line."""
+        path = call.argv[0]
+        line = call.files.first_line(path) if "/" in path and "." not in posixpath.basename(path) else None
+        is_script = line is not None and not line.startswith("#!") and line.replace("\t", " ").isprintable()
+        return call.replace(argv=(self.call.name, *call.argv)) if is_script else call
 
     def _leaves_nothing(self) -> bool:
         return self._sees_all and all(is_chore(step.argv) or step in self.finished for step in self.steps)

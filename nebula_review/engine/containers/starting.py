@@ -91,6 +91,9 @@ def missing_script(call: Invocation) -> Unread | None:
         return Unread(
             "It runs a script whose name we cannot see, so we cannot tell what that starts.", "Write the name out."
         )
+    if call.files.is_file(path):
+        remedy = "Start each program directly, or declare it under `[[programs]]` in `nebula-review.toml`."
+        return Unread(f"We cannot tell what `{name}` starts.", remedy)
     remedy = f"Add `{name}` to the app's files, or declare it under `[[programs]]` in `nebula-review.toml`."
     return Unread(f"`{name}` is not among the files, so we cannot see what it starts.", remedy, name)
 
