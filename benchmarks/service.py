@@ -52,7 +52,7 @@ def zips(scratch: Path) -> None:
 
     with running(SERVE, scratch) as service:
         [person] = people(service, 1)
-        for name, cost in medians({name: timed(partial(review, person, name)) for name in chosen}, 1).items():
+        for name, cost in medians({name: timed(partial(review, person, name)) for name in chosen}).items():
             row(f"{name}, {len(archives[name]) >> 20} MiB, {SERVE}", cost)
 
 

@@ -17,7 +17,7 @@ from nebula_review.reviews import notifications
 from nebula_review.reviews.models import Review
 
 PREVIEW_ROWS = 30
-FASTEST_POLL_MS, SLOWEST_POLL_MS = 20, 1000
+FASTEST_POLL_MS, SLOWEST_POLL_MS = 40, 1000
 
 
 class Refusal(NamedTuple):
