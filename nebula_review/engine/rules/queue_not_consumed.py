@@ -15,9 +15,9 @@ Add the queue to those of a worker, or give it a worker of its own.
 ## What it cannot see
 Workers that run outside this config, jobs that packages dispatch, whether a job is ever dispatched, and whether two
 hosts outside the config are one server. A queue name that we cannot work out, in a job or in a worker, is a gap, and
-so is a queue with no worker that the app may not use, or whose worker may be started by code that we could not read. It
-says nothing while a program that we do not recognise could be the worker: one that may have the app's code, or that has
-the Docker socket.
+so is a queue with no worker that the app may not use, that a Compose file for workers names, or whose worker may be
+started by code that we could not read. It says nothing while a program that we do not recognise could be the worker:
+one that may have the app's code, or that has the Docker socket.
 
 ## Example
     $this->onQueue('certificates');
