@@ -68,7 +68,7 @@ def test_a_folders_production_and_staging_files_are_reviewed_and_the_rest_is_nam
     assert report["environments"] == ["production", "staging"]
     assert "grace-too-short" in [finding["rule"] for finding in report["findings"]]
     assert "Not reviewed: logo.png. It is an image" in text_of(page)
-    assert "Not reviewed: docker-compose.dev.yml. Its path says dev" in text_of(page)
+    assert "Not reviewed: docker-compose.dev.yml. A path that says dev is probably not for production" in text_of(page)
 
 
 def test_a_config_for_development_is_doubted_until_somebody_names_it(author):
