@@ -127,11 +127,8 @@ def _files(old: Revision, new: Revision) -> Iterator[FileDifference]:
     originals = old.originals(*paths), new.originals(*paths)
     for path in paths:
         state = "added" if path not in before else "removed" if path not in after else "changed"
-        if any(files.get(path) and not copies.get(path) for files, copies in zip(originals, masked, strict=True)):
-            yield FileDifference(path, state, [], [])  # one side has text that we do not show
-            continue
         shown = hunks(path, masked[0].get(path, ""), masked[1].get(path, ""))
-        hidden = _added_lines(_hunks_of_originals(path, *originals)) - _added_lines(shown)
+        hidden = _added_lines(_hunks_of_originals(path, *originals)) - _added_lines(shown) if path in masked[1] else ()
         yield FileDifference(path, state, shown, sorted(hidden))
 
 

@@ -1,6 +1,5 @@
 import pytest
 
-from tests.engine.review.test_skimmed_files import APP as NODE_APP
 from tests.support.reviews import FIXED, SHOP, text_of
 from tests.support.web import LARAVEL_APP
 
@@ -40,11 +39,3 @@ def test_a_fault_is_not_fixed_where_its_process_is_no_longer_judged(cast, stagin
     cast.upload(files, configs={path: both[path] for path in files})
     fixed, unseen, _ = compared(cast)
     assert "grace-too-short" in unseen - fixed
-
-
-@pytest.mark.parametrize("line", ["const page = 2;", 'require("./missing-worker");'])
-def test_a_file_that_is_not_shown_on_either_side_changes_with_no_diff(cast, line):
-    for routes in ("const page = 1;", line):
-        cast.upload({name: text.encode() for name, text in (NODE_APP | {"routes.js": f"{routes}\n"}).items()})
-    [file] = compared(cast)[2].context["comparison"].files
-    assert (file.path, file.state, file.hunks, file.hidden_lines) == ("routes.js", "changed", [], [])

@@ -53,11 +53,11 @@ class FileSystem(Record):
     def inside(self, folder: str) -> "FileSystem":
         return self.replace(workdir=self.absolute(folder))
 
-    def read(self, path: str, *, skim: bool = False) -> File | None:
+    def read(self, path: str) -> File | None:
         source = self._source_of(path)
         if not isinstance(source, str):
             return source
-        text = self.workspace.skim(source) if skim else self.workspace.text(source)
+        text = self.workspace.text(source)
         return None if text is None else File(plain_lines(text), Location(source))
 
     def in_tree(self, path: str) -> str | None:

@@ -60,7 +60,6 @@ class Workspace:
         self.answered: dict[tuple[str, str], Fact[Any]] = {}  # by service and question
         self.texts: dict[str, str] = {}  # the configs, and every app file that was asked for
         self.borrowed: set[str] = set()  # of those, the ones that only say how an image is built
-        self.skimmed: set[str] = set()  # and the ones that were only searched for the way to others
         self.skipped: set[str] = set()  # there, but too large or not text: their facts are unknown, not defaults
         self.parsed: dict[tuple[str, str], Any] = {}  # by path and text, so that two releases can share it
         self._absent: set[str] = set()
@@ -78,7 +77,6 @@ class Workspace:
         if path is None or path in self.skipped or path in self._absent:
             return None
         if path in self.texts:
-            self.skimmed.discard(path)
             return self.texts[path]
         data = self.data(path)
         if data is None:
@@ -93,12 +91,6 @@ class Workspace:
             self.note_unread(error.problem.where, error.problem.message, remedy)
             return None
         return self.texts[path]
-
-    def skim(self, path: str) -> str | None:
-        """As `text`, for a reader that takes no value from it. Nobody is shown the file, so it needs no masking."""
-        if path not in self.texts and self.text(path) is not None:
-            self.skimmed.add(path)
-        return None if path in self.skipped else self.texts.get(path)
 
     def search(
         self, paths: Iterable[str], words: Sequence[bytes] = (b"",), pattern: re.Pattern[bytes] | None = None

@@ -24,7 +24,7 @@ class Model(Record):
     gaps: tuple[Gap, ...] = ()  # those that the readers met
     platform: Platform | None = None  # None where the config was unreadable
     workloads: tuple[Workload, ...] = ()
-    # The masked copy of each config, and of each app file that a reader asked for. That of a skimmed file is empty.
+    # The masked copy of each config, and of each app file that a reader asked for.
     sources: MaskedFiles | dict[str, str] = {}
     borrowed: frozenset[str] = frozenset()  # those that were read only to learn how an image is built
     redaction: Redaction = Redaction()  # what else is hidden in those copies, and must be in a report too

@@ -29,7 +29,7 @@ from nebula_review.engine.platforms.base import Platform
 from nebula_review.engine.review.absent_app import note_absent_app
 from nebula_review.engine.review.masked_files import MaskedFiles
 from nebula_review.engine.review.model import Model
-from nebula_review.engine.review.redaction import Redaction, redact_files, texts_in, used_by
+from nebula_review.engine.review.redaction import Redaction, redact_files, used_by
 from nebula_review.engine.review.teamfile import with_own_programs
 
 
@@ -70,7 +70,7 @@ def read(inputs: Inputs, *, for_report: bool = True) -> Model:
     sources, redaction = dict.fromkeys(workspace.texts, ""), Redaction()
     if for_report:
         sources, redaction = redact_files(
-            workspace.texts | dict.fromkeys(_never_shown(workspace, workloads), ""),
+            workspace.texts,
             workspace.vault,
             lambda: used_by(workloads) | {gap.subject for gap in workspace.gaps} | compared,
         )
@@ -104,13 +104,6 @@ def precheck(inputs: Inputs) -> Problem | None:
 def declared(inputs: Inputs) -> Platform:
     """What the configs declare, without a look into any process. Raises UnreadableError."""
     return _read_configs(Workspace(inputs))
-
-
-def _never_shown(workspace: Workspace, workloads: Sequence[Workload]) -> set[str]:
-    """The skimmed files that nothing in the review points at. They are most of a large Node.js app."""
-    if not workspace.skimmed:
-        return set()
-    return workspace.skimmed - texts_in([workspace.gaps, [workload.all_programs for workload in workloads]])
 
 
 def _distinct(problems: Sequence[Problem]) -> Iterable[Problem]:

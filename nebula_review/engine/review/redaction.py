@@ -141,18 +141,12 @@ def redact_files(texts: Mapping[str, str], vault: Vault, used: Callable[[], set[
 
 def used_by(workloads: Iterable[Workload]) -> set[str]:
     """Every name and value that the runtimes and frameworks put into the model, so none of them has to list its own."""
-    parts: list[object] = []
-    for workload in workloads:
-        parts += (workload.environment.name, workload.service.name, workload.name)
-        parts += (workload.programs, workload.backends, workload.container.app, workload.container.image.base)
-    return texts_in(parts)
-
-
-def texts_in(parts: Sequence[object]) -> set[str]:
-    """Every name, value and path in these parts of the model."""
     found: set[str] = set()
     seen: set[int] = set()
-    pending = list(parts)
+    pending: list[object] = []
+    for workload in workloads:
+        found.update((workload.environment.name, workload.service.name, workload.name))
+        pending += (workload.programs, workload.backends, workload.container.app, workload.container.image.base)
     while pending:
         item = pending.pop()
         if isinstance(item, str):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.review.test_skimmed_files import APP
+from tests.engine.review.test_imported_files import APP
 from tests.support.engine import review
 
 SUPERVISED = APP | {

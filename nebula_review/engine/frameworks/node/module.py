@@ -153,7 +153,6 @@ def may_act(workspace: Workspace, file: File) -> bool:
 
 
 def module_of(workspace: Workspace, file: File) -> Module:
-    workspace.skimmed.discard(file.where.file)
     return workspace.cached(("javascript", file), lambda: _read(file, imports_in(workspace, file)))
 
 

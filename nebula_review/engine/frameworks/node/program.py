@@ -219,7 +219,7 @@ def _imported(files: FileSystem, entry: str) -> Iterator[File | Unread]:
     is_nest = False
     origins = {waiting[0]: Unread(entry, File("", Location(entry)))}  # the import that led to each path
     for path in waiting:
-        file = files.read(path, skim=True)
+        file = files.read(path)
         if file and file.where in read:
             continue
         yield file or origins[path]
