@@ -204,7 +204,6 @@ def shell_named_in(image: str) -> Shell | None:
 
 
 @lru_cache(maxsize=1024)
-@lru_cache(maxsize=1024)
 def is_third_party(image: str) -> bool:
     """Whether it is surely a third party's image, which the team's files do not describe."""
     if found := public_image(image):

@@ -33,15 +33,18 @@ def rails_task(launch: Launch) -> Program | None:
         return None
     program = one_off(launch, "rails" if set(tasks).isdisjoint(_CHECKS) else "tests", name)
     migrates = any(task.startswith(("db:migrate", "db:prepare")) and ":status" not in task for task in tasks)
-    wipes = _wipes(launch, tasks)
-    program = program if wipes else program.replace(gaps=_may_wipe(launch, tasks))
+    erasing = next((task for task in tasks if task in _WIPES), None)
+    wipes = _wipes(launch, erasing) if erasing else None
+    if erasing and not wipes:
+        program = program.replace(gaps=_may_wipe(launch, erasing))
     if not migrates and not wipes:
         return program
     # A bare name reaches us without its `bundle exec`.
     command = launch.argv if "/" in launch.argv[0] else ("bundle", "exec", *launch.argv)
-    source = "rails.before_5" if _is_before_5(launch) else "rails.migrate"
+    is_before_5 = _is_before_5(launch)
+    source = "rails.before_5" if is_before_5 else "rails.migrate"
     citations = ("rails.protected",) if wipes else (source,)
-    if _is_before_5(launch):
+    if is_before_5:
         text = "Before Rails 5 a migration takes no lock, so two at once can both apply it."
         migration = Migration(command, citations, wipes=wipes)
     elif _has_lock(launch):
@@ -74,21 +77,19 @@ def _default_tasks(launch: Launch) -> list[str]:
     return tasks
 
 
-def _wipes(launch: Launch, tasks: list[str]) -> Fact[str] | None:
+def _wipes(launch: Launch, task: str) -> Fact[str] | None:
     """Rails refuses these in production, unless the check is switched off. A test database is meant to be emptied."""
-    environ = environ_of(launch.context)
-    task = next((task for task in tasks if task in _WIPES), None)
-    unprotected = launch.flag(_UNPROTECTED) or environ.get(_UNPROTECTED)
-    environment = _environment(launch) if task else None
-    if task is None or environment == "test" or (not unprotected and environment in (None, "production")):
+    unprotected = launch.flag(_UNPROTECTED) or environ_of(launch.context).get(_UNPROTECTED)
+    environment = _environment(launch)
+    if environment == "test" or (not unprotected and environment in (None, "production")):
         return None
     return read_at(task, "its command", launch.where)
 
 
-def _may_wipe(launch: Launch, tasks: list[str]) -> tuple[Gap, ...]:
+def _may_wipe(launch: Launch, task: str) -> tuple[Gap, ...]:
     """With no environment set, Rails runs as `development`, where nothing protects the database."""
-    task, environ = next((task for task in tasks if task in _WIPES), None), environ_of(launch.context)
-    if task is None or launch.flag("RAILS_ENV") or environ.text("RAILS_ENV") or environ.text("RACK_ENV"):
+    environ = environ_of(launch.context)
+    if launch.flag("RAILS_ENV") or environ.text("RAILS_ENV") or environ.text("RACK_ENV"):
         return ()
     message = f"`{task}` erases the database unless `RAILS_ENV` is `production`, and we do not see that set."
     return (Gap("deletes_data", message, "Set `RAILS_ENV`, or use `db:prepare`.", launch.where),)

@@ -14,7 +14,6 @@ from nebula_review.engine.model.deployment import UNSEEN
 from nebula_review.engine.model.gaps import Gap
 from nebula_review.engine.model.jobs import Consumer
 from nebula_review.engine.model.programs import DRAINS, Backend, Drain, Fate, Limit, Program, Queue, Role, Work
-from nebula_review.engine.parsers.lock_files import in_gemfile_lock
 from nebula_review.engine.parsers.tree import Node, items_of, text_of
 from nebula_review.engine.runtimes import Launch, runtime
 from nebula_review.engine.runtimes._options import given, text_given, unless_overridden
@@ -96,9 +95,8 @@ def _timeout(launch: Launch, app: RubyApp, options: Mapping[str, Node], unseen_f
         return option.limit(_TIMEOUT)
     if node := options.get("timeout"):
         return Option(read_at(text_of(node), "`timeout`", node.where)).limit(_TIMEOUT)
-    lock = app.files.read("Gemfile.lock")
-    pin = lock and in_gemfile_lock(lock.text, "sidekiq")
-    seconds, source = (8.0, "sidekiq.timeout.old") if pin and pin.release[0] < 6 else (25.0, _TIMEOUT)
+    release = app.release_of("sidekiq")
+    seconds, source = (8.0, "sidekiq.timeout.old") if release and release[0] < 6 else (25.0, _TIMEOUT)
     return Limit(unless_overridden(default(seconds, "`-t`", source, launch.where), unseen_file))
 
 
