@@ -23,5 +23,11 @@ class ServiceContext(Record):
         """The team's files as the container sees them. Paths are absolute, or relative to the working directory."""
         return FileSystem(self.workspace, self.layers, self.image.workdir)
 
+    @property
+    def dockerfile(self) -> str | None:
+        """The path of the one that names its base image."""
+        where = self.image.base.where
+        return where.file if where and "erfile" in where.file else None
+
     def apply_answer(self, fact: Fact[T], question: Question, convert: Callable[[int | str], T]) -> Fact[T]:
         return self.workspace.apply_answer(fact, question, self.service.name, convert)

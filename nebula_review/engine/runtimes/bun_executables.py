@@ -7,9 +7,8 @@ from nebula_review.engine.runtimes import Launch, runtime
 
 @runtime(ANY_NAME, last=True)
 def compiled(launch: Launch) -> Program | None:
-    workspace, where = launch.context.workspace, launch.context.image.base.where
-    dockerfile = workspace.text(where.file) if where and "erfile" in where.file else None
-    if not any(command in (dockerfile or "") for command in ("bun build", "bun run")):
+    dockerfile = launch.context.workspace.text(launch.context.dockerfile) or ""
+    if not any(command in dockerfile for command in ("bun build", "bun run")):
         return None
     from nebula_review.engine.runtimes.node import bun_executable  # loads the JavaScript parser
 

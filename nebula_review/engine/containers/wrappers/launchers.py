@@ -70,17 +70,18 @@ def with_subcommand(call: Invocation) -> StartResult | None:
 
 @wrapper("debugpy")
 def debugpy(call: Invocation) -> StartResult | None:
-    """It runs the script or module in its own process."""
-    rest = past_options(call.argv[1:], ("--listen", "--connect", "--log-to"))
-    return _exec(call, ("python", *["-m"] * ("-m" in call.argv[: -len(rest)]), *rest)) if rest else None
+    return _in_own_process(call, past_options(call.argv[1:], ("--listen", "--connect", "--log-to")))
 
 
 @wrapper("coverage")
 def coverage(call: Invocation) -> StartResult | None:
-    """As `debugpy`."""
     rest = past_options(call.argv[2:], ("--source", "--rcfile", "--omit", "--include", "--data-file", "--concurrency"))
-    is_module = "-m" in call.argv[: -len(rest)]
-    return _exec(call, ("python", *["-m"] * is_module, *rest)) if rest and call.argv[1] == "run" else None
+    return _in_own_process(call, rest) if call.argv[1:2] == ("run",) else None
+
+
+def _in_own_process(call: Invocation, rest: tuple[str, ...]) -> StartResult | None:
+    """A Python tool that runs a script, or a module after `-m`, without starting a child."""
+    return _exec(call, ("python", *["-m"] * ("-m" in call.argv[: -len(rest)]), *rest)) if rest else None
 
 
 @wrapper("newrelic-admin")

@@ -1,6 +1,6 @@
 """Tools that compile or restart a Node.js program, and whose handling of signals we have not read."""
 
-from nebula_review.engine.base.facts import assumed
+from nebula_review.engine.base.facts import Location, assumed
 from nebula_review.engine.containers.invocation import Invocation, StartResult, wrapper
 from nebula_review.engine.containers.starting import start
 from nebula_review.engine.model.container import Child, Link
@@ -18,17 +18,17 @@ def script_runner(call: Invocation) -> StartResult | None:
         return None
     script = past_options(call.argv[1:], (*_VALUES, *_FOREVER_VALUES))
     # `forever start` goes into the background, and names no file first.
-    return _running(call, ("node", *script)) if script and not script[0].isalpha() else None
+    return as_child(call, ("node", *script)) if script and not script[0].isalpha() else None
 
 
 @wrapper("tsc-watch")
 def tsc_watch(call: Invocation) -> StartResult | None:
     command = call.argv[call.argv.index("--onSuccess") + 1 :][:1] if "--onSuccess" in call.argv else ()
-    return _running(call, ("bash", "-c", *command)) if command else None
+    return as_child(call, ("bash", "-c", *command)) if command else None
 
 
-def _running(call: Invocation, argv: tuple[str, ...]) -> StartResult:
-    started = start(call.spawning(argv))
+def as_child(call: Invocation, argv: tuple[str, ...], where: Location | None = None) -> StartResult:
+    started = start(call.spawning(argv, where))
     if started.node is None or started.keeps_running is False:
         return started
     return as_runner(call, [Child(started.node)], started)

@@ -10,7 +10,7 @@ from nebula_review.engine.containers.invocation import NOTHING, Invocation, Node
 from nebula_review.engine.containers.nx_targets import target_of
 from nebula_review.engine.containers.packages import MAX_PACKAGES, package_folder, package_of
 from nebula_review.engine.containers.starting import start
-from nebula_review.engine.containers.wrappers.node_runners import as_runner
+from nebula_review.engine.containers.wrappers.node_runners import as_child, as_runner
 from nebula_review.engine.containers.wrappers.package_binaries import is_a_binary, start_installed
 from nebula_review.engine.files.filesystem import File
 from nebula_review.engine.model.container import Child, Link
@@ -140,10 +140,7 @@ def run_task(call: Invocation, name: str) -> StartResult | None:
 
 def _as_task(call: Invocation, script: File) -> StartResult:
     # With bash, which hands over: whether the script's shell keeps the signal depends on the runner too.
-    started = start(call.spawning(("bash", "-c", script.text), script.where))
-    if started.node is None or started.keeps_running is False:
-        return started
-    return as_runner(call, [Child(started.node)], started)
+    return as_child(call, ("bash", "-c", script.text), script.where)
 
 
 def _script(call: Invocation, name: str) -> File | None:

@@ -16,14 +16,14 @@ _BUILT = lazy_pattern(rf"(^|/)(?=({'|'.join(BUILD_FOLDERS)})/)")
 
 def projects_for(context: ServiceContext, folder: str) -> list[str]:
     """The folders of the tree that this one of the container may come from, likeliest first."""
-    app, base = context.image.app, context.image.base.where
+    app = context.image.app
     if app is None:
         return []
     parts = context.files.absolute(folder).split("/")[1:]
     alike = [posixpath.join(app, *parts[start:]) for start in range(len(parts)) if parts[start]]
     package = context.files.read(posixpath.join(folder, "package.json"))
     files = [package.where.file] if package else []
-    files += [base.file] if base and "erfile" in base.file else []
+    files += [context.dockerfile] if context.dockerfile else []
     # The top of a monorepo has a package.json too, so it comes last.
     beside = [posixpath.dirname(file) for file in files if posixpath.dirname(file) != app]
     # The Dockerfile of a workspace may start one of the packages below it.
@@ -46,10 +46,10 @@ def source_in_repository(context: ServiceContext, entry: str) -> str | None:
 
 def source_by_command(context: ServiceContext, entry: str) -> str | None:
     """The source that the Dockerfile or a script of package.json bundles into a file of this name."""
-    built, base = _BUILT.search(entry), context.image.base.where
+    built = _BUILT.search(entry)
     projects = projects_for(context, entry[: built.start()] if built else posixpath.dirname(entry))
     read, files = context.workspace.text, with_repository(context.files)
-    of_image = bundled_into(read(base.file) or "", entry) if base and "erfile" in base.file else set()
+    of_image = bundled_into(read(context.dockerfile) or "", entry)
     for project in projects:
         sources = of_image or bundled_into(read(posixpath.join(project, "package.json")) or "", entry)
         path = posixpath.normpath(posixpath.join(REPOSITORY, project, *sources))
